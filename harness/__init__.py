@@ -1,0 +1,5 @@
+"""A whole Kubernetes cluster in memory."""
+
+from harness.core.errors import NotSimulatedWarning
+
+__all__ = ["NotSimulatedWarning"]

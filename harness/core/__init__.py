@@ -1,0 +1,1 @@
+"""The clock, the event loop, actions and reactors. Nothing here knows a Kubernetes kind."""

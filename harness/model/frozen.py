@@ -1,0 +1,148 @@
+"""Read-only JSON values.
+
+A stored value never changes, so it is shared freely: between versions of an object, with the action log and between
+clusters. `a is b` therefore proves that a part is unchanged, and whatever is computed from a value can be kept on it.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from typing import Any, NoReturn, TypeVar
+
+import yaml
+
+Json = Mapping[str, Any]
+T = TypeVar("T")
+V = TypeVar("V")
+
+
+def _refuse(self: object, *args: object, **kwargs: object) -> NoReturn:
+    raise TypeError("objects from the cluster are read-only: change a copy from .to_dict(), or use cluster.patch()")
+
+
+class FrozenDict(dict[str, Any]):
+    """A read-only dict. The constructor is shallow: give it frozen values, or call `freeze`."""
+
+    __slots__ = ("_derived",)
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def to_dict(self) -> dict[str, Any]:
+        """A plain, changeable copy."""
+        return {key: thaw(value) for key, value in self.items()}
+
+    def __deepcopy__(self, memo: object) -> dict[str, Any]:
+        return self.to_dict()
+
+    def __copy__(self) -> dict[str, Any]:
+        return dict(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),)
+
+
+class FrozenList(list[Any]):
+    """A read-only list. The constructor is shallow, as `FrozenDict`'s is."""
+
+    __slots__ = ("_derived",)
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+    append = clear = extend = insert = pop = remove = reverse = sort = _refuse
+
+    def __deepcopy__(self, memo: object) -> list[Any]:
+        return [thaw(item) for item in self]
+
+    def __copy__(self) -> list[Any]:
+        return list(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (list(self),)
+
+
+EMPTY = FrozenDict()
+D = TypeVar("D", bound=FrozenDict)
+
+
+def freeze(value: Any) -> Any:
+    """A read-only version of a JSON value. Parts that are frozen already are shared, not copied."""
+    kind = type(value)
+    if kind is str or kind is int or isinstance(value, (FrozenDict, FrozenList)):
+        return value
+    if isinstance(value, dict):
+        return FrozenDict({key: item if type(item) is str else freeze(item) for key, item in value.items()})
+    if isinstance(value, (list, tuple)):
+        return FrozenList([freeze(item) for item in value])
+    return value
+
+
+def thaw(value: Any) -> Any:
+    """A plain, changeable deep copy of a JSON value."""
+    if isinstance(value, dict):
+        return {key: thaw(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [thaw(item) for item in value]
+    return value
+
+
+def replace(value: D, /, **changes: Any) -> D:
+    """`value` with some keys replaced. `None` removes a key."""
+    result = dict(value)
+    for key, item in changes.items():
+        if item is None:
+            result.pop(key, None)
+        else:
+            result[key] = item if type(item) is str else freeze(item)
+    return type(value)(result)
+
+
+def merge(value: Any, patch: Any) -> Any:
+    """Apply a JSON merge patch (RFC 7386) to a frozen value. What the patch leaves as it was keeps its identity."""
+    if not isinstance(patch, dict):
+        return value if type(value) is not bool and type(patch) is not bool and value == patch else freeze(patch)
+    base = value if isinstance(value, FrozenDict) else freeze(value) if isinstance(value, dict) else EMPTY
+    result, changed = dict(base), False
+    for key, item in patch.items():
+        if item is not None:
+            old = base.get(key)
+            result[key] = new = merge(old, item)
+            changed = changed or new is not old
+        elif key in result:
+            del result[key]
+            changed = True
+    return type(base)(result) if changed else base
+
+
+def dig(value: Any, path: Sequence[str]) -> Any:
+    """The value under a path of keys, or `None` if a part of the path is missing."""
+    for key in path:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
+
+
+def derived(compute: Callable[[V], T]) -> Callable[[V], T]:
+    """Cache a pure function of one frozen value on that value, for as long as it lives. Plain values are not cached.
+
+    Each cached value gains a small dict, so prefer parts that many objects share, such as a pod's containers.
+    """
+
+    @wraps(compute)
+    def cached(value: V) -> T:
+        cache: dict[object, T] | None = getattr(value, "_derived", None)
+        if cache is None:
+            if not isinstance(value, (FrozenDict, FrozenList)):
+                return compute(value)
+            cache = value._derived = {}  # type: ignore[union-attr]
+        if compute not in cache:
+            cache[compute] = compute(value)
+        return cache[compute]
+
+    return cached
+
+
+def _represent(dumper: Any, value: FrozenDict | FrozenList) -> Any:
+    dumper.alias_key = None  # Sharing is our own affair: it must not show as YAML anchors.
+    return dumper.represent_dict(value) if isinstance(value, dict) else dumper.represent_list(value)
+
+
+for _representer in (yaml.representer.SafeRepresenter, yaml.representer.Representer):
+    _representer.add_multi_representer(FrozenDict, _represent)
+    _representer.add_multi_representer(FrozenList, _represent)
