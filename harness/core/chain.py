@@ -1,0 +1,164 @@
+"""Reactors, the named chains that hold them, and what their results mean."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+from harness.core.action import Action
+from harness.core.errors import Failure, PluginError, ScriptedException
+from harness.core.log import ActionLog, Actions
+from harness.core.points import POINTS, PointKind, points_matching
+from harness.core.status import SUCCESS, Status
+
+ReactionFunc = Callable[[Action], Any]
+"""Returns `None` to pass the action on. Any other result handles it."""
+
+
+@runtime_checkable
+class Reactor(Protocol):
+    """A link of a reaction chain."""
+
+    def handles(self, action: Action) -> bool: ...
+
+    def react(self, action: Action) -> Any: ...
+
+
+class SimpleReactor:
+    """Calls `reaction` at the points that `extension_point` matches."""
+
+    def __init__(self, extension_point: str, reaction: ReactionFunc) -> None:
+        __tracebackhide__ = True
+        self.points = points_matching(extension_point)
+        if not callable(reaction):
+            raise TypeError(f"a reaction is a function of the action, got {reaction!r}")
+        if inspect.iscoroutinefunction(reaction):
+            raise TypeError(f"the reaction {name_of(reaction)} is a coroutine function; a reaction is a plain one")
+        self.extension_point = extension_point
+        self.reaction = reaction
+
+    def handles(self, action: Action) -> bool:
+        return action.point in self.points
+
+    def react(self, action: Action) -> Any:
+        __tracebackhide__ = True
+        return self.reaction(action)
+
+
+def name_of(function: object) -> str:
+    """A function's name and line, by which its author will know it."""
+    code = getattr(function, "__code__", None)
+    name = getattr(function, "__name__", type(function).__name__)
+    return f"{name} ({code.co_filename.rpartition('/')[2]}:{code.co_firstlineno})" if code else name
+
+
+def as_failure(error: BaseException | str) -> Failure:
+    if isinstance(error, Failure):
+        return error
+    return ScriptedException(error) if isinstance(error, BaseException) else PluginError(error)
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """A reactor's result for an action that it handled."""
+
+    chain: "Chain"
+    reactor: Reactor
+    point: str
+    value: Any
+    error: Failure | None = None
+
+    def as_status(self) -> Status:
+        """The reply at a vote or a run."""
+        __tracebackhide__ = True
+        if self.error is not None:
+            return Status.error(self.error.original if isinstance(self.error, ScriptedException) else self.error)
+        if isinstance(self.value, Status):
+            return self.value
+        if self.value is True:
+            return SUCCESS
+        if self.value is not False:
+            raise self.senseless()
+        if POINTS[self.point] is PointKind.RUN:
+            return Status.error(f"{self.chain.name} failed")
+        is_per_node = self.point == "scheduler.filter"
+        return Status.unschedulable(f"{'node(s) were ' * is_per_node}refused by {self.chain.name}")
+
+    def as_score(self) -> int:
+        __tracebackhide__ = True
+        if self.error is not None:
+            raise self.error
+        if type(self.value) is not int or not 0 <= self.value <= 100:
+            raise self.senseless()
+        return self.value
+
+    def senseless(self) -> TypeError:
+        return TypeError(
+            f"{self.chain.describe(self.reactor)} returned {self.value!r} at {self.point}; "
+            f"a result there is None, {POINTS[self.point].value}"
+        )
+
+
+class Chain:
+    """One plugin's reactors. The first that handles an action ends the chain."""
+
+    def __init__(self, name: str, log: ActionLog) -> None:
+        self.name = name
+        self.weight = 1
+        self.reactors: list[Reactor] = []
+        self.log = log
+        self.seen: list[Action] = []
+        self._last_summary: Action | None = None
+
+    @property
+    def actions(self) -> Actions:
+        """The actions that were offered to one of the reactors."""
+        return Actions(self.log, self.seen)
+
+    def listens_at(self, point: str) -> bool:
+        # A user's own reactor class can only be asked about a whole action, so it may listen anywhere.
+        return any(not isinstance(reactor, SimpleReactor) or point in reactor.points for reactor in self.reactors)
+
+    def offer(self, action: Action) -> Reply | None:
+        __tracebackhide__ = True
+        return self.offer_quietly(action, self.note)
+
+    def offer_quietly(self, action: Action, on_match: Callable[[Action], object]) -> Reply | None:
+        """As `offer`, but leaves it to the caller whether the action is noted."""
+        __tracebackhide__ = True
+        for reactor in tuple(self.reactors):
+            if not reactor.handles(action):
+                continue
+            on_match(action)
+            try:
+                reply = self._reply(reactor, action.point, reactor.react(action))
+            except Failure as failure:
+                reply = Reply(self, reactor, action.point, False, failure)
+            if reply is not None:
+                return reply
+        return None
+
+    def note(self, action: Action) -> None:
+        if not self.log.muted and not (self.seen and self.seen[-1] is action):
+            self.seen.append(action)
+
+    def note_summary(self, summary: Action) -> None:
+        """Note, once, the action that stands for all the nodes that were left unhandled."""
+        if summary is not self._last_summary:
+            self._last_summary = summary
+            self.note(summary)
+
+    def describe(self, reactor: Reactor) -> str:
+        function = reactor.reaction if isinstance(reactor, SimpleReactor) else reactor
+        return f'the reactor {name_of(function)} of "{self.name}"'
+
+    def _reply(self, reactor: Reactor, point: str, result: Any) -> Reply | None:
+        __tracebackhide__ = True
+        if inspect.iscoroutine(result):
+            result.close()
+            raise TypeError(f"{self.describe(reactor)} returned a coroutine; a reaction is a plain function")
+        if not (isinstance(result, tuple) and len(result) == 3 and isinstance(result[0], bool)):
+            return None if result is None else Reply(self, reactor, point, result)
+        handled, vote, err = result
+        value = {PointKind.VOTE: vote, PointKind.SCORE: 0}.get(POINTS[point], True)
+        return Reply(self, reactor, point, value, None if err is None else as_failure(err)) if handled else None

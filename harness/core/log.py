@@ -1,0 +1,174 @@
+"""The action log, and the assertions on it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, overload
+
+from harness.core.action import Action
+from harness.core.clock import Clock, format_duration
+from harness.core.query import FieldTests, Query
+
+MOST_MATCHED, MOST_NEAREST = 10, 3
+
+
+class ActionLog:
+    """Every action of one cluster, in the order in which they began."""
+
+    def __init__(self, clock: Clock, field_tests: FieldTests, replay: str = "") -> None:
+        self.clock = clock
+        self.field_tests = dict(field_tests)
+        self.entries: list[Action] = []
+        self.muted = False
+        """Set during a dry run."""
+        self._replay = replay
+
+    def record(self, action: Action) -> Action:
+        """Add an action, unless it is in the log already. Its outcome may follow later."""
+        if action.index < 0:
+            action.time = self.clock.now
+            if not self.muted:
+                action.index = len(self.entries)
+                self.entries.append(action)
+        return action
+
+    @property
+    def circumstances(self) -> str:
+        """What a failure says so that it can be replayed: `(seed 0, clock +10s)`."""
+        return f"({self._replay}, clock +{format_duration(self.clock.elapsed)})" if self._replay else ""
+
+    def table(self, rows: Iterable[tuple[str, Action, str]]) -> str:
+        """Aligned lines for actions, each with a label before it and a remark after it."""
+        cells = [(label, *action.columns(self.clock.start), remark) for label, action, remark in rows]
+        widths = [max(len(row[column]) for row in cells) for column in range(4)] if cells else []
+        return "\n".join(
+            "  ".join(
+                ["", *(cell.ljust(width) for cell, width in zip(row, widths, strict=False) if width), *row[4:]]
+            ).rstrip()
+            for row in cells
+        )
+
+    def describe_repeats(self) -> str:
+        """The commonest of the latest actions, each with an example."""
+        recent = self.entries[-1000:]
+        latest = {(action.point, action.actor, action.kind): action for action in recent}
+        counts = Counter((action.point, action.actor, action.kind) for action in recent)
+        rows = [(f"{count} times", latest[key], "") for key, count in counts.most_common(8)]
+        return f"{self.circumstances}. Of the last {len(recent)} actions, these repeat:\n{self.table(rows)}"
+
+
+class Actions(Sequence[Action]):
+    """A sequence of recorded actions, to narrow down with `where` and to assert on."""
+
+    def __init__(self, log: ActionLog, entries: Sequence[Action], queries: tuple[Query, ...] = ()) -> None:
+        self._log = log
+        self._entries = entries
+        self._queries = queries
+
+    def where(self, pattern: str = "*", **fields: Any) -> "Actions":
+        """The actions so far at the matching points, whose fields are as given. Text is a glob."""
+        __tracebackhide__ = True
+        query = Query(pattern, fields, self._log.field_tests)
+        return Actions(
+            self._log, [action for action in self._entries if query.matches(action)], (*self._queries, query)
+        )
+
+    def assert_count(self, count: int) -> None:
+        __tracebackhide__ = True
+        if len(self) != count:
+            raise AssertionError(
+                self.mismatch(f"{count or 'no'} action{'s' * (count != 1)}", too_few=len(self) < count)
+            )
+
+    def assert_once(self) -> Action:
+        """There is exactly one action, which is returned."""
+        __tracebackhide__ = True
+        self.assert_count(1)
+        return self[0]
+
+    def assert_none(self) -> None:
+        __tracebackhide__ = True
+        self.assert_count(0)
+
+    def assert_order(self, *steps: "str | Actions") -> None:
+        """These occur in this order, maybe with others between. A step is a pattern, or the result of a `where`."""
+        __tracebackhide__ = True
+        if not steps:
+            raise TypeError("assert_order needs at least one step")
+        selections = [step if isinstance(step, Actions) else Actions(self._log, self).where(step) for step in steps]
+        remaining, found = iter(self), list[Action]()
+        for selection in selections:
+            members = set(selection)
+            action = next((action for action in remaining if action in members), None)
+            if action is None:
+                raise AssertionError(self._disorder(selections, found))
+            found.append(action)
+
+    def mismatch(self, expected: str, *, too_few: bool) -> str:
+        """The text of a failure: what was expected, what matched and, if that was too little, what came nearest."""
+        rows = _labelled("matched", [(action, "") for action in self._entries[:MOST_MATCHED]])
+        rows += self._nearest() if too_few else []
+        lines = [f"expected {expected} matching {self._criteria}, found {len(self)} {self._log.circumstances}".rstrip()]
+        lines.append(self._log.table(rows))
+        if len(self) > MOST_MATCHED:
+            lines.append(f"  and {len(self) - MOST_MATCHED} more that matched")
+        return "\n".join(filter(None, lines))
+
+    @property
+    def _criteria(self) -> str:
+        return " and ".join(map(str, self._queries)) or "*"
+
+    def _disorder(self, selections: list["Actions"], found: list[Action]) -> str:
+        missing = selections[len(found)]
+        rows = _labelled("matched", [(action, "") for action in found])
+        early = [(action, "(too early)") for action in missing[-MOST_NEAREST:]]
+        rows += _labelled("nearest", early) if early else missing._nearest()
+        order = ", then ".join(selection._criteria for selection in selections)
+        after = f" after #{found[-1].index}" if found else ""
+        headline = f"expected {order}; found no {missing._criteria}{after} {self._log.circumstances}"
+        return f"{headline.rstrip()}\n{self._log.table(rows)}".rstrip()
+
+    def _nearest(self) -> list[tuple[str, Action, str]]:
+        """Near misses. Among equals, a failure about something that never matched is the likeliest explanation."""
+        families = {point.partition(".")[0] for query in self._queries[-1:] for point in query.points}
+        matched = {(action.namespace, action.name) for action in self}
+        ranked = []
+        for action in self._log.entries:
+            differences = list(dict.fromkeys(name for query in self._queries for name in query.differences(action)))
+            if differences:
+                is_foreign = action.point.partition(".")[0] not in families
+                is_done = (action.namespace, action.name) in matched
+                ranked.append(
+                    ((len(differences), is_foreign, is_done, not action.failed, -action.index), action, differences)
+                )
+        ranked.sort(key=lambda entry: entry[0])
+        best = [entry for entry in ranked[:MOST_NEAREST] if entry[0][:4] == ranked[0][0][:4]]
+        rows = [(action, f"({' and '.join(names)} differ{'s' * (len(names) == 1)})") for _, action, names in best]
+        return _labelled("nearest", rows[::-1])
+
+    @overload
+    def __getitem__(self, index: int) -> Action: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Actions": ...
+    def __getitem__(self, index: int | slice) -> "Action | Actions":
+        if isinstance(index, slice):
+            return Actions(self._log, self._entries[index], self._queries)
+        return self._entries[index]
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __iter__(self) -> Iterator[Action]:
+        return iter(self._entries)
+
+    def __eq__(self, other: object) -> bool:
+        return list(self) == list(other) if isinstance(other, (Actions, list, tuple)) else NotImplemented
+
+    def __str__(self) -> str:
+        return self._log.table(("", action, "") for action in self)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} actions matching {self._criteria}>"
+
+
+def _labelled(label: str, rows: list[tuple[Action, str]]) -> list[tuple[str, Action, str]]:
+    return [("" if index else label, action, remark) for index, (action, remark) in enumerate(rows)]

@@ -1,0 +1,185 @@
+"""The event loop: work that is due now, and timers on the virtual clock.
+
+Work runs in rounds. A round is whatever was ready when it began, so everything gets its turn, and a cluster that
+can't rest shows as rounds without end.
+"""
+
+import gc
+import heapq
+import itertools
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, MutableSequence
+from contextlib import contextmanager
+from random import Random
+from typing import Any
+
+from harness.core.clock import MICROS, Clock
+from harness.core.errors import NotSettled
+
+Task = Callable[[], object]
+
+# What one instant may cost before the cluster counts as restless: a base, and a share for each object of the workload.
+BASE_ROUNDS, ROUNDS_PER_OBJECT = 1_000, 20
+BASE_CHANGES, CHANGES_PER_OBJECT = 2_000, 60
+
+
+@contextmanager
+def gc_paused() -> Iterator[None]:
+    """Bulk work makes many long-lived objects and no cycles, which the collector would only scan again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+class Timer:
+    __slots__ = ("due", "task")
+
+    def __init__(self, due: int, task: Task) -> None:
+        self.due = due
+        self.task: Task | None = task
+
+    def cancel(self) -> None:
+        self.task = None
+
+    def __call__(self) -> None:
+        task, self.task = self.task, None
+        if task is not None:
+            task()
+
+
+class Loop:
+    """Runs every component. The caller holds the cluster's lock."""
+
+    def __init__(self, clock: Clock, order: Random | None, describe_activity: Callable[[], str]) -> None:
+        self.clock = clock
+        self.changes = 0
+        """Writes so far. The store counts them here, since they measure work better than tasks do."""
+        self.workload: Callable[[], int] = lambda: 0
+        """How many objects the cluster has, or is asked to make. Only called when an instant runs long."""
+        self.holds = 0
+        """Above zero inside a task or a reaction, where the loop must not be entered."""
+        self._clock_threads = [threading.current_thread()]
+        self._order = order
+        self._describe_activity = describe_activity
+        self._ready: deque[Task] = deque()
+        self._timers: list[tuple[int, int, Timer]] = []
+        self._sequence = itertools.count()
+        self._purge_at = 1024
+        self._idle_tasks: list[Task] = []
+
+    def call_soon(self, task: Task) -> None:
+        self._ready.append(task)
+
+    def call_later(self, delay: float, task: Task) -> Timer:
+        """Any delay above zero waits for the clock to move."""
+        timer = Timer(self.clock.micros + (max(round(delay * MICROS), 1) if delay > 0 else 0), task)
+        if len(self._timers) >= self._purge_at:
+            self._timers = sorted(entry for entry in self._timers if entry[2].task is not None)
+            self._purge_at = 1024 + 2 * len(self._timers)
+        heapq.heappush(self._timers, (timer.due, next(self._sequence), timer))
+        return timer
+
+    def on_idle(self, task: Task) -> None:
+        """Call `task` whenever the loop runs dry. It may add work, and must cost next to nothing if it doesn't."""
+        self._idle_tasks.append(task)
+
+    def shuffle(self, work: MutableSequence[Any]) -> None:
+        """Put work that is due together into the seed's order. Seed 0 keeps the order of arrival."""
+        if self._order is not None:
+            self._order.shuffle(work)
+
+    @property
+    def next_due(self) -> int | None:
+        """When the next timer fires, in the clock's microseconds."""
+        while self._timers and self._timers[0][2].task is None:
+            heapq.heappop(self._timers)
+        return self._timers[0][0] if self._timers else None
+
+    @property
+    def may_move_clock(self) -> bool:
+        """Whether the caller is on the thread that made the cluster, and outside any task or reaction."""
+        return not self.holds and threading.current_thread() in self._clock_threads
+
+    def share_clock_with(self, thread: threading.Thread) -> None:
+        self._clock_threads.append(thread)
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep requests from settling the cluster, as they do not inside a task."""
+        self.holds += 1
+        try:
+            yield
+        finally:
+            self.holds -= 1
+
+    def settle(self) -> None:
+        """Do all work that is due. The clock stays."""
+        __tracebackhide__ = True
+        self._refuse_reentry()
+        with self.held(), gc_paused():
+            rounds, first_change, workload = 0, self.changes, None
+            while self._gather():
+                self._run_round()
+                rounds += 1
+                changes = self.changes - first_change
+                if rounds > BASE_ROUNDS or changes > BASE_CHANGES:
+                    # Measured once: a runaway that makes objects must not raise its own allowance.
+                    workload = self.workload() if workload is None else workload
+                    self._check_allowance(rounds, changes, workload)
+
+    def advance(self, length: float) -> None:
+        __tracebackhide__ = True
+        self.run_until(lambda: False, length)
+
+    def run_until(self, predicate: Callable[[], object], timeout: float) -> bool:
+        """Jump from timer to timer until the predicate holds at rest. False if `timeout` seconds passed first."""
+        __tracebackhide__ = True
+        self._refuse_reentry()
+        if not self.may_move_clock:
+            raise RuntimeError(
+                "only the thread that made the cluster can move its clock; for code on other threads, use "
+                "Cluster(pace=...)"
+            )
+        deadline = self.clock.micros + round(timeout * MICROS)
+        self.settle()
+        while not predicate():
+            if self.clock.micros >= deadline:
+                return False
+            due = self.next_due
+            self.clock.move_to(deadline if due is None else max(min(due, deadline), self.clock.micros))
+            self.settle()
+        return True
+
+    def _refuse_reentry(self) -> None:
+        if self.holds:
+            raise RuntimeError("a reaction, plugin or reconciler can't settle the cluster or move its clock")
+
+    def _gather(self) -> bool:
+        while self._timers and self._timers[0][0] <= self.clock.micros:
+            self._ready.append(heapq.heappop(self._timers)[2])
+        if not self._ready:
+            for task in self._idle_tasks:
+                task()
+        self.shuffle(self._ready)
+        return bool(self._ready)
+
+    def _run_round(self) -> None:
+        __tracebackhide__ = True
+        for _ in range(len(self._ready)):
+            self._ready.popleft()()
+
+    def _check_allowance(self, rounds: int, changes: int, workload: int) -> None:
+        __tracebackhide__ = True
+        if (
+            rounds > BASE_ROUNDS + ROUNDS_PER_OBJECT * workload
+            or changes > BASE_CHANGES + CHANGES_PER_OBJECT * workload
+        ):
+            raise NotSettled(
+                f"the cluster did not come to rest: {rounds} rounds of work and {changes} writes without the clock "
+                f"moving {self._describe_activity()}"
+            )

@@ -1,0 +1,69 @@
+"""`Runtime`: the one clock, loop, log, seed and lock that all parts of a cluster share."""
+
+import threading
+import warnings
+from collections.abc import Callable
+from datetime import datetime
+from random import Random
+
+from harness.core.clock import DEFAULT_START, Clock
+from harness.core.errors import NotSimulatedWarning
+from harness.core.log import ActionLog
+from harness.core.loop import Loop
+from harness.core.pace import Pacer
+from harness.core.reactors import Reactors
+
+
+class Runtime:
+    def __init__(self, seed: int = 0, start: datetime = DEFAULT_START, pace: float = 0) -> None:
+        self.seed = seed
+        self.pace = pace
+        self.lock = threading.RLock()
+        """Held by whoever enters from outside: the test's calls and clients' requests. Components run under it."""
+        self.clock = Clock(start)
+        replay = f"seed {seed}, pace {pace:g} so no exact replay" if pace else f"seed {seed}"
+        self.log = ActionLog(self.clock, {}, replay)
+        self.loop = Loop(self.clock, self.random("order") if seed else None, self.log.describe_repeats)
+        self.reactors = Reactors(self.log, self.loop)
+        self._pacer = Pacer(self.loop, self.lock, pace, self.keep) if pace else None
+        self._kept: BaseException | None = None
+        self._warned: set[str] = set()
+        self._closers: list[Callable[[], object]] = []
+
+    def random(self, purpose: str) -> Random:
+        """A new generator. Each purpose has its own, so that one part's draws never shift another's."""
+        return Random(f"{self.seed}/{purpose}")
+
+    def warn_once(self, topic: str, message: str) -> None:
+        """Say that something is not simulated. Don't call it from a watch handler: a warning may be set to raise."""
+        if topic not in self._warned:
+            self._warned.add(topic)
+            warnings.warn(message, NotSimulatedWarning, stacklevel=2)
+
+    def keep(self, error: BaseException) -> None:
+        """Hold on to an error that the user's code may swallow. The first is the cause of the rest."""
+        if self._kept is None:
+            self._kept = error
+
+    def verify(self) -> None:
+        """Raise what was kept, or else fail if a scripted outcome never fired."""
+        __tracebackhide__ = True
+        kept, self._kept = self._kept, None
+        if kept is not None:
+            raise kept
+        if complaints := self.reactors.complaints():
+            raise AssertionError("\n".join(complaints))
+
+    def start_pace(self) -> None:
+        if self._pacer is not None:
+            self._pacer.start()
+
+    def on_close(self, closer: Callable[[], object]) -> None:
+        """Closers run without the lock, the latest first."""
+        self._closers.append(closer)
+
+    def close(self) -> None:
+        if self._pacer is not None:
+            self._pacer.stop()
+        while self._closers:
+            self._closers.pop()()

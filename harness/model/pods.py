@@ -1,0 +1,31 @@
+"""Short questions about a pod."""
+
+from harness.model.conditions import holds
+from harness.model.frozen import EMPTY, Json
+from harness.model.objects import is_terminating
+
+
+def node_name(pod: Json) -> str:
+    """Empty while the pod is not bound."""
+    return pod["spec"].get("nodeName") or ""
+
+
+def phase(pod: Json) -> str:
+    return (pod.get("status") or EMPTY).get("phase") or "Pending"
+
+
+def priority(pod: Json) -> int:
+    return pod["spec"].get("priority") or 0
+
+
+def is_finished(pod: Json) -> bool:
+    return phase(pod) in ("Succeeded", "Failed")
+
+
+def is_active(pod: Json) -> bool:
+    """Neither finished nor terminating."""
+    return not is_finished(pod) and not is_terminating(pod)
+
+
+def is_ready(pod: Json) -> bool:
+    return holds(pod, "Ready")
