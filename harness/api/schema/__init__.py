@@ -1,7 +1,21 @@
-"""What the fields of each kind are: one description for built-in kinds and for custom resources."""
+"""What the fields of each kind are, for built-in kinds and custom resources alike, and reading a request by them."""
 
+from harness.api.schema.decoding import decode
 from harness.api.schema.node import ANY, Schema
+from harness.api.schema.pruning import decode_custom
 from harness.api.schema.structural import custom_schema
 from harness.api.schema.table import ProtobufFields, named_schema, protobuf_fields, schema_of
+from harness.api.schema.unknown import UnknownField
 
-__all__ = ["ANY", "ProtobufFields", "Schema", "custom_schema", "named_schema", "protobuf_fields", "schema_of"]
+__all__ = [
+    "ANY",
+    "ProtobufFields",
+    "Schema",
+    "UnknownField",
+    "custom_schema",
+    "decode",
+    "decode_custom",
+    "named_schema",
+    "protobuf_fields",
+    "schema_of",
+]
