@@ -1,0 +1,54 @@
+"""Node agents: a kubelet's behaviour on top of soil's provision evaluator."""
+
+from harness.agent.soil.allocation import Allocation, Blob, SystemPaths, UnitFile
+from harness.agent.soil.constraints import interpolate, satisfies
+from harness.agent.soil.evaluator import Evaluator, EvaluatorConfig
+from harness.agent.soil.files import FakeFiles, NodeError
+from harness.agent.soil.hcl import SoilSyntaxError
+from harness.agent.soil.instructions import (
+    CommandInstruction,
+    DeleteUnitInstruction,
+    DestroyBlobInstruction,
+    DisableUnitInstruction,
+    EnableUnitInstruction,
+    Instruction,
+    WriteBlobInstruction,
+    WriteUnitInstruction,
+)
+from harness.agent.soil.manifest import Manifest
+from harness.agent.soil.parser import parse_pods
+from harness.agent.soil.plan import Evaluation, plan_blob
+from harness.agent.soil.provisioner import Provisioner
+from harness.agent.soil.recovery import recover
+from harness.agent.soil.state import EvaluatorState
+from harness.agent.soil.systemd import FakeSystemd
+
+__all__ = [
+    "Allocation",
+    "Blob",
+    "CommandInstruction",
+    "DeleteUnitInstruction",
+    "DestroyBlobInstruction",
+    "DisableUnitInstruction",
+    "EnableUnitInstruction",
+    "Evaluation",
+    "Evaluator",
+    "EvaluatorConfig",
+    "EvaluatorState",
+    "FakeFiles",
+    "FakeSystemd",
+    "Instruction",
+    "Manifest",
+    "NodeError",
+    "Provisioner",
+    "SoilSyntaxError",
+    "SystemPaths",
+    "UnitFile",
+    "WriteBlobInstruction",
+    "WriteUnitInstruction",
+    "interpolate",
+    "parse_pods",
+    "plan_blob",
+    "recover",
+    "satisfies",
+]

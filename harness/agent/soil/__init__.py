@@ -1,0 +1,1 @@
+"""The provision evaluator: pod manifests become systemd units and files. It knows nothing of Kubernetes."""

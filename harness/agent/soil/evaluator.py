@@ -1,0 +1,173 @@
+"""The evaluator: runs plans against systemd and the file system, phase by phase, and reports each pod's state."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from harness.agent.soil.allocation import DEFAULT_PATHS, Allocation, SystemPaths
+from harness.agent.soil.files import FakeFiles
+from harness.agent.soil.instructions import Instruction
+from harness.agent.soil.journal import Journal
+from harness.agent.soil.manifest import Manifest
+from harness.agent.soil.plan import Evaluation
+from harness.agent.soil.state import EvaluatorState
+from harness.agent.soil.systemd import FakeSystemd, Job
+from harness.core.errors import Failure
+
+StatusConsumer = Callable[[str, Mapping[str, Any] | None], object]
+Executor = Callable[[str, Instruction], Job | None]
+"""Carries out an instruction for the named pod. A cluster's own lets reactors see it first."""
+
+
+class EvaluatorConfig(NamedTuple):
+    system_paths: SystemPaths = DEFAULT_PATHS
+    recovery: Sequence[Allocation] = ()
+    status_consumer: StatusConsumer | None = None
+
+
+class _Run:
+    """The progress of one evaluation, or of a retry (`evaluation` is `None`) of what an earlier one left undone."""
+
+    __slots__ = ("evaluation", "name", "remaining", "waiting")
+
+    def __init__(self, name: str, plan: Iterable[Instruction], evaluation: Evaluation | None) -> None:
+        self.name = name
+        self.evaluation = evaluation
+        self.remaining = deque(plan)
+        self.waiting: list[Instruction] = []
+
+
+class Evaluator:
+    """Works between `open()` and `close()`. It goes as far as it can, and resumes when a job ends."""
+
+    def __init__(
+        self,
+        config: EvaluatorConfig,
+        systemd: FakeSystemd,
+        files: FakeFiles,
+        *,
+        executor: Executor | None = None,
+        journal: Journal | None = None,
+    ) -> None:
+        self.config = config
+        self.systemd = systemd
+        self.files = files
+        self.state = EvaluatorState(config.recovery)
+        self.journal = journal or Journal()
+        self._executor = executor or self._execute_directly
+        self._is_open = False
+        self._is_working = False
+        self._runs: list[_Run] = []
+
+    def open(self) -> None:
+        self._is_open = True
+        dirty = {allocation.name: {"present": "true", "state": "dirty"} for allocation in self.config.recovery}
+        self._report("", dirty)
+
+    def close(self) -> None:
+        """Stop at once. What was under way is left in the journal."""
+        self._is_open = False
+        for run in self._runs:
+            if run.evaluation is not None:
+                for instruction in (*run.waiting, *run.remaining):
+                    self.journal.record(run.name, instruction, "the agent stopped")
+                self.journal.committed[run.name] = run.evaluation.right
+        self._runs.clear()
+
+    def allocate(self, manifest: Manifest, env: Mapping[str, str]) -> None:
+        self.submit(manifest.name, Allocation.from_manifest(manifest, env, self.config.system_paths))
+
+    def deallocate(self, name: str) -> None:
+        self.submit(name, None)
+
+    def submit(self, name: str, allocation: Allocation | None) -> None:
+        if not self._is_open:
+            raise RuntimeError("the evaluator is not open: call open() first")
+        self._begin(self.state.submit(name, allocation))
+        self._work()
+
+    def get_constraint(self, manifest: Manifest) -> dict[str, str]:
+        """The pod's own constraint, and that each of its resources is allocated."""
+        needs = {f"${{resource.{manifest.name}.{request.name}.allocated}}": "true" for request in manifest.resources}
+        return needs | dict(manifest.constraint)
+
+    def retry(self, name: str) -> None:
+        """Run a pod's failed instructions again, but for those that a later plan has overtaken."""
+        if self._is_open and name in self.journal.committed and not self.is_busy(name):
+            self._runs.append(_Run(name, [debt.instruction for debt in self.journal.owed_by(name)], None))
+            self._work()
+
+    def is_busy(self, name: str) -> bool:
+        return any(run.name == name for run in self._runs)
+
+    def _execute_directly(self, name: str, instruction: Instruction) -> Job | None:
+        return instruction.execute(self.systemd, self.files)
+
+    def _begin(self, evaluations: list[Evaluation]) -> None:
+        for evaluation in evaluations:
+            self._runs.append(_Run(evaluation.name, evaluation.plan, evaluation))
+            state = "create" if evaluation.left is None else "destroy" if evaluation.right is None else "update"
+            self._report(evaluation.name, {"present": "true", "state": state})
+
+    def _work(self) -> None:
+        # The status consumer may submit more. That only queues a run, which the outermost call picks up.
+        if self._is_working:
+            return
+        self._is_working = True
+        try:
+            while run := next((run for run in self._runs if not run.waiting), None):
+                self._advance(run)
+        finally:
+            self._is_working = False
+
+    def _advance(self, run: _Run) -> None:
+        remaining, phase = run.remaining, None
+        while remaining and self._is_open and (not run.waiting or remaining[0].phase == phase):
+            instruction = remaining.popleft()
+            phase = instruction.phase
+            if run.evaluation is not None or self.journal.is_owed(instruction):
+                self._execute(run, instruction)
+        if self._is_open and not run.waiting:
+            self._finish(run)
+
+    def _execute(self, run: _Run, instruction: Instruction) -> None:
+        try:
+            job = self._executor(run.name, instruction)
+        except Failure as error:
+            self._record(run, instruction, error)
+            return
+        if job is not None:
+            run.waiting.append(instruction)
+            job.on_done = partial(self._job_done, run, instruction)
+        elif self.journal.debts:
+            self._record(run, instruction, None)
+
+    def _job_done(self, run: _Run, instruction: Instruction, error: Failure | None) -> None:
+        if self._is_open:
+            run.waiting.remove(instruction)
+            if run.evaluation is not None or self.journal.is_owed(instruction):
+                self._record(run, instruction, error)
+            self._work()
+
+    def _record(self, run: _Run, instruction: Instruction, error: Failure | None) -> None:
+        self.journal.record(run.name, instruction, None if error is None else str(error), is_retry=not run.evaluation)
+
+    def _finish(self, run: _Run) -> None:
+        self._runs.remove(run)
+        name = run.name
+        ready = self.state.commit(name) if run.evaluation else []
+        result = run.evaluation.right if run.evaluation else self.state.finished.get(name)
+        debts = self.journal.owed_by(name) if self.journal.debts else ()
+        if debts:
+            self.journal.committed[name] = result
+            failure = "; ".join(f"{debt.instruction}: {debt.error}" for debt in debts if debt.error is not None)
+            self._report(name, {"present": "true", "state": "failed", "failure": failure})
+        else:
+            self.journal.committed.pop(name, None)
+            self._report(name, None if result is None else {"present": "true", "state": "done"})
+        self._begin(ready)
+
+    def _report(self, topic: str, payload: Mapping[str, Any] | None) -> None:
+        if self.config.status_consumer is not None:
+            self.config.status_consumer(topic, payload)

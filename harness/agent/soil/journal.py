@@ -1,0 +1,64 @@
+"""The instructions that are still owed to a node, because they failed or the agent stopped before it reached them.
+
+An evaluation always commits, so no later plan repeats what failed. The journal is what lets a node converge anyway.
+It belongs to the node and outlasts the agent, like a file in its state folder.
+"""
+
+from typing import NamedTuple
+
+from harness.agent.soil.allocation import Allocation
+from harness.agent.soil.instructions import (
+    ENABLE,
+    CommandInstruction,
+    DeleteUnitInstruction,
+    Instruction,
+    UnitInstruction,
+)
+
+_Subject = tuple[str, str]
+
+
+class Debt(NamedTuple):
+    pod: str
+    instruction: Instruction
+    error: str | None  # `None` if it worked, but on a file that could not be written.
+
+
+class Journal:
+    __slots__ = ("committed", "debts")
+
+    def __init__(self) -> None:
+        self.debts: dict[_Subject, Debt] = {}
+        self.committed: dict[str, Allocation | None] = {}
+        """What each pod in debt should be. Its files can't tell, so recovery takes this in their place."""
+
+    def owed_by(self, pod: str) -> list[Debt]:
+        return sorted((debt for debt in self.debts.values() if debt.pod == pod), key=lambda it: str(it.instruction))
+
+    def is_owed(self, instruction: Instruction) -> bool:
+        debt = self.debts.get(_subject(instruction))
+        return debt is not None and debt.instruction is instruction
+
+    def record(self, pod: str, instruction: Instruction, error: str | None, *, is_retry: bool = False) -> None:
+        """Note an outcome. It replaces whatever was owed on the same subject, by any pod."""
+        subject = _subject(instruction)
+        self.debts.pop(subject, None)
+        if isinstance(instruction, DeleteUnitInstruction) and not is_retry:
+            self._forgive_unit(instruction.unit_file.name)
+        if error is not None or ("file", instruction.path) in self.debts:
+            self.debts[subject] = Debt(pod, instruction, error)
+
+    def _forgive_unit(self, name: str) -> None:
+        self.debts.pop(("enablement", name), None)
+        command = self.debts.get(("command", name))
+        # A process can still be stopped when its file is gone, and nothing else can be done to it.
+        if command is not None and command.instruction.action != "stop":
+            del self.debts["command", name]
+
+
+def _subject(instruction: Instruction) -> _Subject:
+    if isinstance(instruction, CommandInstruction):
+        return "command", instruction.unit_file.name
+    if isinstance(instruction, UnitInstruction) and instruction.phase == ENABLE:
+        return "enablement", instruction.unit_file.name
+    return "file", instruction.path
