@@ -45,13 +45,16 @@ class Runtime:
         if self._kept is None:
             self._kept = error
 
-    def verify(self) -> None:
-        """Raise what was kept, or else fail if a scripted outcome never fired."""
+    def verify(self, failure: BaseException | None = None) -> None:
+        """Raise what was kept, or else fail if a scripted outcome never fired.
+
+        If the test has its own `failure` already, a kept error is the likelier cause, and the rest is beside the point.
+        """
         __tracebackhide__ = True
         kept, self._kept = self._kept, None
-        if kept is not None:
+        if kept is not None and kept is not failure:
             raise kept
-        if complaints := self.reactors.complaints():
+        if failure is None and (complaints := self.reactors.complaints()):
             raise AssertionError("\n".join(complaints))
 
     def start_pace(self) -> None:

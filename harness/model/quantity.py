@@ -59,7 +59,7 @@ def format_quantity(amount: Fraction | int, notation: str = "decimal") -> str:
     """The shortest spelling without a fraction, in `decimal`, `binary` or `exponent` notation."""
     if amount == 0:
         return "0"
-    if notation == "binary" and amount.denominator == 1 and abs(amount) >= 1024:
+    if notation == "binary" and amount.denominator == 1 and not -1024 < amount < 1024:
         power = max(power for power in range(len(_BINARY)) if amount % 1024**power == 0)
         return f"{amount // 1024**power}{_BINARY[power]}"
     digits, power = math.ceil(amount * _NANO), -9

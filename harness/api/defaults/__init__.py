@@ -7,7 +7,13 @@ after the struct's own fields were decoded and defaulted, so what they add must 
 from harness.api.defaults import cluster, pods, services, storage, workloads
 from harness.api.defaults.common import Defaults
 
-DEFAULTS: Defaults = {**pods.DEFAULTS, **workloads.DEFAULTS, **services.DEFAULTS, **storage.DEFAULTS, **cluster.DEFAULTS}
+DEFAULTS: Defaults = {
+    **pods.DEFAULTS,
+    **workloads.DEFAULTS,
+    **services.DEFAULTS,
+    **storage.DEFAULTS,
+    **cluster.DEFAULTS,
+}
 
 FIELD_DEFAULTS = {("core.v1.Pod", "spec"): pods.default_spec_of_pod}
 """For a struct that gets more defaults in one place than elsewhere."""

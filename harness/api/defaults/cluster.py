@@ -37,7 +37,9 @@ def _container_limits(item: Fields) -> None:
     if item["type"] == "Container":
         default = {**item.get("max", EMPTY), **item.get("default", EMPTY)}
         request = {**item.get("min", EMPTY), **default, **item.get("defaultRequest", EMPTY)}
-        item.update({key: FrozenDict(value) for key, value in (("default", default), ("defaultRequest", request)) if value})
+        item.update(
+            {key: FrozenDict(value) for key, value in (("default", default), ("defaultRequest", request)) if value}
+        )
 
 
 def _subject_group(subject: Fields) -> None:

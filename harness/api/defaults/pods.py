@@ -72,7 +72,10 @@ def _with_requests(containers: FrozenList) -> FrozenList:
 
 
 def _use_host_ports(container: FrozenDict) -> FrozenDict:
-    ports = [replace(port, hostPort=port.get("hostPort", port["containerPort"] or None)) for port in container.get("ports", ())]
+    ports = [
+        replace(port, hostPort=port.get("hostPort", port["containerPort"] or None))
+        for port in container.get("ports", ())
+    ]
     return replace(container, ports=ports or None)
 
 
@@ -85,7 +88,9 @@ def _pod_resources(spec: Json) -> FrozenDict:
             if name.startswith("hugepages-") and name not in requests:
                 limits.setdefault(name, amount)
     if limits:
-        totals = {name: amount for name, amount in container_totals(spec, "requests").items() if name in ("cpu", "memory")}
+        totals = {
+            name: amount for name, amount in container_totals(spec, "requests").items() if name in ("cpu", "memory")
+        }
         supported = {name: amount for name, amount in limits.items() if is_pod_level_resource(name)}
         requests = supported | totals | requests
     return replace(resources, limits=limits or None, requests=requests or None)

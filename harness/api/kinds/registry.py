@@ -1,0 +1,52 @@
+"""`Kinds`: the kinds that one cluster serves, by every name they go by."""
+
+from collections.abc import Iterable, Iterator
+
+from harness.api.kinds.kind import Kind
+from harness.api.kinds.table import BUILT_IN
+from harness.core.errors import suggestion
+from harness.model.frozen import Json
+
+
+def _by_spelling(kinds: Iterable[Kind]) -> dict[str, Kind]:
+    spellings: dict[str, Kind] = {}
+    for kind in kinds:
+        spellings.setdefault(kind.kind, kind)
+        for name in (kind.kind.lower(), kind.plural, *kind.short_names):
+            version = kind.api_version.rpartition("/")[2]
+            for spelling in (name, f"{name}.{kind.group}", f"{name}.{version}.{kind.group}"):
+                spellings.setdefault(spelling, kind)
+    return spellings
+
+
+_BUILT_IN_BY_SPELLING = _by_spelling(BUILT_IN)
+_BUILT_IN_BY_TYPE = {(kind.api_version, kind.kind): kind for kind in BUILT_IN}
+
+
+class Kinds:
+    def __init__(self) -> None:
+        self._by_spelling = _BUILT_IN_BY_SPELLING
+        self._by_type = _BUILT_IN_BY_TYPE
+
+    def __iter__(self) -> Iterator[Kind]:
+        return iter(self._by_type.values())
+
+    def find(self, spelling: str) -> Kind | None:
+        """By any spelling that kubectl takes."""
+        return self._by_spelling.get(spelling) or self._by_spelling.get(spelling.lower())
+
+    def named(self, spelling: str) -> Kind:
+        """As `find`, but an unknown kind is a `ValueError`."""
+        kind = self.find(spelling)
+        if kind is None:
+            raise ValueError(f'no kind "{spelling}"{suggestion(spelling, (kind.kind for kind in self))}')
+        return kind
+
+    def of(self, obj: Json) -> Kind:
+        """The kind of a manifest. One with no `apiVersion` gets the preferred version."""
+        kind = self._by_type.get((obj.get("apiVersion", ""), obj["kind"]))
+        if kind is None:
+            kind = self.named(obj["kind"])
+            if obj.get("apiVersion"):
+                raise ValueError(f'no kind "{obj["kind"]}" in {obj["apiVersion"]}; use {kind.api_version} {kind.kind}')
+        return kind

@@ -1,0 +1,226 @@
+"""`Cluster`: wires the components to one API server, and gives the test its verbs."""
+
+import asyncio
+import builtins
+from collections.abc import Callable, Collection
+from datetime import UTC, datetime
+from functools import partial
+from time import monotonic
+from types import TracebackType
+from typing import Any, Literal, Self
+
+from harness.api import Api, Server, direct
+from harness.api.action_fields import kind_test, labels_test
+from harness.api.client import TEST_ACTOR
+from harness.core.chain import ReactionFunc, name_of
+from harness.core.clock import DEFAULT_START, Duration, format_duration, seconds
+from harness.core.errors import WaitTimeout
+from harness.core.log import Actions
+from harness.core.query import Query
+from harness.core.runtime import Runtime
+from harness.core.script import CountedReactor, Script, outcome_reaction
+from harness.model.frozen import Json
+from harness.model.manifests import Source, read_manifests
+from harness.model.objects import Object
+
+Predicate = Callable[[], object]
+
+
+class Cluster:
+    """A whole Kubernetes cluster in memory, on a virtual clock. The same seed gives the same run."""
+
+    def __init__(
+        self,
+        seed: int = 0,
+        start: datetime | Literal["now"] | None = None,
+        pace: float = 0,
+        scheduler: bool = True,
+        controllers: bool | Collection[str] = True,
+        agents: bool = True,
+        auto_settle: bool = True,
+        scheduler_config: Source = None,
+        descheduler_policy: Source = None,
+    ) -> None:
+        if type(seed) is not int:
+            raise TypeError(f"seed must be an int, got {seed!r}")
+        if not isinstance(pace, (int, float)) or not 0 <= pace < float("inf"):
+            raise ValueError(f"pace is how many times faster than wall time the clock runs, or 0; got {pace!r}")
+        self._runtime = runtime = Runtime(seed, _start_time(start, pace), pace)
+        self._lock = runtime.lock
+        self._auto_settle = auto_settle
+        self._api = api = Api(Server(runtime), TEST_ACTOR)
+        runtime.log.field_tests.update(labels=labels_test, kind=partial(kind_test, api.server.kinds))
+        runtime.loop.workload = self._workload
+        direct.bootstrap(api)
+        runtime.start_pace()
+
+    @property
+    def seed(self) -> int:
+        return self._runtime.seed
+
+    @property
+    def now(self) -> datetime:
+        return self._runtime.clock.now
+
+    @property
+    def actions(self) -> Actions:
+        """Everything that has happened, in order."""
+        return Actions(self._runtime.log, self._runtime.log.entries)
+
+    def apply(self, *sources: Source) -> builtins.list[Object]:
+        """Create or update objects from dicts, client models, YAML text, files and folders. All or nothing."""
+        __tracebackhide__ = True
+        with self._lock:
+            return direct.apply(self._api, read_manifests(*sources))
+
+    def load(self, *sources: Source) -> builtins.list[Object]:
+        """Restore objects as given, with their status, uids and times."""
+        __tracebackhide__ = True
+        with self._lock:
+            return direct.load(self._api, read_manifests(*sources))
+
+    def get(self, kind: str, name: str, namespace: str = "default") -> Object:
+        __tracebackhide__ = True
+        with self._lock:
+            return self._api.get(kind, name, namespace)
+
+    def list(
+        self, kind: str, namespace: str | None = None, labels: str | Json | None = None, fields: str | None = None
+    ) -> builtins.list[Object]:
+        """Objects in the order of namespace and name. With no namespace, those of all."""
+        __tracebackhide__ = True
+        with self._lock:
+            return self._api.list(kind, namespace, labels, fields or "")
+
+    def patch(self, kind: str, name: str, patch: Json, namespace: str = "default") -> Object:
+        """Apply a merge patch, which may touch the status."""
+        __tracebackhide__ = True
+        with self._lock:
+            return direct.patch(self._api, self.get(kind, name, namespace), patch)
+
+    def delete(
+        self,
+        kind: str,
+        name: str,
+        namespace: str = "default",
+        *,
+        grace_period: int | None = None,
+        propagation: Literal["Background", "Foreground", "Orphan"] = "Background",
+    ) -> None:
+        """Delete an object as kubectl does: finalizers and a pod's grace period may keep it for a while."""
+        __tracebackhide__ = True
+        with self._lock:
+            self._api.delete(self.get(kind, name, namespace), grace_period=grace_period, propagation=propagation)
+
+    def settle(self) -> None:
+        """Do all work that is due. The clock stays."""
+        __tracebackhide__ = True
+        with self._lock:
+            self._runtime.loop.settle()
+
+    def advance(self, duration: Duration) -> None:
+        """Move the clock, jumping from timer to timer."""
+        __tracebackhide__ = True
+        with self._lock:
+            self._runtime.loop.advance(seconds(duration))
+
+    def run_until(self, predicate: Predicate, timeout: Duration = "1h") -> None:
+        """Move the clock until the predicate holds, or raise `WaitTimeout`."""
+        __tracebackhide__ = True
+        with self._lock:
+            if not self._runtime.loop.run_until(predicate, seconds(timeout)):
+                raise self._timeout(predicate, f"{format_duration(seconds(timeout))} of virtual time")
+
+    async def wait_for(self, predicate: Predicate, timeout: Duration = 10) -> None:
+        """Let other tasks run until the predicate holds. The clock stays, and the timeout is wall time."""
+        __tracebackhide__ = True
+        loop = asyncio.get_running_loop()
+        deadline = monotonic() + seconds(timeout)
+        while True:
+            with self._lock:
+                if self._auto_settle:
+                    self.settle()
+                if predicate():
+                    return
+            if monotonic() >= deadline:
+                raise self._timeout(predicate, f"{format_duration(seconds(timeout))} of wall time")
+            pause = asyncio.Event()  # Not asyncio.sleep, which `freeze_time` turns into virtual time.
+            loop.call_later(0.002, pause.set)
+            await pause.wait()
+
+    def react(
+        self,
+        point: str,
+        reaction: ReactionFunc | None = None,
+        *,
+        skip: int = 0,
+        times: int | None = None,
+        returns: Any = None,
+        raises: BaseException | type[BaseException] | None = None,
+        optional: bool = False,
+        **fields: Any,
+    ) -> Script:
+        """Script the actions at `point` that have these fields, with a function or with a fixed outcome.
+
+        A fixed outcome that never fires fails the test, unless it is `optional`.
+        """
+        __tracebackhide__ = True
+        given = [
+            name
+            for name, value in (("a reaction", reaction), ("returns=", returns), ("raises=", raises))
+            if value is not None
+        ]
+        if len(given) > 1:
+            raise TypeError(f"react takes one of a reaction, returns= and raises=, but got {' and '.join(given)}")
+        with self._lock:
+            query = Query(point, fields, self._runtime.log.field_tests)
+            reactor = CountedReactor(
+                query, outcome_reaction(returns, raises) if reaction is None else reaction, skip, times
+            )
+            return self._runtime.reactors.add_script(
+                reactor, must_fire=bool(given) and reaction is None and not optional
+            )
+
+    def close(self) -> None:
+        """Stop the servers and the pace, and end open watches. The objects and actions can still be read."""
+        self._runtime.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        __tracebackhide__ = True
+        self.close()
+        self._runtime.verify(error)
+
+    def __repr__(self) -> str:
+        return f"<Cluster {self._runtime.log.circumstances[1:-1]}>"
+
+    def _timeout(self, predicate: Predicate, waited: str) -> WaitTimeout:
+        log = self._runtime.log
+        latest = log.table(("", action, "") for action in log.entries[-5:])
+        return WaitTimeout(f"{name_of(predicate)} did not hold within {waited} {log.circumstances}\n{latest}".rstrip())
+
+    def _workload(self) -> int:
+        """How many objects there are, Events aside, and how many pods the workloads ask for."""
+        api = self._api
+        stored = sum(len(table.objects) for name, table in api.server.store.tables.items() if name != "events")
+        specs = [
+            obj["spec"]
+            for kind in ("Deployment", "ReplicaSet", "StatefulSet", "Job")
+            for obj in api.objects(kind).values()
+        ]
+        wanted = sum(spec.get("replicas") or spec.get("completions") or spec.get("parallelism") or 0 for spec in specs)
+        return stored + wanted + len(api.objects("DaemonSet")) * len(api.objects("Node"))
+
+
+def _start_time(start: datetime | str | None, pace: float) -> datetime:
+    if start == "now" or (start is None and pace):
+        return datetime.now(UTC).replace(microsecond=0)
+    if start is None:
+        return DEFAULT_START
+    if not isinstance(start, datetime) or start.utcoffset() is None:
+        raise ValueError(f'start must be a datetime with a time zone, or "now"; got {start!r}')
+    return start
