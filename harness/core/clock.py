@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
@@ -53,6 +54,7 @@ class Clock:
 
     def __init__(self, start: datetime = DEFAULT_START) -> None:
         self.start = start.astimezone(UTC)
+        self.followers: list[Callable[[datetime], object]] = []
         self.move_to(0)
 
     def move_to(self, micros: int) -> None:
@@ -61,6 +63,8 @@ class Clock:
         self.elapsed = micros / MICROS
         self.now = self.start + timedelta(microseconds=micros)
         self.timestamp = format_time(self.now)
+        for follow in self.followers:
+            follow(self.now)
 
     def since(self, timestamp: str) -> float:
         """Seconds since a time in an object; negative if it is yet to come."""

@@ -114,6 +114,10 @@ class WaitTimeout(AssertionError, TimeoutError):
     """What the test waited for did not come true in time."""
 
 
+class TimeBudgetExceeded(BaseException):
+    """Code slept for more virtual time than `freeze_time` allows. Retry loops that catch `Exception` miss this."""
+
+
 class UnhandledAction(AssertionError):
     """A fake that must answer had no reactor for an action."""
 

@@ -1,6 +1,7 @@
 """Turning what users hand us (dicts, client models, YAML text, files and folders) into manifests."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,31 +10,56 @@ from typing import Any
 
 from harness.core.clock import format_time
 from harness.core.errors import ConfigError, ManifestError
-from harness.model.documents import parse_documents, read_text
+from harness.core.loop import gc_paused
+from harness.model.documents import Document, FieldPath, parse_documents, read_text
 from harness.model.frozen import Json
 
 Source = Any
 """A dict, a model of the official client, YAML or JSON text, a file or folder, or a list of those."""
 
 SUFFIXES = (".yaml", ".yml", ".json")
+_NOT_FOR_A_CLUSTER = ("kustomize.config.k8s.io/", "kube-harness/", "descheduler/", "kubescheduler.config.k8s.io/")
+_PATH_STEP = re.compile(r"\[([0-9]+)\]|\[([^\]]*)\]|([^.\[]+)")
 
 
 @dataclass(frozen=True, slots=True)
 class Manifest:
-    content: Json
-    origin: str = ""
-    """Where it was read, such as `web.yaml:12`; empty for a dict."""
+    """An object or a configuration as it was given, and where it came from. It is a source itself."""
+
+    content: Any
+    document: Document | None = None
+    path: FieldPath = ()
+    """Where it is within the document."""
+
+    @property
+    def origin(self) -> str:
+        """`web.yaml:12`, or nothing for a dict. This may read the file again, so ask only for an error."""
+        return self.locate()
+
+    def locate(self, field: str | FieldPath = ()) -> str:
+        """As `origin`, with the line of a field such as `spec.containers[0].image`."""
+        if isinstance(field, str):
+            field = tuple(int(index) if index else key or word for index, key, word in _PATH_STEP.findall(field))
+        return self.document.locate((*self.path, *field)) if self.document else ""
+
+    def explain(self, problem: str, field: str | FieldPath = ()) -> str:
+        """A message that starts with the file and line, if there are any."""
+        return f"{self.locate(field)}: {problem}" if self.document else problem
+
+    def __getitem__(self, step: str | int) -> "Manifest":
+        return Manifest(self.content[step], self.document, (*self.path, step))
 
 
 def read_manifests(*sources: Source) -> list[Manifest]:
     """Every object in the sources, in order, with lists of objects unpacked. Raises `ManifestError`."""
-    return [manifest for document in _documents(sources) for manifest in _unpack(document.content, document.origin)]
+    with gc_paused():
+        return [manifest for document in read_documents(*sources) for manifest in _unpack(document)]
 
 
 def read_config(source: Source, what: str) -> Manifest:
     """The one document of a configuration, which errors call `what`. Raises `ConfigError`."""
     try:
-        documents = list(_documents([source]))
+        documents = list(read_documents(source))
     except ManifestError as error:
         raise ConfigError(f"{what}: {error}") from None
     if len(documents) != 1 or not isinstance(documents[0].content, Mapping):
@@ -63,62 +89,81 @@ def from_models(value: Any) -> Any:
     return value
 
 
-def _documents(sources: Iterable[Source]) -> Iterator[Manifest]:
+def read_documents(*sources: Source) -> Iterator[Manifest]:
+    """Whatever the sources hold, document by document."""
     for source in sources:
-        if isinstance(source, Mapping):
+        if isinstance(source, Manifest):
+            yield source
+        elif isinstance(source, Mapping):
             yield Manifest(source)
-        elif isinstance(source, os.PathLike) or (isinstance(source, str) and _is_path(source)):
-            for path in _files(Path(source)):
-                yield from _parse(read_text(path), str(path))
+        elif isinstance(source, os.PathLike) or (isinstance(source, str) and is_path(source)):
+            path = Path(source)
+            yield from _folder(path) if path.is_dir() else parse_text(read_text(path), str(path))
         elif isinstance(source, str):
-            yield from _parse(source, "<text>")
+            yield from parse_text(source, "<text>")
         elif is_model(source):
             yield Manifest(_typed(source))
         elif isinstance(source, Iterable) and not isinstance(source, bytes):
-            yield from _documents(source)
+            yield from read_documents(*source)
         else:
             raise TypeError(f"expected a dict, a client model, YAML text, a path or a list of those, got {source!r}")
 
 
-def _is_path(text: str) -> bool:
+def parse_text(text: str, name: str) -> list[Manifest]:
+    return [Manifest(document.content, document) for document in parse_documents(text, name)]
+
+
+def is_path(text: str) -> bool:
+    """Whether a string names a file, rather than being YAML itself."""
     return "\n" not in text and text.strip() != "" and (os.path.lexists(text) or not (": " in text or text[0] in "{["))
 
 
-def _files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    files = sorted(file for file in path.iterdir() if file.suffix.lower() in SUFFIXES and not file.name.startswith("."))
-    if not files:
-        raise ManifestError(f"{path}: the folder has no {', '.join(SUFFIXES)} file")
-    return files
+def _folder(folder: Path) -> list[Manifest]:
+    """The manifests in and below a folder, without the values, charts and settings that may lie beside them."""
+    found = []
+    for file in sorted(folder.rglob("*")):
+        is_hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
+        if file.suffix.lower() in SUFFIXES and file.is_file() and not is_hidden:
+            found += filter(_is_for_a_cluster, parse_text(read_text(file), str(file)))
+    if not found:
+        raise ManifestError(f"{folder}: the folder has no Kubernetes object in a {', '.join(SUFFIXES)} file")
+    return found
 
 
-def _parse(text: str, name: str) -> Iterator[Manifest]:
-    for line, content in parse_documents(text, name):
-        yield Manifest(content, f"{name}:{line}")
+def _is_for_a_cluster(manifest: Manifest) -> bool:
+    content = manifest.content[0] if isinstance(manifest.content, list) and manifest.content else manifest.content
+    if not isinstance(content, dict) or str(content.get("apiVersion")).startswith(_NOT_FOR_A_CLUSTER):
+        return False
+    # Two keys are enough, so that a manifest which lacks the third is refused and not skipped.
+    return len(content.keys() & {"apiVersion", "kind", "metadata"}) >= 2
 
 
 def _typed(model: Any) -> Json:
     """Models are often built without `api_version` and `kind`, which their class implies."""
-    class_name = type(model).__name__
-    kind = class_name[class_name.rfind(next((char for char in class_name if char.isdigit()), "V")) + 1 :]
-    return {"kind": kind, **from_models(model)}
+    return {"kind": re.sub(r"^[A-Za-z]*V[0-9]+((alpha|beta)[0-9]+)?", "", type(model).__name__), **from_models(model)}
 
 
-def _unpack(content: Any, origin: str) -> Iterator[Manifest]:
-    prefix = f"{origin}: " if origin else ""
+def _unpack(manifest: Manifest) -> Iterator[Manifest]:
+    content = manifest.content
     if isinstance(content, list):
-        for item in content:
-            yield from _unpack(item, origin)
+        for index in range(len(content)):
+            yield from _unpack(manifest[index])
         return
     if not isinstance(content, Mapping):
-        raise ManifestError(f"{prefix}expected a Kubernetes object, found {str(content)[:60]!r}")
+        raise ManifestError(manifest.explain(f"expected a Kubernetes object, found {str(content)[:60]!r}"))
     kind = content.get("kind")
     if not isinstance(kind, str) or not kind:
-        raise ManifestError(f'{prefix}an object has no "kind"; its keys are {", ".join(map(str, content)) or "none"}')
-    if not (kind.endswith("List") and "items" in content):
-        yield Manifest(content, origin)
-        return
-    implied = {} if kind == "List" else {"apiVersion": content.get("apiVersion"), "kind": kind.removesuffix("List")}
-    for item in content["items"] or ():
-        yield from _unpack({**implied, **item} if implied and isinstance(item, Mapping) else item, origin)
+        keys = ", ".join(map(str, content)) or "none"
+        raise ManifestError(manifest.explain(f'an object has no "kind"; its keys are {keys}'))
+    if kind.endswith("List") and isinstance(content.get("items", "") or [], list) and "items" in content:
+        yield from _items(manifest["items"], content.get("apiVersion"), kind.removesuffix("List"))
+    else:
+        yield manifest
+
+
+def _items(items: Manifest, api_version: str | None, kind: str) -> Iterator[Manifest]:
+    """The server leaves the type out of the items of a typed list, such as a `PodList`."""
+    implied = {"apiVersion": api_version, "kind": kind} if kind else {}
+    for index, item in enumerate(items.content or ()):
+        content = _typed(item) if is_model(item) else {**implied, **item} if isinstance(item, Mapping) else item
+        yield from _unpack(Manifest(content, items.document, (*items.path, index)))

@@ -1,0 +1,86 @@
+"""Stand-ins for the functions of `time` and `asyncio`.
+
+They tell virtual time only on a thread that froze it, and only to the user's code. Otherwise they are the real ones,
+so a module that kept a reference to one is none the worse for it.
+"""
+
+import asyncio
+import sys
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from harness.core.clock import MICROS, Clock
+from harness.core.virtual_time.sleeper import Sleeper
+
+# What waits for other threads, processes and sockets, and what times the test itself.
+REAL_TIME_PACKAGES = frozenset(
+    "_pytest aiohttp asyncio concurrent execnet harness hypothesis multiprocessing pluggy pytest_timeout queue "  # noqa: SIM905
+    "selectors socket socketserver ssl subprocess threading urllib3 xdist".split()
+)
+REAL = {name: getattr(time, name) for name in ("time", "time_ns", "monotonic", "monotonic_ns", "sleep")}
+_real_asyncio_sleep = asyncio.sleep
+
+
+@dataclass(frozen=True, slots=True)
+class Frozen:
+    clock: Clock
+    sleeper: Sleeper
+    monotonic_origin: int
+    """Nanoseconds, such that the monotonic clock goes on from where the real one stood."""
+
+    def time_ns(self) -> int:
+        return round(self.clock.now.timestamp() * MICROS) * 1000
+
+    def monotonic_ns(self) -> int:
+        return self.monotonic_origin + self.clock.micros * 1000
+
+
+class _ThreadState(threading.local):
+    frozen: Frozen | None = None
+
+
+this_thread = _ThreadState()
+
+
+def _frozen_for_caller() -> Frozen | None:
+    frozen = this_thread.frozen
+    if frozen is None or sys._getframe(2).f_globals.get("__name__", "").partition(".")[0] in REAL_TIME_PACKAGES:
+        return None
+    return frozen
+
+
+def _reading(name: str, read: Callable[[Frozen], float]) -> Callable[[], float]:
+    def tell() -> float:
+        frozen = _frozen_for_caller()
+        return REAL[name]() if frozen is None else read(frozen)  # type: ignore[no-any-return]
+
+    return tell
+
+
+def _sleep(length: float) -> None:
+    __tracebackhide__ = True
+    frozen = _frozen_for_caller()
+    if frozen is None or not length >= 0:
+        REAL["sleep"](length)
+    else:
+        frozen.sleeper.sleep(length)
+
+
+def _asyncio_sleep(delay: float, result: Any = None) -> Any:
+    # Not a coroutine function itself: once a task runs it, the caller on the stack is asyncio.
+    frozen = _frozen_for_caller()
+    if frozen is None or not delay > 0:
+        return _real_asyncio_sleep(delay, result)
+    return frozen.sleeper.sleep_in_task(delay, result)
+
+
+VIRTUAL: dict[str, Callable[..., Any]] = {
+    "time": _reading("time", lambda frozen: frozen.time_ns() / 1e9),
+    "time_ns": _reading("time_ns", Frozen.time_ns),
+    "monotonic": _reading("monotonic", lambda frozen: frozen.monotonic_ns() / 1e9),
+    "monotonic_ns": _reading("monotonic_ns", Frozen.monotonic_ns),
+}
+SLEEPS = ((REAL["sleep"], _sleep), (_real_asyncio_sleep, _asyncio_sleep))
