@@ -1,0 +1,67 @@
+"""The actions of the descheduler's four extension points."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+from harness.core.action import Action
+from harness.model.frozen import FrozenList
+from harness.model.objects import Object
+
+ACTOR = "descheduler"
+DESCHEDULE, BALANCE = "descheduler.deschedule", "descheduler.balance"
+FILTER, PRE_EVICTION_FILTER = "descheduler.filter", "descheduler.pre_eviction_filter"
+
+
+class RunAction(Action):
+    """A strategy's turn, with the nodes of the cycle."""
+
+    __slots__ = ()
+
+    @classmethod
+    def over(cls, nodes: Iterable[Object], handle: Any) -> Self:
+        return cls(actor=ACTOR, nodes=FrozenList(nodes), handle=handle)  # type: ignore[call-arg]
+
+
+class VoteAction(Action):
+    """A question about one pod."""
+
+    __slots__ = ()
+
+    @classmethod
+    def on(cls, pod: Object, handle: Any) -> Self:
+        metadata, node = pod.get("metadata") or {}, (pod.get("spec") or {}).get("nodeName")
+        names = {"namespace": metadata.get("namespace"), "name": metadata.get("name")}
+        return cls(actor=ACTOR, kind="Pod", object=pod, node=node, handle=handle, **names)
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class DescheduleAction(RunAction):
+    point: str = DESCHEDULE
+
+    def can_deschedule(self) -> bool:
+        return True
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class BalanceAction(RunAction):
+    point: str = BALANCE
+
+    def can_balance(self) -> bool:
+        return True
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class FilterAction(VoteAction):
+    point: str = FILTER
+
+    def can_filter(self) -> bool:
+        return True
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class PreEvictionFilterAction(VoteAction):
+    point: str = PRE_EVICTION_FILTER
+
+    def can_pre_eviction_filter(self) -> bool:
+        return True
