@@ -1,0 +1,5 @@
+"""`python -m harness` is the `kube-harness` command."""
+
+from harness.cli.main import main
+
+main(prog_name="kube-harness")

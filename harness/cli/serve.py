@@ -1,0 +1,126 @@
+"""`kube-harness serve`: a cluster on loopback, until it is interrupted."""
+
+import hashlib
+import os
+import shlex
+import signal
+import tempfile
+import threading
+import traceback
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from harness.cli.errors import BadInput
+
+if TYPE_CHECKING:
+    from harness.cluster import Cluster
+
+_REPORT_SECONDS = 0.2
+
+
+@click.command()
+@click.option(
+    "--kubeconfig",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Where to write the kubeconfig. A file that this command did not write is never replaced.",
+)
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, any free port.")
+@click.option(
+    "--load",
+    "sources",
+    multiple=True,
+    metavar="FILE",
+    type=click.Path(exists=True, path_type=Path),
+    help="Objects to start with: manifests, a dump, or a folder of them. May be repeated.",
+)
+@click.option("--no-scheduler", is_flag=True, help="Leave pods unbound.")
+@click.option("--no-controllers", is_flag=True, help="Run no controllers.")
+@click.option("--no-agents", is_flag=True, help="Run no node agents, so that pods never start.")
+@click.option(
+    "--pace",
+    type=click.FloatRange(min=0),
+    default=1.0,
+    show_default=True,
+    help="How many times faster than wall time the clock runs. 0 stops it.",
+)
+def serve(
+    kubeconfig: Path | None,
+    port: int,
+    sources: tuple[Path, ...],
+    no_scheduler: bool,
+    no_controllers: bool,
+    no_agents: bool,
+    pace: float,
+) -> None:
+    """Serve a cluster over HTTPS on loopback, for kubectl, helm and operators."""
+    from harness.cluster import Cluster
+    from harness.core.errors import ApiError, NotSettled, Unsupported
+
+    if kubeconfig is not None:
+        _refuse_foreign(kubeconfig)
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    with ExitStack() as stack:
+        try:
+            parts = {"scheduler": not no_scheduler, "controllers": not no_controllers, "agents": not no_agents}
+            cluster = stack.enter_context(closing(Cluster(start="now", pace=pace, **parts)))
+            if sources:
+                cluster.load(*sources)
+            cluster.settle()
+            server = cluster.serve(port)
+            path = stack.enter_context(_published(server.kubeconfig, kubeconfig)) if kubeconfig else server.kubeconfig
+        except (ValueError, OSError, ApiError, NotSettled, Unsupported) as error:
+            raise BadInput(str(error)) from None
+        click.echo(f"Serving {server.url}; stop with Ctrl-C.", err=True)
+        click.echo(f"export KUBECONFIG={shlex.quote(str(path.absolute()))}")
+        while not stopping.wait(_REPORT_SECONDS):
+            _report_errors(cluster)
+
+
+def _report_errors(cluster: "Cluster") -> None:
+    """There is no test to fail, so what went wrong inside the cluster is printed."""
+    try:
+        cluster._runtime.verify()
+    except Exception:
+        traceback.print_exc()
+
+
+def _signed(content: bytes) -> bytes:
+    """A first line that proves the rest to be ours and unchanged: kubectl may have added other clusters to it."""
+    return b"# Written by kube-harness serve: %b\n%b" % (hashlib.sha256(content).hexdigest().encode(), content)
+
+
+def _is_ours(path: Path) -> bool:
+    content = path.read_bytes() if path.is_file() else b""
+    return content == _signed(content.partition(b"\n")[2])
+
+
+def _refuse_foreign(path: Path) -> None:
+    try:
+        is_free = not os.path.lexists(path) or _is_ours(path)
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None
+    if not is_free:
+        raise BadInput(f"{path} exists, and is not as this command wrote it; choose another path, or remove the file")
+
+
+@contextmanager
+def _published(source: Path, target: Path) -> Iterator[Path]:
+    """A copy that appears all at once, and goes again unless somebody else has written to it."""
+    content = _signed(source.read_bytes())
+    target.parent.mkdir(parents=True, exist_ok=True)
+    _refuse_foreign(target)
+    with tempfile.NamedTemporaryFile(dir=target.parent, prefix=f".{target.name}-", delete=False) as draft:
+        draft.write(content)
+    Path(draft.name).replace(target)
+    try:
+        yield target
+    finally:
+        with suppress(OSError):
+            if target.read_bytes() == content:
+                target.unlink()

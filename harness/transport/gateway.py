@@ -1,0 +1,117 @@
+"""`Gateway`: all the ways in which clients reach one cluster. Each part is built when it is first used."""
+
+import itertools
+import os
+import threading
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from harness.api import Api
+from harness.core.errors import ApiError
+from harness.transport.clients import capture, routing
+from harness.transport.rest.messages import Request, Response
+from harness.transport.server import Server
+
+if TYPE_CHECKING:
+    from harness.transport.rest.handler import Handler
+
+_numbers = itertools.count(1)
+
+
+class Gateway:
+    def __init__(self, api: Api, auto_settle: bool) -> None:
+        self.process = os.getpid()
+        self.is_closed = False
+        self._api = api
+        self._auto_settle = auto_settle
+        self._thread = threading.current_thread()
+        self._built_handler: Handler | None = None
+        self._capture: capture.Capture | None = None
+        self._server: Server | None = None
+        api.runtime.on_close(self._close)
+
+    @property
+    def is_on_own_thread(self) -> bool:
+        return threading.current_thread() is self._thread
+
+    def handle(self, request: Request) -> Response:
+        __tracebackhide__ = True
+        response = self._handler.handle(request)
+        if self.is_closed and response.stream is not None:
+            response.stream.finish()
+        return response
+
+    def capture_clients(self, *, unless_captured: bool = False) -> None:
+        """Until the cluster closes, lead every client in the process here, whatever it was configured for."""
+        if self._capture is None and not self.is_closed and not (unless_captured and routing.captors):
+            self._capture = capture.Capture(self)
+            if self._server is not None:
+                self._capture.point_at(self._server._access)
+
+    def client(self) -> Any:
+        from kubernetes import client
+
+        from harness.transport.clients.blocking import RoutedPool
+
+        capture.install_hooks()
+        api_client = client.ApiClient(client.Configuration(host=f"https://{self._own_host}"))
+        api_client.rest_client.pool_manager = RoutedPool(api_client.rest_client.pool_manager)
+        return api_client
+
+    def serve(self, port: int = 0) -> Server:
+        if type(port) is not int or not 0 <= port <= 65535:
+            raise ValueError(f"port is a number up to 65535, or 0 for any free one; got {port!r}")
+        if self.is_closed:
+            raise RuntimeError("the cluster is closed")
+        if self._server is None:
+            self._server = Server(self._handle_remote, port, self._forget_server)
+            routing.by_address[self._server._access.address] = self
+            if self._capture is not None:
+                self._capture.point_at(self._server._access)
+        if port not in (0, self._server.port):
+            raise ValueError(f"the cluster is already served at {self._server.url}; close that server first")
+        return self._server
+
+    def interrupt_watches(self, kind: str | None, *, expire: bool) -> int:
+        with self._api.runtime.lock:
+            found = None if kind is None else self._api.server.kinds.named(kind)
+            return self._handler.interrupt_watches(found, expire=expire)
+
+    @property
+    def _handler(self) -> "Handler":
+        if self._built_handler is None:
+            from harness.transport.rest.handler import Handler
+
+            with self._api.runtime.lock:
+                self._built_handler = self._built_handler or Handler(self._api, self._auto_settle)
+        return self._built_handler
+
+    @cached_property
+    def _own_host(self) -> str:
+        host = f"cluster-{next(_numbers)}.{routing.DOMAIN}"
+        routing.by_address[host] = self
+        return host
+
+    def _handle_remote(self, request: Request) -> Response:
+        """An exception can't cross the wire. The handler has kept those that fail the test."""
+        try:
+            return self.handle(request)
+        except BaseException as error:
+            return Response.of_error(ApiError(500, f"{type(error).__name__}: {error}"))
+
+    def _forget_server(self) -> None:
+        server, self._server = self._server, None
+        if server is not None:
+            routing.by_address.pop(server._access.address, None)
+        if self._capture is not None:
+            self._capture.point_at(capture.in_process_access())
+
+    def _close(self) -> None:
+        self.is_closed = True
+        if self._built_handler is not None:
+            self._built_handler.end_streams()
+        if self._server is not None:
+            self._server.close()
+        if self._capture is not None:
+            self._capture.release()
+            self._capture = None

@@ -1,0 +1,90 @@
+"""Carries aiohttp's requests to the handler, and its answers back."""
+
+import asyncio
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+
+from aiohttp import WSMsgType, web
+
+from harness.core.errors import ApiError
+from harness.transport.rest.bodies import MAX_BYTES
+from harness.transport.rest.exec import PROTOCOLS, ExecSession
+from harness.transport.rest.messages import Request, Response
+from harness.transport.rest.streams import Stream
+
+_PUBLIC_PATHS = ("/healthz", "/livez", "/readyz")
+
+
+class Adapter:
+    def __init__(self, handle: Callable[[Request], Response], token: str) -> None:
+        self._handle = handle
+        self._token = token.encode()
+        self._streams: list[Stream] = []
+
+    def end_streams(self) -> None:
+        for stream in self._streams:
+            stream.finish()
+
+    async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
+        if not self._is_authorized(incoming):
+            response = Response.of_error(ApiError(401))
+        else:
+            body = await _read_body(incoming)
+            response = self._handle(Request.of(incoming.method, incoming.raw_path, incoming.headers, body))
+        if response.stream is not None:
+            return await self._send_stream(incoming, response, response.stream)
+        if response.session is not None:
+            return await _converse(incoming, response.session)
+        return web.Response(status=response.code, body=response.body, headers=response.headers)
+
+    def _is_authorized(self, incoming: web.BaseRequest) -> bool:
+        scheme, _, token = incoming.headers.get("Authorization", "").partition(" ")
+        is_valid = secrets.compare_digest(token.strip().encode(errors="replace"), self._token)
+        return (scheme.lower() == "bearer" and is_valid) or incoming.path in _PUBLIC_PATHS
+
+    async def _send_stream(self, incoming: web.BaseRequest, response: Response, stream: Stream) -> web.StreamResponse:
+        outgoing = web.StreamResponse(status=response.code, headers=response.headers)
+        self._streams.append(stream)
+        try:
+            with suppress(ConnectionError):
+                await outgoing.prepare(incoming)
+                while chunk := await stream.read_async():
+                    await outgoing.write(chunk)
+        finally:
+            self._streams.remove(stream)
+            stream.finish()
+        return outgoing
+
+
+async def _read_body(incoming: web.BaseRequest) -> bytes:
+    """The body, or enough of it for the handler to see that it is too large."""
+    if incoming.headers.get("Expect", "").lower() == "100-continue" and incoming.transport is not None:
+        incoming.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+    body = bytearray()
+    while len(body) <= MAX_BYTES and (chunk := await incoming.content.readany()):
+        body += chunk
+    return bytes(body)
+
+
+async def _converse(incoming: web.BaseRequest, session: ExecSession) -> web.StreamResponse:
+    socket = web.WebSocketResponse(protocols=PROTOCOLS, timeout=1)
+    await socket.prepare(incoming)
+
+    async def listen() -> None:
+        try:
+            async for message in socket:
+                if message.type in (WSMsgType.BINARY, WSMsgType.TEXT):
+                    session.send(message.data)
+        finally:
+            session.end_input()
+
+    listening = asyncio.create_task(listen())
+    try:
+        with suppress(ConnectionError):
+            while (message := await session.receive()) is not None:
+                await socket.send_bytes(message)
+            await socket.close()
+    finally:
+        listening.cancel()
+    return socket

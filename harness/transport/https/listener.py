@@ -1,0 +1,59 @@
+"""The listening socket, its throwaway certificate, and the thread that serves it."""
+
+import asyncio
+import socket
+import ssl
+import threading
+from functools import cache
+
+import trustme
+from aiohttp import web
+
+from harness.transport.https.adapter import Adapter
+
+HOST = "127.0.0.1"
+_SHUTDOWN_SECONDS = 0.25
+
+
+@cache
+def credentials() -> tuple[bytes, ssl.SSLContext]:
+    """An authority's certificate for clients to trust, and the server's side. Both last as long as the process."""
+    authority = trustme.CA(organization_name="kube-harness")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert(HOST, "localhost").configure_cert(context)
+    return authority.cert_pem.bytes(), context
+
+
+class Listener:
+    def __init__(self, adapter: Adapter, port: int) -> None:
+        self._adapter = adapter
+        self._context = credentials()[1]
+        # Bound here, so that the caller sees a port that is taken, and clients may connect at once.
+        self._socket = socket.create_server((HOST, port))
+        self.port: int = self._socket.getsockname()[1]
+        self._loop = asyncio.new_event_loop()
+        self._stopping = asyncio.Event()
+        self._thread = threading.Thread(target=self._run, name="kube-harness-https", daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._loop.call_soon_threadsafe(self._stopping.set)
+        self._thread.join()
+
+    def _run(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._serve())
+
+    async def _serve(self) -> None:
+        server = web.Server(self._adapter.answer, handler_cancellation=True, access_log=None, max_line_size=1 << 20)
+        runner = web.ServerRunner(server, shutdown_timeout=_SHUTDOWN_SECONDS)
+        await runner.setup()
+        await web.SockSite(runner, self._socket, ssl_context=self._context).start()
+        await self._stopping.wait()
+        self._adapter.end_streams()
+        transports = [connection.transport for connection in server.connections]
+        await runner.cleanup()
+        # A polite TLS shutdown waits for the peer, which may never answer.
+        for transport in filter(None, transports):
+            transport.abort()
+        await asyncio.sleep(0)

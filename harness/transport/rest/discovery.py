@@ -1,0 +1,104 @@
+"""The documents that describe the server: its version, its groups and their resources."""
+
+import re
+from typing import Any
+
+from harness.api.kinds import Kind, Kinds
+from harness.model.frozen import Json
+
+VERSION = {
+    "major": "1",
+    "minor": "34",
+    "emulationMajor": "1",
+    "emulationMinor": "34",
+    "minCompatibilityMajor": "1",
+    "minCompatibilityMinor": "33",
+    "gitVersion": "v1.34.3",
+    "gitCommit": "kube-harness",
+    "gitTreeState": "clean",
+    "buildDate": "1970-01-01T00:00:00Z",
+    "goVersion": "none",
+    "compiler": "none",
+    "platform": "linux/amd64",
+}
+
+_VERBS = ("create", "delete", "deletecollection", "get", "list", "patch", "update", "watch")
+_PART_VERBS = ("get", "patch", "update")
+_SUBRESOURCES: dict[str, dict[str, Any]] = {
+    "scale": {"group": "autoscaling", "version": "v1", "kind": "Scale"},
+    "eviction": {"group": "policy", "version": "v1", "kind": "Eviction", "verbs": ("create",)},
+    "binding": {"kind": "Binding", "verbs": ("create",)},
+    "token": {"group": "authentication.k8s.io", "version": "v1", "kind": "TokenRequest", "verbs": ("create",)},
+    "finalize": {"verbs": ("update",)},
+    "log": {"verbs": ("get",)},
+    "exec": {"kind": "PodExecOptions", "verbs": ("create", "get")},
+}
+_VERSION_NAME = re.compile(r"v(\d+)(?:(alpha|beta)(\d+))?")
+
+
+def subresources_of(kind: Kind) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((*kind.subresources, "log", "exec"))) if kind.resource == "pods" else kind.subresources
+
+
+def verbs_of(kind: Kind, subresource: str = "") -> tuple[str, ...]:
+    if subresource:
+        return tuple(_SUBRESOURCES.get(subresource, {}).get("verbs", _PART_VERBS))
+    return tuple(verb for verb in _VERBS if verb != "deletecollection") if kind.resource == "namespaces" else _VERBS
+
+
+def core_versions(address: str) -> Json:
+    addresses = [{"clientCIDR": "0.0.0.0/0", "serverAddress": address}]
+    return {"kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": addresses}
+
+
+def group_list(kinds: Kinds) -> Json:
+    return {"kind": "APIGroupList", "apiVersion": "v1", "groups": list(_groups(kinds).values())}
+
+
+def group(kinds: Kinds, name: str) -> Json | None:
+    found = _groups(kinds).get(name)
+    return found and {"kind": "APIGroup", "apiVersion": "v1", **found}
+
+
+def resource_list(kinds: Kinds, api_version: str) -> Json | None:
+    resources = [entry for kind in kinds if kind.api_version == api_version for entry in _resources(kind)]
+    if not resources:
+        return None
+    resources.sort(key=lambda entry: entry["name"])
+    typed = {} if api_version == "v1" else {"apiVersion": "v1"}
+    return {"kind": "APIResourceList", **typed, "groupVersion": api_version, "resources": resources}
+
+
+def paths(kinds: Kinds) -> Json:
+    served = {f"/apis/{name}" for kind in kinds if kind.group for name in (kind.group, kind.api_version)}
+    return {"paths": ["/api", "/api/v1", "/apis", *sorted(served), "/healthz", "/livez", "/readyz", "/version"]}
+
+
+def _groups(kinds: Kinds) -> dict[str, Json]:
+    versions: dict[str, set[str]] = {}
+    for kind in kinds:
+        if kind.group:
+            versions.setdefault(kind.group, set()).add(kind.api_version.rpartition("/")[2])
+    groups: dict[str, Json] = {}
+    for name, names in versions.items():
+        entries = [{"groupVersion": f"{name}/{each}", "version": each} for each in sorted(names, key=_precedence)]
+        groups[name] = {"name": name, "versions": entries, "preferredVersion": entries[0]}
+    return groups
+
+
+def _precedence(version: str) -> tuple[int, int, int, str]:
+    """Stable before beta before alpha, the highest first, and then any other name in the order of the alphabet."""
+    parts = _VERSION_NAME.fullmatch(version)
+    if parts is None:
+        return 3, 0, 0, version
+    return (None, "beta", "alpha").index(parts[2]), -int(parts[1]), -int(parts[3] or 0), version
+
+
+def _resources(kind: Kind) -> list[dict[str, Any]]:
+    common = {"singularName": "", "namespaced": kind.namespaced, "kind": kind.kind}
+    names = {"singularName": kind.singular, "shortNames": kind.short_names, "categories": kind.categories}
+    main = {"name": kind.plural, **common, "verbs": verbs_of(kind), **{k: v for k, v in names.items() if v}}
+    return [main] + [
+        {"name": f"{kind.plural}/{name}", **common, **_SUBRESOURCES.get(name, {}), "verbs": verbs_of(kind, name)}
+        for name in subresources_of(kind)
+    ]

@@ -1,0 +1,169 @@
+"""`Handler`: answers one request under the cluster's lock, and lets the cluster settle afterwards."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from harness.api import Api
+from harness.api.kinds import Kind
+from harness.core.errors import ApiError, Failure, ScriptedException, Unsupported
+from harness.model.objects import Object
+from harness.transport.rest import bodies, containers, discovery
+from harness.transport.rest.logs import LogStream
+from harness.transport.rest.messages import TEXT, Request, Response, encode
+from harness.transport.rest.resources import Resources, method_not_allowed, verb_of
+from harness.transport.rest.routes import Route, parse_route
+from harness.transport.rest.streams import Stream
+from harness.transport.rest.unserved import check_path_is_served, check_route_is_served
+from harness.transport.rest.watches import WatchStream
+
+T = TypeVar("T")
+
+_OPENAPI_PROTOBUF = "application/com.github.proto-openapi.spec.v2"
+
+
+class Handler:
+    def __init__(self, api: Api, auto_settle: bool) -> None:
+        self._api = api
+        self._runtime = api.runtime
+        self._kinds = api.server.kinds
+        self._auto_settle = auto_settle
+        self._resources = Resources(api)
+        self._streams: list[Stream] = []
+        self._follows_pods = False
+
+    def handle(self, request: Request) -> Response:
+        """The answer, with refusals as a `Status`. What is raised is a scripted exception, or fails the test."""
+        __tracebackhide__ = True
+        try:
+            return self._guard(partial(self._answer, request))
+        except ScriptedException as scripted:
+            raise scripted.original from None
+
+    def end_streams(self) -> None:
+        with self._runtime.lock:
+            for stream in self._streams:
+                stream.finish()
+
+    def interrupt_watches(self, kind: Kind | None, *, expire: bool) -> int:
+        """End the open watches of a kind, or of all. Returns how many there were."""
+        watches = [
+            stream
+            for stream in self._streams
+            if isinstance(stream, WatchStream) and not stream.is_finished
+            if kind is None or stream.kind.resource == kind.resource
+        ]
+        if expire:
+            self._resources.expire_history()
+        for watch in watches:
+            (watch.expire if expire else watch.finish)()
+        return len(watches)
+
+    def _guard(self, work: Callable[[], T]) -> T:
+        __tracebackhide__ = True
+        with self._runtime.lock:
+            try:
+                result = work()
+            except (Failure, Unsupported):
+                self._settle()
+                raise
+            except BaseException as error:
+                self._runtime.keep(error)
+                raise
+            self._settle()
+            return result
+
+    def _settle(self) -> None:
+        __tracebackhide__ = True
+        if self._auto_settle and not self._runtime.loop.holds:
+            try:
+                self._runtime.loop.settle()
+            except BaseException as error:
+                self._runtime.keep(error)
+                raise
+
+    def _answer(self, request: Request) -> Response:
+        __tracebackhide__ = True
+        try:
+            if len(request.body) > bodies.MAX_BYTES:
+                raise bodies.too_large()
+            route = parse_route(request.path)
+            response = self._serve(route, request) if route and route.plural else self._describe(route, request)
+        except ApiError as error:
+            return Response.of_error(error)
+        except ScriptedException:
+            raise
+        except (Failure, Unsupported) as error:
+            return Response.of_error(ApiError(500 if isinstance(error, Failure) else 501, str(error)))
+        if response.stream is not None:
+            self._track(response.stream)
+        return response
+
+    def _serve(self, route: Route, request: Request) -> Response:
+        __tracebackhide__ = True
+        kind = self._kinds.find(f"{route.plural}.{route.version}.{route.group}")
+        if kind is None or (kind.api_version, kind.plural) != (route.api_version, route.plural):
+            kind = None
+        check_route_is_served(route, kind)
+        if kind is None or not _fits(kind, route):
+            raise _no_such_path()
+        verb = verb_of(kind, route, request)
+        if route.subresource == "log":
+            return containers.read_log(self._api, route, request)
+        if route.subresource == "exec":
+            return containers.open_exec(self._api, route, request, self._guard)
+        return self._resources.serve(verb, kind, route, request)
+
+    def _describe(self, route: Route | None, request: Request) -> Response:
+        path = request.path.rstrip("/")
+        check_path_is_served(path)
+        if path in ("/healthz", "/livez", "/readyz"):
+            return Response(200, b"ok", TEXT)
+        if path == "/openapi/v2":
+            return _openapi(request)
+        if route is None:
+            document = {
+                "": lambda: discovery.paths(self._kinds),
+                "/version": lambda: discovery.VERSION,
+                "/api": lambda: discovery.core_versions(request.headers.get("host", "127.0.0.1:443")),
+                "/apis": lambda: discovery.group_list(self._kinds),
+            }.get(path, lambda: None)()
+        elif route.version:
+            document = discovery.resource_list(self._kinds, route.api_version)
+        else:
+            document = discovery.group(self._kinds, route.group)
+        if document is None:
+            raise _no_such_path()
+        if request.method != "GET":
+            raise method_not_allowed()
+        return Response(200, encode(document))
+
+    def _track(self, stream: Stream) -> None:
+        for each in self._streams:
+            if each.is_finished:
+                each.finish()
+        self._streams = [*(each for each in self._streams if not each.is_finished), stream]
+        if isinstance(stream, LogStream) and not self._follows_pods:
+            self._follows_pods = True
+            self._api.watch("Pod", self._wake_followers)
+
+    def _wake_followers(self, old: Object | None, new: Object | None) -> None:
+        for stream in self._streams:
+            if isinstance(stream, LogStream):
+                stream.wake()
+
+
+def _fits(kind: Kind, route: Route) -> bool:
+    is_scoped_right = (bool(route.namespace) or not route.name) if kind.namespaced else not route.namespace
+    return is_scoped_right and (not route.subresource or route.subresource in discovery.subresources_of(kind))
+
+
+def _no_such_path() -> ApiError:
+    return ApiError(404, "the server could not find the requested resource")
+
+
+def _openapi(request: Request) -> Response:
+    """Given a document with no types, kubectl and helm leave validation to the server."""
+    if _OPENAPI_PROTOBUF not in request.headers.get("accept", ""):
+        raise Unsupported("kube-harness does not serve OpenAPI documents")
+    return Response(200, b"", f"{_OPENAPI_PROTOBUF}.v1.0+protobuf")

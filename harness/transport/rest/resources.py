@@ -1,0 +1,102 @@
+"""Requests about objects: which verb a method means, and the call of the API layer that carries it out."""
+
+from harness.api import Api, rest
+from harness.api.kinds import Kind
+from harness.core.errors import ApiError
+from harness.transport.rest import bodies
+from harness.transport.rest.discovery import verbs_of
+from harness.transport.rest.messages import Request, Response
+from harness.transport.rest.rendering import Renderer
+from harness.transport.rest.routes import Route
+from harness.transport.rest.watches import WatchStream
+
+_ON_COLLECTION = {"GET": "list", "POST": "create", "DELETE": "deletecollection"}
+_ON_OBJECT = {"GET": "get", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
+_PATCH_TYPES = {
+    "application/json-patch+json": "json",
+    "application/merge-patch+json": "merge",
+    "application/strategic-merge-patch+json": "strategic",
+    "application/apply-patch+yaml": "apply",
+}
+
+
+def method_not_allowed() -> ApiError:
+    return ApiError(405, "the server does not allow this method on the requested resource")
+
+
+def verb_of(kind: Kind, route: Route, request: Request) -> str:
+    verb = (_ON_OBJECT if route.name else _ON_COLLECTION).get(request.method)
+    if route.subresource and request.method == "POST":
+        verb = "create"
+    if request.method == "GET" and (route.is_watch or (verb == "list" and request.flag("watch"))):
+        verb = "watch"
+    is_across_namespaces = kind.namespaced and not route.namespace
+    if verb not in verbs_of(kind, route.subresource) or (is_across_namespaces and request.method != "GET"):
+        raise method_not_allowed()
+    return verb
+
+
+class Resources:
+    def __init__(self, api: Api) -> None:
+        self._server = api.server
+        self._rest = rest.Rest(api.server, actor=api.actor)
+
+    def expire_history(self) -> None:
+        self._rest.expire_history()
+
+    def serve(self, verb: str, kind: Kind, route: Route, request: Request) -> Response:
+        __tracebackhide__ = True
+        renderer = Renderer(self._server, kind, request, is_list=verb in ("list", "deletecollection"))
+        body = _decode(verb, request)
+        call = _as_call(verb, kind, route, request, body)
+        try:
+            response = self._perform(verb, call, request, body, renderer)
+        except ApiError as error:
+            response = Response.of_error(error)
+        for warning in call.warnings:
+            response.warn(warning)
+        return response
+
+    def _perform(
+        self, verb: str, call: rest.Request, request: Request, body: bodies.Body, renderer: Renderer
+    ) -> Response:
+        __tracebackhide__ = True
+        match verb:
+            case "watch":
+                return Response(200, stream=WatchStream(self._server.runtime, self._rest, call, request, renderer))
+            case "get":
+                answer = self._rest.get(call)
+            case "list":
+                answer = self._rest.list(call)
+            case "create":
+                answer = self._rest.create(call, body.value)
+            case "update":
+                answer = self._rest.update(call, body.value)
+            case "patch":
+                answer = self._rest.patch(call, _PATCH_TYPES[request.content_type], body.value)
+            case _:
+                answer = self._rest.delete(call, body.value)
+        if answer.objects is None:
+            return renderer.one(answer.code, answer.body)
+        return renderer.many(answer.code, answer.body, answer.objects)
+
+
+def _decode(verb: str, request: Request) -> bodies.Body:
+    if verb == "patch":
+        patch_type = _PATCH_TYPES.get(request.content_type)
+        if patch_type is None:
+            raise bodies.unknown_format(*_PATCH_TYPES)
+        body = bodies.decode_yaml(request.body) if patch_type == "apply" else bodies.decode_json(request.body)
+        return bodies.of_type(list if patch_type == "json" else dict, body)
+    if verb in ("create", "update") or (request.method == "DELETE" and request.body):
+        return bodies.decode_object(request)
+    return bodies.Body(None)
+
+
+def _as_call(verb: str, kind: Kind, route: Route, request: Request, body: bodies.Body) -> rest.Request:
+    query = {name: values[0] for name, values in request.query.items()}
+    name = route.name
+    if verb == "watch" and name:
+        query["fieldSelector"], name = f"metadata.name={name}", ""
+    user_agent = request.headers.get("user-agent", "")
+    return rest.Request(kind, route.namespace, name, route.subresource or None, query, user_agent, body.duplicates)

@@ -1,0 +1,39 @@
+"""What a path names."""
+
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+_NAMESPACE_SUBRESOURCES = ("status", "finalize")
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    """A path under `/api` or `/apis`, as far as it goes: the parts that it leaves out are empty."""
+
+    group: str = ""
+    version: str = ""
+    plural: str = ""
+    namespace: str = ""
+    name: str = ""
+    subresource: str = ""
+    is_watch: bool = False
+    """The path has the old `/watch/` prefix."""
+
+    @property
+    def api_version(self) -> str:
+        return f"{self.group}/{self.version}" if self.group else self.version
+
+
+def parse_route(path: str) -> Route | None:
+    """`None` for a path outside the API groups."""
+    root, *parts = [unquote(part) for part in path.split("/") if part] or [""]
+    if root not in ("api", "apis") or not parts:
+        return None
+    group = parts.pop(0) if root == "apis" else ""
+    version = parts.pop(0) if parts else ""
+    is_watch = len(parts) > 1 and parts[0] == "watch"
+    parts, namespace = parts[is_watch:], ""
+    if len(parts) > 2 and parts[0] == "namespaces" and (group or parts[2] not in _NAMESPACE_SUBRESOURCES):
+        _, namespace, *parts = parts
+    plural, name = [*parts, "", ""][:2]
+    return Route(group, version, plural, namespace, name, "/".join(parts[2:]), is_watch)

@@ -1,0 +1,160 @@
+"""Response bodies that arrive over time, and the three ways to wait for them.
+
+The thread that made the cluster waits by moving its clock. Other threads, and coroutines, wait in wall time.
+"""
+
+import asyncio
+import math
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from time import monotonic
+
+from harness.core.clock import MICROS, format_duration
+from harness.core.errors import WaitTimeout
+from harness.core.runtime import Runtime
+
+PATIENCE_SECONDS = 86_400
+"""How far a read with no timeout moves the clock before it gives up, since timers such as a CronJob's never run out."""
+
+
+class StreamIdle(Exception):
+    """Nothing came within the client's own read timeout."""
+
+
+class Stream(ABC):
+    """Made and fed under the cluster's lock. Feeding never waits for the reader."""
+
+    heartbeat_seconds = math.inf
+
+    def __init__(self, runtime: Runtime, subject: str, timeout: float | None = None) -> None:
+        self.runtime = runtime
+        self.subject = subject
+        self.is_finished = False
+        """Nothing more will be added; what is there can still be read."""
+        self.on_finish: list[Callable[[], object]] = []
+        self._virtual_deadline = runtime.clock.elapsed + (timeout or math.inf)
+        self._wall_deadline = monotonic() + (timeout or math.inf)
+        self._waker: Callable[[], object] | None = None
+
+    @abstractmethod
+    def take(self) -> bytes:
+        """Remove and return some of what is ready, or nothing."""
+
+    def heartbeat(self) -> None:  # noqa: B027
+        """Called after each `heartbeat_seconds` of silence, and as the request's timeout ends the stream."""
+
+    def wake(self) -> None:
+        waker, self._waker = self._waker, None
+        if waker is not None:
+            waker()
+
+    def abandon(self) -> None:
+        """As `finish`, but safe without the lock and inside a write, since it leaves the tidying for later."""
+        self.is_finished = True
+        self.wake()
+
+    def finish(self) -> None:
+        with self.runtime.lock:
+            self.abandon()
+            while self.on_finish:
+                self.on_finish.pop()()
+
+    def read(self, idle_timeout: float | None = None) -> bytes:
+        """The next part of the body, or nothing at its end."""
+        __tracebackhide__ = True
+        patience = math.inf if idle_timeout is None else idle_timeout
+        with self.runtime.lock:
+            if (chunk := self._poll()) is not None:
+                return chunk
+            if self.runtime.loop.holds:
+                raise RuntimeError(f"a reaction, plugin or reconciler can't wait for {self.subject}")
+            if self.runtime.loop.may_move_clock:
+                start = self.runtime.clock.elapsed
+                if (chunk := self._jump(patience)) is not None:
+                    return chunk
+                # The clock runs by itself, because the test waits for other threads or processes.
+                now = self.runtime.clock.elapsed
+                self._wall_deadline = monotonic() + (self._virtual_deadline - now) / self.runtime.pace
+                patience = (start + patience - now) / self.runtime.pace
+        give_up = monotonic() + patience
+        while True:
+            woken = threading.Event()
+            if (chunk := self._poll(woken.set)) is not None:
+                return chunk
+            if not woken.wait(self._next_pause(give_up)):
+                self._after_silence(monotonic() >= self._wall_deadline, monotonic() >= give_up)
+
+    async def read_async(self, idle_timeout: float | None = None) -> bytes:
+        loop, woken = asyncio.get_running_loop(), asyncio.Event()
+        give_up = monotonic() + (math.inf if idle_timeout is None else idle_timeout)
+
+        def wake() -> None:
+            with suppress(RuntimeError):  # The reader's loop has closed.
+                loop.call_soon_threadsafe(woken.set)
+
+        while (chunk := self._poll(wake)) is None:
+            try:
+                async with asyncio.timeout(self._next_pause(give_up)):
+                    await woken.wait()
+            except TimeoutError:
+                self._after_silence(monotonic() >= self._wall_deadline, monotonic() >= give_up)
+            woken.clear()
+        return chunk
+
+    def _poll(self, waker: Callable[[], object] | None = None) -> bytes | None:
+        """What `read` would return at once. If it would have to wait, `waker` is called when there is news."""
+        with self.runtime.lock:
+            if waker is not None and monotonic() >= self._wall_deadline:
+                self._after_silence(is_over=True, is_idle=False)
+            self._waker = waker
+            chunk = self.take()
+            return chunk if chunk or self.is_finished else None
+
+    def _next_pause(self, give_up: float) -> float:
+        pause = min(self.heartbeat_seconds, min(self._wall_deadline, give_up) - monotonic())
+        return min(max(pause, 0), threading.TIMEOUT_MAX)
+
+    def _after_silence(self, is_over: bool, is_idle: bool) -> None:
+        with self.runtime.lock:
+            if is_idle and not is_over:
+                self.finish()
+                raise StreamIdle
+            if not self.is_finished:
+                self.heartbeat()
+            if is_over:
+                self.finish()
+
+    def _jump(self, patience: float) -> bytes | None:
+        """Move the clock until there is something to read. `None` if only a cluster's own pace can bring it."""
+        __tracebackhide__ = True
+        clock, loop, is_paced = self.runtime.clock, self.runtime.loop, self.runtime.pace > 0
+        start = clock.elapsed
+        limit = min(self._virtual_deadline, start + patience)
+        length = PATIENCE_SECONDS if limit == math.inf else max(0, min(limit - start, self.heartbeat_seconds))
+        chunk: bytes | None = None
+
+        def has_news() -> bool:
+            nonlocal chunk
+            chunk = self._poll()
+            is_stuck = loop.next_due is None or (is_paced and loop.next_due > limit * MICROS)
+            return chunk is not None or (is_stuck and (is_paced or limit == math.inf))
+
+        try:
+            timed_out = not loop.run_until(has_news, length)
+        except BaseException as error:
+            self.runtime.keep(error)
+            raise
+        if chunk is not None or (is_paced and not timed_out):
+            return chunk
+        if limit == math.inf:
+            self.finish()
+            raise WaitTimeout(
+                f"{self.subject} would wait for ever: nothing came in {format_duration(clock.elapsed - start)} of "
+                f"virtual time{'' if timed_out else ', and no timer is left'}. Give it a timeout, or read it on "
+                "another thread"
+            )
+        is_at_limit = length < self.heartbeat_seconds or start + length >= limit
+        self._after_silence(is_at_limit and limit == self._virtual_deadline, is_at_limit)
+        return self._poll()

@@ -1,0 +1,42 @@
+"""What a real server has and this one does not. It is a 501, so that nobody takes it for a missing object."""
+
+from harness.api.kinds import Kind
+from harness.core.errors import Unsupported
+from harness.transport.rest.routes import Route
+
+_SUBRESOURCES = {
+    "pods": ("attach", "ephemeralcontainers", "portforward", "proxy", "resize"),
+    "nodes": ("proxy",),
+    "services": ("proxy",),
+    "serviceaccounts": ("token",),
+}
+_RESOURCES = {
+    "v1": "bindings componentstatuses podtemplates",
+    "admissionregistration.k8s.io/v1": "validatingadmissionpolicies validatingadmissionpolicybindings",
+    "apiregistration.k8s.io/v1": "apiservices",
+    "authentication.k8s.io/v1": "selfsubjectreviews tokenreviews",
+    "authorization.k8s.io/v1": (
+        "localsubjectaccessreviews selfsubjectaccessreviews selfsubjectrulesreviews subjectaccessreviews"
+    ),
+    "certificates.k8s.io/v1": "certificatesigningrequests",
+    "flowcontrol.apiserver.k8s.io/v1": "flowschemas prioritylevelconfigurations",
+    "networking.k8s.io/v1": "ipaddresses servicecidrs",
+    "resource.k8s.io/v1": "deviceclasses resourceclaims resourceclaimtemplates resourceslices",
+    "storage.k8s.io/v1": "csistoragecapacities volumeattachments volumeattributesclasses",
+}
+_PATHS = ("/metrics", "/logs", "/debug/", "/openid/", "/.well-known/")
+
+
+def check_route_is_served(route: Route, kind: Kind | None) -> None:
+    if kind is None:
+        if route.plural in _RESOURCES.get(route.api_version, "").split():
+            raise Unsupported(f"kube-harness does not serve {route.plural} of {route.api_version}")
+        return
+    subresource = route.subresource.partition("/")[0]
+    if subresource in _SUBRESOURCES.get(kind.resource, ()) and subresource not in kind.subresources:
+        raise Unsupported(f"kube-harness does not serve {kind.plural}/{subresource}")
+
+
+def check_path_is_served(path: str) -> None:
+    if path.startswith(_PATHS):
+        raise Unsupported(f"kube-harness does not serve {path}")
