@@ -1,0 +1,79 @@
+"""The Deployment controller: decides whether to scale or to roll, and reports."""
+
+from harness.controllers.builtin import BuiltIn
+from harness.controllers.deployment import scaling, strategies
+from harness.controllers.deployment.rollout import REVISION, Rollout
+from harness.controllers.selection import claim_all, selecting
+from harness.core.errors import Failure
+from harness.model import pods
+from harness.model.frozen import merge
+from harness.model.objects import Object, controller_of, is_terminating
+
+
+class DeploymentController(BuiltIn):
+    kind = "Deployment"
+    name = "deployment-controller"
+    owns = ("ReplicaSet",)
+
+    _watches_pods = False
+
+    def setup(self) -> None:
+        self.api.watch("ReplicaSet", self._on_replica_set_change)
+
+    def reconcile(self, deployment: Object) -> float | None:
+        rollout = Rollout(self.api, deployment, claim_all(self.api, "ReplicaSet", deployment))
+        try:
+            delay = self._advance(rollout)
+        except Failure:
+            self._report(rollout)
+            raise
+        self._report(rollout)
+        return delay
+
+    def _advance(self, rollout: Rollout) -> float | None:
+        spec, status = rollout.deployment["spec"], rollout.status
+        if is_terminating(rollout.deployment):
+            status.count(rollout.sets, rollout.new)
+            return None
+        status.note_pause()
+        rollout.refresh_new()
+        if spec.get("paused") or scaling.is_resized(rollout):
+            scaling.resize(rollout)
+            if spec.get("paused"):
+                rollout.prune_history()
+            status.count(rollout.sets, rollout.new)
+            return None
+        if spec["strategy"]["type"] == "Recreate":
+            self._watch_pods()
+            strategies.recreate(rollout)
+        else:
+            strategies.roll(rollout)
+        status.count(rollout.sets, rollout.new)
+        if status.is_complete:
+            rollout.prune_history()
+        return status.note_progress(rollout.sets, rollout.new)
+
+    def _report(self, rollout: Rollout) -> None:
+        deployment, metadata = rollout.deployment, None
+        revision = rollout.new and rollout.new.annotations.get(REVISION)
+        if revision and revision != deployment.annotations.get(REVISION):
+            # Sent with the status, as a change of annotations would otherwise raise the generation.
+            metadata = merge(deployment["metadata"], {"annotations": {REVISION: revision}})
+        self.report(deployment, rollout.status.result(), metadata=metadata)
+
+    def _on_replica_set_change(self, old: Object | None, new: Object | None) -> None:
+        if new is not None and controller_of(new) is None:
+            for deployment in selecting(self.api, self.kind, new):
+                self.enqueue(deployment)
+
+    def _watch_pods(self) -> None:
+        """Only Recreate waits for pods to end, which no ReplicaSet's status shows."""
+        if not self._watches_pods:
+            self._watches_pods = True
+            self.api.watch("Pod", self._on_pod_change)
+
+    def _on_pod_change(self, old: Object | None, new: Object | None) -> None:
+        if old is None or not (new is None or pods.is_finished(new) or controller_of(new) != controller_of(old)):
+            return
+        if reference := controller_of(old):
+            self._on_owned_change(None, self.api.find("ReplicaSet", reference["name"], old.namespace))

@@ -1,0 +1,40 @@
+"""The built-in controllers by name."""
+
+from collections.abc import Collection
+
+from harness.api import Api
+from harness.controllers.controller import Controller
+from harness.controllers.deployment import DeploymentController
+from harness.controllers.replicaset import ReplicaSetController, ReplicationControllerController
+from harness.core.errors import ConfigError, suggestion
+
+BUILT_IN: dict[str, tuple[type[Controller], ...]] = {
+    "deployment": (DeploymentController,),
+    "replicaset": (ReplicaSetController, ReplicationControllerController),
+}
+
+
+def start_controllers(api: Api, names: bool | Collection[str] = True) -> None:
+    """Start all built-in controllers, none, or those that are named. `"-job"` stands for all but that one."""
+    __tracebackhide__ = True
+    wanted = _chosen(names)
+    for name, classes in BUILT_IN.items():
+        if name in wanted:
+            for controller in classes:
+                controller().start(api)
+
+
+def _chosen(names: bool | Collection[str]) -> Collection[str]:
+    __tracebackhide__ = True
+    if isinstance(names, bool):
+        return BUILT_IN if names else ()
+    if isinstance(names, str) or not isinstance(names, Collection) or not all(isinstance(n, str) for n in names):
+        raise ConfigError(f'controllers= takes True, False or a set of names, such as {{"job"}}; got {names!r}')
+    left_out = {name[1:] for name in names if name.startswith("-")}
+    named = {name for name in names if not name.startswith("-")}
+    for name in sorted((named | left_out) - BUILT_IN.keys()):
+        hint = suggestion(name, BUILT_IN) or f"; the controllers are {', '.join(BUILT_IN)}"
+        raise ConfigError(f'no controller "{name}"{hint}')
+    if named and left_out:
+        raise ConfigError(f"controllers= names either those to run or those to leave out, but got {sorted(names)}")
+    return BUILT_IN.keys() - left_out if left_out else named

@@ -1,0 +1,80 @@
+"""ReplicaSets and ReplicationControllers: keep a number of pods active."""
+
+from collections.abc import Hashable, Sequence
+from functools import partial
+from itertools import repeat
+
+from harness.api.indexers import by_owner
+from harness.controllers.builtin import attempt_all, generation, present, slow_start, text_of
+from harness.controllers.census import Census
+from harness.controllers.removal_order import first_to_go, on_node
+from harness.controllers.workload import Workload, is_ending, min_ready_seconds, pod_from, template_labels
+from harness.core.errors import Failure
+from harness.model import pods
+from harness.model.conditions import conditions_of
+from harness.model.frozen import Json
+from harness.model.objects import Object, controller_of, is_terminating
+
+
+class ReplicaSetController(Workload):
+    kind = "ReplicaSet"
+    name = "replicaset-controller"
+
+    def basis(self, owner: Object) -> object:
+        return template_labels(owner), min_ready_seconds(owner)
+
+    def claims(self, owner: Object, pod: Object) -> bool | None:
+        return super().claims(owner, pod) if pods.is_active(pod) else None
+
+    def classify(self, owner: Object, pod: Object, census: Census) -> Sequence[Hashable]:
+        groups: list[Hashable] = [on_node(pods.node_name(pod))]
+        if template_labels(owner).items() <= pod.labels.items():
+            groups.append("labelled")
+        if pods.is_ready(pod):
+            groups.append("ready")
+            if census.is_available(pod, min_ready_seconds(owner)):
+                groups.append("available")
+        return groups
+
+    def reconcile(self, owner: Object) -> float | None:
+        census = self.census(owner)
+        missing = 0 if is_terminating(owner) else owner["spec"].get("replicas", 1) - len(census.pods)
+        try:
+            if missing > 0 and not is_ending(self.api.find("Namespace", owner.namespace)):
+                slow_start(repeat(pod_from(owner, owner["spec"]["template"]), missing), partial(self.create_pod, owner))
+            elif missing < 0:
+                attempt_all(self._surplus(owner, census, -missing), partial(self.delete_pod, owner))
+        except Failure as failure:
+            reason = "FailedCreate" if missing > 0 else "FailedDelete"
+            self._report(owner, self.census(owner), {"reason": reason, "message": text_of(failure)})
+            raise
+        self._report(owner, self.census(owner) if missing else census, None)
+        return census.next_review
+
+    def _surplus(self, owner: Object, census: Census, count: int) -> list[Object]:
+        if count == len(census.pods):
+            return list(census.pods.values())
+        # Pods crowd a node together with those of the same Deployment's other ReplicaSets.
+        parent = controller_of(owner)
+        siblings = list(self.api.index(self.kind, by_owner)[parent["uid"]]) if parent else []
+        related = [other for other in map(self.census, siblings) if other.pods]
+        return first_to_go(census, count, lambda node: sum([other.count(on_node(node)) for other in related]))
+
+    def _report(self, owner: Object, census: Census, failure: Json | None) -> None:
+        conditions = [entry for entry in conditions_of(owner) if failure or entry["type"] != "ReplicaFailure"]
+        if failure and not any(entry["type"] == "ReplicaFailure" for entry in conditions):
+            now = self.api.clock.timestamp
+            conditions.append({"type": "ReplicaFailure", "status": "True", "lastTransitionTime": now, **failure})
+        counts = present(
+            fullyLabeledReplicas=census.count("labelled"),
+            readyReplicas=census.count("ready"),
+            availableReplicas=census.count("available"),
+            observedGeneration=generation(owner),
+            conditions=conditions,
+        )
+        self.report(owner, {"replicas": len(census.pods), **counts})
+
+
+class ReplicationControllerController(ReplicaSetController):
+    kind = "ReplicationController"
+    name = "replication-controller"

@@ -1,0 +1,114 @@
+"""`Workload`: a controller whose objects own pods. It claims them, counts them, creates them and deletes them."""
+
+from collections.abc import Hashable, Sequence
+
+from harness.controllers.builtin import BuiltIn, present, text_of
+from harness.controllers.census import Census
+from harness.controllers.selection import candidates, claim, selecting, selector_of
+from harness.core.errors import Failure, NotFound
+from harness.model.frozen import EMPTY, FrozenDict, Json, freeze
+from harness.model.objects import Object, controller_of, controller_reference, is_terminating
+
+
+class Workload(BuiltIn):
+    def basis(self, owner: Object) -> object:
+        """What `classify` reads besides the pod."""
+        raise NotImplementedError
+
+    def classify(self, owner: Object, pod: Object, census: Census) -> Sequence[Hashable]:
+        """The groups of the census that one of the owner's pods is in."""
+        raise NotImplementedError
+
+    def claims(self, owner: Object, pod: Object) -> bool | None:
+        """Whether the pod should be the owner's. `None` leaves it as it is, and uncounted."""
+        return selector_of(owner).matches(pod.labels)
+
+    def setup(self) -> None:
+        self._censuses: dict[str, Census] = {}
+        self._pods = self.api.objects("Pod")
+        self.api.watch("Pod", self._on_pod_change)
+
+    def removed(self, obj: Object) -> None:
+        self._censuses.pop(obj.uid, None)
+
+    def census(self, owner: Object) -> Census:
+        """The owner's pods as they are now, after any adoption and release."""
+        census, basis = self._censuses.get(owner.uid), (owner["spec"].get("selector"), self.basis(owner))
+        if census is None or census.basis != basis:
+            names = [pod.name for pod in candidates(self.api, "Pod", owner)]
+            census = self._censuses[owner.uid] = Census(self.api.clock, basis, names)
+        namespace = owner.namespace
+
+        def examine(name: str) -> tuple[Object, Sequence[Hashable]] | None:
+            pod = self._pods.get((namespace, name))
+            if pod is None or (matches := self.claims(owner, pod)) is None:
+                return None
+            pod = claim(self.api, owner, pod, matches=matches)
+            return None if pod is None else (pod, self.classify(owner, pod, census))
+
+        census.refresh(examine)
+        return census
+
+    def create_pod(self, owner: Object, pod: Object) -> None:
+        try:
+            created = self.api.create(pod)
+        except Failure as failure:
+            if not is_ending(self.api.find("Namespace", owner.namespace)):
+                self.api.event(owner, "Warning", "FailedCreate", f"Error creating: {text_of(failure)}")
+            raise
+        self.api.event(owner, "Normal", "SuccessfulCreate", f"Created pod: {created.name}")
+
+    def delete_pod(self, owner: Object, pod: Object) -> None:
+        try:
+            self.api.delete(pod)
+        except Failure as failure:
+            if isinstance(failure, NotFound) and (pod.namespace, pod.name) not in self._pods:
+                return
+            self.api.event(owner, "Warning", "FailedDelete", f"Error deleting: {text_of(failure)}")
+            raise
+        self.api.event(owner, "Normal", "SuccessfulDelete", f"Deleted pod: {pod.name}")
+
+    def _on_pod_change(self, old: Object | None, new: Object | None) -> None:
+        reference = None if new is None else controller_of(new)
+        if old is not None and (previous := controller_of(old)) is not reference:
+            self._note(old, previous)
+        if new is None:
+            return
+        if reference is not None:
+            self._note(new, reference)
+        elif old is None or old.labels != new.labels or controller_of(old):
+            for owner in selecting(self.api, self.kind, new):
+                self._note(new, controller_reference(owner))
+
+    def _note(self, pod: Object, owner: Json | None) -> None:
+        if owner is not None and owner["kind"] == self.kind:
+            metadata = pod["metadata"]
+            self._queue.add((metadata["namespace"], owner["name"]))
+            if (census := self._censuses.get(owner["uid"])) is not None:
+                census.changed[metadata["name"]] = None
+
+
+def is_ending(obj: Object | None) -> bool:
+    return obj is None or is_terminating(obj)
+
+
+def pod_from(owner: Object, template: Json) -> Object:
+    """A pod to create for the owner. Pods made from one result share all its parts."""
+    given = template.get("metadata") or EMPTY
+    metadata = present(
+        generateName=f"{owner.name}-",
+        namespace=owner.namespace,
+        labels=given.get("labels"),
+        annotations=given.get("annotations"),
+        finalizers=given.get("finalizers"),
+        ownerReferences=freeze([controller_reference(owner)]),
+    )
+    return Object(apiVersion="v1", kind="Pod", metadata=FrozenDict(metadata), spec=template["spec"])
+
+
+def template_labels(owner: Json) -> Json:
+    return (owner["spec"]["template"].get("metadata") or EMPTY).get("labels") or EMPTY
+
+
+def min_ready_seconds(owner: Json) -> int:
+    return owner["spec"].get("minReadySeconds") or 0
