@@ -12,13 +12,16 @@ from harness.core.errors import (
     NotSettled,
     NotSimulatedWarning,
     PluginError,
+    TimeBudgetExceeded,
     UnhandledAction,
     Unsupported,
     WaitTimeout,
 )
 from harness.core.log import Actions
 from harness.core.status import Status
+from harness.fakes import FakePlugin
 from harness.model.objects import Object
+from harness.transport import ExecResult
 
 __all__ = [
     "Action",
@@ -26,6 +29,8 @@ __all__ = [
     "ApiError",
     "Cluster",
     "ConfigError",
+    "ExecResult",
+    "FakePlugin",
     "LostResponse",
     "ManifestError",
     "NotFound",
@@ -34,6 +39,7 @@ __all__ = [
     "Object",
     "PluginError",
     "Status",
+    "TimeBudgetExceeded",
     "UnhandledAction",
     "Unsupported",
     "WaitTimeout",

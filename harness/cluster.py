@@ -3,26 +3,28 @@
 import asyncio
 import builtins
 from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
-from functools import partial
 from time import monotonic
 from types import TracebackType
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
-from harness.api import Api, Server, direct
-from harness.api.action_fields import kind_test, labels_test
-from harness.api.client import TEST_ACTOR
+from harness.api import direct
 from harness.core.chain import ReactionFunc, name_of
 from harness.core.clock import DEFAULT_START, Duration, format_duration, seconds
 from harness.core.errors import WaitTimeout
 from harness.core.log import Actions
 from harness.core.query import Query
-from harness.core.runtime import Runtime
 from harness.core.script import CountedReactor, Script, outcome_reaction
+from harness.faults.invariants import Invariant
 from harness.model.frozen import Json
 from harness.model.manifests import Source, read_manifests
 from harness.model.objects import Object
+from harness.report.summary import unfinished_pods
+from harness.transport import Server
+from harness.wiring import Settings, Wiring
 
+T = TypeVar("T")
 Predicate = Callable[[], object]
 
 
@@ -45,14 +47,26 @@ class Cluster:
             raise TypeError(f"seed must be an int, got {seed!r}")
         if not isinstance(pace, (int, float)) or not 0 <= pace < float("inf"):
             raise ValueError(f"pace is how many times faster than wall time the clock runs, or 0; got {pace!r}")
-        self._runtime = runtime = Runtime(seed, _start_time(start, pace), pace)
-        self._lock = runtime.lock
-        self._auto_settle = auto_settle
-        self._api = api = Api(Server(runtime), TEST_ACTOR)
-        runtime.log.field_tests.update(labels=labels_test, kind=partial(kind_test, api.server.kinds))
-        runtime.loop.workload = self._workload
-        direct.bootstrap(api)
-        runtime.start_pace()
+        self._attach(
+            Wiring(
+                Settings(
+                    seed,
+                    _start_time(start, pace),
+                    pace,
+                    scheduler,
+                    controllers,
+                    agents,
+                    auto_settle,
+                    scheduler_config,
+                    descheduler_policy,
+                )
+            )
+        )
+
+    def _attach(self, wiring: Wiring) -> None:
+        self._wiring = wiring
+        self._api = wiring.api
+        self._runtime = wiring.runtime
 
     @property
     def seed(self) -> int:
@@ -70,18 +84,18 @@ class Cluster:
     def apply(self, *sources: Source) -> builtins.list[Object]:
         """Create or update objects from dicts, client models, YAML text, files and folders. All or nothing."""
         __tracebackhide__ = True
-        with self._lock:
+        with self._runtime:
             return direct.apply(self._api, read_manifests(*sources))
 
     def load(self, *sources: Source) -> builtins.list[Object]:
         """Restore objects as given, with their status, uids and times."""
         __tracebackhide__ = True
-        with self._lock:
+        with self._runtime:
             return direct.load(self._api, read_manifests(*sources))
 
     def get(self, kind: str, name: str, namespace: str = "default") -> Object:
         __tracebackhide__ = True
-        with self._lock:
+        with self._runtime:
             return self._api.get(kind, name, namespace)
 
     def list(
@@ -89,13 +103,13 @@ class Cluster:
     ) -> builtins.list[Object]:
         """Objects in the order of namespace and name. With no namespace, those of all."""
         __tracebackhide__ = True
-        with self._lock:
+        with self._runtime:
             return self._api.list(kind, namespace, labels, fields or "")
 
     def patch(self, kind: str, name: str, patch: Json, namespace: str = "default") -> Object:
         """Apply a merge patch, which may touch the status."""
         __tracebackhide__ = True
-        with self._lock:
+        with self._runtime:
             return direct.patch(self._api, self.get(kind, name, namespace), patch)
 
     def delete(
@@ -109,25 +123,25 @@ class Cluster:
     ) -> None:
         """Delete an object as kubectl does: finalizers and a pod's grace period may keep it for a while."""
         __tracebackhide__ = True
-        with self._lock:
+        with self._runtime:
             self._api.delete(self.get(kind, name, namespace), grace_period=grace_period, propagation=propagation)
 
     def settle(self) -> None:
         """Do all work that is due. The clock stays."""
         __tracebackhide__ = True
-        with self._lock:
+        with self._runtime:
             self._runtime.loop.settle()
 
     def advance(self, duration: Duration) -> None:
         """Move the clock, jumping from timer to timer."""
         __tracebackhide__ = True
-        with self._lock:
+        with self._runtime:
             self._runtime.loop.advance(seconds(duration))
 
     def run_until(self, predicate: Predicate, timeout: Duration = "1h") -> None:
         """Move the clock until the predicate holds, or raise `WaitTimeout`."""
         __tracebackhide__ = True
-        with self._lock:
+        with self._runtime:
             if not self._runtime.loop.run_until(predicate, seconds(timeout)):
                 raise self._timeout(predicate, f"{format_duration(seconds(timeout))} of virtual time")
 
@@ -137,8 +151,8 @@ class Cluster:
         loop = asyncio.get_running_loop()
         deadline = monotonic() + seconds(timeout)
         while True:
-            with self._lock:
-                if self._auto_settle:
+            with self._runtime:
+                if self._wiring.settings.auto_settle:
                     self.settle()
                 if predicate():
                     return
@@ -172,7 +186,7 @@ class Cluster:
         ]
         if len(given) > 1:
             raise TypeError(f"react takes one of a reaction, returns= and raises=, but got {' and '.join(given)}")
-        with self._lock:
+        with self._runtime:
             query = Query(point, fields, self._runtime.log.field_tests)
             reactor = CountedReactor(
                 query, outcome_reaction(returns, raises) if reaction is None else reaction, skip, times
@@ -181,11 +195,51 @@ class Cluster:
                 reactor, must_fire=bool(given) and reaction is None and not optional
             )
 
+    def install(self, plugin: Any, name: str | None = None, weight: int = 1) -> None:
+        """Enable a plugin in every profile that does not mention it, or start a controller."""
+        __tracebackhide__ = True
+        with self._runtime:
+            self._wiring.install(plugin, name, weight)
+
+    def always(self, predicate: Predicate, description: str | None = None) -> Invariant:
+        """Check the predicate after every change to the store. The call that breaks it raises `AssertionError`."""
+        __tracebackhide__ = True
+        with self._runtime:
+            return Invariant(self._api, predicate, description)
+
+    def run(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+        """Call a reconciler, plain or async. A fault sweep also kills it after each write, and calls it again."""
+        __tracebackhide__ = True
+        return self._wiring.supervisor.run(function, *args, **kwargs)
+
+    def freeze_time(self, budget: Duration = "1d") -> AbstractContextManager[None]:
+        """Within the block, this thread's code sees the cluster's clock, and advances it by sleeping."""
+        from harness.core.virtual_time import freeze_time
+
+        return freeze_time(self._runtime, seconds(budget), lambda: unfinished_pods(self._api))
+
+    def client(self) -> Any:
+        """An `ApiClient` of the official client that talks to this cluster, in process."""
+        return self._wiring.gateway.client()
+
+    def serve(self, port: int = 0) -> Server:
+        """Serve the API over HTTPS on loopback, until the cluster closes. Later calls return the same server."""
+        return self._wiring.gateway.serve(port)
+
+    def end_watches(self, kind: str | None = None) -> int:
+        """End clients' open watches, as a timeout does, and return how many there were."""
+        return self._wiring.gateway.interrupt_watches(kind, expire=False)
+
+    def expire_watches(self, kind: str | None = None) -> int:
+        """End clients' open watches with 410 and forget the history, so that they must list again."""
+        return self._wiring.gateway.interrupt_watches(kind, expire=True)
+
     def close(self) -> None:
         """Stop the servers and the pace, and end open watches. The objects and actions can still be read."""
         self._runtime.close()
 
     def __enter__(self) -> Self:
+        self._wiring.gateway.capture_clients(unless_captured=True)
         return self
 
     def __exit__(
@@ -203,17 +257,10 @@ class Cluster:
         latest = log.table(("", action, "") for action in log.entries[-5:])
         return WaitTimeout(f"{name_of(predicate)} did not hold within {waited} {log.circumstances}\n{latest}".rstrip())
 
-    def _workload(self) -> int:
-        """How many objects there are, Events aside, and how many pods the workloads ask for."""
-        api = self._api
-        stored = sum(len(table.objects) for name, table in api.server.store.tables.items() if name != "events")
-        specs = [
-            obj["spec"]
-            for kind in ("Deployment", "ReplicaSet", "StatefulSet", "Job")
-            for obj in api.objects(kind).values()
-        ]
-        wanted = sum(spec.get("replicas") or spec.get("completions") or spec.get("parallelism") or 0 for spec in specs)
-        return stored + wanted + len(api.objects("DaemonSet")) * len(api.objects("Node"))
+
+def wiring_of(cluster: Cluster) -> Wiring:
+    """For the harness's own runners and its pytest plugin, which need more than a test does."""
+    return cluster._wiring
 
 
 def _start_time(start: datetime | str | None, pace: float) -> datetime:

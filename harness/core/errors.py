@@ -32,6 +32,9 @@ _REASONS = {
 class Failure(Exception):
     """A step went wrong in a way that a component must survive."""
 
+    takes_effect = False
+    """Whether a step that is scripted with this is done all the same."""
+
 
 class PluginError(Failure):
     """A plugin or a scripted step failed."""
@@ -40,9 +43,10 @@ class PluginError(Failure):
 class ScriptedException(PluginError):
     """Carries a foreign exception that a test scripted, so that components treat it as any other failure."""
 
-    def __init__(self, original: BaseException) -> None:
+    def __init__(self, original: BaseException, *, takes_effect: bool = False) -> None:
         super().__init__(str(original) or type(original).__name__)
         self.original = original
+        self.takes_effect = takes_effect
 
 
 class ApiError(Failure):
@@ -89,6 +93,8 @@ class NotFound(ApiError):
 
 class LostResponse(ApiError):
     """Scripts a request that takes effect, after which its caller is told that it timed out."""
+
+    takes_effect = True
 
     def __init__(self, message: str = "the server was unable to return a response in the time allotted") -> None:
         super().__init__(504, message)

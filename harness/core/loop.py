@@ -71,6 +71,7 @@ class Loop:
         self._sequence = itertools.count()
         self._purge_at = 1024
         self._idle_tasks: list[Task] = []
+        self._pending_error: BaseException | None = None
 
     def call_soon(self, task: Task) -> None:
         self._ready.append(task)
@@ -88,10 +89,24 @@ class Loop:
         """Call `task` whenever the loop runs dry. It may add work, and must cost next to nothing if it doesn't."""
         self._idle_tasks.append(task)
 
+    def fail_soon(self, error: BaseException) -> None:
+        """Have an error raised as soon as the write that is under way is whole."""
+        self._pending_error = self._pending_error or error
+
+    def raise_pending(self) -> None:
+        __tracebackhide__ = True
+        if self._pending_error is not None:
+            error, self._pending_error = self._pending_error, None
+            raise error
+
     def shuffle(self, work: MutableSequence[Any]) -> None:
         """Put work that is due together into the seed's order. Seed 0 keeps the order of arrival."""
         if self._order is not None:
             self._order.shuffle(work)
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._ready)
 
     @property
     def next_due(self) -> int | None:
@@ -172,6 +187,7 @@ class Loop:
         __tracebackhide__ = True
         for _ in range(len(self._ready)):
             self._ready.popleft()()
+            self.raise_pending()
 
     def _check_allowance(self, rounds: int, changes: int, workload: int) -> None:
         __tracebackhide__ = True

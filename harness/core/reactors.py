@@ -3,14 +3,14 @@
 Each way records the action. Those that take `chains` let a component leave out plugins that a profile disables.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from harness.core.action import Action
 from harness.core.chain import Chain, Reply
-from harness.core.errors import ApiError, Failure, LostResponse, PluginError
+from harness.core.errors import ApiError, Failure, PluginError
 from harness.core.log import ActionLog
 from harness.core.loop import Loop
 from harness.core.script import CountedReactor, Script, ScriptChain
@@ -61,9 +61,10 @@ class Reactors:
 
         self._loop.on_idle(compare)
 
-    def complaints(self) -> list[str]:
+    def complaints(self, excused: Collection[Chain]) -> list[str]:
         """One text for each scripted outcome that never fired."""
-        return [text for chain in self.chains if isinstance(chain, ScriptChain) and (text := chain.complaint())]
+        scripts = [chain for chain in self.chains if isinstance(chain, ScriptChain) and chain not in excused]
+        return [text for chain in scripts if (text := chain.complaint())]
 
     @contextmanager
     def dry_run(self) -> Iterator[None]:
@@ -97,8 +98,10 @@ class Reactors:
             result = real() if reply is None else self._follow(action, reply, real, stand_in)
         except BaseException as error:
             action.outcome, action.failed = error, True
+            self._loop.raise_pending()
             raise
         action.outcome = result
+        self._loop.raise_pending()
         return result
 
     def vote(self, action: Action, chains: Sequence[Chain] | None = None) -> Answer | None:
@@ -208,7 +211,7 @@ class Reactors:
     def _follow(action: Action, reply: Reply, real: Callable[[], T], stand_in: Callable[[Any], T | None] | None) -> T:
         __tracebackhide__ = True
         action.plugin = reply.chain.name
-        if isinstance(reply.error, LostResponse):
+        if reply.error is not None and reply.error.takes_effect:
             real()
         if reply.error is not None:
             raise reply.error

@@ -2,10 +2,11 @@
 
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import datetime
 from random import Random
 
+from harness.core.chain import Chain
 from harness.core.clock import DEFAULT_START, Clock
 from harness.core.errors import NotSimulatedWarning
 from harness.core.log import ActionLog
@@ -30,6 +31,18 @@ class Runtime:
         self._warned: set[str] = set()
         self._closers: list[Callable[[], object]] = []
 
+    def __enter__(self) -> None:
+        """A call of the test's: it takes the lock, and ends by raising what its writes brought on."""
+        self.lock.acquire()
+
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        __tracebackhide__ = True
+        try:
+            if kind is None and not self.loop.holds:
+                self.loop.raise_pending()
+        finally:
+            self.lock.release()
+
     def random(self, purpose: str) -> Random:
         """A new generator. Each purpose has its own, so that one part's draws never shift another's."""
         return Random(f"{self.seed}/{purpose}")
@@ -45,16 +58,20 @@ class Runtime:
         if self._kept is None:
             self._kept = error
 
-    def verify(self, failure: BaseException | None = None) -> None:
-        """Raise what was kept, or else fail if a scripted outcome never fired.
+    def verify(self, failure: BaseException | None = None, excused: Collection[Chain] = ()) -> None:
+        """Raise what was kept, or else fail if a scripted outcome never fired. Each is reported once.
 
-        If the test has its own `failure` already, a kept error is the likelier cause, and the rest is beside the point.
+        If the test has its own `failure` already, a kept error is the likelier cause, and the rest is only a hint.
         """
         __tracebackhide__ = True
-        kept, self._kept = self._kept, None
+        with self.lock:
+            kept, self._kept = self._kept, None
+            complaints = self.reactors.complaints(excused)
         if kept is not None and kept is not failure:
             raise kept
-        if failure is None and (complaints := self.reactors.complaints()):
+        if complaints and failure is not None:
+            failure.add_note("\n".join(complaints))
+        elif complaints:
             raise AssertionError("\n".join(complaints))
 
     def start_pace(self) -> None:

@@ -75,6 +75,7 @@ class ScriptChain(Chain):
         """Why the test fails, if an outcome was scripted in vain."""
         if self.has_fired or not self.must_fire:
             return None
+        self.must_fire = False
         query = self.reactor.query
         missed = Actions(self.log, [], (query,)).mismatch("an action", too_few=True)
         reason = (

@@ -120,7 +120,7 @@ def is_path(text: str) -> bool:
 
 def _folder(folder: Path) -> list[Manifest]:
     """The manifests in and below a folder, without the values, charts and settings that may lie beside them."""
-    found = []
+    found: list[Manifest] = []
     for file in sorted(folder.rglob("*")):
         is_hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
         if file.suffix.lower() in SUFFIXES and file.is_file() and not is_hidden:

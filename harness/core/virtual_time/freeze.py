@@ -56,7 +56,7 @@ def _datetime_following(clock: Clock) -> Iterator[None]:
 
 @contextmanager
 def _functions_replaced() -> Iterator[None]:
-    swaps = {id(real): virtual for real, virtual in SLEEPS}
+    swaps: dict[int, object] = {id(real): virtual for real, virtual in SLEEPS}
     swaps |= {id(getattr(freezegun_api, f"fake_{name}")): virtual for name, virtual in VIRTUAL.items()}
     # What measures speed stays real.
     swaps[id(freezegun_api.fake_perf_counter)] = freezegun_api.real_perf_counter

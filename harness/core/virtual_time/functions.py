@@ -55,7 +55,7 @@ def _frozen_for_caller() -> Frozen | None:
 def _reading(name: str, read: Callable[[Frozen], float]) -> Callable[[], float]:
     def tell() -> float:
         frozen = _frozen_for_caller()
-        return REAL[name]() if frozen is None else read(frozen)  # type: ignore[no-any-return]
+        return REAL[name]() if frozen is None else read(frozen)
 
     return tell
 

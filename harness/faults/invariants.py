@@ -1,0 +1,69 @@
+"""Predicates that must hold after every change to the store."""
+
+from collections.abc import Callable
+
+from harness.api import Api
+from harness.core.action import Action
+from harness.core.chain import name_of
+from harness.model.objects import Object, full_name
+
+_ACTIONS_SHOWN = 5
+
+
+class Invariant:
+    """What `cluster.always` returns."""
+
+    def __init__(self, api: Api, predicate: Callable[[], object], description: str | None) -> None:
+        __tracebackhide__ = True
+        if not callable(predicate):
+            raise TypeError(f"always takes a function with no arguments, got {predicate!r}")
+        self._api = api
+        self._predicate = predicate
+        self._name = description or name_of(predicate)
+        self._checked_version = api.server.store.version
+        self._holds = bool(predicate())
+        if not self._holds:
+            raise AssertionError(
+                f"the invariant {self._name} does not hold to begin with {api.runtime.log.circumstances}"
+            )
+        api.server.store.handlers.append(self._check)
+
+    def remove(self) -> None:
+        """Stop checking."""
+        handlers = self._api.server.store.handlers
+        if self._check in handlers:
+            handlers.remove(self._check)
+
+    def _check(self, old: Object | None, new: Object | None) -> None:
+        """Runs inside the write, which must not be torn, so a failure is only raised once that is over."""
+        version = self._api.server.store.version
+        if version == self._checked_version:  # All changes of one `apply` are announced at its end.
+            return
+        self._checked_version = version
+        changed = new or old
+        assert changed is not None
+        try:
+            with self._api.loop.held():
+                held, self._holds = self._holds, bool(self._predicate())
+        except Exception as error:
+            # A NotFound from the predicate must not pass for a failed write, which components would retry.
+            failure = AssertionError(self._account(f"raised {error!r}", changed))
+            failure.__cause__ = error
+            self._api.loop.fail_soon(failure)
+        else:
+            if held and not self._holds:
+                self._api.loop.fail_soon(AssertionError(self._account("was broken", changed)))
+
+    def _account(self, what: str, changed: Object) -> str:
+        log = self._api.runtime.log
+        cause = self._cause(changed)
+        culprit = f"{cause.point} {cause.describe()}" if cause else f"a change to {changed.kind} {full_name(changed)}"
+        rows = (("cause" * (action is cause), action, "") for action in log.entries[-_ACTIONS_SHOWN:])
+        return f"the invariant {self._name} {what} by {culprit} {log.circumstances}\n{log.table(rows)}".rstrip()
+
+    def _cause(self, changed: Object) -> Action | None:
+        """The write that is under way. Of one that has several objects, the action about this one."""
+        recent = [action for action in self._api.runtime.log.entries[-1000:] if action.point.startswith("api.")][::-1]
+        subject = (changed.kind, changed.name)
+        under_way = (action for action in recent if action.outcome is None and action.time == self._api.clock.now)
+        return next((action for action in recent if (action.kind, action.name) == subject), next(under_way, None))

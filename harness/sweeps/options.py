@@ -1,0 +1,60 @@
+"""The arguments of the two sweep markers."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+from harness.core.errors import suggestion
+from harness.core.points import points_matching
+from harness.faults.injection import FAULTS
+
+_VERBS = sorted(point.removeprefix("api.") for point in points_matching("api.*"))
+_ARGUMENTS = ("faults", "kinds", "verbs", "budget", "acceptable")
+
+
+@dataclass(frozen=True, slots=True)
+class FaultOptions:
+    faults: tuple[str, ...]
+    kinds: tuple[str, ...]
+    """Empty for all."""
+    verbs: tuple[str, ...]
+    budget: int | None
+    acceptable: tuple[type[BaseException], ...]
+
+    @classmethod
+    def parse(cls, *positional: Any, **arguments: Any) -> Self:
+        if positional:
+            raise TypeError(f"fault_sweep takes only keyword arguments: {', '.join(_ARGUMENTS)}")
+        _chosen("argument", arguments, _ARGUMENTS)
+        budget = arguments.get("budget")
+        if budget is not None and (type(budget) is not int or budget < 1):
+            raise ValueError(f"fault_sweep: budget is a number of runs from 1, got {budget!r}")
+        acceptable = _several(arguments.get("acceptable", ()))
+        if not all(isinstance(entry, type) and issubclass(entry, BaseException) for entry in acceptable):
+            raise TypeError(f"fault_sweep: acceptable takes exception classes, got {arguments['acceptable']!r}")
+        return cls(
+            _chosen("fault", _several(arguments.get("faults", FAULTS)), FAULTS),
+            _several(arguments.get("kinds", ())),
+            _chosen("verb", _several(arguments.get("verbs", _VERBS)), _VERBS),
+            budget,
+            acceptable,
+        )
+
+
+def seed_count(*positional: Any, **arguments: Any) -> int:
+    given = [*positional, *arguments.values()]
+    if len(given) != 1 or arguments.keys() - {"n"} or type(given[0]) is not int or given[0] < 1:
+        raise ValueError("seed_sweep takes one argument, a number of seeds from 1, as in seed_sweep(20)")
+    return given[0]
+
+
+def _several(value: Any) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+
+
+def _chosen(what: str, names: Iterable[Any], known: Collection[str]) -> tuple[str, ...]:
+    for name in names:
+        if name not in known:
+            hint = suggestion(str(name), known) or f"; the {what}s are {', '.join(known)}"
+            raise ValueError(f'fault_sweep: no {what} "{name}"{hint}')
+    return tuple(names)

@@ -1,0 +1,67 @@
+"""`Wiring`: the parts of one cluster, joined to one API server."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from harness.api import Api, Server, direct
+from harness.api.action_fields import kind_test, labels_test
+from harness.api.client import TEST_ACTOR
+from harness.core.runtime import Runtime
+from harness.fakes import Fake
+from harness.faults.crashes import Supervisor
+from harness.model.manifests import Source
+from harness.transport import Gateway
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """The arguments of `Cluster`."""
+
+    seed: int
+    start: datetime
+    pace: float
+    scheduler: bool
+    controllers: bool | Collection[str]
+    agents: bool
+    auto_settle: bool
+    scheduler_config: Source
+    descheduler_policy: Source
+
+
+class Wiring:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.runtime = runtime = Runtime(settings.seed, settings.start, settings.pace)
+        self.api = api = Api(Server(runtime), TEST_ACTOR)
+        self.on_fork: Callable[[Any], object] | None = None
+        """Lets the pytest plugin look after the forks of a cluster that it made."""
+        runtime.log.field_tests.update(labels=labels_test, kind=partial(kind_test, api.server.kinds))
+        runtime.loop.workload = self._workload
+        direct.bootstrap(api)
+        self.supervisor = Supervisor()
+        self.gateway = Gateway(api.acting_as("client"), settings.auto_settle)
+        runtime.start_pace()
+
+    def install(self, plugin: Any, name: str | None, weight: int) -> None:
+        __tracebackhide__ = True
+        if type(weight) is not int or weight < 1:
+            raise ValueError(f"a plugin's weight is a whole number from 1, got {weight!r}")
+        if isinstance(plugin, Fake):
+            plugin.attach(self.runtime.reactors, name, weight)
+        else:
+            raise TypeError(
+                f"can't install {plugin!r}: it must be a FakePlugin, or derive from SchedulerPlugin, "
+                "DeschedulerPlugin or Controller"
+            )
+
+    def _workload(self) -> int:
+        """How many objects there are, Events aside, and how many pods the workloads ask for."""
+        api = self.api
+        stored = sum(len(table.objects) for name, table in api.server.store.tables.items() if name != "events")
+        kinds = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "Job")
+        specs = [obj.get("spec", {}) for kind in kinds for obj in api.objects(kind).values()]
+        wanted = sum(spec.get("replicas") or spec.get("completions") or spec.get("parallelism") or 0 for spec in specs)
+        return stored + wanted + len(api.objects("DaemonSet")) * len(api.objects("Node"))
