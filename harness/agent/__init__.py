@@ -1,5 +1,10 @@
 """Node agents: a kubelet's behaviour on top of soil's provision evaluator."""
 
+from harness.agent.agents import Agents
+from harness.agent.drain import DrainError
+from harness.agent.images import ImageOptions
+from harness.agent.node_handle import NodeHandle
+from harness.agent.pod_handle import PodHandle
 from harness.agent.soil.allocation import Allocation, Blob, SystemPaths, UnitFile
 from harness.agent.soil.constraints import interpolate, satisfies
 from harness.agent.soil.evaluator import Evaluator, EvaluatorConfig
@@ -24,12 +29,14 @@ from harness.agent.soil.state import EvaluatorState
 from harness.agent.soil.systemd import FakeSystemd
 
 __all__ = [
+    "Agents",
     "Allocation",
     "Blob",
     "CommandInstruction",
     "DeleteUnitInstruction",
     "DestroyBlobInstruction",
     "DisableUnitInstruction",
+    "DrainError",
     "EnableUnitInstruction",
     "Evaluation",
     "Evaluator",
@@ -37,9 +44,12 @@ __all__ = [
     "EvaluatorState",
     "FakeFiles",
     "FakeSystemd",
+    "ImageOptions",
     "Instruction",
     "Manifest",
     "NodeError",
+    "NodeHandle",
+    "PodHandle",
     "Provisioner",
     "SoilSyntaxError",
     "SystemPaths",

@@ -158,11 +158,9 @@ class Evaluator:
         name = run.name
         ready = self.state.commit(name) if run.evaluation else []
         result = run.evaluation.right if run.evaluation else self.state.finished.get(name)
-        debts = self.journal.owed_by(name) if self.journal.debts else ()
-        if debts:
+        if self.journal.debts and self.journal.owed_by(name):
             self.journal.committed[name] = result
-            failure = "; ".join(f"{debt.instruction}: {debt.error}" for debt in debts if debt.error is not None)
-            self._report(name, {"present": "true", "state": "failed", "failure": failure})
+            self._report(name, {"present": "true", "state": "failed", "failure": self.journal.describe(name)})
         else:
             self.journal.committed.pop(name, None)
             self._report(name, None if result is None else {"present": "true", "state": "done"})

@@ -4,9 +4,10 @@ An evaluation always commits, so no later plan repeats what failed. The journal 
 It belongs to the node and outlasts the agent, like a file in its state folder.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from harness.agent.soil.allocation import Allocation
+from harness.agent.soil.allocation import Allocation, SystemPaths
 from harness.agent.soil.instructions import (
     ENABLE,
     CommandInstruction,
@@ -14,6 +15,7 @@ from harness.agent.soil.instructions import (
     Instruction,
     UnitInstruction,
 )
+from harness.agent.soil.plan import Evaluation
 
 _Subject = tuple[str, str]
 
@@ -34,6 +36,18 @@ class Journal:
 
     def owed_by(self, pod: str) -> list[Debt]:
         return sorted((debt for debt in self.debts.values() if debt.pod == pod), key=lambda it: str(it.instruction))
+
+    def describe(self, pod: str) -> str:
+        """Each of a pod's failed instructions, with its error."""
+        return "; ".join(f"{it.instruction}: {it.error}" for it in self.owed_by(pod) if it.error is not None)
+
+    def note_reboot(self, allocations: Iterable[Allocation], paths: SystemPaths) -> None:
+        """Runtime pods have lost their units, so nothing would recover their blobs: owe the removal of those."""
+        for allocation in allocations:
+            if allocation.pod_unit.path.startswith(f"{paths.runtime}/"):
+                for instruction in Evaluation(allocation, None).plan:
+                    self.record(allocation.name, instruction, "the node rebooted")
+                self.committed[allocation.name] = None
 
     def is_owed(self, instruction: Instruction) -> bool:
         debt = self.debts.get(_subject(instruction))

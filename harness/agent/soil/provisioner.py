@@ -66,6 +66,15 @@ class Provisioner:
         self._unclaimed = {name: pod for name, pod in self._unclaimed.items() if pod.namespace != namespace}
         self._reconcile()
 
+    def configure(self, sets: Mapping[str, Iterable[Manifest]], meta: Mapping[str, str], draining: bool) -> None:
+        """`sync` of both namespaces, `set_meta` and `set_drain` in one step, with no state in between."""
+        was_open, self._is_open = self._is_open, False
+        self._meta, self._is_draining = meta, draining
+        for namespace in NAMESPACES:
+            self.sync(namespace, sets.get(namespace, ()))
+        self._is_open = was_open
+        self._reconcile()
+
     def set_meta(self, meta: Mapping[str, str]) -> None:
         """Replace the values that manifests see as `meta.<key>`."""
         self._meta = meta

@@ -1,0 +1,117 @@
+"""Scripts that say what the containers of an image do."""
+
+from collections.abc import Callable, Iterable, Mapping
+from fnmatch import fnmatchcase
+from typing import NamedTuple, TypedDict, Unpack
+
+from harness.agent.moments import NEVER, SECOND
+from harness.core.clock import Duration, seconds
+from harness.core.errors import suggestion
+from harness.model.objects import Object
+
+Lines = str | Mapping[Duration, str] | Iterable[str | tuple[Duration, str]]
+"""Text, lines, or lines with the time after the container's start at which they are written."""
+TimedLines = tuple[tuple[float, str], ...]
+
+
+class ImageOptions(TypedDict, total=False):
+    starts_in: Duration
+    ready_after: Duration
+    runs_for: Duration | None
+    hangs_after: Duration | None
+    exit_code: int | None
+    oom: bool
+    stops_in: Duration
+    pull_error: bool | str
+    logs: Lines | Callable[[Object], Lines] | None
+
+
+class ImageScript(NamedTuple):
+    """Lengths are in microseconds."""
+
+    starts_in: float = 0
+    ready_after: float = 0
+    runs_for: float | None = None  # `None`: at once for a container with work to finish, and never for the rest.
+    hangs_after: float = NEVER
+    stops_in: float = 0
+    exit_code: int = 0
+    oom: bool = False
+    pull_error: bool | str = False
+    logs: TimedLines | Callable[[Object], Lines] = ()
+
+    def lines(self, pod: Object) -> TimedLines:
+        return timed_lines(self.logs(pod)) if callable(self.logs) else self.logs
+
+
+UNSCRIPTED = ImageScript()
+
+
+class Images:
+    def __init__(self) -> None:
+        self.scripts: list[tuple[str, ImageScript]] = []
+
+    def add(self, glob: str, **options: Unpack[ImageOptions]) -> None:
+        __tracebackhide__ = True
+        if not isinstance(glob, str) or not glob:
+            raise TypeError(f'an image is given as a glob, such as "nginx:*", got {glob!r}')
+        self.scripts.append((glob, _script(options)))
+
+    def script_for(self, image: str) -> ImageScript:
+        for glob, script in reversed(self.scripts):
+            if fnmatchcase(image, glob):
+                return script
+        return UNSCRIPTED
+
+
+def check_exit_code(code: object) -> int:
+    if type(code) is not int or not 0 <= code <= 255:
+        raise ValueError(f"exit_code must be a whole number from 0 to 255, got {code!r}")
+    return code
+
+
+def timed_lines(lines: Lines) -> TimedLines:
+    """Each line with its delay, in order. A line without a time follows the one before it."""
+    if isinstance(lines, bytes) or not isinstance(lines, Iterable):
+        raise TypeError(f"logs are text, a list of lines or of (time, line) pairs, or a dict by time; got {lines!r}")
+    entries = [lines] if isinstance(lines, str) else lines.items() if isinstance(lines, Mapping) else lines
+    timed: list[tuple[float, str]] = []
+    delay = 0.0
+    for entry in entries:
+        text: object = entry
+        if isinstance(entry, (tuple, list)) and len(entry) == 2:
+            delay, text = _length("the time of a log line", entry[0]), entry[1]
+        if not isinstance(text, str):
+            raise TypeError(f"a log line is text or a (time, text) pair, got {entry!r}")
+        timed += [(delay, line) for line in text.removesuffix("\n").split("\n")]
+    return () if lines == "" else tuple(sorted(timed, key=lambda pair: pair[0]))
+
+
+def _script(options: ImageOptions) -> ImageScript:
+    __tracebackhide__ = True
+    for name in options:
+        if name not in ImageScript._fields:
+            raise TypeError(f'an image script has no option "{name}"{suggestion(name, ImageScript._fields)}')
+    oom, code, pull_error = options.get("oom", False), options.get("exit_code"), options.get("pull_error", False)
+    if not isinstance(oom, bool) or not isinstance(pull_error, (bool, str)):
+        raise TypeError(f"oom is a bool, and pull_error a bool or a message; got {oom!r} and {pull_error!r}")
+    runs_for, hangs_after, logs = options.get("runs_for"), options.get("hangs_after"), options.get("logs")
+    if runs_for is None and (oom or code is not None):
+        runs_for = 0
+    return ImageScript(
+        starts_in=_length("starts_in", options.get("starts_in", 0)),
+        ready_after=_length("ready_after", options.get("ready_after", 0)),
+        runs_for=None if runs_for is None else _length("runs_for", runs_for),
+        hangs_after=NEVER if hangs_after is None else _length("hangs_after", hangs_after),
+        stops_in=_length("stops_in", options.get("stops_in", 0)),
+        exit_code=(137 if oom else 0) if code is None else check_exit_code(code),
+        oom=oom,
+        pull_error=pull_error,
+        logs=logs if callable(logs) else timed_lines(() if logs is None else logs),
+    )
+
+
+def _length(name: str, duration: Duration) -> float:
+    try:
+        return NEVER if duration == NEVER else round(seconds(duration) * SECOND)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name}: {error}") from None

@@ -1,0 +1,23 @@
+"""Times as agents keep them: whole microseconds since 1970, which mean the same in a cluster and in its fork."""
+
+import math
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+
+from harness.core.clock import MICROS, format_time, parse_time
+
+Moment = float
+"""A whole number, or `NEVER`."""
+
+NEVER = math.inf
+SECOND = MICROS
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def moment_of(time: datetime | str) -> Moment:
+    return ((parse_time(time) if isinstance(time, str) else time) - _EPOCH) // timedelta(microseconds=1)
+
+
+@lru_cache(maxsize=1024)
+def timestamp_of(moment: Moment) -> str:
+    return format_time(_EPOCH + timedelta(microseconds=moment))

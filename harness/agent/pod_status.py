@@ -1,0 +1,110 @@
+"""A pod's status, as a kubelet words it."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from harness.agent.container import Container, Role
+from harness.agent.moments import Moment, timestamp_of
+from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json
+
+if TYPE_CHECKING:
+    from harness.agent.worker import PodWorker
+
+_Finding = tuple[bool, str, str]
+"""Whether a condition holds, with its reason and message."""
+
+_HOLDS: _Finding = (True, "", "")
+_OURS = ("PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled")
+
+
+def pod_status(worker: "PodWorker", pod: Json, now: Moment) -> FrozenDict:
+    """What others wrote, such as the QoS class and their conditions, is kept."""
+    status: dict[str, Any] = dict(pod.get("status") or EMPTY)
+    status.pop("nominatedNodeName", None)
+    generation = pod["metadata"].get("generation")
+    if generation:
+        status["observedGeneration"] = generation
+    status["phase"] = phase = worker.final_phase or _live_phase(worker.containers)
+    if worker.verdict is not None:
+        status["reason"], status["message"] = worker.verdict
+    status.setdefault("startTime", timestamp_of(worker.started_at))
+    if not worker.containers:
+        return FrozenDict(status)
+    status["conditions"] = _conditions(worker, status.get("conditions") or (), phase, generation, now)
+    if "hostIP" not in status:
+        status["hostIP"], status["hostIPs"] = worker.node.address, worker.node.addresses
+    if worker.address and status.get("podIP") != worker.address:
+        status["podIP"], status["podIPs"] = worker.address, FrozenList([FrozenDict(ip=worker.address)])
+    first = [container for container in worker.containers if container.role is not Role.MAIN]
+    wait = "PodInitializing" if first else "ContainerCreating"
+    if first:
+        status["initContainerStatuses"] = FrozenList([container.status(now, wait) for container in first])
+    main = sorted(worker.containers[len(first) :], key=lambda container: container.name)
+    status["containerStatuses"] = FrozenList([container.status(now, wait) for container in main])
+    return FrozenDict(status)
+
+
+def _live_phase(containers: Sequence[Container]) -> str:
+    for container in containers:
+        if container.role is Role.MAIN and container.process is None and container.kept_status is None:
+            return "Pending"
+    return "Running"
+
+
+def _conditions(
+    worker: "PodWorker", old: Sequence[Json], phase: str, generation: int | None, now: Moment
+) -> FrozenList:
+    by_type = {condition["type"]: condition for condition in old}
+    if phase == "Succeeded":
+        containers_ready = ready = False, "PodCompleted", ""
+    elif phase == "Failed":
+        containers_ready = ready = False, "PodFailed", ""
+    else:
+        containers_ready = _containers_ready(worker.containers, now)
+        ready = _gates(worker.pod["spec"], by_type) if containers_ready[0] else containers_ready
+    has_sandbox = bool(worker.address) and not worker.final_phase
+    findings = ((has_sandbox, "", ""), _initialized(worker, phase), ready, containers_ready, _HOLDS)
+    conditions = [condition for condition in old if condition["type"] not in _OURS]
+    timestamp = timestamp_of(now)
+    for type_, (holds, reason, message) in zip(_OURS, findings, strict=True):
+        value, before = "True" if holds else "False", by_type.get(type_)
+        since = before.get("lastTransitionTime", timestamp) if before and before["status"] == value else timestamp
+        conditions.append(_condition(type_, value, reason, message, since, generation))
+    return FrozenList(conditions)
+
+
+@lru_cache(maxsize=1024)
+def _condition(type_: str, status: str, reason: str, message: str, since: str, generation: int | None) -> FrozenDict:
+    """Cached, so that pods which change together share their conditions."""
+    optional = {"observedGeneration": generation, "reason": reason, "message": message}
+    filled = {key: value for key, value in optional.items() if value}
+    return FrozenDict(type=type_, status=status, lastProbeTime=None, lastTransitionTime=since, **filled)
+
+
+def _initialized(worker: "PodWorker", phase: str) -> _Finding:
+    if worker.was_initialized:
+        return (True, "PodCompleted", "") if phase == "Succeeded" else _HOLDS
+    names = [container.name for container in worker.containers if container.role is not Role.MAIN]
+    incomplete = " ".join(names[worker.initialized_count :])
+    return False, "ContainersNotInitialized", f"containers with incomplete status: [{incomplete}]"
+
+
+def _containers_ready(containers: Sequence[Container], now: Moment) -> _Finding:
+    unready = [it.name for it in containers if it.role is not Role.INIT and not it.is_ready(now)]
+    return (
+        (False, "ContainersNotReady", f"containers with unready status: [{' '.join(unready)}]") if unready else _HOLDS
+    )
+
+
+def _gates(spec: Json, conditions: dict[str, Json]) -> _Finding:
+    problems = []
+    for gate in spec.get("readinessGates") or ():
+        name = gate["conditionType"]
+        if name not in conditions:
+            problems.append(f'corresponding condition of pod readiness gate "{name}" does not exist.')
+        elif conditions[name]["status"] != "True":
+            problems.append(
+                f'the status of pod readiness gate "{name}" is not "True", but {conditions[name]["status"]}'
+            )
+    return (False, "ReadinessGatesNotReady", ", ".join(problems)) if problems else _HOLDS

@@ -1,0 +1,126 @@
+"""What a pod reads from other objects: the files of its volumes, and the sources of its environment."""
+
+import json
+import math
+from base64 import b64decode
+from collections.abc import Callable, Iterator, Mapping
+
+from harness.agent.soil.allocation import Blob
+from harness.model.frozen import EMPTY, Json
+from harness.model.objects import Object
+from harness.model.quantity import parse_quantity
+
+Reader = Callable[[str, str], Object | None]
+"""Finds an object by kind and name in the pod's namespace, and notes that the pod depends on it."""
+_File = tuple[str, str, int | None]
+
+_ROOT_CA = "kube-root-ca.crt"
+
+
+class MountError(Exception):
+    """A volume's source is missing."""
+
+
+def volume_blobs(pod: Object, volume: Json, node: Object, read: Reader) -> list[Blob]:
+    """The files of one volume. Raises `MountError`."""
+    if claim := volume.get("persistentVolumeClaim"):
+        if read("PersistentVolumeClaim", claim["claimName"]) is None:
+            raise MountError(f'persistentvolumeclaim "{claim["claimName"]}" not found')
+        return []
+    settings = next((volume[key] for key in ("projected", "configMap", "secret", "downwardAPI") if key in volume), None)
+    if settings is None:
+        return []
+    folder = f"/var/lib/kubelet/pods/{pod.namespace}_{pod.name}/volumes/{volume['name']}"
+    sources = settings.get("sources") or () if "projected" in volume else [volume]
+    files = {path: (text, mode) for source in sources for path, text, mode in _files(pod, source, node, read)}
+    default_mode = settings.get("defaultMode", 0o644)
+    return [
+        Blob(f"{folder}/{path}", text, default_mode if mode is None else mode) for path, (text, mode) in files.items()
+    ]
+
+
+def environment_problem(container: Json, read: Reader) -> str | None:
+    """Why a container's variables can't be filled in."""
+    for source in container.get("envFrom") or ():
+        for kind, field in (("ConfigMap", "configMapRef"), ("Secret", "secretRef")):
+            if (ref := source.get(field)) and not ref.get("optional") and read(kind, ref.get("name", "")) is None:
+                return f'{kind.lower()} "{ref.get("name", "")}" not found'
+    for variable in container.get("env") or ():
+        for kind, field in (("ConfigMap", "configMapKeyRef"), ("Secret", "secretKeyRef")):
+            ref = (variable.get("valueFrom") or EMPTY).get(field)
+            if ref and not ref.get("optional") and (problem := _key_problem(kind, ref, read)):
+                return problem
+    return None
+
+
+def _key_problem(kind: str, ref: Json, read: Reader) -> str | None:
+    found = read(kind, ref.get("name", ""))
+    if found is None:
+        return f'{kind.lower()} "{ref.get("name", "")}" not found'
+    if ref["key"] not in (found.get("data") or EMPTY):
+        return f"couldn't find key {ref['key']} in {kind} {found.namespace}/{found.name}"
+    return None
+
+
+def _files(pod: Object, source: Json, node: Object, read: Reader) -> Iterator[_File]:
+    if (settings := source.get("configMap")) is not None:
+        yield from _keys_as_files("ConfigMap", settings.get("name", ""), settings, read)
+    elif (settings := source.get("secret")) is not None:
+        yield from _keys_as_files("Secret", settings.get("secretName") or settings.get("name", ""), settings, read)
+    elif (settings := source.get("downwardAPI")) is not None:
+        for item in settings.get("items") or ():
+            field = item.get("fieldRef")
+            text = _field(pod, field["fieldPath"]) if field else _resource(pod, item["resourceFieldRef"], node)
+            yield item["path"], text, item.get("mode")
+    elif (settings := source.get("serviceAccountToken")) is not None:
+        yield settings["path"], f"not-a-token.{pod.uid}", None
+
+
+def _keys_as_files(kind: str, name: str, settings: Json, read: Reader) -> Iterator[_File]:
+    found = read(kind, name)
+    if found is None and (kind, name) == ("ConfigMap", _ROOT_CA):
+        data: Mapping[str, str] = {"ca.crt": ""}  # A real cluster publishes this one in every namespace.
+    elif found is None and not settings.get("optional"):
+        raise MountError(f'{kind.lower()} "{name}" not found')
+    else:
+        data = _data(found) if found else {}
+    for item in settings.get("items") or [{"key": key, "path": key} for key in data]:
+        if item["key"] in data:
+            yield item["path"], data[item["key"]], item.get("mode")
+        elif not settings.get("optional"):
+            what = (
+                "configmap references non-existent config" if kind == "ConfigMap" else "references non-existent secret"
+            )
+            raise MountError(f"{what} key: {item['key']}")
+
+
+def _data(source: Object) -> dict[str, str]:
+    plain, encoded = (None, "data") if source.kind == "Secret" else (source.get("data"), "binaryData")
+    return dict(plain or EMPTY) | {key: _decode(value) for key, value in (source.get(encoded) or EMPTY).items()}
+
+
+def _decode(encoded: str) -> str:
+    try:
+        return b64decode(encoded).decode(errors="surrogateescape")
+    except ValueError:  # Only a loaded object can be this wrong, as in a dump whose secrets were masked.
+        return encoded
+
+
+def _field(pod: Object, path: str) -> str:
+    field, _, key = path.removeprefix("metadata.").partition("['")
+    if field not in ("labels", "annotations"):
+        return str(pod["metadata"].get(field, ""))
+    value = pod["metadata"].get(field) or EMPTY
+    if key:
+        return str(value.get(key.removesuffix("']"), ""))
+    return "\n".join(f"{name}={json.dumps(value[name], ensure_ascii=False)}" for name in sorted(value))
+
+
+def _resource(pod: Object, ref: Json, node: Object) -> str:
+    section, _, name = ref["resource"].partition(".")
+    containers = [*pod["spec"]["containers"], *(pod["spec"].get("initContainers") or ())]
+    container = next((it for it in containers if it["name"] == ref.get("containerName")), EMPTY)
+    amount = ((container.get("resources") or EMPTY).get(section) or EMPTY).get(name)
+    if amount is None and section == "limits":
+        amount = ((node.get("status") or EMPTY).get("allocatable") or EMPTY).get(name)
+    return str(math.ceil(parse_quantity(amount or 0) / (parse_quantity(ref.get("divisor") or 1) or 1)))
