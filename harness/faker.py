@@ -38,7 +38,7 @@ class KubernetesProvider(BaseProvider):
             **options.pop("labels", {}),
         }
         gib = cores * _GIB_PER_CORE[pool]
-        room = {"cpu": f"{cores * 990 - 50}m", "memory": f"{gib * 960 - 256}Mi"}
+        room: dict[str, Any] = {"cpu": f"{cores * 990 - 50}m", "memory": f"{gib * 960 - 256}Mi"}
         node = make.node(name or f"{pool}-{self.hexify('^^^^^^^^')}", labels=labels, zone=zone, **(room | options))
         node["status"]["capacity"] |= {
             key: size for key, size in (("cpu", str(cores)), ("memory", f"{gib}Gi")) if key not in options
