@@ -1,6 +1,7 @@
 """A whole Kubernetes cluster in memory: scriptable, deterministic, and ready in milliseconds."""
 
 from harness import make
+from harness.agent import DrainError
 from harness.cluster import Cluster
 from harness.core.action import Action
 from harness.core.errors import (
@@ -29,6 +30,7 @@ __all__ = [
     "ApiError",
     "Cluster",
     "ConfigError",
+    "DrainError",
     "ExecResult",
     "FakePlugin",
     "LostResponse",

@@ -7,12 +7,14 @@ from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from time import monotonic
 from types import TracebackType
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar, Unpack
 
+from harness.agent import Agents, ImageOptions, NodeHandle, PodHandle
+from harness.agent.node_handle import NO_AGENTS
 from harness.api import direct
 from harness.core.chain import ReactionFunc, name_of
 from harness.core.clock import DEFAULT_START, Duration, format_duration, seconds
-from harness.core.errors import WaitTimeout
+from harness.core.errors import Unsupported, WaitTimeout
 from harness.core.log import Actions
 from harness.core.query import Query
 from harness.core.script import CountedReactor, Script, outcome_reaction
@@ -201,6 +203,21 @@ class Cluster:
         with self._runtime:
             self._wiring.install(plugin, name, weight)
 
+    def image(self, glob: str, **script: Unpack[ImageOptions]) -> None:
+        """Script what the containers of matching images do from their next start. The last match wins."""
+        __tracebackhide__ = True
+        self._agents().image(glob, **script)
+
+    def pod(self, name: str, namespace: str = "default") -> PodHandle:
+        """Act on one pod's containers: crash them, complete them or change their readiness."""
+        __tracebackhide__ = True
+        return PodHandle(self._agents(), name, namespace)
+
+    def node(self, name: str) -> NodeHandle:
+        """Act on one node: fail, reboot or drain it, or look at its files and units."""
+        __tracebackhide__ = True
+        return NodeHandle(self._api, self._wiring.agents, name)
+
     def always(self, predicate: Predicate, description: str | None = None) -> Invariant:
         """Check the predicate after every change to the store. The call that breaks it raises `AssertionError`."""
         __tracebackhide__ = True
@@ -251,6 +268,12 @@ class Cluster:
 
     def __repr__(self) -> str:
         return f"<Cluster {self._runtime.log.circumstances[1:-1]}>"
+
+    def _agents(self) -> Agents:
+        __tracebackhide__ = True
+        if self._wiring.agents is None:
+            raise Unsupported(NO_AGENTS)
+        return self._wiring.agents
 
     def _timeout(self, predicate: Predicate, waited: str) -> WaitTimeout:
         log = self._runtime.log

@@ -6,9 +6,11 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
+from harness.agent import Agents
 from harness.api import Api, Server, direct
 from harness.api.action_fields import kind_test, labels_test
 from harness.api.client import TEST_ACTOR
+from harness.controllers import Controller, start_controllers
 from harness.core.runtime import Runtime
 from harness.fakes import Fake
 from harness.faults.crashes import Supervisor
@@ -41,6 +43,8 @@ class Wiring:
         runtime.log.field_tests.update(labels=labels_test, kind=partial(kind_test, api.server.kinds))
         runtime.loop.workload = self._workload
         direct.bootstrap(api)
+        start_controllers(api, settings.controllers)
+        self.agents = Agents(api) if settings.agents else None
         self.supervisor = Supervisor()
         self.gateway = Gateway(api.acting_as("client"), settings.auto_settle)
         runtime.start_pace()
@@ -51,6 +55,8 @@ class Wiring:
             raise ValueError(f"a plugin's weight is a whole number from 1, got {weight!r}")
         if isinstance(plugin, Fake):
             plugin.attach(self.runtime.reactors, name, weight)
+        elif isinstance(plugin, Controller):
+            plugin.start(self.api, name)
         else:
             raise TypeError(
                 f"can't install {plugin!r}: it must be a FakePlugin, or derive from SchedulerPlugin, "
