@@ -44,7 +44,8 @@ def _shortage(pod: Object, node: Object, neighbours: Sequence[Object]) -> Verdic
     if not room:
         return None  # A node that was applied without a status has said nothing about its size.
     for name, wanted in {"pods": 1, **pod_requests(pod)}.items():
-        if not wanted or (name == "pods" and name not in room):
+        # An extended resource that the node does not list may be the cluster's, so a kubelet lets it pass.
+        if not wanted or (name not in room and (name == "pods" or "/" in name)):
             continue
         used = len(neighbours) if name == "pods" else sum(pod_requests(other).get(name, 0) for other in neighbours)
         if used + wanted > room.get(name, 0):

@@ -106,7 +106,10 @@ class PodWorker:
 
     def command(self, container: Container, command: str) -> None:
         phase = DESTROY_COMMAND if command == "stop" else DEPLOY_COMMAND
-        self.node.execute(self.name, CommandInstruction(phase, self.unit_of(container), command))
+        instruction = CommandInstruction(phase, self.unit_of(container), command)
+        self.node.execute(self.name, instruction)
+        if self.node.journal.debts:
+            self.node.journal.forgive(instruction)
 
     def read_source(self, kind: str, name: str) -> Object | None:
         return self.node.cluster.sources.read(self.key, kind, name)

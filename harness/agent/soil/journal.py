@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from harness.agent.soil.allocation import Allocation, SystemPaths
 from harness.agent.soil.instructions import (
+    DESTROY_COMMAND,
     ENABLE,
     CommandInstruction,
     DeleteUnitInstruction,
@@ -42,7 +43,14 @@ class Journal:
         return "; ".join(f"{it.instruction}: {it.error}" for it in self.owed_by(pod) if it.error is not None)
 
     def note_reboot(self, allocations: Iterable[Allocation], paths: SystemPaths) -> None:
-        """Runtime pods have lost their units, so nothing would recover their blobs: owe the removal of those."""
+        """Owe a stop to the units that came up although they are to go, and a removal to the runtime pods.
+
+        Those have lost their units, so nothing else would recover their blobs.
+        """
+        for pod, instruction, _ in list(self.debts.values()):
+            if isinstance(instruction, DeleteUnitInstruction) and instruction.unit_file.destroy == "stop":
+                stop = CommandInstruction(DESTROY_COMMAND, instruction.unit_file, "stop")
+                self.debts.setdefault(_subject(stop), Debt(pod, stop, "the node rebooted"))
         for allocation in allocations:
             if allocation.pod_unit.path.startswith(f"{paths.runtime}/"):
                 for instruction in Evaluation(allocation, None).plan:
@@ -61,6 +69,10 @@ class Journal:
             self._forgive_unit(instruction.unit_file.name)
         if error is not None or ("file", instruction.path) in self.debts:
             self.debts[subject] = Debt(pod, instruction, error)
+
+    def forgive(self, instruction: Instruction) -> None:
+        """Note a step that was taken outside any plan, so that no retry undoes it."""
+        self.debts.pop(_subject(instruction), None)
 
     def _forgive_unit(self, name: str) -> None:
         self.debts.pop(("enablement", name), None)

@@ -1,0 +1,94 @@
+"""Node lifecycle: a silent node turns Unknown, a node's conditions become taints, and its pods go unready with it."""
+
+from harness.api.indexers import by_node
+from harness.controllers.builtin import BuiltIn, attempt_all, status_of
+from harness.model import pods
+from harness.model.conditions import condition_of, conditions_of, with_condition
+from harness.model.frozen import EMPTY, replace
+from harness.model.heartbeats import LEASE_NAMESPACE, is_silent
+from harness.model.objects import Object
+from harness.model.taints import taints_of
+
+GRACE_SECONDS = 50
+_Taint = tuple[str, str]
+
+_HEARTBEAT_CONDITIONS = ("Ready", "MemoryPressure", "DiskPressure", "PIDPressure")
+_UNSCHEDULABLE = "node.kubernetes.io/unschedulable", "NoSchedule"
+_TAINTS: dict[tuple[str, str], list[_Taint]] = {
+    finding: [(f"node.kubernetes.io/{key}", effect) for effect in effects]
+    for finding, key, effects in (
+        (("Ready", "False"), "not-ready", ("NoSchedule", "NoExecute")),
+        (("Ready", "Unknown"), "unreachable", ("NoSchedule", "NoExecute")),
+        (("MemoryPressure", "True"), "memory-pressure", ("NoSchedule",)),
+        (("DiskPressure", "True"), "disk-pressure", ("NoSchedule",)),
+        (("PIDPressure", "True"), "pid-pressure", ("NoSchedule",)),
+        (("NetworkUnavailable", "True"), "network-unavailable", ("NoSchedule",)),
+    )
+}
+_MANAGED = frozenset([_UNSCHEDULABLE, *(taint for taints in _TAINTS.values() for taint in taints)])
+
+
+class NodeLifecycleController(BuiltIn):
+    kind = "Node"
+    name = "node-controller"
+
+    def setup(self) -> None:
+        self._leases = self.api.objects("Lease")
+        self.api.watch("Lease", self._on_lease)
+
+    def reconcile(self, node: Object, /) -> float | None:
+        patience = self._patience(node)
+        if patience is not None and patience <= 0:
+            node, patience = self._mark_unknown(node), None
+        self._mirror_conditions(node)
+        ready = condition_of(node, "Ready")
+        if ready is not None and ready["status"] != "True":
+            attempt_all(list(self.api.index("Pod", by_node)[node.name]), self._mark_unready)
+        return patience
+
+    def _on_lease(self, old: Object | None, new: Object | None) -> None:
+        if new is not None and is_silent(new):
+            self.enqueue(("", new.name))
+
+    def _patience(self, node: Object) -> float | None:
+        """How much longer a silent node keeps its conditions. `None` for a node that sends heartbeats."""
+        lease = self._leases.get((LEASE_NAMESPACE, node.name))
+        if lease is None or not is_silent(lease):
+            return None
+        last_heartbeat = (lease.get("spec") or EMPTY).get("renewTime")
+        return GRACE_SECONDS - self.api.clock.since(last_heartbeat) if last_heartbeat else 0
+
+    def _mark_unknown(self, node: Object) -> Object:
+        conditions = conditions_of(node)
+        unknown = {
+            "status": "Unknown",
+            "reason": "NodeStatusUnknown",
+            "message": "Kubelet stopped posting node status.",
+        }
+        for type_ in _HEARTBEAT_CONDITIONS:
+            known = condition_of(node, type_) or {"type": type_}
+            conditions = with_condition(conditions, {**known, **unknown}, self.api.clock.timestamp)
+        marked = self.api.set_status(node, replace(status_of(node), conditions=conditions))
+        if marked is not node:
+            self.api.event(node, "Normal", "NodeNotReady", f"Node {node.name} status is now: NodeNotReady")
+        return marked
+
+    def _mirror_conditions(self, node: Object) -> None:
+        wanted = [taint for it in conditions_of(node) for taint in _TAINTS.get((it["type"], it["status"]), ())]
+        if (node.get("spec") or EMPTY).get("unschedulable"):
+            wanted.append(_UNSCHEDULABLE)
+        present = {(taint["key"], taint["effect"]): taint for taint in taints_of(node)}
+        kept = [taint for key, taint in present.items() if key in wanted or key not in _MANAGED]
+        now = self.api.clock.timestamp
+        added = [
+            {"key": key, "effect": effect, "timeAdded": now} for key, effect in wanted if (key, effect) not in present
+        ]
+        if added or len(kept) != len(present):
+            self.api.patch(node, {"spec": {"taints": [*kept, *added] or None}})
+
+    def _mark_unready(self, pod: Object) -> None:
+        ready = condition_of(pod, "Ready")
+        if ready is not None and pods.is_ready(pod):
+            conditions = with_condition(conditions_of(pod), {**ready, "status": "False"}, self.api.clock.timestamp)
+            self.api.set_status(pod, replace(status_of(pod), conditions=conditions))
+            self.api.event(pod, "Warning", "NodeNotReady", "Node is not ready")
