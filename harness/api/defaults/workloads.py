@@ -98,7 +98,7 @@ DEFAULTS: Defaults = {
     ),
     "apps.v1.StatefulSetUpdateStrategy": (_stateful_set_strategy,),
     "apps.v1.StatefulSetPersistentVolumeClaimRetentionPolicy": (_RETAIN,),
-    "batch.v1.Job": (_job, _labels_from_template),
+    "batch.v1.Job": (_job,),
     "batch.v1.PodFailurePolicyOnPodConditionsPattern": ({"status": "True"},),
     "batch.v1.CronJobSpec": (
         {"concurrencyPolicy": "Allow", "suspend": False, "successfulJobsHistoryLimit": 3, "failedJobsHistoryLimit": 1},

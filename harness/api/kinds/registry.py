@@ -1,6 +1,6 @@
 """`Kinds`: the kinds that one cluster serves, by every name they go by."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from harness.api.kinds.kind import Kind
 from harness.api.kinds.table import BUILT_IN
@@ -12,9 +12,8 @@ def _by_spelling(kinds: Iterable[Kind]) -> dict[str, Kind]:
     spellings: dict[str, Kind] = {}
     for kind in kinds:
         spellings.setdefault(kind.kind, kind)
-        for name in (kind.kind.lower(), kind.plural, *kind.short_names):
-            version = kind.api_version.rpartition("/")[2]
-            for spelling in (name, f"{name}.{kind.group}", f"{name}.{version}.{kind.group}"):
+        for name in (kind.kind.lower(), kind.singular, kind.plural, *kind.short_names):
+            for spelling in (name, f"{name}.{kind.group}", f"{name}.{kind.version}.{kind.group}"):
                 spellings.setdefault(spelling, kind)
     return spellings
 
@@ -24,9 +23,19 @@ _BUILT_IN_BY_TYPE = {(kind.api_version, kind.kind): kind for kind in BUILT_IN}
 
 
 class Kinds:
+    """Its tables are replaced and never changed, so clusters share the built-in ones and `copy.copy` forks it."""
+
     def __init__(self) -> None:
         self._by_spelling = _BUILT_IN_BY_SPELLING
         self._by_type = _BUILT_IN_BY_TYPE
+        self._by_definition: dict[str, Sequence[Kind]] = {}
+
+    def define(self, definition: str, kinds: Sequence[Kind]) -> None:
+        """Serve `kinds` in place of those that the named definition added before."""
+        self._by_definition = {name: rows for name, rows in (self._by_definition | {definition: kinds}).items() if rows}
+        custom = [kind for rows in self._by_definition.values() for kind in rows]
+        self._by_spelling = _by_spelling(custom) | _BUILT_IN_BY_SPELLING
+        self._by_type = _BUILT_IN_BY_TYPE | {(kind.api_version, kind.kind): kind for kind in custom} | _BUILT_IN_BY_TYPE
 
     def __iter__(self) -> Iterator[Kind]:
         return iter(self._by_type.values())

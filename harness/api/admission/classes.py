@@ -1,0 +1,74 @@
+"""Admission of storage and of ingresses: default classes, protective finalizers and growing a claim."""
+
+from harness.api.admission.common import refusal, stored
+from harness.api.validation.networking import CLASS_ANNOTATION
+from harness.api.write import AdmissionStep, Write
+from harness.model.frozen import dig, replace
+from harness.model.objects import Object, with_metadata
+from harness.model.quantity import parse_quantity
+
+_STORAGE_CLASSES = "storageclasses.storage.k8s.io"
+_OLD_CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
+
+
+def _default_class(write: Write, resource: str, *marks: str) -> str | None:
+    """Of several, the newest, and then the first by name."""
+    marked = [
+        each for each in stored(write, resource).values() if any(each.annotations.get(mark) == "true" for mark in marks)
+    ]
+    marked.sort(key=lambda each: each.name)
+    return max(marked, key=lambda each: each["metadata"].get("creationTimestamp", "")).name if marked else None
+
+
+def default_storage_class(write: Write) -> Object | None:
+    claim = write.new
+    if write.old is not None or "storageClassName" in claim["spec"] or _OLD_CLASS_ANNOTATION in claim.annotations:
+        return None
+    marks = ("storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
+    return Object(claim, spec=replace(claim["spec"], storageClassName=_default_class(write, _STORAGE_CLASSES, *marks)))
+
+
+def default_ingress_class(write: Write) -> Object | None:
+    ingress = write.new
+    if write.old is not None or "ingressClassName" in ingress["spec"] or CLASS_ANNOTATION in ingress.annotations:
+        return None
+    name = _default_class(write, "ingressclasses.networking.k8s.io", "ingressclass.kubernetes.io/is-default-class")
+    return Object(ingress, spec=replace(ingress["spec"], ingressClassName=name))
+
+
+def protect(finalizer: str) -> AdmissionStep:
+    """StorageObjectInUseProtection: a controller lifts the finalizer when nothing uses the object."""
+
+    def add_finalizer(write: Write) -> Object | None:
+        finalizers = write.new["metadata"].get("finalizers", ())
+        if write.old is not None or finalizer in finalizers:
+            return None
+        return with_metadata(write.new, finalizers=[*finalizers, finalizer])
+
+    return add_finalizer
+
+
+def time_phase(write: Write) -> Object | None:
+    """A volume's status says when its phase last changed, unless the writer does."""
+    status, before = write.new["status"], write.old["status"] if write.old else {}
+    given, previous = status.get("lastPhaseTransitionTime"), before.get("lastPhaseTransitionTime")
+    if status["phase"] == before.get("phase"):
+        moment = given or previous
+    else:
+        moment = write.server.runtime.clock.timestamp if given in (None, previous) else given
+    return Object(write.new, status=replace(status, lastPhaseTransitionTime=moment))
+
+
+def check_expansion(write: Write) -> None:
+    if write.old is None:
+        return
+    size, previous = (
+        parse_quantity(dig(each, ("spec", "resources", "requests", "storage")) or 0) for each in (write.new, write.old)
+    )
+    if size > previous:
+        name = write.new.annotations.get(_OLD_CLASS_ANNOTATION) or write.new["spec"].get("storageClassName", "")
+        if not dig(stored(write, _STORAGE_CLASSES).get(("", name)), ("allowVolumeExpansion",)):
+            raise refusal(
+                write,
+                "only dynamically provisioned pvc can be resized and the storageclass that provisions the pvc must support resize",
+            )

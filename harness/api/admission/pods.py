@@ -1,0 +1,131 @@
+"""The admission plugins Priority, DefaultTolerationSeconds and RuntimeClass.
+
+What they make of a spec is kept on that spec, so the pods of one template end up sharing a single one.
+"""
+
+from harness.api.admission.common import refusal, stored
+from harness.api.write import Write
+from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json, derived, replace
+from harness.model.objects import Object
+from harness.model.quantity import parse_quantity
+
+_PRIORITY_CLASSES = "priorityclasses.scheduling.k8s.io"
+_NO_PRIORITY = FrozenDict(metadata=EMPTY, value=0, preemptionPolicy="PreemptLowerPriority")
+_NODE_TROUBLE = FrozenList(
+    FrozenDict(key=f"node.kubernetes.io/{state}", operator="Exists", effect="NoExecute", tolerationSeconds=300)
+    for state in ("not-ready", "unreachable")
+)
+
+
+def set_priority(write: Write) -> Object | None:
+    spec = write.new["spec"]
+    if write.old is not None:
+        lost = {
+            key: write.old["spec"][key]
+            for key in ("priority", "preemptionPolicy")
+            if key not in spec and key in write.old["spec"]
+        }
+        return Object(write.new, spec=FrozenDict(spec, **lost)) if lost else None
+    name = spec.get("priorityClassName")
+    chosen = stored(write, _PRIORITY_CLASSES).get(("", name)) if name else _default_priority(write) or _NO_PRIORITY
+    if chosen is None:
+        raise refusal(write, f"no PriorityClass with name {name} was found")
+    outcome = chosen["metadata"].get("name"), chosen["value"], chosen["preemptionPolicy"]
+    known = _by_priority(spec)
+    if outcome not in known:
+        known[outcome] = _with_priority(write, *outcome)
+    return Object(write.new, spec=known[outcome])
+
+
+@derived
+def _by_priority(spec: Json) -> dict[tuple[str | None, int, str], FrozenDict]:
+    return {}
+
+
+def _with_priority(write: Write, name: str | None, value: int, policy: str) -> FrozenDict:
+    spec, fields = write.new["spec"], {"priority": value, "preemptionPolicy": policy}
+    for key, noun in (
+        ("priority", "integer value of priority"),
+        ("preemptionPolicy", "string value of PreemptionPolicy"),
+    ):
+        if spec.get(key, fields[key]) != fields[key]:
+            computed = f"priority admission controller computed {fields[key]} from the given PriorityClass name"
+            raise refusal(write, f"the {noun} ({spec[key]}) must not be provided in pod spec; {computed}")
+    return FrozenDict(spec, **fields, **({"priorityClassName": name} if name else {}))
+
+
+def _default_priority(write: Write) -> Object | None:
+    for each in stored(write, _PRIORITY_CLASSES).values():
+        if "globalDefault" in each:
+            return each
+    return None
+
+
+def check_one_default_priority(write: Write) -> None:
+    current = _default_priority(write) if write.new.get("globalDefault") else None
+    if current is not None and (write.old is None or current.name != write.new.name):
+        raise refusal(write, f"PriorityClass {current.name} is already marked as default. Only one default can exist")
+
+
+def tolerate_node_trouble(write: Write) -> Object | None:
+    spec = write.new["spec"]
+    if write.old is not None and spec.get("tolerations") is write.old["spec"].get("tolerations"):
+        return None
+    return Object(write.new, spec=_tolerant(spec))
+
+
+@derived
+def _tolerant(spec: FrozenDict) -> FrozenDict:
+    return FrozenDict(spec, tolerations=_completed(spec["tolerations"]) if "tolerations" in spec else _NODE_TROUBLE)
+
+
+@derived
+def _completed(tolerations: FrozenList) -> FrozenList:
+    keys = [each.get("key") for each in tolerations if each.get("effect", "NoExecute") == "NoExecute"]
+    return FrozenList([*tolerations, *(each for each in _NODE_TROUBLE if each["key"] not in keys and None not in keys)])
+
+
+def _runtime_class(write: Write) -> Json:
+    name = write.new["spec"].get("runtimeClassName")
+    found = EMPTY if name is None else stored(write, "runtimeclasses.node.k8s.io").get(("", name))
+    if found is None:
+        raise refusal(write, f'pod rejected: RuntimeClass "{name}" not found')
+    return found
+
+
+def apply_runtime_class(write: Write) -> Object | None:
+    spec = write.new["spec"]
+    if "runtimeClassName" not in spec or write.old is not None:
+        return None
+    runtime = _runtime_class(write)
+    scheduling = runtime.get("scheduling", EMPTY)
+    wanted, own = scheduling.get("nodeSelector", EMPTY), spec.get("nodeSelector", EMPTY)
+    for key, value in wanted.items():
+        if own.get(key, value) != value:
+            conflict = (
+                f"runtimeClass.scheduling.nodeSelector[{key}] = {value}; pod.spec.nodeSelector[{key}] = {own[key]}"
+            )
+            raise refusal(write, f"conflict: {conflict}")
+    tolerations = spec.get("tolerations", [])
+    spec = replace(
+        spec,
+        overhead=spec.get("overhead") or runtime.get("overhead", EMPTY).get("podFixed"),
+        nodeSelector={**own, **wanted} or None,
+        tolerations=[*tolerations, *(each for each in scheduling.get("tolerations", ()) if each not in tolerations)]
+        or None,
+    )
+    return Object(write.new, spec=spec)
+
+
+def check_overhead(write: Write) -> None:
+    if "overhead" not in write.new["spec"] or write.old is not None:
+        return
+    expected = _runtime_class(write).get("overhead")
+    if expected is None:
+        raise refusal(write, "pod rejected: Pod Overhead set without corresponding RuntimeClass defined Overhead")
+    if _exact(write.new["spec"]["overhead"]) != _exact(expected.get("podFixed", EMPTY)):
+        raise refusal(write, "pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead")
+
+
+def _exact(amounts: Json) -> Json:
+    return {name: parse_quantity(quantity) for name, quantity in amounts.items()}

@@ -1,0 +1,37 @@
+"""Warns of what is stored but not enforced, where a real cluster would refuse or change later writes."""
+
+from harness.api.validation.structural import nodes
+from harness.api.write import Write
+
+
+def _warn(write: Write, topic: str, limit: str) -> None:
+    if not write.dry_run:
+        write.server.runtime.warn_once(topic, f'{write.new.kind} "{write.new.name}" is stored, but {limit}')
+
+
+def webhooks(write: Write) -> None:
+    if "webhooks" in write.new:
+        _warn(write, "admission webhooks", "admission webhooks are not called")
+
+
+def admission_policy(write: Write) -> None:
+    _warn(write, "admission policies", "admission policies are not evaluated")
+
+
+def quota(write: Write) -> None:
+    if "hard" in write.new["spec"]:
+        _warn(write, "resource quotas", "quotas are not counted or enforced")
+
+
+def pod_security(write: Write) -> None:
+    if write.new.labels.get("pod-security.kubernetes.io/enforce", "privileged") != "privileged":
+        _warn(write, "pod security", "its pod security level is not enforced")
+
+
+def definition(write: Write) -> None:
+    spec = write.new["spec"]
+    schemas = [version["schema"]["openAPIV3Schema"] for version in spec["versions"]]
+    if any("x-kubernetes-validations" in node for schema in schemas for _, node in nodes(schema)):
+        _warn(write, "CEL rules", "its CEL rules (x-kubernetes-validations) are not evaluated")
+    if spec["conversion"]["strategy"] == "Webhook" and len(schemas) > 1:
+        _warn(write, "conversion webhooks", "its conversion webhook is not called: versions differ only in apiVersion")

@@ -1,0 +1,176 @@
+"""What the server sets on particular kinds as they are written."""
+
+from functools import cache
+
+from harness.api.validation.jobs import generated_labels
+from harness.model.frozen import EMPTY, FrozenDict, Json, derived, merge, replace
+from harness.model.node_affinity import PREFERRED, REQUIRED
+from harness.model.objects import Object, with_metadata
+from harness.model.quantity import parse_quantity
+
+_TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
+
+
+def pod(new: Object, old: Object | None) -> Object:
+    if old is not None:
+        return new
+    spec = new["spec"]
+    if "affinity" in spec or "topologySpreadConstraints" in spec:
+        spec = _with_own_labels(spec, new.labels)
+    status = _pending(_qos_of_holder(spec["resources"]) if _has_pod_level(spec) else qos_class(spec))
+    if "schedulingGates" in spec:
+        gated = {
+            "type": "PodScheduled",
+            "status": "False",
+            "lastTransitionTime": new["metadata"]["creationTimestamp"],
+            "reason": "SchedulingGated",
+            "message": "Scheduling is blocked due to non-empty scheduling gates",
+        }
+        status = replace(status, conditions=[gated])
+    return Object(new, spec=spec, status=status)
+
+
+@cache
+def _pending(qos: str) -> FrozenDict:
+    return FrozenDict(phase="Pending", qosClass=qos)
+
+
+def _has_pod_level(spec: Json) -> bool:
+    return bool(spec.get("resources"))
+
+
+@derived
+def qos_class(spec: Json) -> str:
+    classes = {
+        _qos_of_holder(each["resources"]) for key in ("containers", "initContainers") for each in spec.get(key, ())
+    }
+    return "Burstable" if len(classes) > 1 else classes.pop() if classes else "BestEffort"
+
+
+def _qos_of_holder(resources: Json) -> str:
+    requests, limits = resources.get("requests", EMPTY), resources.get("limits", EMPTY)
+    amounts = [side.get(name, "0") for side in (requests, limits) for name in ("cpu", "memory")]
+    if amounts == ["0"] * 4:
+        return "BestEffort"
+    is_exact = "0" not in amounts and [*map(parse_quantity, amounts[:2])] == [*map(parse_quantity, amounts[2:])]
+    return "Guaranteed" if is_exact else "Burstable"
+
+
+def _with_own_labels(spec: FrozenDict, labels: Json) -> FrozenDict:
+    """Turns `matchLabelKeys` and `mismatchLabelKeys` into requirements on the values that the pod has now."""
+    if not _uses_label_keys(spec):
+        return spec
+
+    def narrowed(term: FrozenDict) -> FrozenDict:
+        added = [
+            {"key": key, "operator": operator, "values": [labels[key]]}
+            for field, operator in (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn"))
+            for key in term.get(field, ())
+            if key in labels and "labelSelector" in term
+        ]
+        if not added:
+            return term
+        chosen = term["labelSelector"]
+        return replace(
+            term, labelSelector=replace(chosen, matchExpressions=[*chosen.get("matchExpressions", ()), *added])
+        )
+
+    affinity = {
+        side: {
+            REQUIRED: [narrowed(term) for term in terms.get(REQUIRED, ())] or None,
+            PREFERRED: [
+                replace(each, podAffinityTerm=narrowed(each["podAffinityTerm"])) for each in terms.get(PREFERRED, ())
+            ]
+            or None,
+        }
+        for side, terms in spec.get("affinity", EMPTY).items()
+        if side != "nodeAffinity"
+    }
+    constraints = [narrowed(each) for each in spec.get("topologySpreadConstraints", ())]
+    changed: FrozenDict = merge(
+        spec, {"topologySpreadConstraints": constraints or None} | ({"affinity": affinity} if affinity else {})
+    )
+    return changed
+
+
+@derived
+def _uses_label_keys(spec: Json) -> bool:
+    return "atchLabelKeys" in repr((spec.get("affinity"), spec.get("topologySpreadConstraints")))
+
+
+def pod_status(new: Object, old: Object | None) -> Object:
+    """A writer that does not know these fields does not clear them."""
+    status, stored = new["status"], old["status"] if old else EMPTY
+    lost = {key: stored[key] for key in ("qosClass", "observedGeneration") if key in stored and key not in status}
+    return Object(new, status=FrozenDict(status, **lost)) if lost else new
+
+
+def job(new: Object, old: Object | None) -> Object:
+    if old is None and not new["spec"]["manualSelector"]:
+        generated, spec = generated_labels(new), new["spec"]
+        labels = generated | spec["template"]["metadata"].get("labels", EMPTY)
+        chosen = {"batch.kubernetes.io/controller-uid": new.uid} | spec.get("selector", EMPTY).get("matchLabels", EMPTY)
+        new = merge(new, {"spec": {"selector": {"matchLabels": chosen}, "template": {"metadata": {"labels": labels}}}})
+    if new.labels:
+        return new
+    return with_metadata(new, labels=new["spec"]["template"]["metadata"].get("labels"))
+
+
+def daemon_set(new: Object, old: Object | None) -> Object:
+    """An annotation counts the versions of the template."""
+    given = (old or new).annotations.get(_TEMPLATE_GENERATION, "")
+    count = max(int(given), 1) if given.isascii() and given.isdigit() and len(given) < 19 else 1
+    if old is not None and new["spec"]["template"] != old["spec"]["template"]:
+        count += 1
+    counted: Object = merge(new, {"metadata": {"annotations": {_TEMPLATE_GENERATION: str(count)}}})
+    return counted
+
+
+def namespace(new: Object, old: Object | None) -> Object:
+    if old is not None:
+        return Object(new, spec=old["spec"])
+    finalizers = new["spec"].get("finalizers", [])
+    spec = {"finalizers": finalizers if "kubernetes" in finalizers else [*finalizers, "kubernetes"]}
+    named: Object = merge(new, {"metadata": {"labels": {"kubernetes.io/metadata.name": new.name}}, "spec": spec})
+    return named
+
+
+def service(new: Object, old: Object | None) -> Object:
+    if new["spec"]["type"] != "LoadBalancer" and new["status"]["loadBalancer"]:
+        return Object(new, status=replace(new["status"], loadBalancer=EMPTY))
+    return new
+
+
+def service_account(new: Object, old: Object | None) -> Object:
+    """Only the names of its secrets count."""
+    if "secrets" not in new:
+        return new
+    return replace(new, secrets=[{"name": each["name"]} if "name" in each else {} for each in new["secrets"]])
+
+
+def volume(new: Object, old: Object | None) -> Object:
+    if old is not None:
+        return new
+    return Object(new, status=replace(new["status"], lastPhaseTransitionTime=new["metadata"]["creationTimestamp"]))
+
+
+def claim(new: Object, old: Object | None) -> Object:
+    """`dataSource` and `dataSourceRef` mirror each other. Alone, the older field takes only claims and snapshots."""
+    spec = new["spec"]
+    source, reference = spec.get("dataSource"), spec.get("dataSourceRef")
+    if reference is not None and "namespace" in reference:
+        reference = None
+    if source is not None and reference is None:
+        known = (("", "PersistentVolumeClaim"), ("snapshot.storage.k8s.io", "VolumeSnapshot"))
+        source = source if (source.get("apiGroup", ""), source["kind"]) in known else None
+    mirrored = replace(spec, dataSource=source or reference, dataSourceRef=reference or source)
+    return new if mirrored == spec else Object(new, spec=mirrored)
+
+
+def definition(new: Object, old: Object | None) -> Object:
+    """Every version that ever was the storage version is listed."""
+    stored = old["status"].get("storedVersions", []) if old else []
+    current = [version["name"] for version in new["spec"].get("versions", ()) if version["storage"]][:1]
+    versions = list(dict.fromkeys([*stored, *current]))
+    listed: Object = merge(new, {"status": {"storedVersions": versions or None}})
+    return listed

@@ -1,0 +1,379 @@
+"""The rules of Jobs and CronJobs."""
+
+import re
+import zoneinfo
+from collections.abc import Iterator
+
+from harness.api.validation.causes import Cause, Causes, duplicate, invalid, missing, under, unsupported
+from harness.api.validation.checks import (
+    at_most_bytes,
+    at_most_items,
+    counters,
+    each,
+    every,
+    holds,
+    immutable,
+    not_negative,
+    one_of,
+    repeats,
+    required,
+    struct,
+    without,
+)
+from harness.api.validation.metadata import Rules, selector
+from harness.api.validation.names import dns_label, domain_prefixed_path, qualified_name
+from harness.api.validation.pod_spec import pod_template
+from harness.api.validation.schedule import parse_schedule
+from harness.api.validation.workloads import selects_template
+from harness.model.conditions import holds as has_condition
+from harness.model.frozen import EMPTY, Json
+from harness.model.selectors import label_selector
+
+_MOST_INDEXES = 100_000
+
+
+def generated_labels(job: Json) -> dict[str, str]:
+    """What a Job's pods are labelled with, unless it has a `manualSelector`."""
+    name, uid = job["metadata"].get("name", ""), job["metadata"].get("uid", "")
+    return {
+        "batch.kubernetes.io/controller-uid": uid,
+        "batch.kubernetes.io/job-name": name,
+        "controller-uid": uid,
+        "job-name": name,
+    }
+
+
+def _exit_codes(requirement: Json) -> Iterator[Cause]:
+    codes = requirement.get("values", [])
+    if not codes:
+        yield invalid("values", None, "at least one value is required")
+    yield from under("values", at_most_items(255)(codes))
+    if requirement["operator"] == "In":
+        yield from under("values", each(holds(bool, "must not be 0 for the In operator"))(codes))
+    yield from (duplicate(f"values[{index}]", code) for index, code in repeats(codes))
+    if codes != sorted(codes):
+        yield invalid("values", codes, "must be ordered")
+
+
+def _one_trigger(rule: Json) -> Iterator[Cause]:
+    if "onExitCodes" in rule and "onPodConditions" in rule:
+        yield invalid("", rule, "specifying both OnExitCodes and OnPodConditions is not supported")
+    elif "onExitCodes" not in rule and "onPodConditions" not in rule:
+        yield invalid("", rule, "specifying one of OnExitCodes and OnPodConditions is required")
+
+
+_failure_rule = struct(
+    _one_trigger,
+    action=required(one_of("Count", "FailIndex", "FailJob", "Ignore")),
+    onExitCodes=struct(_exit_codes, operator=required(one_of("In", "NotIn"))),
+    onPodConditions=each(struct(type=qualified_name, status=one_of("False", "True", "Unknown")), at_most_items(20)),
+)
+
+
+def _failure_policy_suits_job(spec: Json) -> Iterator[Cause]:
+    pod = spec["template"]["spec"]
+    names = [container["name"] for key in ("containers", "initContainers") for container in pod.get(key, ())]
+    for index, rule in enumerate(spec.get("podFailurePolicy", EMPTY).get("rules", ())):
+        path = f"podFailurePolicy.rules[{index}]"
+        if rule["action"] == "FailIndex" and "backoffLimitPerIndex" not in spec:
+            yield invalid(f"{path}.action", "FailIndex", "requires the backoffLimitPerIndex to be set")
+        if (name := rule.get("onExitCodes", EMPTY).get("containerName")) is not None and name not in names:
+            detail = "must be one of the container or initContainer names in the pod template"
+            yield invalid(f"{path}.onExitCodes.containerName", name, detail)
+    if "podReplacementPolicy" in spec:
+        choices = ("Failed",) if "podFailurePolicy" in spec else ("Failed", "TerminatingOrFailed")
+        yield from under("podReplacementPolicy", one_of(*choices)(spec["podReplacementPolicy"]))
+
+
+def _count_indexes(text: str, completions: int) -> int:
+    """How many indexes a list such as `1,3-5` names."""
+    count, last = 0, -1
+    for interval in text.split(",") if text else ():
+        if not re.fullmatch("[0-9]{1,18}(-[0-9]{1,18})?", interval):
+            raise ValueError(f'cannot convert string to integer for index: "{interval}"')
+        ends = [int(end) for end in interval.split("-")]
+        for end in ends:
+            if end >= completions:
+                raise ValueError(f'too large index: "{end}"')
+            if end <= last:
+                raise ValueError(f"non-increasing order, previous: {last}, current: {end}")
+            last = end
+        count += ends[-1] - ends[0] + 1
+    return count
+
+
+def _success_rule(rule: Json, completions: int) -> Iterator[Cause]:
+    if not rule:
+        yield missing("", "at least one of succeededCount or succeededIndexes must be specified")
+    total = 0
+    try:
+        total = _count_indexes(rule.get("succeededIndexes", ""), completions)
+    except ValueError as error:
+        yield invalid("succeededIndexes", rule["succeededIndexes"], f"error parsing succeededIndexes: {error}")
+    count = rule.get("succeededCount", 0)
+    yield from under("succeededCount", not_negative(count))
+    if "succeededCount" in rule and count > completions:
+        yield invalid(
+            "succeededCount",
+            count,
+            f"must be less than or equal to {completions} (the number of specified completions)",
+        )
+    if "succeededIndexes" in rule and count > total:
+        detail = (
+            f"must be less than or equal to {total} (the number of indexes in the specified succeededIndexes field)"
+        )
+        yield invalid("succeededCount", count, detail)
+
+
+def _indexed(spec: Json) -> Iterator[Cause]:
+    completions = spec.get("completions")
+    if completions is None:
+        yield missing("completions", "when completion mode is Indexed")
+    elif spec.get("maxFailedIndexes", completions) > completions:
+        yield invalid("maxFailedIndexes", spec["maxFailedIndexes"], "must be less than or equal to completions")
+    for key in ("parallelism", "maxFailedIndexes"):
+        if spec.get(key, 0) > _MOST_INDEXES:
+            yield invalid(
+                key, spec[key], f"must be less than or equal to {_MOST_INDEXES} when completion mode is Indexed"
+            )
+    if (completions or 0) > _MOST_INDEXES and "backoffLimitPerIndex" in spec and "maxFailedIndexes" not in spec:
+        yield missing("maxFailedIndexes", f"must be specified when completions is above {_MOST_INDEXES}")
+    if "successPolicy" in spec:
+        rules = required(
+            each(lambda rule: list(_success_rule(rule, completions or 0)), at_most_items(20)),
+            detail="at least one rules must be specified when the successPolicy is specified",
+        )
+        yield from under("successPolicy", struct(rules=rules)(spec["successPolicy"]))
+
+
+def _completion(spec: Json) -> Iterator[Cause]:
+    if "maxFailedIndexes" in spec and "backoffLimitPerIndex" not in spec:
+        yield missing("backoffLimitPerIndex", "when maxFailedIndexes is specified")
+    if spec.get("completionMode") == "Indexed":
+        yield from _indexed(spec)
+        return
+    for key in ("backoffLimitPerIndex", "maxFailedIndexes", "successPolicy"):
+        if key in spec:
+            yield invalid(key, spec[key], "requires indexed completion mode")
+
+
+def _ends(spec: Json) -> Iterator[Cause]:
+    field, policy = "template.spec.restartPolicy", spec["template"]["spec"]["restartPolicy"]
+    if policy == "Always":
+        yield missing(field, 'valid values: "OnFailure", "Never"')
+    elif policy not in ("OnFailure", "Never"):
+        yield unsupported(field, policy, ("OnFailure", "Never"))
+    elif "podFailurePolicy" in spec and policy != "Never":
+        yield invalid(field, policy, 'only "Never" is supported when podFailurePolicy is specified')
+
+
+_job_spec = struct(
+    counters(
+        "parallelism",
+        "completions",
+        "activeDeadlineSeconds",
+        "backoffLimit",
+        "ttlSecondsAfterFinished",
+        "backoffLimitPerIndex",
+        "maxFailedIndexes",
+    ),
+    _completion,
+    _failure_policy_suits_job,
+    _ends,
+    managedBy=every(domain_prefixed_path, at_most_bytes(63)),
+    completionMode=one_of("NonIndexed", "Indexed"),
+    podFailurePolicy=struct(rules=each(_failure_rule, at_most_items(20))),
+    template=pod_template,
+)
+
+
+def _selects_own_pods(spec: Json) -> Causes:
+    return () if selector(spec.get("selector", EMPTY)) else selects_template(spec, spec.get("selector", EMPTY))
+
+
+def _job_creation(job: Json) -> Iterator[Cause]:
+    spec, name = job["spec"], job["metadata"].get("name", "")
+    if spec["completionMode"] == "Indexed" and spec.get("completions", 0) > 0:
+        if dns_label(hostname := f"{name}-{spec['completions'] - 1}"):
+            yield invalid("metadata.name", name, f"will not able to create pod with invalid DNS label: {hostname}")
+    if spec["manualSelector"]:
+        return
+    expected, labels = generated_labels(job), spec["template"]["metadata"]["labels"]
+    for key, value in expected.items():
+        if labels[key] != value:
+            yield invalid(f"spec.template.metadata.labels[{key}]", labels, f"must be '{value}'")
+    if not selector(spec["selector"]) and not label_selector(spec["selector"]).matches(expected):
+        yield invalid("spec.selector", spec["selector"], "`selector` not auto-generated")
+
+
+def _fixed_template(job: Json, may_be_steered: bool) -> Json:
+    """A suspended Job that never ran may still be told where to run."""
+    template = job["spec"]["template"]
+    if not may_be_steered:
+        return template
+    pod = without(template["spec"], "nodeSelector", "tolerations", "schedulingGates")
+    affinity = without(pod.get("affinity", EMPTY), "nodeAffinity")
+    return {"metadata": without(template["metadata"], "labels", "annotations"), "spec": {**pod, "affinity": affinity}}
+
+
+def _job_change(job: Json, stored: Json) -> Iterator[Cause]:
+    new, old = job["spec"], stored["spec"]
+    if new.get("completions") != old.get("completions"):
+        if new["completionMode"] != "Indexed":
+            yield invalid("spec.completions", new.get("completions"), "field is immutable")
+        elif "completions" in new and new["completions"] != new["parallelism"]:
+            yield invalid(
+                "spec.completions", new["completions"], "can only be modified in tandem with spec.parallelism"
+            )
+    may_be_steered = old["suspend"] and "startTime" not in stored["status"]
+    if _fixed_template(job, may_be_steered) != _fixed_template(stored, may_be_steered):
+        yield invalid("spec.template", new["template"], "field is immutable")
+    fixed = ("selector", "completionMode", "podFailurePolicy", "backoffLimitPerIndex", "managedBy", "successPolicy")
+    yield from under("spec", immutable(*fixed)(new, old))
+
+
+_OUTCOMES = (
+    ("Complete", "Failed", True, "cannot set Complete=True and Failed=true conditions"),
+    ("Complete", "FailureTarget", True, "cannot set Complete=True and FailureTarget=true conditions"),
+    ("Failed", "FailureTarget", False, "cannot set Failed=True condition without the FailureTarget=true condition"),
+    (
+        "Complete",
+        "SuccessCriteriaMet",
+        False,
+        "cannot set Complete=True condition without the SuccessCriteriaMet=true condition",
+    ),
+    ("SuccessCriteriaMet", "Failed", True, "cannot set SuccessCriteriaMet=True and Failed=true conditions"),
+    (
+        "SuccessCriteriaMet",
+        "FailureTarget",
+        True,
+        "cannot set SuccessCriteriaMet=True and FailureTarget=true conditions",
+    ),
+)
+
+
+def _status_faults(job: Json) -> Iterator[Cause]:
+    """What contradicts itself in a Job's status."""
+    status, is_complete = job["status"], has_condition(job, "Complete")
+    for condition, other, is_refused_with, detail in _OUTCOMES:
+        if has_condition(job, condition) and has_condition(job, other) == is_refused_with:
+            yield Cause("FieldValueInvalid", "conditions", f"Invalid value: {detail}")
+    if is_complete and "completionTime" not in status:
+        yield missing("completionTime", "completionTime is required for Complete jobs")
+    if "completionTime" in status and not is_complete:
+        yield invalid(
+            "completionTime",
+            status["completionTime"],
+            "cannot set completionTime when there is no Complete=True condition",
+        )
+    if status.get("completionTime", "~") < status.get("startTime", ""):
+        yield invalid("completionTime", status["completionTime"], "must be equal to or after `startTime`")
+    if status.get("ready", 0) > status.get("active", 0):
+        yield invalid("ready", status.get("ready", 0), "cannot set more ready pods than active")
+    if is_complete or has_condition(job, "Failed"):
+        yield from _finished_faults(status)
+    yield from _index_faults(job["spec"], status)
+
+
+def _finished_faults(status: Json) -> Iterator[Cause]:
+    if "startTime" not in status:
+        yield missing("startTime", "startTime is required for finished job")
+    for key in ("active", "terminating"):
+        if status.get(key, 0) > 0:
+            yield invalid(key, status[key], f"{key}>0 is invalid for finished job")
+    if uncounted := status.get("uncountedTerminatedPods"):
+        yield invalid("uncountedTerminatedPods", uncounted, "must be empty for finished job")
+
+
+def _index_faults(spec: Json, status: Json) -> Iterator[Cause]:
+    if "completedIndexes" in status and spec["completionMode"] != "Indexed":
+        yield invalid(
+            "completedIndexes",
+            status["completedIndexes"],
+            "cannot set non-empty completedIndexes when non-indexed completion mode",
+        )
+    if "failedIndexes" in status and "backoffLimitPerIndex" not in spec:
+        yield invalid(
+            "failedIndexes",
+            status["failedIndexes"],
+            "cannot set non-null failedIndexes when backoffLimitPerIndex is null",
+        )
+    for key in ("completedIndexes", "failedIndexes") if "completions" in spec else ():
+        try:
+            _count_indexes(status.get(key, ""), spec["completions"])
+        except ValueError as error:
+            yield invalid(key, status[key], f"error parsing {key}: {error}")
+
+
+def _status_change(job: Json, stored: Json) -> Iterator[Cause]:
+    new, old, spec = job["status"], stored["status"], job["spec"]
+    if faults := list(_status_faults(job)):
+        tolerated = list(_status_faults(stored))
+        yield from under("status", (fault for fault in faults if fault not in tolerated))
+    for condition in ("Failed", "Complete", "FailureTarget", "SuccessCriteriaMet"):
+        if has_condition(stored, condition) and not has_condition(job, condition):
+            yield Cause(
+                "FieldValueInvalid",
+                "status.conditions",
+                f"Invalid value: cannot disable the terminal {condition}=True condition",
+            )
+    is_elastic = spec["completionMode"] == "Indexed" and spec.get("completions") == spec["parallelism"]
+    for key in ("failed",) if is_elastic else ("failed", "succeeded"):
+        if new.get(key, 0) < old.get(key, 0):
+            yield invalid(f"status.{key}", new.get(key, 0), f"cannot decrease the {key} counter")
+    if "completionTime" in old and new.get("completionTime") != old["completionTime"]:
+        yield invalid("status.completionTime", new.get("completionTime"), "field is immutable")
+    if "startTime" in old and new.get("startTime") != old["startTime"] and not spec["suspend"]:
+        yield missing("status.startTime", "startTime cannot be removed for unsuspended job")
+
+
+JOB = Rules(
+    struct(spec=struct(_job_spec, _selects_own_pods, selector=required(selector))),
+    _job_change,
+    _job_creation,
+    status=struct(status=counters("active", "succeeded", "failed", "ready", "terminating")),
+    status_change=_status_change,
+)
+
+
+def _schedule(text: str) -> Iterator[Cause]:
+    try:
+        parse_schedule(re.sub(r"^(CRON_)?TZ=\S* +", "", text))
+    except ValueError as error:
+        yield invalid("", text, str(error))
+    if "TZ" in text:
+        yield invalid("", text, "cannot use TZ or CRON_TZ in schedule, use timeZone field instead")
+
+
+def _time_zone(name: str) -> Causes:
+    if not name:
+        return [invalid("", name, "timeZone must be nil or non-empty string")]
+    if name.lower() == "local":
+        return [
+            invalid("", name, "timeZone must be an explicit time zone as defined in https://www.iana.org/time-zones")
+        ]
+    try:
+        zoneinfo.ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        return [invalid("", name, f"unknown time zone {name}")]
+    return ()
+
+
+_generated = "`selector` will be auto-generated"
+_job_template = struct(
+    _job_spec,
+    selector=holds(lambda chosen: False, _generated),
+    manualSelector=lambda is_manual: [unsupported("", True, ("nil", "false"))] * is_manual,
+)
+CRON_JOB = Rules(
+    struct(
+        spec=struct(
+            counters("startingDeadlineSeconds", "successfulJobsHistoryLimit", "failedJobsHistoryLimit"),
+            schedule=required(_schedule),
+            timeZone=_time_zone,
+            concurrencyPolicy=one_of("Allow", "Forbid", "Replace"),
+            jobTemplate=struct(spec=_job_template),
+        )
+    ),
+    creation=struct(metadata=struct(name=holds(lambda name: len(name) <= 52, "must be no more than 52 characters"))),
+)

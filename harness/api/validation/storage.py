@@ -1,0 +1,267 @@
+"""The rules of volumes, claims and the storage kinds."""
+
+from collections.abc import Iterator
+
+from harness.api.validation.causes import Cause, Causes, forbidden, invalid, missing, under, unsupported
+from harness.api.validation.checks import (
+    Change,
+    Check,
+    amount,
+    anything,
+    at_least,
+    at_most_bytes,
+    between,
+    changes,
+    each,
+    each_unindexed,
+    entries,
+    even_if_absent,
+    holds,
+    immutable,
+    not_negative,
+    one_member,
+    one_of,
+    positive_amount,
+    required,
+    struct,
+    unique,
+    unless_empty,
+    without,
+)
+from harness.api.validation.metadata import Rules, selector
+from harness.api.validation.names import dns_label, dns_subdomain, no_backsteps, qualified_name
+from harness.api.validation.placement import node_selector
+from harness.model.frozen import EMPTY, Json, dig
+from harness.model.quantity import parse_quantity
+
+_volume_mode = one_of("Block", "Filesystem")
+driver_name = required(at_most_bytes(63), lambda name: dns_subdomain(name.lower()))
+
+
+def _needs(*keys: str, **more: Check) -> Check:
+    return struct(**dict.fromkeys(keys, required()), **more)
+
+
+_HOST_PATH_TYPES = ("", "BlockDevice", "CharDevice", "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket")
+DISK_SOURCES: dict[str, Check] = {
+    "hostPath": struct(path=required(no_backsteps), type=one_of(*_HOST_PATH_TYPES)),
+    "gcePersistentDisk": _needs("pdName", partition=between(1, 255)),
+    "awsElasticBlockStore": _needs("volumeID", partition=between(1, 255)),
+    "nfs": struct(
+        server=required(), path=required(holds(lambda path: path.startswith("/"), "must be an absolute path"))
+    ),
+    "iscsi": _needs("targetPortal", "iqn", lun=between(0, 255)),
+    "glusterfs": _needs("endpoints", "path"),
+    "flocker": anything,
+    "rbd": _needs("monitors", "image"),
+    "cinder": _needs("volumeID"),
+    "cephfs": _needs("monitors"),
+    "quobyte": _needs("registry", "volume"),
+    "fc": anything,
+    "flexVolume": _needs("driver"),
+    "azureFile": _needs("secretName", "shareName"),
+    "vsphereVolume": _needs("volumePath"),
+    "photonPersistentDisk": _needs("pdID"),
+    "portworxVolume": _needs("volumeID"),
+    "azureDisk": _needs("diskName", "diskURI"),
+    "storageos": _needs("volumeName"),
+    "scaleIO": _needs("gateway", "system", "volumeName"),
+}
+"""The sources that pods and persistent volumes both have."""
+
+
+def _access_modes(modes: list[str]) -> Iterator[Cause]:
+    known = ("ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod")
+    yield from each_unindexed(one_of(*known))(modes)
+    if "ReadWriteOncePod" in modes and any(mode in known[:3] for mode in modes):
+        yield forbidden("", "may not use ReadWriteOncePod with other access modes")
+
+
+def _storage_request(resources: Json) -> Causes:
+    size = resources.get("requests", EMPTY).get("storage")
+    return under("[storage]", positive_amount(size) if size else [missing("")])
+
+
+def _core_source_is_a_claim(source: Json) -> Iterator[Cause]:
+    if not source.get("apiGroup") and source["kind"] != "PersistentVolumeClaim":
+        yield invalid("", source["kind"], "must be 'PersistentVolumeClaim' when referencing the default apiGroup")
+
+
+def _sources_agree(spec: Json) -> Iterator[Cause]:
+    if "dataSource" in spec and "dataSourceRef" in spec and spec["dataSource"] != spec["dataSourceRef"]:
+        yield invalid("", "dataSource", "must match dataSourceRef")
+
+
+_data_source = struct(_core_source_is_a_claim, name=required(), kind=required(), apiGroup=unless_empty(dns_subdomain))
+claim_spec = struct(
+    _sources_agree,
+    accessModes=required(_access_modes, detail="at least 1 access mode is required"),
+    selector=selector,
+    resources=_storage_request,
+    storageClassName=unless_empty(dns_subdomain),
+    volumeMode=_volume_mode,
+    dataSource=_data_source,
+    dataSourceRef=_data_source,
+    volumeAttributesClassName=unless_empty(dns_subdomain),
+)
+
+
+def _claim_change(claim: Json, stored: Json) -> Iterator[Cause]:
+    new, old = claim["spec"], stored["spec"]
+    size, previous = (dig(spec, ("resources", "requests", "storage")) or "0" for spec in (new, old))
+    free = [key for key in ("volumeName", "storageClassName") if key not in old]
+    if claim["status"]["phase"] == "Bound":
+        free += ["resources", "volumeAttributesClassName"]
+    if without(new, *free) != without(old, *free) or new["resources"].get("limits") != old["resources"].get("limits"):
+        detail = (
+            "spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims"
+        )
+        yield forbidden("spec", detail)
+    if parse_quantity(size) < parse_quantity(previous):
+        if parse_quantity(size) <= parse_quantity(stored["status"].get("capacity", EMPTY).get("storage", "0")):
+            yield forbidden("spec.resources.requests.storage", "field can not be less than status.capacity")
+    yield from immutable("volumeMode")(new, old)
+
+
+CLAIM = Rules(
+    struct(spec=claim_spec),
+    _claim_change,
+    status=struct(status=struct(capacity=entries(values=amount), allocatedResources=entries(values=amount))),
+)
+
+
+def _capacity(capacity: Json) -> Iterator[Cause]:
+    if not capacity:
+        yield missing("")
+    if list(capacity) != ["storage"]:
+        yield unsupported("", capacity or None, ("storage",))
+    yield from entries(values=positive_amount)(capacity)
+
+
+def _local_needs_affinity(spec: Json) -> Iterator[Cause]:
+    if "local" in spec and "nodeAffinity" not in spec:
+        yield missing("nodeAffinity", "Local volume requires node affinity")
+
+
+_secret = struct(name=required(dns_subdomain), namespace=required(dns_label))
+_VOLUME_SOURCES = DISK_SOURCES | {
+    "local": struct(path=required(no_backsteps)),
+    "csi": struct(
+        driver=driver_name,
+        volumeHandle=required(),
+        controllerPublishSecretRef=_secret,
+        controllerExpandSecretRef=_secret,
+        nodePublishSecretRef=_secret,
+        nodeExpandSecretRef=_secret,
+    ),
+}
+
+
+def _volume_change(volume: Json, stored: Json) -> Iterator[Cause]:
+    new, old = volume["spec"], stored["spec"]
+    if any(new.get(key) != old.get(key) for key in _VOLUME_SOURCES):
+        yield forbidden("spec.persistentvolumesource", "spec.persistentvolumesource is immutable after creation")
+    yield from immutable("volumeMode", *(["nodeAffinity"] if "nodeAffinity" in old else []))(new, old)
+    if "volumeAttributesClassName" in old and "volumeAttributesClassName" not in new:
+        yield forbidden("spec.volumeAttributesClassName", "update from non-nil value to nil is forbidden")
+
+
+def _attributes_need_csi(spec: Json) -> Iterator[Cause]:
+    if "volumeAttributesClassName" in spec and "csi" not in spec:
+        yield missing("csi", "has to be specified when using volumeAttributesClassName")
+
+
+_volume_spec = struct(
+    one_member("volume type", **_VOLUME_SOURCES),
+    _local_needs_affinity,
+    _attributes_need_csi,
+    accessModes=required(_access_modes),
+    capacity=even_if_absent(_capacity, EMPTY),
+    persistentVolumeReclaimPolicy=one_of("Delete", "Recycle", "Retain"),
+    nodeAffinity=struct(required=required(node_selector, detail="must specify required node constraints")),
+    storageClassName=dns_subdomain,
+    volumeMode=_volume_mode,
+    volumeAttributesClassName=required(dns_subdomain, detail="an empty string is disallowed").check,
+)
+VOLUME = Rules(struct(spec=_volume_spec), _volume_change)
+
+
+def _no_updates(*keys: str) -> Change:
+    return lambda new, old: [
+        forbidden(key, f"updates to {key} are forbidden.") for key in keys if new.get(key) != old.get(key)
+    ]
+
+
+def _parameters(parameters: Json) -> Causes:
+    return [invalid("", "", "field can not be empty.")] if "" in parameters else []
+
+
+_provisioner = required(lambda name: qualified_name(name.lower()))
+_topology = each(struct(key=qualified_name, values=required(unique())), unique("key"))
+STORAGE_CLASS = Rules(
+    struct(
+        provisioner=_provisioner,
+        parameters=_parameters,
+        reclaimPolicy=unless_empty(one_of("Delete", "Retain")),
+        volumeBindingMode=one_of("Immediate", "WaitForFirstConsumer"),
+        allowedTopologies=each(struct(matchLabelExpressions=_topology)),
+    ),
+    changes(_no_updates("parameters", "provisioner", "reclaimPolicy"), immutable("volumeBindingMode")),
+)
+ATTRIBUTES_CLASS = Rules(
+    struct(
+        driverName=_provisioner, parameters=required(_parameters, detail="must contain at least one key/value pair")
+    ),
+    _no_updates("driverName", "parameters"),
+)
+CSI_DRIVER = Rules(
+    struct(
+        spec=struct(
+            fsGroupPolicy=one_of("File", "None", "ReadWriteOnceWithFSType"),
+            volumeLifecycleModes=each_unindexed(one_of("Persistent", "Ephemeral")),
+            tokenRequests=each(
+                struct(expirationSeconds=at_least(600, "may not specify a duration less than 10 minutes"))
+            ),
+            nodeAllocatableUpdatePeriodSeconds=at_least(10, "must be greater than or equal to 10 seconds"),
+        )
+    ),
+    changes(
+        lambda new, old: [
+            cause._replace(field="spec.attachedRequired") for cause in immutable("spec.attachRequired")(new, old)
+        ],
+        immutable("spec.volumeLifecycleModes"),
+    ),
+)
+
+
+def _node_drivers_change(new: Json, old: Json) -> Iterator[Cause]:
+    before = {driver["name"]: without(driver, "allocatable") for driver in old["spec"].get("drivers", ())}
+    for driver in new["spec"].get("drivers", ()):
+        if before.get(driver["name"]) not in (None, without(driver, "allocatable")):
+            yield invalid("CSINodeDriver", driver, "field is immutable")
+
+
+_node_driver = struct(name=driver_name, nodeID=required(), allocatable=struct(count=not_negative))
+CSI_NODE = Rules(struct(spec=struct(drivers=each(_node_driver, unique("name")))), _node_drivers_change)
+CSI_CAPACITY = Rules(
+    struct(nodeTopology=selector, storageClassName=dns_subdomain, capacity=amount),
+    immutable("nodeTopology", "storageClassName"),
+)
+
+
+def _attachment_source(source: Json) -> Iterator[Cause]:
+    detail = "must specify exactly one of inlineVolumeSpec and persistentVolumeName"
+    if len(source) != 1:
+        yield (forbidden if source else missing)("", detail)
+    elif "persistentVolumeName" in source:
+        yield from under(
+            "persistentVolumeName",
+            required(dns_subdomain, detail="must specify non empty persistentVolumeName").check(
+                source["persistentVolumeName"]
+            ),
+        )
+
+
+ATTACHMENT = Rules(
+    struct(spec=struct(attacher=driver_name, source=_attachment_source, nodeName=dns_subdomain)), immutable("spec")
+)
