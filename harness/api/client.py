@@ -6,119 +6,149 @@ that reactors may fail, with a `Failure`.
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
-from harness.api import deletion, pod_verbs
+from harness.api import errors
+from harness.api.bodies import at_key, read_object
+from harness.api.definitions import OnDemand
+from harness.api.kinds import Kind
+from harness.api.options import DeleteOptions, WriteOptions
+from harness.api.selection import Selection
 from harness.api.server import Server
-from harness.api.store import Handler, Index, Indexer
+from harness.api.store import Handler, Index, Indexer, Table
+from harness.api.verbs import binding, deletion, eviction
+from harness.api.versions import stored_resource
+from harness.api.write import AdmissionStep
 from harness.core.action import Action
-from harness.model.frozen import Json, freeze, merge, replace
+from harness.core.errors import NotFound
+from harness.model.frozen import EMPTY, FrozenDict, Json, freeze, merge
 from harness.model.manifests import from_models, is_model
-from harness.model.objects import Key, Object, as_object, key_of, with_metadata
+from harness.model.objects import Key, Object, as_object, key_of
 from harness.model.selectors import Selector, as_selector
+
+T = TypeVar("T")
 
 TEST_ACTOR = "test"
 """The test's own hands, which no reactor intercepts."""
 
 
 class Api:
-    def __init__(self, server: Server, actor: str) -> None:
+    """A write to an object is meant for that object: if another has taken its name since, the write is a conflict."""
+
+    def __init__(self, server: Server, actor: str, options: WriteOptions | None = None) -> None:
         self.server = server
         self.actor = actor
         self.runtime = server.runtime
         self.clock = server.runtime.clock
         self.loop = server.runtime.loop
         self.reactors = server.runtime.reactors
+        self._options = options or WriteOptions(actor)
 
     def acting_as(self, actor: str) -> "Api":
         return Api(self.server, actor)
 
     def objects(self, kind: str) -> Mapping[Key, Object]:
         """A live view of a kind's objects by namespace and name, in the order of their creation."""
-        return self.server.store.table(self.server.kinds.named(kind).resource).objects
+        return self._table(kind).objects
 
     def find(self, kind: str, name: str, namespace: str = "") -> Object | None:
-        return self.server.find(self.server.kinds.named(kind), (namespace, name))
+        row = self._served(kind)
+        return None if row is None else self.server.find(row, (namespace, name))
 
     def get(self, kind: str, name: str, namespace: str = "") -> Object:
         """Raises `NotFound`."""
-        return self.server.get(self.server.kinds.named(kind), (namespace, name))
+        row = self._served(kind)
+        if row is None:
+            raise NotFound(f'{self.server.definitions.expected_resource(kind)} "{name}" not found')
+        return self.server.get(row, (namespace, name))
 
     def list(
         self, kind: str, namespace: str | None = None, labels: str | Json | Selector | None = None, fields: str = ""
     ) -> list[Object]:
         """A sorted scan. Work that repeats should use an `index`."""
-        return self.server.select(self.server.kinds.named(kind), namespace, as_selector(labels), fields)
+        row = self._served(kind)
+        return [] if row is None else Selection(row, namespace, as_selector(labels), fields).in_table(self._table(kind))
 
     def index(self, kind: str, indexer: Indexer) -> Index:
-        return self.server.store.table(self.server.kinds.named(kind).resource).index(indexer)
+        return self._table(kind).index(indexer)
 
     def watch(self, kind: str, handler: Handler) -> None:
         """Call `handler(old, new)` for each object that exists, and then inside each write. It must not write."""
-        table = self.server.store.table(self.server.kinds.named(kind).resource)
+        table = self._table(kind)
         table.handlers.append(handler)
         for obj in table.objects.values():
             handler(None, obj)
 
     def watch_everything(self, handler: Handler) -> None:
-        """As `watch`, for all kinds, custom ones included."""
+        """As `watch`, for all kinds but Events, custom ones included."""
         self.server.store.handlers.append(handler)
-        for table in list(self.server.store.tables.values()):
+        for table in [table for table in self.server.store.tables.values() if not table.is_quiet]:
             for obj in table.objects.values():
                 handler(None, obj)
 
+    def admit(self, path: str, step: AdmissionStep, *, mutating: bool = True) -> None:
+        """Add an admission step for the creates and updates at a path, such as `pods` or `pods/binding`."""
+        steps = self.server.mutating_admission if mutating else self.server.validating_admission
+        steps.setdefault(path, []).append(step)
+
+    def define_on_demand(self, kind: str, resource: str, load: Callable[[], Json]) -> None:
+        """Have a CustomResourceDefinition installed when the test first applies or loads an object of its kind."""
+        self.server.definitions.on_demand[kind] = OnDemand(resource, load)
+
     def create(self, manifest: Json) -> Object:
-        obj = as_object(manifest)
-        kind = self.server.kinds.of(obj)
-        prefix = obj["metadata"].get("generateName")
-        while prefix and not obj.name:
-            name = self.server.identities.name(prefix)
-            if self.server.find(kind, (obj.namespace, name)) is None:
-                obj = with_metadata(obj, name=name)
-        return self._write("api.create", obj, lambda: self.server.create(kind, obj))
+        server, options, obj = self.server, self._options, as_object(manifest)
+        kind, metadata = server.kinds.of(obj), obj["metadata"]
+        if not metadata.get("name") and isinstance(prefix := metadata.get("generateName"), str) and prefix:
+            name = server.free_name(kind, metadata.get("namespace", ""), prefix)
+            obj = Object(obj, metadata=FrozenDict(metadata, name=name))
+        return self._write(
+            "api.create", obj, lambda: server.create(kind, read_object(kind, obj, None, options), options)
+        )
 
     def update(self, manifest: Json, subresource: str | None = None) -> Object:
         """Replace an object. If it names a `resourceVersion`, that must be the current one."""
         obj = as_object(manifest)
-        kind = self.server.kinds.of(obj)
-        return self._write(
-            "api.update", obj, lambda: self.server.update(kind, obj, subresource), subresource=subresource
-        )
+        return self._write("api.update", obj, lambda: self._change(obj, lambda _: obj, subresource), subresource)
 
     def set_status(self, obj: Object, status: Json) -> Object:
         """Replace the status of the object's current version. An unchanged status is no write and no action."""
-        kind, key = self.server.kinds.of(obj), key_of(obj)
-        current = self.server.get(kind, key)
+        current = self._current(self.server.kinds.of(obj), obj)
         if current.get("status") == status:
             return current
-        frozen = freeze(status)
+        submitted = Object(current, status=freeze(status))
 
-        def write() -> Object:
-            return self.server.update(kind, replace(self.server.get(kind, key), status=frozen), "status")
+        def change(old: Object) -> Object:
+            return submitted if old is current else Object(old, status=submitted["status"])
 
-        return self._write("api.update", replace(current, status=frozen), write, subresource="status")
+        return self._write("api.update", submitted, lambda: self._change(obj, change, "status"), "status")
 
     def patch(self, obj: Object, patch: Json, subresource: str | None = None) -> Object:
         """Merge-patch the object's current version."""
-        kind, key, patch = self.server.kinds.of(obj), key_of(obj), freeze(patch)
+        patch = freeze(patch)
 
         def write() -> Object:
-            return self.server.update(kind, merge(self.server.get(kind, key), patch), subresource)
+            return self._change(obj, lambda old: merge(old, patch), subresource)
 
-        return self._write("api.patch", obj, write, subresource=subresource, patch=patch)
+        return self._write("api.patch", obj, write, subresource, patch=patch)
 
     def delete(self, obj: Object, *, grace_period: int | None = None, propagation: str | None = None) -> Object:
-        kind = self.server.kinds.of(obj)
-        return self._write(
-            "api.delete", obj, lambda: deletion.delete(self.server, kind, key_of(obj), grace_period, propagation)
-        )
+        """With no `propagation`, a Job or a ReplicationController orphans its pods."""
+        kind, options = self.server.kinds.of(obj), DeleteOptions(grace_period, propagation, obj.uid or None)
+        return self._write("api.delete", obj, lambda: deletion.delete(self.server, kind, key_of(obj), options).object)
 
-    def bind(self, pod: Object, node: str) -> Object:
-        return self._write("api.bind", pod, lambda: pod_verbs.bind(self.server, key_of(pod), node), node=node)
+    def bind(self, pod: Object, node: str, *, annotations: Json = EMPTY) -> Object:
+        """The `annotations` are added to the pod in the same write."""
+        kind = self.server.kinds.of(pod)
+
+        def write() -> Object:
+            return binding.bind(self.server, kind, self._current(kind, pod), node, self._options, annotations)
+
+        return self._write("api.bind", pod, write, node=node)
 
     def evict(self, pod: Object, *, grace_period: int | None = None) -> Object:
         """Delete a pod if its disruption budget allows; otherwise a 429."""
-        return self._write("api.evict", pod, lambda: pod_verbs.evict(self.server, key_of(pod), grace_period))
+        kind, options = self.server.kinds.of(pod), DeleteOptions(grace_period, uid=pod.uid or None)
+        return self._write("api.evict", pod, lambda: eviction.evict(self.server, kind, key_of(pod), options))
 
     def event(self, about: Object, type_: str, reason: str, message: str, *, field_path: str = "") -> None:
         """Report a `Normal` or `Warning` Event. That is no action, and can't fail."""
@@ -126,16 +156,69 @@ class Api:
 
     @contextmanager
     def dry_run(self) -> Iterator[None]:
-        """Reactors run, but nothing is stored, recorded or counted."""
-        with self.loop.held(), self.reactors.dry_run(), self.server.store.transaction(commit=False):
-            yield
+        """Reactors run, but nothing is stored, recorded or counted, and no uid or name is used up."""
+        identities = self.server.identities.save()
+        try:
+            with self.loop.held(), self.reactors.dry_run(), self.server.store.transaction(commit=False):
+                yield
+        finally:
+            self.server.identities.resume(identities)
 
-    def _write(self, point: str, obj: Object, real: Callable[[], Object], **details: Any) -> Object:
+    def _served(self, spelling: str) -> Kind | None:
+        """`None` for a kind whose definition is yet to be installed on demand."""
+        kind = self.server.kinds.find(spelling)
+        if kind is not None or self.server.definitions.expected_resource(spelling):
+            return kind
+        return self.server.kinds.named(spelling)
+
+    def _table(self, spelling: str) -> Table:
+        kind = self._served(spelling)
+        resource = self.server.definitions.expected_resource(spelling) if kind is None else stored_resource(kind)
+        return self.server.store.table(resource or "")
+
+    def _current(self, kind: Kind, obj: Object) -> Object:
+        metadata = obj["metadata"]
+        current = self.server.get(kind, (metadata.get("namespace", ""), metadata["name"]))
+        if current is not obj and metadata.get("uid", current.uid) != current.uid:
+            raise errors.replaced(kind, obj.name, obj.uid, current.uid)
+        return current
+
+    def _change(self, obj: Object, change: Callable[[Object], Json], subresource: str | None) -> Object:
+        kind = self.server.kinds.of(obj)
+        old = self._current(kind, obj)
+        new = read_object(kind, change(old), old, self._options)
+        if new["metadata"] is not old["metadata"]:
+            new = at_key(new, key_of(old))
+        return self.server.update(kind, new, old, subresource, self._options)
+
+    def _write(
+        self,
+        point: str,
+        obj: Object,
+        real: Callable[[], Object],
+        subresource: str | None = None,
+        *,
+        node: str | None = None,
+        patch: Json | None = None,
+    ) -> Object:
         __tracebackhide__ = True
-        if obj["kind"] == "Pod":
-            details.setdefault("node", (obj.get("spec") or {}).get("nodeName"))
-        action = Action.about(point, self.actor, obj, **details)
-        return self.reactors.step(action, real, stand_in_object, () if self.actor == TEST_ACTOR else None)
+        kind, metadata = obj["kind"], obj["metadata"]
+        if node is None and kind == "Pod" and isinstance(spec := obj.get("spec", EMPTY), dict):
+            node = spec.get("nodeName")
+        namespace, name = metadata.get("namespace"), metadata.get("name")
+        action = Action(point, self.actor, kind, namespace, name, obj, subresource=subresource, node=node, patch=patch)
+        return perform(self.server, action, real, stand_in_object)
+
+
+def perform(server: Server, action: Action, real: Callable[[], T], stand_in: Callable[[Any], T | None]) -> T:
+    """Offer an `api.*` action to the reactors, and note it as the cause of what it stores."""
+    __tracebackhide__ = True
+    store = server.store
+    outer, store.cause = store.cause, action
+    try:
+        return server.runtime.reactors.step(action, real, stand_in, () if action.actor == TEST_ACTOR else None)
+    finally:
+        store.cause = outer
 
 
 def stand_in_object(value: object) -> Object | None:

@@ -7,28 +7,60 @@ from harness.api.kinds import Cause, Kind
 from harness.core.errors import ApiError, NotFound
 
 
-def _details(kind: Kind, name: str, noun: str) -> dict[str, Any]:
-    return {key: value for key, value in (("name", name), ("group", kind.group), ("kind", noun)) if value}
+class ApiWarning(UserWarning):
+    """What a client would get as a `Warning` header, for a write of the test's own."""
+
+
+def _details(name: str, group: str, noun: str) -> dict[str, Any]:
+    return {key: value for key, value in (("name", name), ("group", group), ("kind", noun)) if value}
+
+
+def _qualified(noun: str, group: str) -> str:
+    return f"{noun}.{group}" if group else noun
 
 
 def not_found(kind: Kind, name: str) -> NotFound:
-    return NotFound(f'{kind.resource} "{name}" not found', details=_details(kind, name, kind.plural))
+    return NotFound(f'{kind.resource} "{name}" not found', details=_details(name, kind.group, kind.plural))
 
 
-def already_exists(kind: Kind, name: str) -> ApiError:
-    message = f'{kind.resource} "{name}" already exists'
-    return ApiError(409, message, reason="AlreadyExists", details=_details(kind, name, kind.plural))
+def already_exists(kind: Kind, name: str, *, is_being_deleted: bool = False) -> ApiError:
+    message = "object is being deleted: " * is_being_deleted + f'{kind.resource} "{name}" already exists'
+    return ApiError(409, message, reason="AlreadyExists", details=_details(name, kind.group, kind.plural))
 
 
-def conflict(kind: Kind, name: str, why: str) -> ApiError:
-    message = f'Operation cannot be fulfilled on {kind.resource} "{name}": {why}'
-    return ApiError(409, message, details=_details(kind, name, kind.plural))
+def conflict(kind: Kind, name: str, why: str, noun: str = "") -> ApiError:
+    noun = noun or kind.plural
+    message = f'Operation cannot be fulfilled on {_qualified(noun, kind.group)} "{name}": {why}'
+    return ApiError(409, message, details=_details(name, kind.group, noun))
+
+
+def modified(kind: Kind, name: str) -> ApiError:
+    why = "the object has been modified; please apply your changes to the latest version and try again"
+    return conflict(kind, name, why)
+
+
+def replaced(kind: Kind, name: str, wanted_uid: str, uid: str) -> ApiError:
+    return conflict(kind, name, f"Precondition failed: UID in precondition: {wanted_uid}, UID in object meta: {uid}")
+
+
+def forbidden(kind: Kind, name: str, why: str, causes: Sequence[Cause] = ()) -> ApiError:
+    details = _details(name, kind.group, kind.plural) | ({"causes": [c._asdict() for c in causes]} if causes else {})
+    subject = f'{kind.resource} "{name}"' if name else kind.resource
+    return ApiError(403, f"{subject} is forbidden: {why}", details=details)
 
 
 def invalid(kind: Kind, name: str, causes: Sequence[Cause]) -> ApiError:
-    problems = [f"{cause.field}: {cause.message}" for cause in causes]
+    return invalid_value(kind.kind, kind.group, name, causes)
+
+
+def invalid_value(noun: str, group: str, name: str, causes: Sequence[Cause]) -> ApiError:
+    """A 422 about what is not a stored kind, such as a Scale or a request's options."""
+    problems = list(dict.fromkeys(map(str, causes)))
     summary = problems[0] if len(problems) == 1 else f"[{', '.join(problems)}]"
-    details = {**_details(kind, name, kind.kind), "causes": [cause._asdict() for cause in causes]}
-    return ApiError(
-        422, f'{kind.kind}{"." * bool(kind.group)}{kind.group} "{name}" is invalid: {summary}', details=details
-    )
+    details = {**_details(name, group, noun), "causes": [cause._asdict() for cause in causes]}
+    return ApiError(422, f'{_qualified(noun, group)} "{name}" is invalid: {summary}', details=details)
+
+
+def untyped(message: str) -> ApiError:
+    """A mistake of the client's that the real server reports as its own, with no reason."""
+    return ApiError(500, message, reason="")

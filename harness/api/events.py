@@ -1,39 +1,134 @@
-"""Events that components report. They are ours and well-formed, so they go straight to the store."""
+"""Events that components report, and the expiry of all Events.
 
-from harness.api.identity import Identities
-from harness.api.store import Store
+Most tests never read an Event, and a pod has several. So a report is only a small note until somebody asks for the
+table of Events. Each note reserves its version at once, so that reading Events changes nothing else.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from hashlib import blake2b
+from itertools import takewhile
+
+from harness.api.identity import format_uid
+from harness.api.store import Store, Table
+from harness.core.clock import MICROS
 from harness.core.runtime import Runtime
 from harness.model.frozen import FrozenDict
-from harness.model.objects import Object
+from harness.model.objects import Key, Object, key_of
+
+RESOURCE = "events"
+LIFETIME_MICROS = 3600 * MICROS
+"""Counted from an Event's last write."""
+
+_Topic = tuple[str, str, str, str, str, str]
+"""What makes reports the same Event: the object's uid or name, the field, source, type, reason and message."""
+
+
+@dataclass(slots=True)
+class _Series:
+    about: Object
+    first_version: int
+    first_time: str
+    count: int = 0
+    version: int = 0
+    time: str = ""
+    micros: int = 0
 
 
 class Recorder:
-    def __init__(self, runtime: Runtime, store: Store, identities: Identities) -> None:
+    def __init__(self, runtime: Runtime, store: Store) -> None:
         self._clock = runtime.clock
+        self._seed = runtime.seed
         self._store = store
-        self._identities = identities
+        self._namespaces = store.table("namespaces").objects
+        self._is_read = False
+        self._next_expiry = LIFETIME_MICROS
+        # Both are in the order of the last write.
+        self._series: dict[_Topic, _Series] = {}
+        self._written: dict[Key, int] = {}
+        store.on_first_use[RESOURCE] = self._fill
+        runtime.loop.on_idle(self._expire)
 
     def record(self, source: str, about: Object, type_: str, reason: str, message: str, field_path: str = "") -> None:
-        now = self._clock.timestamp
-        involved = {key: about["metadata"][key] for key in ("namespace", "name", "uid") if key in about["metadata"]}
-        if field_path:
-            involved["fieldPath"] = field_path
-        event = Object(
+        """A report that repeats an earlier one raises that Event's count."""
+        store, metadata = self._store, about["metadata"]
+        if store.in_transaction:
+            return store.on_commit(partial(self.record, source, about, type_, reason, message, field_path))
+        namespace = self._namespaces.get(("", metadata.get("namespace") or "default"))
+        if namespace is None or "deletionTimestamp" in namespace["metadata"]:
+            return None
+        topic = (metadata.get("uid") or about.name, field_path, source, type_, reason, message)
+        series = self._series.pop(topic, None) or _Series(about, store.version + 1, self._clock.timestamp)
+        self._series[topic] = series
+        series.count += 1
+        series.version, series.time, series.micros = store.version + 1, self._clock.timestamp, self._clock.micros
+        if self._is_read:
+            store.restore(RESOURCE, self._event(topic, series))
+        else:
+            store.version += 1
+        return None
+
+    def _event(self, topic: _Topic, series: _Series) -> Object:
+        _, field_path, source, type_, reason, message = topic
+        about = series.about
+        involved = {
+            "kind": about.kind,
+            "namespace": about.namespace,
+            "name": about.name,
+            "uid": about.uid,
+            "apiVersion": about["apiVersion"],
+            "resourceVersion": about["metadata"].get("resourceVersion"),
+            "fieldPath": field_path,
+        }
+        name = f"{about.name[:236]}.{series.first_version:016x}"
+        return Object(
             kind="Event",
             apiVersion="v1",
             metadata=FrozenDict(
-                name=f"{about.name}.{self._store.version:016x}",
+                name=name,
                 namespace=about.namespace or "default",
-                uid=self._identities.uid(),
-                creationTimestamp=now,
+                uid=format_uid(blake2b(f"{self._seed}/{name}".encode(), digest_size=16).hexdigest()),
+                resourceVersion=str(series.version),
+                creationTimestamp=series.first_time,
             ),
-            involvedObject=FrozenDict(involved, kind=about.kind, apiVersion=about["apiVersion"]),
+            involvedObject=FrozenDict({key: value for key, value in involved.items() if value}),
             reason=reason,
             message=message,
             source=FrozenDict(component=source),
-            firstTimestamp=now,
-            lastTimestamp=now,
-            count=1,
+            firstTimestamp=series.first_time,
+            lastTimestamp=series.time,
+            count=series.count,
             type=type_,
+            reportingComponent=source,
+            reportingInstance="",
         )
-        self._store.put("events", event)
+
+    def _fill(self, table: Table) -> None:
+        self._is_read = table.is_quiet = True
+        for topic, series in self._series.items():
+            event = self._event(topic, series)
+            key = key_of(event)
+            table.set(key, event)
+            table.history.append((series.version, key, None, event))
+            self._written[key] = series.micros
+        table.handlers.append(partial(self._note_write, table))
+
+    def _note_write(self, table: Table, old: Object | None, new: Object | None) -> None:
+        key = table.history[-1][1]
+        self._written.pop(key, None)
+        if new is not None:
+            self._written[key] = self._clock.micros
+
+    def _expire(self) -> None:
+        """Runs whenever the loop is idle, and not on a timer, which would keep a quiet cluster's clock running."""
+        now = self._clock.micros
+        if now < self._next_expiry:
+            return
+        cutoff = now - LIFETIME_MICROS
+        for topic in list(takewhile(lambda topic: self._series[topic].micros <= cutoff, self._series)):
+            del self._series[topic]
+            self._store.version += not self._is_read
+        for key in list(takewhile(lambda key: self._written[key] <= cutoff, self._written)):
+            self._store.remove(RESOURCE, key)
+        oldest_report = next((series.micros for series in self._series.values()), now)
+        self._next_expiry = min(oldest_report, next(iter(self._written.values()), now)) + LIFETIME_MICROS

@@ -1,9 +1,16 @@
-"""Uids and generated names, from the cluster's seed."""
+"""Uids and generated names, drawn from the cluster's seed."""
+
+from typing import Any
 
 from harness.core.runtime import Runtime
 
 _ALPHABET = "bcdfghjklmnpqrstvwxz2456789"  # No vowels, so that no suffix spells a word.
 _LONGEST_PREFIX = 58
+
+
+def format_uid(digits: str) -> str:
+    """A version 4 UUID from 32 hexadecimal digits."""
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"
 
 
 class Identities:
@@ -12,8 +19,18 @@ class Identities:
         self._names = runtime.random("names")
 
     def uid(self) -> str:
-        digits = f"{self._uids.getrandbits(128):032x}"
-        return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"
+        return format_uid(self._uids.randbytes(16).hex())
 
     def name(self, prefix: str) -> str:
         return prefix[:_LONGEST_PREFIX] + "".join(self._names.choices(_ALPHABET, k=5))
+
+    def steer_clear_of(self, uid: str) -> None:
+        """Start a new series of uids. Loaded objects may come from a cluster with the same seed."""
+        self._uids.seed(f"{self.uid()}/{uid}")
+
+    def save(self) -> tuple[Any, Any]:
+        return self._uids.getstate(), self._names.getstate()
+
+    def resume(self, saved: tuple[Any, Any]) -> None:
+        self._uids.setstate(saved[0])
+        self._names.setstate(saved[1])

@@ -1,15 +1,25 @@
-"""The store: the current version of every object, indexes over them, and who is told of a change.
+"""The store: the current version of every object, indexes over them, recent history, and who is told of a change.
 
 Handlers are called inside the write, so nobody ever has a stale view. In return a handler may only update its own
 caches and add work to a queue: it must not write, and must not raise.
 """
 
+from collections import deque
 from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
 
+from harness.core.action import Action
 from harness.core.loop import Loop
-from harness.model.objects import Key, Object, key_of, with_metadata
+from harness.model.frozen import FrozenDict
+from harness.model.objects import Key, Object, key_of
 
+HISTORY_LENGTH = 10_000
+"""How many changes of one resource a watch or a paged list can go back."""
+
+Change = tuple[int, Key, Object | None, Object | None]
+"""The store's version after it, and the object's key, old version and new version."""
 Handler = Callable[[Object | None, Object | None], object]
 """Gets the old and the new version. The old is `None` for a creation, and the new for a removal."""
 Indexer = Callable[[Object], Collection[Hashable]]
@@ -47,6 +57,10 @@ class Table:
     def __init__(self) -> None:
         self.objects: dict[Key, Object] = {}
         self.handlers: list[Handler] = []
+        self.history: deque[Change] = deque(maxlen=HISTORY_LENGTH)
+        """The latest changes. While handlers are called, the last is the one that they are told of."""
+        self.is_quiet = False
+        """Its changes are no work for anybody: those who watch everything do not hear of them."""
         self._indexes: dict[Indexer, Index] = {}
 
     def index(self, indexer: Indexer) -> Index:
@@ -69,69 +83,136 @@ class Table:
         return old
 
 
+@dataclass(slots=True)
+class _Transaction:
+    changes: list[tuple[Table, Change, Action | None]] = field(default_factory=list)
+    on_commit: list[Callable[[], object]] = field(default_factory=list)
+    on_undo: list[Callable[[], object]] = field(default_factory=list)
+
+
 class Store:
     def __init__(self, loop: Loop) -> None:
         self.version = 0
         self.tables: dict[str, Table] = {}
         self.handlers: list[Handler] = []
-        """Told of every change to any table."""
+        """Told of every change to any table but that of Events."""
+        self.cause: Action | None = None
+        """The action whose change is being made, or announced to handlers."""
+        self.on_first_use: dict[str, Callable[[Table], object]] = {}
+        """Fills a resource's table when it is first asked for."""
+        self.forgotten_before = 0
         self._loop = loop
-        self._uncommitted: list[tuple[Table, Key, Object | None, Object | None]] | None = None
+        self._transaction: _Transaction | None = None
 
     def table(self, resource: str) -> Table:
         table = self.tables.get(resource)
         if table is None:
             table = self.tables[resource] = Table()
+            if resource in self.on_first_use:
+                self.on_first_use.pop(resource)(table)
         return table
 
-    def put(self, resource: str, obj: Object) -> Object:
-        """Store an object under the next version."""
+    def put(self, resource: str, obj: Object, **metadata: Any) -> Object:
+        """Store an object under the next version, with some last additions to its metadata."""
+        table = self.table(resource)
         self.version += 1
-        stored = with_metadata(obj, resourceVersion=str(self.version))
-        self._change(self.table(resource), key_of(stored), stored)
+        stamped = FrozenDict(obj["metadata"], resourceVersion=str(self.version), **metadata)
+        stored = Object(obj, metadata=stamped)
+        self._change(table, (stamped.get("namespace", ""), stamped["name"]), stored)
         return stored
 
     def restore(self, resource: str, obj: Object) -> Object:
         """Store an object under the version that it has."""
+        table = self.table(resource)
         self.version = max(self.version + 1, int(obj["metadata"]["resourceVersion"]))
-        self._change(self.table(resource), key_of(obj), obj)
+        self._change(table, key_of(obj), obj)
         return obj
 
     def remove(self, resource: str, key: Key) -> None:
+        table = self.table(resource)
         self.version += 1
-        self._change(self.table(resource), key, None)
+        self._change(table, key, None)
+
+    def oldest_version(self, resource: str) -> int:
+        """The earliest version since which every change of the resource is still known."""
+        history = self.table(resource).history
+        return max(self.forgotten_before, history[0][0] if len(history) == HISTORY_LENGTH else 0)
+
+    def changes_since(self, resource: str, version: int) -> list[Change]:
+        changes = []
+        for change in reversed(self.table(resource).history):
+            if change[0] <= version:
+                break
+            changes.append(change)
+        return changes[::-1]
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._transaction is not None
+
+    def on_commit(self, task: Callable[[], object]) -> None:
+        """Run `task` once the writes so far are final."""
+        if self._transaction is None:
+            task()
+        else:
+            self._transaction.on_commit.append(task)
+
+    def on_undo(self, task: Callable[[], object]) -> None:
+        """Run `task` if the writes so far are taken back."""
+        if self._transaction is not None:
+            self._transaction.on_undo.append(task)
 
     @contextmanager
     def transaction(self, *, commit: bool = True) -> Iterator[None]:
         """Writes show in tables and indexes at once. Handlers hear of them at the end, unless they are undone."""
-        outer, version = self._uncommitted, self.version
-        changes = self._uncommitted = []
+        outer, version = self._transaction, self.version
+        current = self._transaction = _Transaction()
         succeeded = False
         try:
             yield
             succeeded = commit
         finally:
-            self._uncommitted = outer
+            self._transaction = outer
             if not succeeded:
                 self.version = version
-                for table, key, old, _ in reversed(changes):
-                    table.set(key, old)
+                self._undo(current)
             elif outer is not None:
-                outer.extend(changes)
+                outer.changes += current.changes
+                outer.on_commit += current.on_commit
+                outer.on_undo += current.on_undo
             else:
-                for table, _, old, new in changes:
-                    self._announce(table, old, new)
+                self._commit(current)
+
+    def _undo(self, transaction: _Transaction) -> None:
+        for table, (_, key, old, _), _ in reversed(transaction.changes):
+            table.set(key, old)
+        for task in reversed(transaction.on_undo):
+            task()
+
+    def _commit(self, transaction: _Transaction) -> None:
+        outer_cause = self.cause
+        try:
+            for table, change, cause in transaction.changes:
+                self.cause = cause
+                self._announce(table, change)
+        finally:
+            self.cause = outer_cause
+        for task in transaction.on_commit:
+            task()
 
     def _change(self, table: Table, key: Key, new: Object | None) -> None:
-        old = table.set(key, new)
-        if self._uncommitted is None:
-            self._announce(table, old, new)
+        change = (self.version, key, table.set(key, new), new)
+        if self._transaction is None:
+            self._announce(table, change)
         else:
-            self._uncommitted.append((table, key, old, new))
+            self._transaction.changes.append((table, change, self.cause))
 
-    def _announce(self, table: Table, old: Object | None, new: Object | None) -> None:
-        self._loop.changes += 1
+    def _announce(self, table: Table, change: Change) -> None:
+        table.history.append(change)
+        _, _, old, new = change
         for handler in table.handlers:
             handler(old, new)
-        for handler in self.handlers:
-            handler(old, new)
+        if not table.is_quiet:
+            self._loop.changes += 1
+            for handler in self.handlers:
+                handler(old, new)

@@ -120,7 +120,7 @@ def _merge_lists(original: Sequence[Any], patch: Sequence[Any], schema: Schema) 
         if len({type(item) for item in (*original, *patch)}) > 1:
             raise _malformed(f"list element types are not identical: {[original, patch]}")
         merged = list({identity(item): freeze(item) for item in (*original, *patch)}.values())
-        return _arrange(merged, patch, original, identity)
+        return arrange(merged, patch, original, identity)
     directives = [item for item in patch if isinstance(item, dict) and _DIRECTIVE in item]
     items = [item for item in patch if not (isinstance(item, dict) and _DIRECTIVE in item)]
     for directive in directives:
@@ -128,7 +128,7 @@ def _merge_lists(original: Sequence[Any], patch: Sequence[Any], schema: Schema) 
             raise _malformed(f"unknown patch type: {directive[_DIRECTIVE]} in map: {directive}")
     deleted = {identity(directive) for directive in directives if directive[_DIRECTIVE] == "delete"}
     if any(directive[_DIRECTIVE] == "replace" for directive in directives):
-        return _arrange([freeze(item) for item in items], items, items, identity)
+        return arrange([freeze(item) for item in items], items, items, identity)
     kept = [item for item in original if identity(item) not in deleted]
     merged, places = list(kept), _places(kept, identity)
     for item in items:
@@ -137,7 +137,7 @@ def _merge_lists(original: Sequence[Any], patch: Sequence[Any], schema: Schema) 
             merged.append(freeze(item))
         else:
             merged[place] = strategic_merge(merged[place], item, schema.items)
-    return _arrange(merged, items, kept, identity)
+    return arrange(merged, items, kept, identity)
 
 
 def _merge_in_order(result: dict[str, Any], name: str, patch: Json, order: Any, schema: Schema | None) -> None:
@@ -151,14 +151,14 @@ def _merge_in_order(result: dict[str, Any], name: str, patch: Json, order: Any, 
         raise _malformed(f"The order in patch list:\n{items}\n doesn't match {_SET_ORDER} list:\n{order}\n")
     if name in result or name in patch:
         merged = _merge_value(result.get(name), items, schema) if name in patch else original
-        result[name] = _arrange(merged, order, original, identity)
+        result[name] = arrange(merged, order, original, identity)
 
 
 def _places(items: Sequence[Any], identity: Callable[[Any], Any]) -> dict[Any, int]:
     return {identity(item): index for index, item in reversed(list(enumerate(items)))}
 
 
-def _arrange(
+def arrange(
     merged: Sequence[Any], order: Sequence[Any], original: Sequence[Any], identity: Callable[[Any], Any]
 ) -> FrozenList:
     """Items that `order` names come in its order. Each other item stays ahead of those it was ahead of before."""

@@ -1,0 +1,178 @@
+"""CustomResourceDefinitions: accepting their names, serving their kinds, and deleting their objects with them.
+
+All of it happens inside the write, so a kind can be used as soon as its definition is stored.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from harness.api import errors
+from harness.api.kinds import Kind, custom_kinds
+from harness.api.options import SERVER_ITSELF, DeleteOptions
+from harness.api.versions import as_version
+from harness.model.conditions import conditions_of, holds, with_condition
+from harness.model.frozen import EMPTY, Json, dig, replace
+from harness.model.objects import Object, is_terminating, with_metadata
+
+if TYPE_CHECKING:
+    from harness.api.server import Server
+
+CLEANUP_FINALIZER = "customresourcecleanup.apiextensions.k8s.io"
+
+# Each kind of name, the names with which it must not clash, and the reason when it does.
+_RESOURCE_NAMES, _KIND_NAMES = ("plural", "singular", "shortNames"), ("kind", "listKind")
+_NAMES = {
+    "plural": (_RESOURCE_NAMES, "PluralConflict"),
+    "singular": (_RESOURCE_NAMES, "SingularConflict"),
+    "shortNames": (_RESOURCE_NAMES, "ShortNamesConflict"),
+    "kind": (_KIND_NAMES, "KindConflict"),
+    "listKind": (_KIND_NAMES, "ListKindConflict"),
+    "categories": ((), ""),
+}
+
+
+class OnDemand(NamedTuple):
+    """A definition that is installed when the test first applies or loads an object of its kind."""
+
+    resource: str
+    load: Callable[[], Json]
+
+
+class Definitions:
+    RESOURCE = "customresourcedefinitions.apiextensions.k8s.io"
+
+    def __init__(self, server: "Server") -> None:
+        self.on_demand: dict[str, OnDemand] = {}
+        """By the name of the kind."""
+        self.on_withdrawn: dict[str, list[Callable[[], object]]] = {}
+        """By resource: called once, when its definition is removed or changed."""
+        self._server = server
+        self._served: dict[str, tuple[Json, Sequence[Kind]]] = {}
+        self._busy: set[str] = set()
+
+    def expected_resource(self, spelling: str) -> str | None:
+        """The resource of a definition that will be installed on demand."""
+        for name, (resource, _) in self.on_demand.items():
+            if spelling.lower() in (name.lower(), resource, resource.partition(".")[0]):
+                return resource
+        return None
+
+    def check_open(self, kind: Kind, name: str) -> None:
+        definition = self._find(kind.resource)
+        if definition is not None and is_terminating(definition):
+            raise errors.forbidden(kind, name, "create not allowed while custom resource definition is terminating")
+
+    def reconcile(self, name: str) -> None:
+        """Follow a write or the removal of the definition `name`."""
+        if name in self._busy:  # The write was our own.
+            return
+        self._busy.add(name)
+        try:
+            if (definition := self._find(name)) is not None and not is_terminating(definition):
+                definition = self._accept_names(definition)
+            self.serve(name, definition)
+            if definition is not None and CLEANUP_FINALIZER in definition["metadata"].get("finalizers", ()):
+                self._delete_objects(definition)
+        finally:
+            self._busy.discard(name)
+        self.release_if_empty(name)
+        if definition is None:
+            for other in [other for other in self._all() if not holds(other, "NamesAccepted")]:
+                self.reconcile(other.name)
+
+    def serve(self, name: str, definition: Object | None) -> None:
+        """Make the kinds match an established definition, or go with one that is gone."""
+        spec = definition["spec"] if definition is not None and holds(definition, "Established") else EMPTY
+        before = self._served.get(name, (EMPTY, ()))
+        if spec != before[0]:
+            self._server.store.on_undo(partial(self._set_kinds, name, *before))
+            self._set_kinds(name, spec, custom_kinds(definition) if definition is not None and spec else ())
+            self._server.store.on_commit(partial(self._redefined, name))
+
+    def release_if_empty(self, name: str) -> None:
+        """Let a deleted definition go once its last object has."""
+        definition = self._find(name)
+        if definition is None or not is_terminating(definition) or name in self._busy:
+            return
+        finalizers = definition["metadata"].get("finalizers", ())
+        if CLEANUP_FINALIZER in finalizers and not self._server.store.table(name).objects:
+            rest = [finalizer for finalizer in finalizers if finalizer != CLEANUP_FINALIZER]
+            released = with_metadata(definition, finalizers=rest or None)
+            self._server.update(self._kind, released, definition, None, SERVER_ITSELF)
+
+    def with_terminating_condition(self, definition: Object, reason: str, message: str) -> Object:
+        conditions = self._with(conditions_of(definition), "Terminating", True, reason, message)
+        return replace(definition, status=replace(definition["status"], conditions=conditions))
+
+    @property
+    def _kind(self) -> Kind:
+        return self._server.kinds.named(self.RESOURCE)
+
+    def _all(self) -> Iterable[Object]:
+        return self._server.store.table(self.RESOURCE).objects.values()
+
+    def _find(self, name: str) -> Object | None:
+        return self._server.store.table(self.RESOURCE).objects.get(("", name))
+
+    def _set_kinds(self, name: str, spec: Json, kinds: Sequence[Kind]) -> None:
+        self._served[name] = spec, kinds
+        self._server.kinds.define(name, list(kinds))
+
+    def _stored_kind(self, name: str) -> Kind | None:
+        kinds = self._served.get(name, (EMPTY, ()))[1]
+        return (kinds[0].stored_as or kinds[0]) if kinds else None
+
+    def _redefined(self, name: str) -> None:
+        """The real server prunes and defaults on each read, so a new schema shows in old objects without a write."""
+        if (kind := self._stored_kind(name)) is not None:
+            table = self._server.store.table(name)
+            for key, obj in list(table.objects.items()):
+                table.set(key, kind.decode(as_version(kind, obj), obj)[0])
+        for callback in self.on_withdrawn.pop(name, ()):
+            callback()
+
+    def _accept_names(self, definition: Object) -> Object:
+        group, wanted = definition["spec"]["group"], definition["spec"]["names"]
+        rivals = [other for other in self._all() if other["spec"]["group"] == group and other is not definition]
+        accepted = dict(dig(definition, ("status", "acceptedNames")) or EMPTY)
+        verdict = (True, "NoConflicts", "no conflicts found")
+        for key, (family, reason) in _NAMES.items():
+            taken = [name for other in rivals for name in _names(dig(other, ("status", "acceptedNames")), family)]
+            if clash := next((name for name in _names(wanted, (key,)) if name in taken), None):
+                verdict = (False, reason, f'"{clash}" is already in use')
+            else:
+                accepted[key] = wanted.get(key)
+        conditions = self._with(conditions_of(definition), "NamesAccepted", *verdict)
+        if not holds(definition, "Established"):
+            accepted_all = (True, "InitialNamesAccepted", "the initial names have been accepted")
+            outcome = accepted_all if verdict[0] else (False, "NotAccepted", "not all names are accepted")
+            conditions = self._with(conditions, "Established", *outcome)
+        status = {**definition["status"], "acceptedNames": accepted, "conditions": conditions}
+        return self._write_status({**definition, "status": status}, definition)
+
+    def _delete_objects(self, definition: Object) -> None:
+        from harness.api.verbs.deletion import delete  # Deletion is built on the server, of which this is a part.
+
+        if not is_terminating(definition):
+            return
+        reason, message = "InstanceDeletionInProgress", "CustomResource deletion is in progress"
+        self._write_status(self.with_terminating_condition(definition, reason, message), definition)
+        kind, store = self._stored_kind(definition.name), self._server.store
+        for key in list(store.table(definition.name).objects):
+            if kind is None:
+                store.remove(definition.name, key)
+            else:
+                delete(self._server, kind, key, DeleteOptions())
+
+    def _write_status(self, raw: Json, old: Object) -> Object:
+        return self._server.update(self._kind, self._kind.decode(raw, old)[0], old, "status", SERVER_ITSELF)
+
+    def _with(self, conditions: Sequence[Json], type_: str, is_true: bool, reason: str, message: str) -> list[Any]:
+        condition = {"type": type_, "status": str(is_true), "reason": reason, "message": message}
+        return with_condition(conditions, condition, self._server.runtime.clock.timestamp)
+
+
+def _names(names: Json | None, keys: Iterable[str]) -> list[str]:
+    values = [(names or EMPTY).get(key) or () for key in keys]
+    return [name for value in values for name in ([value] if isinstance(value, str) else value)]

@@ -1,0 +1,7 @@
+"""The test's own hands: `apply`, `load`, a patch that may touch the status, and a cluster's first state."""
+
+from harness.api.direct.applying import apply, patch
+from harness.api.direct.loading import load
+from harness.api.direct.starting import bootstrap, copy_state
+
+__all__ = ["apply", "bootstrap", "copy_state", "load", "patch"]

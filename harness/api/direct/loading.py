@@ -1,0 +1,87 @@
+"""`cluster.load`: storing objects as given, with no admission and no validation."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from harness.api import errors
+from harness.api.bodies import UnknownFields, read_object
+from harness.api.client import Api, perform
+from harness.api.definitions import Definitions
+from harness.api.direct.batches import all_or_nothing, write_each
+from harness.api.indexers import by_owner
+from harness.api.kinds import Kind
+from harness.api.options import SERVER_ITSELF
+from harness.api.server import Server
+from harness.api.versions import as_stored, stored_resource
+from harness.core.action import Action
+from harness.model.frozen import dig
+from harness.model.manifests import Manifest
+from harness.model.objects import Object, key_of, with_metadata
+
+
+def load(api: Api, manifests: Sequence[Manifest]) -> list[Object]:
+    __tracebackhide__ = True
+    uids = (dig(manifest.content, ("metadata", "uid")) for manifest in manifests)
+    if uid := next(filter(None, uids), None):
+        api.server.identities.steer_clear_of(uid)
+    with all_or_nothing(api):
+        stored = write_each(api, manifests, partial(_load_one, api))
+        _note_absent_owners(api.server, stored)
+    return stored
+
+
+def _load_one(api: Api, kind: Kind, given: Object) -> Object:
+    server = api.server
+    obj = _read(server, kind, given)
+    if kind.namespaced and api.find("Namespace", obj.namespace) is None:
+        namespaces, manifest = server.kinds.named("Namespace"), {"metadata": {"name": obj.namespace}}
+        typed = {"apiVersion": "v1", "kind": "Namespace", **manifest}
+        server.create(namespaces, read_object(namespaces, typed, None, SERVER_ITSELF), SERVER_ITSELF)
+    old = server.find(kind, key_of(obj))
+    # What is loaded again without an identity is still the same object.
+    uid = obj.uid or (server.identities.uid() if old is None else old.uid)
+    since = (old or obj)["metadata"].get("creationTimestamp", api.clock.timestamp)
+    obj = with_metadata(obj, uid=uid, creationTimestamp=obj["metadata"].get("creationTimestamp", since))
+    node = obj["spec"].get("nodeName") if kind.resource == "pods" else None
+    action = Action.about("api.create" if old is None else "api.update", api.actor, obj, node=node)
+    return perform(server, action, partial(_store, server, kind, obj, old), lambda _: None)
+
+
+def _read(server: Server, kind: Kind, given: Object) -> Object:
+    obj, unknown = kind.decode(given, None)
+    version = obj["metadata"].get("resourceVersion", "")
+    if unknown and not (version and obj.uid):
+        raise UnknownFields("", unknown)
+    if unknown:  # It was read from a server, so this is no slip of the pen but another release of Kubernetes.
+        message = f"a loaded {kind.kind} has the field {unknown[0]}, which is not known here and was dropped"
+        server.runtime.warn_once(f"unknown field of {kind.kind}", message)
+    if not obj.name:
+        raise ValueError(f"a {kind.kind} has no metadata.name")
+    if version and not (version.isascii() and version.isdigit()):
+        raise ValueError(f'{kind.kind} "{obj.name}": metadata.resourceVersion must be a number, got "{version}"')
+    if kind.resource == Definitions.RESOURCE:  # Its kinds are built from it, so it must make sense.
+        obj = kind.prepare(obj, None, None) if not obj["status"].get("storedVersions") else obj
+        if causes := kind.validate(obj, None, None):
+            raise errors.invalid(kind, obj.name, causes)
+    return obj
+
+
+def _store(server: Server, kind: Kind, obj: Object, old: Object | None) -> Object:
+    store, resource = server.store, stored_resource(kind)
+    if old is not None and old.uid != obj.uid:
+        store.remove(resource, key_of(old))
+    if "resourceVersion" not in obj["metadata"]:
+        return server.put(kind, obj)
+    store.restore(resource, as_stored(kind, obj))
+    if resource == Definitions.RESOURCE:
+        server.definitions.reconcile(obj.name)
+    return obj
+
+
+def _note_absent_owners(server: Server, loaded: Sequence[Object]) -> None:
+    uids = {obj.uid for obj in loaded}
+    absent = {owner for obj in loaded for owner in by_owner(obj)} - uids
+    for table in server.store.tables.values() if absent else ():
+        absent.difference_update(obj.uid for obj in table.objects.values())
+    server.absent_owners -= uids
+    server.absent_owners |= absent

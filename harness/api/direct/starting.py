@@ -1,0 +1,67 @@
+"""A cluster's first state: what every cluster has, or a copy of another cluster's."""
+
+from datetime import datetime
+from functools import lru_cache
+
+from harness.api.bodies import read_object
+from harness.api.client import Api
+from harness.api.definitions import Definitions
+from harness.api.events import RESOURCE as EVENTS
+from harness.api.options import SERVER_ITSELF
+from harness.api.server import Server
+from harness.core.runtime import Runtime
+from harness.model.frozen import Json
+from harness.model.objects import Object
+
+_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
+_PRIORITY_CLASSES = {
+    "system-node-critical": (2000001000, "that must not be moved from their current node."),
+    "system-cluster-critical": (
+        2000000000,
+        "that must run in the cluster, but can be moved to another node if necessary.",
+    ),
+}
+
+
+def bootstrap(api: Api) -> None:
+    """Store what every cluster has from the start. That is no action."""
+    for resource, obj in _first_objects(api.clock.start):
+        api.server.store.put(resource, obj, uid=api.server.identities.uid())
+
+
+@lru_cache(maxsize=8)
+def _first_objects(start: datetime) -> list[tuple[str, Object]]:
+    """They take the whole path of a write only once, and not for each test."""
+    server = Server(Runtime(start=start))
+    manifests: list[Json] = [
+        {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}} for name in _NAMESPACES
+    ]
+    for name, (value, purpose) in _PRIORITY_CLASSES.items():
+        head = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": name}}
+        manifests.append({**head, "value": value, "description": f"Used for system critical pods {purpose}"})
+    kinds = [server.kinds.of(manifest) for manifest in manifests]
+    return [
+        (kind.resource, server.create(kind, read_object(kind, manifest, None, SERVER_ITSELF), SERVER_ITSELF))
+        for kind, manifest in zip(kinds, manifests, strict=True)
+    ]
+
+
+def copy_state(source: Server, target: Server) -> None:
+    """Make a new server hold what `source` holds, Events aside. The objects are shared, since they never change.
+
+    Handlers that `target` has already hear of each object. Its history starts now.
+    """
+    store = target.store
+    target.absent_owners |= source.absent_owners
+    target.last_applied |= source.last_applied
+    target.identities.resume(source.identities.save())
+    with store.transaction():
+        for resource, table in store.tables.items():
+            for key in list(table.objects):
+                store.remove(resource, key)
+        for resource, table in source.store.tables.items():
+            for obj in table.objects.values() if resource != EVENTS else ():
+                store.restore(resource, obj)
+        for definition in store.table(Definitions.RESOURCE).objects.values():
+            target.definitions.serve(definition.name, definition)
+    store.forgotten_before = store.version = max(store.version, source.store.version)

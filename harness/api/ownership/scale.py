@@ -1,0 +1,45 @@
+"""A Scale's `spec.replicas` is a field of another object, and has that field's owners."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from harness.api.ownership.field_set import FieldSet, intersection, parse, union
+from harness.api.ownership.managers import Claim, ManagedFields, read_claims, release, write_claims
+
+SCALE_VERSION = "autoscaling/v1"
+
+
+def _only(path: Sequence[str]) -> FieldSet:
+    tree: dict[str, Any] = {}
+    for key in reversed(path):
+        tree = {f"f:{key}": tree}
+    return parse(tree)
+
+
+_SCALE_REPLICAS = _only(("spec", "replicas"))
+
+
+def to_scale_owners(parent: ManagedFields, replicas_path: Sequence[str]) -> ManagedFields:
+    replicas = _only(replicas_path)
+    return write_claims(
+        {
+            manager._replace(api_version=SCALE_VERSION): Claim(_SCALE_REPLICAS, claim.time)
+            for manager, claim in read_claims(parent).items()
+            if intersection(claim.fields, replicas) is not None
+        }
+    )
+
+
+def from_scale_owners(
+    scale: ManagedFields, parent: ManagedFields, replicas_path: Sequence[str], api_version: str
+) -> ManagedFields:
+    """The parent's entries, with the replicas owned by those who own them in the Scale. A new entry has no time."""
+    replicas = _only(replicas_path)
+    claims = release(read_claims(parent), replicas)
+    for owner, claim in read_claims(scale).items():
+        if intersection(claim.fields, _SCALE_REPLICAS) is not None:
+            known = (manager for manager in claims if manager._replace(api_version=SCALE_VERSION) == owner)
+            manager = next(known, owner._replace(api_version=api_version))
+            fields, time = claims.get(manager, Claim(None, None))
+            claims[manager] = Claim(union(fields, replicas), time)
+    return write_claims(claims)

@@ -1,0 +1,73 @@
+"""Which objects a list or a watch is about."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from harness.api.indexers import by_namespace, by_node
+from harness.api.kinds import Kind
+from harness.api.schema import ANY
+from harness.api.store import Table
+from harness.api.versions import as_version
+from harness.core.errors import ApiError, suggestion
+from harness.model.frozen import dig
+from harness.model.objects import Object, key_of
+from harness.model.selectors import EVERYTHING, Requirement, Selector, parse_field_selector
+
+_ZERO_TEXTS = {"boolean": "false", "int32": "0", "int64": "0"}
+
+_FieldTest = tuple[Requirement, list[str], str]
+"""A requirement, the path of its value, and the text that stands for a missing value."""
+
+
+class Selection:
+    """Objects of one kind, by namespace, labels and fields."""
+
+    def __init__(self, kind: Kind, namespace: str | None, labels: Selector = EVERYTHING, fields: str = "") -> None:
+        self.kind = kind
+        self.namespace = namespace if kind.namespaced else None
+        self.has_selectors = bool(labels.requirements or fields)
+        self._labels = labels
+        self._fields = _field_tests(kind, fields)
+
+    def show(self, stored: Object | None) -> Object | None:
+        """A stored object in the version that was asked for, if it is selected."""
+        if stored is None or (self.namespace and stored["metadata"].get("namespace") != self.namespace):
+            return None
+        obj = stored if self.kind.stored_as is None else as_version(self.kind, stored)
+        if not self.has_selectors:
+            return obj
+        is_selected = self._labels.matches(obj.labels) and all(
+            requirement.accepts(_text(dig(obj, path), zero)) for requirement, path, zero in self._fields
+        )
+        return obj if is_selected else None
+
+    def among(self, stored: Iterable[Object]) -> list[Object]:
+        """In the order of namespace and name."""
+        return sorted(filter(None, map(self.show, stored)), key=key_of)
+
+    def in_table(self, table: Table) -> list[Object]:
+        equal = {test.key: test.values[0] for test, _, _ in self._fields if test.operator == "In"}
+        if "metadata.name" in equal and (self.namespace or not self.kind.namespaced):
+            named = table.objects.get((self.namespace or "", equal["metadata.name"]))
+            return self.among([] if named is None else [named])
+        if "spec.nodeName" in equal and self.kind.resource == "pods":
+            return self.among(table.index(by_node)[equal["spec.nodeName"]])
+        return self.among(table.index(by_namespace)[self.namespace] if self.namespace else table.objects.values())
+
+
+@lru_cache(maxsize=1024)
+def _field_tests(kind: Kind, selector: str) -> tuple[_FieldTest, ...]:
+    paths = {"metadata.name": "metadata.name", "metadata.namespace": "metadata.namespace", **kind.selectable_fields}
+    tests = []
+    for requirement in parse_field_selector(selector):
+        if requirement.key not in paths:
+            raise ApiError(400, f"field label not supported: {requirement.key}{suggestion(requirement.key, paths)}")
+        path, schema = paths[requirement.key].split("."), kind.schema
+        for key in path:
+            schema = schema.child(key) or ANY
+        tests.append((requirement, path, "" if kind.is_custom else _ZERO_TEXTS.get(schema.type, "")))
+    return tuple(tests)
+
+
+def _text(value: object, zero: str) -> str:
+    return zero if value is None else str(value).lower() if isinstance(value, bool) else str(value)

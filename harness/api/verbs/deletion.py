@@ -1,0 +1,119 @@
+"""Deletion: at once, after a grace period, or when the finalizers are gone."""
+
+from typing import NamedTuple
+
+from harness.api import errors
+from harness.api.definitions import CLEANUP_FINALIZER, Definitions
+from harness.api.kinds import Kind
+from harness.api.options import DeleteOptions
+from harness.api.server import Server, is_released
+from harness.api.versions import stored_resource
+from harness.model import pods
+from harness.model.frozen import replace
+from harness.model.objects import Key, Object, is_terminating, key_of, with_metadata
+
+_FINALIZER_OF_POLICY = {"Orphan": "orphan", "Foreground": "foregroundDeletion"}
+_IMMORTAL = {
+    "namespaces": (("default", "kube-system", "kube-public"), "this namespace may not be deleted"),
+    "priorityclasses.scheduling.k8s.io": (
+        ("system-node-critical", "system-cluster-critical"),
+        "this is a system priority class and cannot be deleted",
+    ),
+}
+
+
+class Deleted(NamedTuple):
+    object: Object
+    """As it now is, or as it last was."""
+    is_gone: bool
+
+
+def delete(server: Server, kind: Kind, key: Key, options: DeleteOptions) -> Deleted:
+    if kind.resource in _IMMORTAL and key[1] in _IMMORTAL[kind.resource][0]:
+        raise errors.forbidden(kind, key[1], _IMMORTAL[kind.resource][1])
+    old = server.get(kind, key)
+    check_preconditions(kind, old, options)
+    new = _mark(server, kind, old, options)
+    if new is not None and new != old:
+        old = new if options.dry_run else server.put(kind, new)
+    if new is not None and not is_released(new):
+        return Deleted(old, False)
+    if options.dry_run:
+        return Deleted(old, True)
+    server.remove(kind, key_of(old))
+    return Deleted(with_metadata(old, resourceVersion=str(server.store.version)), True)
+
+
+def check_preconditions(kind: Kind, obj: Object, options: DeleteOptions) -> None:
+    version = obj["metadata"]["resourceVersion"]
+    if options.uid is not None and options.uid != obj.uid:
+        why = f"the UID in the precondition ({options.uid}) does not match the UID in record ({obj.uid})"
+        raise errors.conflict(
+            kind, obj.name, f"{why}. The object might have been deleted and then recreated", kind.kind
+        )
+    if options.version is not None and options.version != version:
+        why = (
+            f"the ResourceVersion in the precondition ({options.version}) does not match the ResourceVersion in record"
+        )
+        raise errors.conflict(kind, obj.name, f"{why} ({version}). The object might have been modified", kind.kind)
+
+
+def _mark(server: Server, kind: Kind, old: Object, options: DeleteOptions) -> Object | None:
+    """The object as it is stored while it waits, or `None` if it is removed without such a step."""
+    now = server.runtime.clock.timestamp
+    finalizers = _finalizers(kind, old, options.propagation)
+    if kind.resource == "namespaces" and not (is_terminating(old) and is_released(old)):
+        marked = with_metadata(old, deletionTimestamp=now, finalizers=finalizers or None)
+        return old if is_terminating(old) else replace(marked, status=replace(old["status"], phase="Terminating"))
+    if kind.resource == Definitions.RESOURCE and not is_terminating(old):
+        kept = dict.fromkeys([*old["metadata"].get("finalizers", ()), CLEANUP_FINALIZER])
+        marked = with_metadata(old, deletionTimestamp=now, finalizers=list(kept))
+        message = "CustomResourceDefinition marked for deletion; CustomResource deletion will begin soon"
+        return server.definitions.with_terminating_condition(marked, "InstanceDeletionPending", message)
+    if kind.resource == "pods" and (not is_terminating(old) or old["metadata"].get("deletionGracePeriodSeconds")):
+        return _mark_pod(server, old, options.grace_period, finalizers)
+    if not finalizers:
+        return None
+    return _terminating(old, min(now, old["metadata"].get("deletionTimestamp", now)), 0, finalizers)
+
+
+def _mark_pod(server: Server, pod: Object, requested: int | None, finalizers: list[str]) -> Object:
+    clock, metadata = server.runtime.clock, pod["metadata"]
+    grace = 1 if requested is not None and requested < 0 else requested
+    if not is_terminating(pod):
+        if not pods.node_name(pod) or pods.is_finished(pod):
+            grace = 0
+        elif grace is None:
+            grace = pod["spec"].get("terminationGracePeriodSeconds", 30)
+        return _terminating(pod, clock.timestamp_in(min(grace, 2**33)), grace, finalizers)
+    current = metadata["deletionGracePeriodSeconds"]
+    if grace is None or grace >= current:
+        return pod
+    # A shorter period still counts from the first request.
+    left = grace - current - clock.since(metadata["deletionTimestamp"])
+    return _terminating(pod, clock.timestamp_in(max(left, 0)), grace if left >= 0 else min(grace, 1), finalizers)
+
+
+def _terminating(obj: Object, deadline: str, grace: int, finalizers: list[str]) -> Object:
+    generation = obj["metadata"].get("generation")
+    return with_metadata(
+        obj,
+        deletionTimestamp=deadline,
+        deletionGracePeriodSeconds=grace,
+        finalizers=finalizers or None,
+        generation=generation + 1 if generation and not is_terminating(obj) else generation,
+    )
+
+
+def _finalizers(kind: Kind, obj: Object, propagation: str | None) -> list[str]:
+    """The object's finalizers, with the one that tells the garbage collector what to do with its dependents."""
+    finalizers: list[str] = obj["metadata"].get("finalizers") or []
+    if stored_resource(kind) == "events":
+        return finalizers
+    ours = _FINALIZER_OF_POLICY.values()
+    if propagation is None:
+        wanted = next((name for name in finalizers if name in ours), "orphan" if kind.orphans_by_default else None)
+    else:
+        wanted = _FINALIZER_OF_POLICY.get(propagation)
+    result = [name for name in finalizers if name not in ours] + ([wanted] if wanted else [])
+    return finalizers if sorted(result) == sorted(finalizers) else result

@@ -1,0 +1,34 @@
+"""Kinds that are served in several versions and stored in one."""
+
+from harness.api.kinds import Kind
+from harness.api.versions import autoscalers, events
+from harness.model.frozen import Json
+from harness.model.objects import Object
+
+_CONVERSIONS = {
+    ("v1", "events.k8s.io/v1"): events.from_core,
+    ("events.k8s.io/v1", "v1"): events.to_core,
+    ("autoscaling/v2", "autoscaling/v1"): autoscalers.to_v1,
+    ("autoscaling/v1", "autoscaling/v2"): autoscalers.to_v2,
+}
+
+
+def stored_resource(kind: Kind) -> str:
+    """The name of the kind's table in the store."""
+    return (kind.stored_as or kind).resource
+
+
+def as_version(kind: Kind, obj: Object) -> Object:
+    """An object as the version `kind` shows it. A custom resource is only pruned and defaulted for it."""
+    if obj["apiVersion"] == kind.api_version:
+        return obj
+    convert = _CONVERSIONS.get((obj["apiVersion"], kind.api_version))
+    converted: Json = obj if convert is None else convert(obj)
+    return kind.decode({**converted, "apiVersion": kind.api_version}, obj if convert is None else None)[0]
+
+
+def as_stored(kind: Kind, obj: Object) -> Object:
+    return as_version(kind.stored_as or kind, obj)
+
+
+__all__ = ["as_stored", "as_version", "stored_resource"]

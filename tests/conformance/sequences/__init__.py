@@ -1,0 +1,1 @@
+"""Seeded random request sequences, and a player that gives answers which can be compared between servers."""

@@ -1,0 +1,203 @@
+"""Random objects from a small vocabulary, so that writes often meet in the same fields."""
+
+from dataclasses import dataclass
+from random import Random
+
+GROUP = "sequences.example.com"
+TIME = "2020-01-01T00:00:00Z"
+
+
+def some(rng, share=0.4, **fields):
+    return {key: value for key, value in fields.items() if rng.random() < share}
+
+
+def few(rng, items):
+    return rng.sample(items, rng.randint(0, min(3, len(items))))
+
+
+def words(rng):
+    return {key: rng.choice("xy") for key in few(rng, ["a", "b", "c"])}
+
+
+def metadata(rng):
+    owners = [{"apiVersion": "v1", "kind": "Secret", "name": rng.choice("mn"), "uid": uid} for uid in ("u1", "u2")]
+    return some(rng, labels=words(rng), annotations=words(rng)) | some(
+        rng, 0.15, finalizers=few(rng, ["a.io/x", "a.io/y", "a.io/z"]), ownerReferences=few(rng, owners)
+    )
+
+
+def container(rng, name):
+    env = [{"name": key, "value": rng.choice("12")} for key in few(rng, ["A", "B", "C", "D"])]
+    ports = [{"containerPort": port, **some(rng, protocol=rng.choice(["TCP", "UDP"]))} for port in few(rng, [80, 81])]
+    resources = some(rng, 0.6, requests={"cpu": rng.choice(["0.1", "200m"])}, limits={"memory": "1Gi"})
+    optional = some(rng, 0.3, env=env, ports=ports, args=few(rng, ["-a", "-b"]), resources=resources)
+    return {"name": name, "image": rng.choice(["web:1", "web:2"]), **optional}
+
+
+def pod_spec(rng):
+    sources = [{"emptyDir": {}}, {"configMap": {"name": "a"}}]
+    return {
+        "containers": [container(rng, name) for name in rng.sample(["main", "side", "log"], rng.randint(1, 2))],
+        **some(
+            rng,
+            0.2,
+            nodeSelector=words(rng),
+            tolerations=[{"key": key, "operator": "Exists"} for key in few(rng, ["a", "b"])],
+            volumes=[{"name": name, **rng.choice(sources)} for name in few(rng, ["v", "w"])],
+            securityContext=some(rng, runAsUser=rng.choice([1, 2]), fsGroup=3),
+        ),
+    }
+
+
+def conditions(rng, types):
+    return [
+        {"type": type_, "status": rng.choice(["True", "False"]), **some(rng, lastTransitionTime=TIME, reason="Why")}
+        for type_ in few(rng, types)
+    ]
+
+
+def workload(rng, **more):
+    template = {"metadata": {"labels": {"app": "web"}}, "spec": pod_spec(rng)}
+    optional = some(rng, replicas=rng.randint(0, 3), **more)
+    status = some(rng, 0.6, replicas=rng.randint(0, 2), conditions=conditions(rng, ["Available", "Progressing"]))
+    return {"spec": {"selector": {"matchLabels": {"app": "web"}}, "template": template, **optional}, "status": status}
+
+
+def deployment(rng):
+    strategies = [{"type": "Recreate"}, {"rollingUpdate": {"maxSurge": 2}}, {}]
+    return workload(rng, paused=rng.random() < 0.5, strategy=rng.choice(strategies))
+
+
+def pod(rng):
+    spec = {"containers": [{"name": "main", "image": rng.choice(["web:1", "web:2"])}]}
+    spec |= some(rng, 0.15, nodeName="node-1", activeDeadlineSeconds=60, schedulingGates=[{"name": "wait"}])
+    phase = rng.choice(["Pending", "Running", "Running", "Succeeded"])
+    return {"spec": spec, "status": some(rng, 0.7, phase=phase, conditions=conditions(rng, ["Ready", "Custom"]))}
+
+
+def job(rng):
+    template = {"spec": {"restartPolicy": "Never", "containers": [{"name": "main", "image": "task:1"}]}}
+    optional = some(rng, parallelism=rng.randint(1, 2), suspend=rng.random() < 0.5)
+    return {"spec": {"template": template, **optional}, "status": some(rng, active=1)}
+
+
+def service(rng):
+    ports = [{"name": f"p{port}", "port": port, **some(rng, targetPort=8080)} for port in rng.sample([80, 81, 82], 2)]
+    status = {"loadBalancer": {}}
+    return {"spec": {"ports": ports, **some(rng, selector=words(rng), type=rng.choice(TYPES))}, "status": status}
+
+
+def budget(rng):
+    selector = rng.choice([{}, {}, {"matchLabels": {"a": "x"}}])
+    policy = some(rng, 0.2, unhealthyPodEvictionPolicy="AlwaysAllow")
+    counts = {key: rng.randint(0, 2) for key in ("disruptionsAllowed", "currentHealthy", "desiredHealthy")}
+    # A status that lags behind the spec would make the real server ask its caller to wait.
+    return {"spec": {"minAvailable": 1, "selector": selector, **policy}, "status": {"observedGeneration": 99, **counts}}
+
+
+def widget(rng):
+    spec = some(
+        rng,
+        0.35,
+        replicas=rng.randint(0, 3),
+        colour=rng.choice(["red", "blue"]),
+        parts=[{"name": name, **some(rng, size=rng.randint(1, 2))} for name in few(rng, ["a", "b", "c", "d"])],
+        tags=few(rng, ["a", "b", "c"]),
+        steps=few(rng, ["a", "b"]),
+        whole=words(rng),
+        notes=words(rng),
+        free=some(rng, 0.6, a=rng.choice([1, "x", words(rng)]), b=few(rng, [1, 2])),
+    )
+    return {"spec": spec, "status": some(rng, 0.6, replicas=rng.randint(0, 2), phase=rng.choice("xy"))}
+
+
+def core_event(rng):
+    optional = some(rng, message=rng.choice("xy"), count=rng.randint(1, 2), lastTimestamp=TIME)
+    return {"involvedObject": {"kind": "Pod", "name": "a", "namespace": "$ns"}, "reason": "Pulled", **optional}
+
+
+def new_event(rng):
+    series = {"count": rng.randint(2, 3), "lastObservedTime": "2020-01-01T00:00:01.000000Z"}
+    reporter = {"reportingController": "a.io/b", "reportingInstance": "i", "eventTime": "2020-01-01T00:00:00.000000Z"}
+    regarding = {"kind": "Pod", "name": "a", "namespace": "$ns"}
+    fixed = {"regarding": regarding, "reason": "Pulled", "action": "Pull", "type": "Normal", **reporter}
+    return fixed | some(rng, series=series, note="x")
+
+
+@dataclass(frozen=True)
+class Resource:
+    api_version: str
+    kind: str
+    plural: str
+    content: object
+    subresources: tuple = ()
+
+    def make(self, rng: Random, name, with_status):
+        content = {key: value for key, value in self.content(rng).items() if with_status or key != "status"}
+        head = {"apiVersion": self.api_version, "kind": self.kind}
+        return {**head, "metadata": {"name": name, **metadata(rng)}, **content}
+
+    @property
+    def path(self):
+        root = "/api/v1" if self.api_version == "v1" else f"/apis/{self.api_version}"
+        return f"{root}/namespaces/$ns/{self.plural}"
+
+
+TYPES = ["ClusterIP", "NodePort"]
+SCALABLE = ("status", "scale")
+PODS = Resource("v1", "Pod", "pods", pod, ("status",))
+BUDGETS = Resource("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", budget, ("status",) * 3)
+THEMES = {
+    "configmaps": [Resource("v1", "ConfigMap", "configmaps", lambda rng: {"data": words(rng)})],
+    "secrets": [Resource("v1", "Secret", "secrets", lambda rng: some(rng, stringData=words(rng), data={"a": "eA=="}))],
+    "leases": [Resource("coordination.k8s.io/v1", "Lease", "leases", lambda rng: {"spec": {"holderIdentity": "a"}})],
+    "deployments": [Resource("apps/v1", "Deployment", "deployments", deployment, SCALABLE)],
+    "replicasets": [Resource("apps/v1", "ReplicaSet", "replicasets", workload, SCALABLE)],
+    "statefulsets": [Resource("apps/v1", "StatefulSet", "statefulsets", workload, SCALABLE)],
+    "jobs": [Resource("batch/v1", "Job", "jobs", job, ("status",))],
+    "services": [Resource("v1", "Service", "services", service, ("status",))],
+    "pods": [PODS],
+    "evictions": [PODS, PODS, BUDGETS],
+    "events": [
+        Resource("v1", "Event", "events", core_event),
+        Resource("events.k8s.io/v1", "Event", "events", new_event),
+    ],
+    "widgets": [Resource(f"{GROUP}/v1", "Widget", "widgets", widget, SCALABLE)],
+    "versions": [Resource(f"{GROUP}/{version}", "Widget", "widgets", widget, SCALABLE) for version in ("v1", "v2")],
+}
+
+_TEXT, _NUMBER = {"type": "string"}, {"type": "integer"}
+_PART = {"type": "object", "required": ["name"], "properties": {"name": _TEXT, "size": _NUMBER}}
+_SPEC = {
+    "replicas": {**_NUMBER, "default": 1},
+    "colour": _TEXT,
+    "parts": {"type": "array", "items": _PART, "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]},
+    "tags": {"type": "array", "items": _TEXT, "x-kubernetes-list-type": "set"},
+    "steps": {"type": "array", "items": _TEXT},
+    "whole": {"type": "object", "additionalProperties": _TEXT, "x-kubernetes-map-type": "atomic"},
+    "notes": {"type": "object", "additionalProperties": _TEXT},
+    "free": {"type": "object", "x-kubernetes-preserve-unknown-fields": True},
+}
+_ROOT = {
+    "spec": {"type": "object", "properties": _SPEC},
+    "status": {"type": "object", "properties": {"replicas": _NUMBER, "phase": _TEXT}},
+}
+_VERSION = {
+    "served": True,
+    "schema": {"openAPIV3Schema": {"type": "object", "properties": _ROOT}},
+    "subresources": {
+        "status": {},
+        "scale": {"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"},
+    },
+}
+WIDGET_DEFINITION = {
+    "apiVersion": "apiextensions.k8s.io/v1",
+    "kind": "CustomResourceDefinition",
+    "metadata": {"name": f"widgets.{GROUP}"},
+    "spec": {
+        "group": GROUP,
+        "scope": "Namespaced",
+        "names": {"plural": "widgets", "kind": "Widget"},
+        "versions": [{"name": "v1", "storage": True, **_VERSION}, {"name": "v2", "storage": False, **_VERSION}],
+    },
+}

@@ -1,0 +1,82 @@
+"""Send random request sequences to kube-apiserver and to the harness, and compare every answer and watch event.
+
+python -m tests.real.api_sequences --seeds 0:500
+python -m tests.real.api_sequences --seeds 0:130 --record    # what tests/conformance replays
+"""
+
+import argparse
+import gzip
+import json
+import sys
+import time
+from collections import Counter
+from contextlib import closing, suppress
+
+from tests.conformance.sequences.in_process import RECORDED, play_on_harness
+from tests.conformance.sequences.objects import GROUP, WIDGET_DEFINITION
+from tests.conformance.sequences.player import Player, first_difference
+from tests.conformance.sequences.steps import sequence
+from tests.real.realkube import RealKube
+
+
+class Reference:
+    def __init__(self, kube):
+        self._kube = kube
+        self._connection = kube.connect()
+        self._headers = {"Authorization": f"Bearer {kube.token}", "User-Agent": "sequences"}
+        kube.request("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", WIDGET_DEFINITION)
+        while kube.request("GET", f"/apis/{GROUP}/v1/widgets")[0] != 200:
+            time.sleep(0.1)
+
+    def send(self, method, path, body, content_type):
+        self._connection.request(method, path, body, {**self._headers, "Content-Type": content_type})
+        response = self._connection.getresponse()
+        return response.status, response.headers.get_all("Warning", []), response.read()
+
+    def play(self, seed):
+        played, player = sequence(seed), Player(self.send, f"sequence-{seed}")
+        answers = player.play(played)
+        with closing(self._kube.connect()) as connection:
+            # Whatever the watch has to replay comes at once. Only its end has to be waited for.
+            connection.request("GET", player.watch_path(played), headers=self._headers)
+            response, lines = connection.getresponse(), []
+            connection.sock.settimeout(0.3)
+            with suppress(TimeoutError):
+                lines.extend(iter(response.readline, b""))
+        return [*answers, player.events(lines)]
+
+
+def compare(reference, seeds, show):
+    """The real answers to the sequences on which both servers agree."""
+    agreed, failures = {}, Counter()
+    for seed in seeds:
+        expected = reference.play(seed)
+        difference = first_difference(sequence(seed), expected, play_on_harness(seed))
+        if difference is None:
+            agreed[seed] = expected
+            continue
+        failures[sequence(seed).theme] += 1
+        if failures.total() <= show:
+            print(f"seed {seed}: {difference}\n", flush=True)
+    print(f"{len(agreed)}/{len(seeds)} sequences agree", dict(failures) or "")
+    return agreed
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--seeds", default="0:260", metavar="FIRST:END")
+    parser.add_argument("--show", type=int, default=10, help="how many differences to describe")
+    parser.add_argument("--record", action="store_true", help="keep the real server's answers, and compare nothing")
+    options = parser.parse_args()
+    seeds = range(*map(int, options.seeds.split(":")))
+    with RealKube() as kube:
+        reference = Reference(kube)
+        if not options.record:
+            return int(len(compare(reference, seeds, options.show)) < len(seeds))
+        lines = [json.dumps({"seed": seed, "answers": reference.play(seed)}) + "\n" for seed in seeds]
+    RECORDED.write_bytes(gzip.compress("".join(lines).encode(), mtime=0))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
