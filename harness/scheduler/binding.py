@@ -1,0 +1,123 @@
+"""`Binding`: the points from `reserve` to `post_bind`, for a pod that has been given a node."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from harness.core.action import Action
+from harness.core.errors import Failure, PluginError
+from harness.core.reactors import Answer
+from harness.core.status import SUCCESS, Code, Status
+from harness.model.objects import Object
+from harness.scheduler.attempt import Attempt, plugin_error
+from harness.scheduler.cache.cache import Cache
+from harness.scheduler.framework import NodeInfo, WaitingPod
+
+_VOTES = ("reserve", "permit", "pre_bind")
+
+OnFailure = Callable[["Binding", str, Status], object]
+"""Gets the binding, the plugin that ended it, and what that said."""
+
+
+class Binding:
+    """The pod counts on its node from the start. Whatever goes wrong, that is undone."""
+
+    __slots__ = ("_cache", "_node", "_on_failure", "attempt", "has_waited")
+
+    def __init__(self, attempt: Attempt, cache: Cache, node: NodeInfo, on_failure: OnFailure) -> None:
+        self.attempt = attempt
+        self.has_waited = False
+        self._cache = cache
+        self._node = node
+        self._on_failure = on_failure
+
+    def start(self) -> None:
+        __tracebackhide__ = True
+        self._cache.assume(self.attempt.pod, self._node.name)
+        self._proceed(_VOTES)
+
+    def _proceed(self, votes: Sequence[str]) -> None:
+        __tracebackhide__ = True
+        try:
+            refusal = self._try(votes)
+        except BaseException as error:
+            self._cache.forget(self.attempt.pod)
+            if self.has_waited:
+                self._on_failure(self, "", Status.error(error))
+            raise
+        if refusal is not None:
+            self._fail(*refusal)
+
+    def _try(self, votes: Sequence[str]) -> Answer | None:
+        __tracebackhide__ = True
+        attempt, node = self.attempt, self._node
+        for method in votes:
+            action = attempt.begin(method, node.name)
+            if answers := attempt.vote(method, action, node):
+                plugin, status = answers[0]
+                if status.code is Code.WAIT:
+                    self._wait(method, action, answers)
+                    return None
+                return plugin, _worded(method, plugin, status)
+        try:
+            self._bind()
+        except Failure as failure:
+            return "", Status.error(failure)
+        pod = attempt.pod
+        message = f"Successfully assigned {pod.key[0]}/{pod.key[1]} to {node.name}"
+        attempt.profile.reporter.event(pod.object, "Normal", "Scheduled", message)
+        attempt.notify("post_bind", attempt.begin("post_bind", node.name), node)
+        pod.state = None
+        return None
+
+    def _bind(self) -> None:
+        __tracebackhide__ = True
+        attempt = self.attempt
+        action = attempt.begin("bind", self._node.name)
+        chains = attempt.profile.chains(action.point) if attempt.reactors.chains else ()
+        attempt.reactors.step(action, self._ask_binders, _no_stand_in, chains)
+
+    def _ask_binders(self) -> Status:
+        __tracebackhide__ = True
+        for hook in self.attempt.profile.hooks["bind"]:
+            if hook.plugin.idle or (status := hook.vote(self.attempt.pod, self._node)).code is Code.SKIP:
+                continue
+            if not status.ok:
+                raise plugin_error("bind", hook.name, status)
+            return SUCCESS
+        raise PluginError("every bind plugin skipped the pod")
+
+    def _wait(self, method: str, action: Action, wishes: Sequence[Answer]) -> None:
+        pod, handle = self.attempt.pod, self.attempt.handle
+        self.has_waited = True
+
+        def on_end(plugin: str, status: Status) -> None:
+            del handle._waiting[pod.key]
+            action.conclude(status, plugin)
+            if status.ok:
+                handle.api.loop.call_soon(partial(self._proceed, _VOTES[_VOTES.index(method) + 1 :]))
+            else:
+                is_error = method == "pre_bind" and plugin
+                verdict = Status.error(plugin_error(method, plugin, status)) if is_error else status
+                handle.api.loop.call_soon(partial(self._fail, plugin, verdict))
+
+        timeouts = {plugin: status.timeout for plugin, status in wishes}
+        handle._waiting[pod.key] = WaitingPod(pod, timeouts, handle.api.loop, on_end)
+
+    def _fail(self, plugin: str, status: Status) -> None:
+        __tracebackhide__ = True
+        attempt = self.attempt
+        try:
+            attempt.notify("unreserve", attempt.begin("unreserve", self._node.name), self._node)
+        finally:
+            self._cache.forget(attempt.pod)
+            self._on_failure(self, plugin, status)
+
+
+def _worded(method: str, plugin: str, status: Status) -> Status:
+    if status.code is Code.ERROR:
+        return Status.error(plugin_error(method, plugin, status))
+    return status if method == "pre_bind" else Status(status.code, (f"0/1 nodes are available: 1 {status}.",))
+
+
+def _no_stand_in(result: Object) -> None:
+    """Nothing can stand for a binding: the pod would count on its node for ever."""

@@ -1,0 +1,141 @@
+"""`Cache`: follows the store's nodes and pods, and holds the pods that are assumed but not yet bound.
+
+Changes are only noted as they happen, and taken in by `refresh`. So an attempt sees one state throughout, whatever
+its plugins write, and a pod that changes ten times between two attempts is looked at once.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from harness.api import Api
+from harness.model.frozen import EMPTY, Json
+from harness.model.objects import Key, Object, key_of
+from harness.model.pods import is_finished
+from harness.scheduler.cache.census import Census
+from harness.scheduler.cache.node_info import NodeInfo
+from harness.scheduler.cache.pod_info import PodInfo
+from harness.scheduler.cache.table import NodeTable
+
+
+def nominated_node(pod: Json) -> str:
+    return (pod.get("status") or EMPTY).get("nominatedNodeName") or ""
+
+
+class Cache:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._nodes: dict[str, NodeInfo] = {}
+        self._census = Census(self._nodes)
+        self._changed_nodes: dict[str, Object | None] = {}
+        self._changed_pods: dict[Key, Object | None] = {}
+        self._is_watching = False
+        self.table = NodeTable(self._census)
+        self.assumed: dict[Key, PodInfo] = {}
+        self.nominated: dict[Key, PodInfo] = {}
+        """Pods that wait for room on a node, which is their `node_name`."""
+
+    def refresh(self) -> None:
+        if not self._is_watching:
+            self._is_watching = True
+            self._api.watch("Node", self._on_node)
+            self._api.watch("Pod", self._on_pod)
+        if self._changed_nodes:
+            self._take_in_nodes()
+        while self._changed_pods:
+            changed, self._changed_pods = self._changed_pods, {}
+            for key, pod in changed.items():
+                self._take_in_pod(key, pod)
+
+    def node(self, name: str) -> NodeInfo | None:
+        node = self._nodes.get(name)
+        return node if node is not None and node.row >= 0 else None
+
+    def assume(self, pod: PodInfo, node: str) -> None:
+        """Count the pod on the node from now on, though it is not bound yet."""
+        pod.node_name = node
+        self.assumed[pod.key] = pod
+        self._add(pod)
+
+    def forget(self, pod: PodInfo) -> None:
+        """Undo `assume`, unless the store has had the last word since."""
+        if self.assumed.get(pod.key) is pod:
+            del self.assumed[pod.key]
+            self._remove(pod)
+
+    @contextmanager
+    def without(self, key: Key) -> Iterator[None]:
+        """As if this pod were on no node."""
+        pod = self._census.pods.get(key)
+        if pod is not None:
+            self._remove(pod)
+        try:
+            yield
+        finally:
+            if pod is not None:
+                self._add(pod)
+
+    def _on_node(self, old: Object | None, new: Object | None) -> None:
+        self._changed_nodes[(new or old or EMPTY)["metadata"]["name"]] = new
+
+    def _on_pod(self, old: Object | None, new: Object | None) -> None:
+        self._changed_pods[key_of(new or old or EMPTY)] = new
+
+    def _take_in_nodes(self) -> None:
+        changed, self._changed_nodes = self._changed_nodes, {}
+        added, removed = [], set()
+        for name, obj in changed.items():
+            node = self.node(name)
+            if obj is None:
+                removed.update([node] if node else [])
+            elif node is None:
+                added.append(self._node_named(name))
+                added[-1].object = obj
+            else:
+                self.table.node_changed(node.object, obj)
+                node.object = obj
+        if added or removed:
+            self.table.set_rows([node for node in self.table.rows if node not in removed] + added)
+        for node in removed:
+            if not node.pods:
+                del self._nodes[node.name]
+
+    def _take_in_pod(self, key: Key, pod: Object | None) -> None:
+        known = self._census.pods.get(key)
+        is_live = pod is not None and not is_finished(pod)
+        if self.nominated:
+            self.nominated.pop(key, None)
+        if pod is not None and is_live and not pod["spec"].get("nodeName"):
+            if node := nominated_node(pod):
+                self.nominated[key] = PodInfo(pod)
+                self.nominated[key].node_name = node
+            if known is None or (key in self.assumed and known.uid == pod.uid):
+                return
+            is_live = False
+        self.assumed.pop(key, None)
+        if known is not None:
+            if pod is not None and is_live and known.counts_the_same_as(pod):
+                known.object = pod
+                return
+            self._remove(known)
+        if pod is not None and is_live:
+            self._add(PodInfo(pod))
+
+    def _node_named(self, name: str) -> NodeInfo:
+        node = self._nodes.get(name)
+        if node is None:
+            node = self._nodes[name] = NodeInfo(name)
+        return node
+
+    def _add(self, pod: PodInfo) -> None:
+        node = self._node_named(pod.node_name)
+        node.add(pod)
+        self._census.count(pod, node, 1)
+        self.table.pods_changed(node)
+
+    def _remove(self, pod: PodInfo) -> None:
+        node = self._nodes[pod.node_name]
+        node.remove(pod)
+        self._census.count(pod, node, -1)
+        self.table.pods_changed(node)
+        if node.row < 0 and not node.pods:
+            del self._nodes[node.name]

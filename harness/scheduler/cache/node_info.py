@@ -1,0 +1,86 @@
+"""`NodeInfo`: a node, the pods on it, and the sum of their requests."""
+
+from collections.abc import Collection
+from typing import Any, Self
+
+from harness.model.frozen import EMPTY, Json
+from harness.model.objects import Key, Object
+from harness.model.resources import Amounts, allocatable
+from harness.scheduler.cache.pod_info import PodInfo
+
+_NO_NODE = Object(metadata=EMPTY)
+
+
+class NodeInfo:
+    """A node as plugins get it. `node["spec"]` reads from the object."""
+
+    __slots__ = ("_pods", "added", "name", "object", "removed", "requested", "row", "scored")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.object = _NO_NODE
+        self.row = -1
+        """Its place in every column, or -1 if pods are bound to a node that does not exist."""
+        self.requested: dict[str, int] = {"pods": 0}
+        """By the pods on it: millicores for cpu, and whole units for the rest."""
+        self.scored = {"cpu": 0, "memory": 0}
+        """As `requested`, with a little for each container that asks for nothing."""
+        self.added: tuple[PodInfo, ...] = ()
+        self.removed: tuple[PodInfo, ...] = ()
+        """With `added`, how a node from `altered` differs from the real one."""
+        self._pods: dict[Key, PodInfo] = {}
+
+    @property
+    def labels(self) -> Json:
+        return self.object.labels
+
+    @property
+    def annotations(self) -> Json:
+        return self.object.annotations
+
+    @property
+    def allocatable(self) -> Amounts:
+        return allocatable(self.object)
+
+    @property
+    def pods(self) -> Collection[PodInfo]:
+        """Those that are bound here and have not finished, and those that are about to be bound."""
+        return self._pods.values()
+
+    def add(self, pod: PodInfo) -> None:
+        self._pods[pod.key] = pod
+        self._count(pod, 1)
+
+    def remove(self, pod: PodInfo) -> None:
+        del self._pods[pod.key]
+        self._count(pod, -1)
+
+    def altered(self, *, add: Collection[PodInfo] = (), remove: Collection[PodInfo] = ()) -> "NodeInfo":
+        """A copy with other pods, to ask what would be."""
+        twin = NodeInfo(self.name)
+        twin.object, twin.row = self.object, self.row
+        twin.requested, twin.scored, twin._pods = dict(self.requested), dict(self.scored), dict(self._pods)
+        twin.added = (*self.added, *(pod for pod in add if pod not in self.removed))
+        twin.removed = (*(pod for pod in self.removed if pod not in add), *remove)
+        for pod in remove:
+            twin.remove(pod)
+        for pod in add:
+            twin.add(pod)
+        return twin
+
+    def _count(self, pod: PodInfo, sign: int) -> None:
+        requested, scored = self.requested, self.scored
+        requested["pods"] += sign
+        for name, amount in pod.requests.items():
+            requested[name] = requested.get(name, 0) + sign * amount
+        scored["cpu"] += sign * pod.placed_requests.get("cpu", 0)
+        scored["memory"] += sign * pod.placed_requests.get("memory", 0)
+
+    def __getitem__(self, field: str) -> Any:
+        return self.object[field]
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        return f"<NodeInfo {self.name}>"

@@ -1,0 +1,115 @@
+"""`PodInfo`: a pod, with what the scheduler reads from it again and again."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+from harness.model.frozen import EMPTY, Json
+from harness.model.objects import Key, Object
+from harness.model.resources import Amounts, is_sidecar, pod_requests
+from harness.scheduler.cache.requests import requests_when_incoming, requests_when_placed
+from harness.scheduler.cache.terms import Term, affinity_terms
+
+ANY_ADDRESS = "0.0.0.0"
+_COUNTED_FIELDS = ("containers", "initContainers", "overhead", "resources", "affinity", "volumes", "priority")
+
+
+class HostPort(NamedTuple):
+    protocol: str
+    port: int
+    address: str
+
+
+class PodInfo:
+    """A pod as plugins get it. `pod["spec"]` reads from the object."""
+
+    __slots__ = (
+        "_state",
+        "host_ports",
+        "incoming_requests",
+        "is_terminating",
+        "key",
+        "labels",
+        "node_name",
+        "object",
+        "placed_requests",
+        "priority",
+        "requests",
+        "terms",
+    )
+
+    def __init__(self, pod: Object) -> None:
+        metadata, spec = pod["metadata"], pod["spec"]
+        self.object = pod
+        self.key: Key = (metadata.get("namespace", ""), metadata.get("name", ""))
+        self.labels: Json = metadata.get("labels") or EMPTY
+        self.priority: int = spec.get("priority") or 0
+        self.is_terminating = metadata.get("deletionTimestamp") is not None
+        self.node_name: str = spec.get("nodeName") or ""
+        """Where the pod is bound, or about to be."""
+        self.requests: Amounts = pod_requests(pod)
+        """Millicores for cpu, and whole units for the rest."""
+        self.incoming_requests = requests_when_incoming(pod, self.requests)
+        self.placed_requests = requests_when_placed(pod, self.incoming_requests)
+        self.host_ports = _host_ports(spec)
+        self.terms: Sequence[Term] = affinity_terms(spec["affinity"], self.key[0]) if spec.get("affinity") else ()
+        self._state: dict[str, Any] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.key[1]
+
+    @property
+    def namespace(self) -> str:
+        return self.key[0]
+
+    @property
+    def uid(self) -> str:
+        return self.object.uid
+
+    @property
+    def annotations(self) -> Json:
+        return self.object.annotations
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """The cycle state: plugins' notes, which last for one attempt. Use your plugin's name as the key."""
+        if self._state is None:
+            self._state = {}
+        return self._state
+
+    @state.setter
+    def state(self, notes: dict[str, Any] | None) -> None:
+        self._state = notes
+
+    def counts_the_same_as(self, pod: Object) -> bool:
+        """Whether another version of the pod takes the same room, and matches the same selectors."""
+        metadata, spec, own_spec = pod["metadata"], pod["spec"], self.object["spec"]
+        if (
+            spec.get("nodeName") != self.node_name
+            or (metadata.get("labels") or EMPTY) != self.labels
+            or (metadata.get("deletionTimestamp") is not None) != self.is_terminating
+        ):
+            return False
+        return spec is own_spec or [*map(spec.get, _COUNTED_FIELDS)] == [*map(own_spec.get, _COUNTED_FIELDS)]
+
+    def __getitem__(self, field: str) -> Any:
+        return self.object[field]
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        return f"<PodInfo {self.namespace}/{self.name}>"
+
+
+def _host_ports(spec: Json) -> Sequence[HostPort]:
+    containers = spec["containers"]
+    if "initContainers" in spec:
+        containers = [*filter(is_sidecar, spec["initContainers"] or ()), *containers]
+    ports = [
+        HostPort(port.get("protocol") or "TCP", port["hostPort"], port.get("hostIP") or ANY_ADDRESS)
+        for container in containers
+        for port in container.get("ports") or ()
+        if port.get("hostPort")
+    ]
+    return ports or ()

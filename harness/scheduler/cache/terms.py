@@ -1,0 +1,52 @@
+"""Pod affinity and anti-affinity terms, in a form that is equal for equal terms."""
+
+from collections.abc import Mapping
+from enum import Enum
+from typing import NamedTuple
+
+from harness.model.frozen import EMPTY, Json
+from harness.model.node_affinity import PREFERRED, REQUIRED
+from harness.model.selectors import Selector, label_selector
+
+
+class Rule(Enum):
+    ATTRACTS = "required affinity"
+    REPELS = "required anti-affinity"
+    PREFERS = "preferred affinity or anti-affinity"
+
+
+class Term(NamedTuple):
+    rule: Rule
+    weight: int
+    """Of a preferred term; negative for anti-affinity."""
+    topology_key: str
+    selector: Selector
+    namespaces: tuple[str, ...]
+    namespace_selector: Selector | None
+
+    def covers(self, namespace: str, labels: Mapping[str, str]) -> bool:
+        """Whether the term is about the namespace that has this name and these labels."""
+        return namespace in self.namespaces or (
+            self.namespace_selector is not None and self.namespace_selector.matches(labels)
+        )
+
+
+def affinity_terms(affinity: Json, namespace: str) -> tuple[Term, ...]:
+    """The terms in the `spec.affinity` of a pod of this namespace."""
+    terms: list[Term] = []
+    for field, rule, sign in (("podAffinity", Rule.ATTRACTS, 1), ("podAntiAffinity", Rule.REPELS, -1)):
+        section = affinity.get(field) or EMPTY
+        terms += [_term(rule, 0, term, namespace) for term in section.get(REQUIRED) or ()]
+        terms += [
+            _term(Rule.PREFERS, sign * entry["weight"], entry["podAffinityTerm"], namespace)
+            for entry in section.get(PREFERRED) or ()
+        ]
+    return tuple(terms)
+
+
+def _term(rule: Rule, weight: int, term: Json, namespace: str) -> Term:
+    by_labels = term.get("namespaceSelector")
+    namespaces = tuple(term.get("namespaces") or ((namespace,) if by_labels is None else ()))
+    selector = label_selector(term.get("labelSelector"))
+    namespace_selector = None if by_labels is None else label_selector(by_labels)
+    return Term(rule, weight, term.get("topologyKey", ""), selector, namespaces, namespace_selector)

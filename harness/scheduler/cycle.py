@@ -1,0 +1,90 @@
+"""The scheduling cycle: from a pod to its best nodes, or to why there is none. It stores nothing."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from harness.core.errors import Failure
+from harness.core.status import SUCCESS, Code, Status
+from harness.scheduler.attempt import Attempt
+from harness.scheduler.cache.cache import Cache
+from harness.scheduler.filtering import Filtering
+from harness.scheduler.framework import Nomination
+from harness.scheduler.framework.diagnosis import Diagnosis
+from harness.scheduler.sampling import sample
+from harness.scheduler.scoring import Scores, score
+
+NO_NODES = "no nodes available to schedule pods"
+
+
+@dataclass(slots=True)
+class Outcome:
+    diagnosis: Diagnosis
+    next_start: int = 0
+    """Where the next pod's search starts, if nodes are sampled."""
+    scores: Scores | None = None
+    """`None` with fewer than two feasible nodes."""
+    message: str | None = None
+    """Why the pod fits nowhere."""
+    nomination: Nomination | None = None
+
+
+def decide(attempt: Attempt, cache: Cache, start: int) -> Outcome:
+    """Raises `PluginError` if a plugin fails."""
+    __tracebackhide__ = True
+    handle = attempt.handle
+    was_deciding, handle._is_deciding = handle._is_deciding, True
+    try:
+        return _decide(attempt, cache, start)
+    finally:
+        handle._is_deciding = was_deciding
+
+
+def _decide(attempt: Attempt, cache: Cache, start: int) -> Outcome:
+    __tracebackhide__ = True
+    nodes = cache.table
+    if not nodes.rows:
+        attempt.begin("filter").conclude(Status.unschedulable(NO_NODES))
+        return Outcome(Diagnosis(nodes, nodes.everywhere), message=NO_NODES)
+    filtering = Filtering(attempt, cache)
+    outcome = Outcome(diagnosis := filtering.run(), start)
+    if (percentage := attempt.profile.config.percentage) is not None:
+        diagnosis.feasible, outcome.next_start = sample(nodes, diagnosis.feasible, percentage, start)
+    count = int(np.count_nonzero(diagnosis.feasible))
+    if count > 1:
+        outcome.scores = score(attempt, nodes, diagnosis.feasible, count)
+    elif count == 0:
+        diagnosis.retry = partial(filtering.retry, first=diagnosis)
+        outcome.nomination, status = _post_filter(attempt, diagnosis)
+        outcome.message = f"{diagnosis.message} {status.message}".rstrip()
+        del diagnosis.retry  # A cycle of references, and the collector is paused.
+    return outcome
+
+
+def _post_filter(attempt: Attempt, diagnosis: Diagnosis) -> tuple[Nomination | None, Status]:
+    """The first plugin that succeeds or fails outright ends the point. The reasons of the others add up."""
+    __tracebackhide__ = True
+    action, reasons = attempt.begin("post_filter"), list[str]()
+    action.nodes = diagnosis.nodes.objects
+    chains = attempt.profile.chains(action.point)
+    for name, status in attempt.reactors.run(action, chains) if chains else ():
+        if status.code is not Code.UNSCHEDULABLE:
+            action.conclude(status, name)
+            return None, status
+        reasons += status.reasons
+    for hook in attempt.profile.hooks["post_filter"]:
+        try:
+            result = None if hook.plugin.idle else hook.call(attempt.pod, diagnosis)
+        except Failure as failure:
+            result = Status.error(failure)
+        if isinstance(result, Nomination):
+            action.node, action.outcome, action.plugin, action.failed = result.node, result, hook.name, False
+            return result, SUCCESS
+        status = Status.unschedulable() if result is None else hook.as_status(result)
+        if status.code not in (Code.UNSCHEDULABLE, Code.SKIP):
+            action.conclude(status, hook.name)
+            return None, status
+        reasons += status.reasons
+    action.conclude(status := Status.unschedulable(*reasons))
+    return None, status

@@ -1,0 +1,53 @@
+"""A dry run of the scheduling cycle, as a `Decision`."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from harness.core.errors import Failure
+from harness.core.status import Code
+from harness.model.frozen import replace
+from harness.model.objects import Object, full_name
+from harness.scheduler.attempt import Attempt
+from harness.scheduler.cache.cache import Cache
+from harness.scheduler.cycle import Outcome, decide
+from harness.scheduler.decision import Decision, Rejection
+from harness.scheduler.framework import PodInfo
+from harness.scheduler.profile import Profile
+
+
+def explain(pod: Object, profile: Profile, cache: Cache, start: int) -> Decision:
+    __tracebackhide__ = True
+    if pod["spec"].get("nodeName"):
+        pod = replace(pod, spec=replace(pod["spec"], nodeName=None), status=None)
+    attempt = Attempt(PodInfo(pod), profile)
+    profile.handle._current()
+    with profile.handle._dry(), cache.without(attempt.pod.key):
+        for _, status in attempt.vote("pre_enqueue", attempt.begin("pre_enqueue")):
+            return Decision(full_name(pod), message=str(status))
+        try:
+            return _decision(full_name(pod), decide(attempt, cache, start))
+        except Failure as failure:
+            return Decision(full_name(pod), message=str(failure))
+
+
+def _decision(pod: str, outcome: Outcome) -> Decision:
+    diagnosis, scores, nomination = outcome.diagnosis, outcome.scores, outcome.nomination
+
+    def by_name(rows: Iterable[int]) -> dict[str, int]:
+        return dict(sorted((diagnosis.nodes.rows[row].name, row) for row in rows))
+
+    feasible = by_name(np.flatnonzero(diagnosis.feasible).tolist())
+    return Decision(
+        pod,
+        feasible=list(feasible),
+        best=list(by_name(scores.best().tolist()) if scores else feasible),
+        rejected={
+            node: Rejection.of(plugin, status.reasons, resolvable=status.code is not Code.UNRESOLVABLE)
+            for node, (plugin, status) in diagnosis.by_node.items()
+        },
+        scores={name: scores.of(row) for name, row in feasible.items()} if scores else {},
+        message=outcome.message,
+        nominated_node=nomination.node if nomination else None,
+        victims=sorted(full_name(victim.object) for victim in nomination.victims) if nomination else [],
+    )

@@ -1,0 +1,24 @@
+"""What a scheduler plugin is written against."""
+
+from harness.core.status import Status
+from harness.scheduler.cache.columns import Column, Mask
+from harness.scheduler.cache.node_info import NodeInfo
+from harness.scheduler.cache.pod_info import PodInfo
+from harness.scheduler.cache.table import NodeTable
+from harness.scheduler.framework.handle import Handle
+from harness.scheduler.framework.plugin import Nomination, Refusal, SchedulerPlugin
+from harness.scheduler.framework.waiting import WaitingPod
+
+__all__ = [
+    "Column",
+    "Handle",
+    "Mask",
+    "NodeInfo",
+    "NodeTable",
+    "Nomination",
+    "PodInfo",
+    "Refusal",
+    "SchedulerPlugin",
+    "Status",
+    "WaitingPod",
+]

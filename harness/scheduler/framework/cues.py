@@ -1,0 +1,33 @@
+"""Cues: the changes in the cluster for which a parked pod waits."""
+
+from collections.abc import Callable, Hashable
+from enum import Enum
+from typing import Any, NamedTuple
+
+from harness.model.selectors import EVERYTHING, Selector
+
+
+class Change(Enum):
+    NODE_ADDED = "a node was added"
+    NODE_REMOVED = "a node was removed"
+    NODE_LABELS = "a node's labels changed"
+    NODE_SPEC = "a node's taints or cordon changed"
+    NODE_ROOM = "a node's allocatable changed"
+    POD_PLACED = "a pod came to a node, or got new labels there"
+    POD_LEFT = "a pod left a node, began to terminate, or lost its labels"
+    ROOM_FREED = "a pod gave up some or all of its room"
+    STORAGE = "a volume, a claim, a storage class or a CSI object changed"
+    NAMESPACE = "a namespace's labels changed"
+    REACTORS = "reactors were added, removed or used up"
+    ANYTHING = "a node or a pod changed in any way"
+
+
+class Cue(NamedTuple):
+    """Pods with equal cues share one check, so a change costs the same however many of them are parked."""
+
+    change: Change
+    selector: Selector = EVERYTHING
+    """The labels that the changed object must have."""
+    test: Callable[[Any, Any], bool] | None = None
+    """Gets the changed object and `about`, and says whether the change may help."""
+    about: Hashable = None

@@ -1,0 +1,85 @@
+"""`Handle`: a plugin's way to the cluster and to the scheduler."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any, Self
+
+from harness.api import Api
+from harness.model.frozen import Json
+from harness.model.objects import Key, key_of
+from harness.scheduler.cache.cache import Cache
+from harness.scheduler.cache.node_info import NodeInfo
+from harness.scheduler.cache.pod_info import PodInfo
+from harness.scheduler.cache.table import NodeTable
+from harness.scheduler.framework.waiting import WaitingPod
+
+
+class Handle:
+    """Plugins have it as `self.handle`, and reactors as `action.handle`."""
+
+    def __init__(self, api: Api, cache: Cache, wake: Callable[[str | None, Iterable[Key] | None], object]) -> None:
+        self.api = api
+        """Reads from the store, and writes as the actor `scheduler`."""
+        self.dry_run = False
+        """True during `explain`, whose writes are undone. A plugin should then leave its own state alone too."""
+        self.on_release: list[Callable[[], object]] = []
+        """Called when an assumed pod gives up its node without being bound."""
+        self._cache = cache
+        self._wake = wake
+        self._waiting: dict[Key, WaitingPod] = {}
+        self._is_deciding = False
+
+    @property
+    def now(self) -> datetime:
+        return self.api.clock.now
+
+    @property
+    def nodes(self) -> NodeTable:
+        """All nodes. From `pre_filter` to `score`, they stay as they were when the attempt began."""
+        return self._current().table
+
+    def node(self, name: str) -> NodeInfo | None:
+        return self._current().node(name)
+
+    @property
+    def assumed_pods(self) -> list[PodInfo]:
+        """Pods that count on their `node_name`, but are not bound yet."""
+        stored = self.api.objects("Pod")
+        return [
+            pod for key, pod in self._cache.assumed.items() if key in stored and not stored[key]["spec"].get("nodeName")
+        ]
+
+    @property
+    def nominated_pods(self) -> list[PodInfo]:
+        """Pods for which preemption is making room on their `node_name`."""
+        cache = self._current()
+        return [pod for key, pod in cache.nominated.items() if key not in cache.assumed]
+
+    @property
+    def waiting_pods(self) -> list[WaitingPod]:
+        """In the order in which they began to wait. A dry run sees none, so that it can disturb none."""
+        return [] if self.dry_run else list(self._waiting.values())
+
+    def wake(self, pods: Iterable[PodInfo | Json] | None = None, *, refused_by: str | None = None) -> None:
+        """Have parked pods tried again: these, or those that a plugin refused, or all. Safe in a watch handler."""
+        if not self.dry_run:
+            keys = None if pods is None else [pod.key if isinstance(pod, PodInfo) else key_of(pod) for pod in pods]
+            self._wake(refused_by, keys)
+
+    @contextmanager
+    def _dry(self) -> Iterator[None]:
+        was_dry, self.dry_run = self.dry_run, True
+        try:
+            with self.api.dry_run():
+                yield
+        finally:
+            self.dry_run = was_dry
+
+    def _current(self) -> Cache:
+        if not self._is_deciding:
+            self._cache.refresh()
+        return self._cache
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self

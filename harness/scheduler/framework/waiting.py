@@ -1,0 +1,59 @@
+"""`WaitingPod`: a pod that has a node, and that plugins hold back from being bound."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from harness.core.clock import format_duration
+from harness.core.loop import Loop
+from harness.core.status import SUCCESS, Status
+from harness.scheduler.cache.pod_info import PodInfo
+
+LONGEST_WAIT = 15 * 60
+
+
+class WaitingPod:
+    """`allow` and `reject` take effect once the caller has returned, so they may be called from anywhere."""
+
+    def __init__(
+        self, pod: PodInfo, timeouts: Mapping[str, float], loop: Loop, on_end: Callable[[str, Status], object]
+    ) -> None:
+        self.pod = pod
+        self.node = pod.node_name
+        self._on_end = on_end
+        self._timers = {
+            plugin: loop.call_later(min(timeout, LONGEST_WAIT), partial(self._time_out, plugin, timeout))
+            for plugin, timeout in timeouts.items()
+        }
+
+    @property
+    def pending_plugins(self) -> list[str]:
+        """The plugins that have yet to allow the pod."""
+        return list(self._timers)
+
+    def allow(self, plugin: str | None = None) -> None:
+        """Give one plugin's consent, or that of all. The pod goes on when none is pending."""
+        for name in self.pending_plugins:
+            if plugin in (None, name):
+                self._timers.pop(name).cancel()
+                if not self._timers:
+                    self._on_end(name, SUCCESS)
+
+    def reject(self, message: str = "rejected while waiting", plugin: str | None = None) -> None:
+        """Give up the node. The pod is parked, as one that `plugin` refused."""
+        self.end(plugin or next(iter(self._timers), ""), Status.unschedulable(message))
+
+    def end(self, plugin: str, status: Status) -> None:
+        """End the wait with any outcome, unless it has ended already."""
+        if self._timers:
+            for timer in self._timers.values():
+                timer.cancel()
+            self._timers = {}
+            self._on_end(plugin, status)
+
+    def _time_out(self, plugin: str, timeout: float) -> None:
+        minutes, rest = divmod(min(timeout, LONGEST_WAIT), 60)
+        waited = f"{minutes:.0f}m" * bool(minutes) + format_duration(rest)
+        self.reject(f"rejected due to timeout after waiting {waited} at plugin {plugin}", plugin)
+
+    def __repr__(self) -> str:
+        return f"<WaitingPod {self.pod.namespace}/{self.pod.name} on {self.node}>"

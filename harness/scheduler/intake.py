@@ -1,0 +1,92 @@
+"""`Intake`: watches the store for the queue: pods to schedule, and changes that may help parked ones."""
+
+from collections.abc import Callable, Collection, Iterable
+
+from harness.api import Api
+from harness.model.frozen import EMPTY, Json
+from harness.model.objects import Key, Object, key_of
+from harness.model.pods import is_active
+from harness.scheduler.config.configuration import DEFAULT_SCHEDULER
+from harness.scheduler.framework.cues import Change
+from harness.scheduler.parking import node_changes, pod_changes
+from harness.scheduler.queue import Entry, Queue
+
+_STORAGE_KINDS = (
+    "PersistentVolumeClaim",
+    "PersistentVolume",
+    "StorageClass",
+    "CSINode",
+    "CSIDriver",
+    "CSIStorageCapacity",
+    "VolumeAttachment",
+)
+
+
+def scheduler_name(pod: Json) -> str:
+    return pod["spec"].get("schedulerName") or DEFAULT_SCHEDULER
+
+
+class Intake:
+    def __init__(
+        self, api: Api, queue: Queue, profiles: Collection[str], on_withdrawal: Callable[[Key], object]
+    ) -> None:
+        self.trying: Entry | None = None
+        self._api = api
+        self._queue = queue
+        self._profiles = profiles
+        self._on_withdrawal = on_withdrawal
+        self._is_watching_the_rest = False
+        api.watch("Pod", self._on_pod)
+        api.watch("Node", self._on_node)
+
+    def watch_the_rest(self) -> None:
+        """Most clusters never park a pod, so this waits for the first. What exists by then is no change."""
+        if not self._is_watching_the_rest:
+            for kind in _STORAGE_KINDS:
+                self._api.watch(kind, self._on_storage)
+            self._api.watch("Namespace", self._on_namespace)
+            self._api.reactors.on_change(lambda: self._queue.announce([(Change.REACTORS, None)]))
+            self._is_watching_the_rest = True
+
+    def wake(self, refused_by: str | None, keys: Iterable[Key] | None) -> None:
+        parked = self._queue.parking.refusers
+        keys = [key for key in (parked if keys is None else keys) if key in parked]
+        self._queue.wake([key for key in keys if refused_by is None or refused_by in parked[key]])
+
+    def _on_pod(self, old: Object | None, new: Object | None) -> None:
+        queue, key = self._queue, key_of(new or old or EMPTY)
+        entry = queue.entries.get(key)
+        is_own = entry is not None and entry is self.trying
+        if queue.parking.refusers or (queue.missed is not None and not is_own):
+            queue.announce(pod_changes(old, new), is_own=is_own)
+        if new is not None and (new["spec"].get("nodeName") or not self._is_ours(new)):
+            new = None
+        if entry is not None and (new is None or new.uid != entry.pod.uid):
+            queue.remove(key)
+            self._on_withdrawal(key)
+            entry = None
+        if new is not None and entry is None:
+            queue.add(key, new)
+        elif new is not None and entry is not None:
+            self._on_edit(entry, new)
+
+    def _is_ours(self, pod: Object) -> bool:
+        return scheduler_name(pod) in self._profiles and is_active(pod)
+
+    def _on_edit(self, entry: Entry, new: Object) -> None:
+        old, entry.pod = entry.pod, new
+        if old["spec"] != new["spec"] or old.labels != new.labels:
+            entry.is_stale = True
+            self._queue.wake([entry.key])
+
+    def _on_node(self, old: Object | None, new: Object | None) -> None:
+        if self._queue.parking.refusers or self._queue.missed is not None:
+            self._queue.announce(node_changes(old, new))
+
+    def _on_storage(self, old: Object | None, new: Object | None) -> None:
+        if self._is_watching_the_rest:
+            self._queue.announce([(Change.STORAGE, new or old)])
+
+    def _on_namespace(self, old: Object | None, new: Object | None) -> None:
+        if old is not None and new is not None and old.labels != new.labels:
+            self._queue.announce([(Change.NAMESPACE, new)])

@@ -1,0 +1,60 @@
+"""NodeResourcesBalancedAllocation: prefer the nodes whose resources would be about equally full."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from harness.scheduler.cache.columns import Resource
+from harness.scheduler.config.fields import Fields
+from harness.scheduler.framework import Column, Mask, NodeTable, PodInfo
+from harness.scheduler.framework.builtin import BuiltIn
+from harness.scheduler.plugins.resource_strategies import parse_weights, scored_resources
+
+
+class NodeResourcesBalancedAllocation(BuiltIn):
+    also_at = ("preScore",)
+    args: Mapping[str, int]
+
+    @staticmethod
+    def parse_args(args: Fields) -> Mapping[str, int]:
+        return parse_weights(args.only("resources"), 1)
+
+    def score_nodes(self, pod: PodInfo, nodes: NodeTable, feasible: Mask) -> Column | None:
+        requests = pod.requests
+        if not any(map(requests.get, self.args)):
+            return None
+        resources = list(scored_resources(self.args, requests, nodes))
+        shares = [_share(resource, requests.get(resource.name, 0)) for resource in resources]
+        if len(resources) == 2 and resources[0].lacking is None and resources[1].lacking is None:
+            deviation = _half_the_gap(*shares)
+        else:
+            deviation = _deviation(shares, [resource.allocatable > 0 for resource in resources])
+        # The same operations in the same order as upstream, since the result is cut off and not rounded.
+        np.subtract(1, deviation, out=deviation)
+        deviation *= 100
+        return np.floor(deviation, out=deviation)  # type: ignore[no-any-return]
+
+
+def _share(resource: Resource, request: int) -> Column:
+    used = resource.requested + request
+    np.minimum(used, resource.allocatable, out=used)
+    if used.dtype == object:
+        return used.astype(float) / resource.divisor.astype(float)  # type: ignore[no-any-return]
+    used /= resource.divisor
+    return used
+
+
+def _half_the_gap(first: Column, second: Column) -> Column:
+    gap = np.abs(np.subtract(first, second, out=first), out=first)
+    gap *= 0.5
+    return gap  # type: ignore[no-any-return]
+
+
+def _deviation(shares: Sequence[Column], present: Sequence[Mask]) -> Column:
+    """Of the shares of the resources that each node has."""
+    values, has = np.array(shares), np.array(present)
+    count = has.sum(axis=0)
+    mean = values.sum(axis=0) / np.maximum(count, 1)
+    several = np.sqrt((has * (values - mean) ** 2).sum(axis=0) / np.maximum(count, 1))
+    two = _half_the_gap(values.max(axis=0), np.where(has, values, 1).min(axis=0))
+    return np.where(count > 2, several, two * (count == 2))

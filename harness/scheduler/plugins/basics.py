@@ -1,0 +1,51 @@
+"""The plugins that are a few lines each."""
+
+from collections.abc import Mapping
+
+from harness.scheduler.framework import NodeInfo, PodInfo, Status
+from harness.scheduler.framework.builtin import BuiltIn
+
+
+class SchedulingGates(BuiltIn):
+    def pre_enqueue(self, pod: PodInfo) -> Status | None:
+        if gates := pod.object["spec"].get("schedulingGates"):
+            return Status.unresolvable(f"waiting for scheduling gates: [{' '.join(gate['name'] for gate in gates)}]")
+        return None
+
+
+class PrioritySort(BuiltIn):
+    def queue_sort(self, pod: PodInfo) -> int:
+        return -pod.priority
+
+
+class NodeName(BuiltIn):
+    """A pod that names its node is bound already, so there is never anything to refuse."""
+
+    also_at = ("filter",)
+
+
+class DynamicResources(BuiltIn):
+    """Resource claims are not simulated. What is left is this plugin's part in every failure's message."""
+
+    also_at = ("preEnqueue", "filter", "reserve", "preBind")
+    _reached: PodInfo | None = None
+
+    def pre_filter(self, pod: PodInfo) -> Status | None:
+        self._reached = pod
+        if not pod.object["spec"].get("resourceClaims"):
+            return None
+        self.handle.api.runtime.warn_once(
+            "resourceClaims", f"the pod {pod.namespace}/{pod.name} stays Pending: spec.resourceClaims are not simulated"
+        )
+        return Status.unresolvable("resource claims are not simulated")
+
+    def post_filter(self, pod: PodInfo, rejected: Mapping[str, Status]) -> Status:
+        # If an earlier pre_filter refused the pod, upstream looks for its own cycle state in vain, and says so.
+        return (
+            Status.unschedulable("no new claims to deallocate") if self._reached is pod else Status.error("not found")
+        )
+
+
+class DefaultBinder(BuiltIn):
+    def bind(self, pod: PodInfo, node: NodeInfo) -> None:
+        self.handle.api.bind(pod.object, node.name)

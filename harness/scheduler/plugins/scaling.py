@@ -1,0 +1,11 @@
+"""Bringing raw scores into the range from 0 to 100."""
+
+import numpy as np
+
+from harness.scheduler.framework import Column, Mask
+
+
+def share_of_highest(raw: Column, feasible: Mask) -> Column | int:
+    """`100 * raw // highest`, where the highest is among the feasible nodes; 0 if that is."""
+    highest = (raw * feasible).max()
+    return np.floor(raw * 100 / highest) if highest else 0

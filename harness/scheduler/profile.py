@@ -1,0 +1,139 @@
+"""`Profile`: the plugins of one `schedulerName`, ready to be called."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from harness.core.chain import Chain
+from harness.core.errors import ConfigError, Failure, suggestion
+from harness.core.status import SUCCESS, Code, Status
+from harness.model.frozen import freeze
+from harness.scheduler.config.configuration import POINTS, Mention, ProfileConfig
+from harness.scheduler.config.fields import Fields
+from harness.scheduler.config.layout import chain_weight, lay_out
+from harness.scheduler.framework import Handle, SchedulerPlugin
+from harness.scheduler.framework.builtin import BuiltIn
+from harness.scheduler.plugins import BUILT_IN
+from harness.scheduler.registry import POINT_OF_METHOD, Installed, attach, methods_of, points_of
+
+_DEFAULTS = [Mention(name, kind.weight) for name, kind in BUILT_IN.items()]
+_DEFAULT_ARGS = {name: kind.parse_args(Fields({})) for name, kind in BUILT_IN.items()}
+_METHODS_AT = {point: [method for method, at in POINT_OF_METHOD.items() if at == point] for point in POINTS}
+
+
+@dataclass(slots=True)
+class Hook:
+    """One plugin at one point."""
+
+    name: str
+    plugin: SchedulerPlugin
+    method: str
+    call: Callable[..., Any]
+    weight: int
+    is_built_in: bool
+
+    def vote(self, *args: Any) -> Status:
+        __tracebackhide__ = True
+        try:
+            result = self.call(*args)
+        except Failure as failure:
+            return Status.error(failure)
+        return SUCCESS if result is None else self.as_status(result)
+
+    def as_status(self, result: object) -> Status:
+        __tracebackhide__ = True
+        if result is None or result is True:
+            return SUCCESS
+        if result is False:
+            return Status.unschedulable(f"{'node(s) were ' * (self.method == 'filter')}refused by {self.name}")
+        if not isinstance(result, Status) or (result.code is Code.WAIT and self.method not in ("permit", "pre_bind")):
+            raise self.senseless(result, "None, True, False or a Status other than wait")
+        return result
+
+    def senseless(self, result: object, wanted: str) -> TypeError:
+        return TypeError(f'the plugin "{self.name}" returned {result!r} from {self.method}; a result there is {wanted}')
+
+
+class Profile:
+    def __init__(self, config: ProfileConfig, installed: Mapping[str, Installed], handle: Handle) -> None:
+        self.name = config.name
+        self.config = config
+        self.handle = handle
+        self.reporter = handle.api.acting_as(config.name)
+        """Events name the profile as their source."""
+        self.plugins: dict[str, SchedulerPlugin] = {}
+        self.hooks: dict[str, list[Hook]] = {point.removesuffix("_nodes"): [] for point in POINT_OF_METHOD}
+        """By method; `filter` and `score` also have the all-nodes forms."""
+        self._installed = installed
+        self._reactors = handle.api.reactors
+        extras = [(Mention(name, entry.weight), entry.is_default) for name, entry in installed.items()]
+        defaults = _DEFAULTS + [mention for mention, is_default in extras if is_default]
+        others = [mention for mention, is_default in extras if not is_default]
+        for point, mentions in lay_out(config, defaults, others, self._points_of).items():
+            for mention in mentions:
+                self._add_hooks(point, mention)
+        self._let_installed_plugins_lead({mention.name for mention in others})
+        self._check()
+
+    def chains(self, point: str) -> Sequence[Chain]:
+        """The reactor chains that listen at a point such as `scheduler.filter`, less those that are disabled."""
+        chains = self._reactors.at(point)
+        if chains and self.config.plugins:
+            return [chain for chain in chains if self.weight_of(chain, point) is not None]
+        return chains
+
+    def weight_of(self, chain: Chain, point: str) -> int | None:
+        return chain_weight(self.config, chain.name, POINT_OF_METHOD[point.partition(".")[2]], chain.weight)
+
+    def _points_of(self, mention: Mention) -> Collection[str]:
+        if mention.name in BUILT_IN:
+            return points_of(BUILT_IN[mention.name])  # type: ignore[arg-type]
+        if mention.name in self._installed:
+            return points_of(type(self._installed[mention.name].plugin))  # type: ignore[arg-type]
+        chains = [chain.name for chain in self._reactors.chains]
+        if mention.name in chains:
+            return POINTS
+        hint = suggestion(mention.name, [*BUILT_IN, *self._installed, *chains]) or "; install it before the first pod"
+        raise ConfigError(f'{mention.where}: there is no plugin "{mention.name}"{hint}')
+
+    def _add_hooks(self, point: str, mention: Mention) -> None:
+        plugin = self.plugins.get(mention.name) or self._make(mention.name)
+        if plugin is None:
+            return
+        self.plugins[mention.name] = plugin
+        for method in _METHODS_AT[point]:
+            if method in methods_of(type(plugin)):  # type: ignore[arg-type]
+                call, is_built_in = getattr(plugin, method), isinstance(plugin, BuiltIn)
+                hook = Hook(mention.name, plugin, method, call, mention.weight, is_built_in)
+                self.hooks[method.removesuffix("_nodes")].append(hook)
+
+    def _make(self, name: str) -> SchedulerPlugin | None:
+        """`None` for a reactor chain."""
+        args = self.config.args.get(name)
+        if name in BUILT_IN:
+            return attach(BUILT_IN[name](args or _DEFAULT_ARGS[name]), self.handle)
+        if name not in self._installed:
+            return None
+        plugin = self._installed[name].plugin
+        if args is None or not args.content:
+            return plugin
+        try:
+            configured = plugin.configured(freeze(dict(args.content)))
+        except ConfigError as error:
+            raise ConfigError(f"{args.where()}: {error}") from None
+        if not isinstance(configured, SchedulerPlugin):
+            raise TypeError(f'configured of the plugin "{name}" must return a plugin, got {configured!r}')
+        return plugin if configured is plugin else attach(configured, self.handle)
+
+    def _let_installed_plugins_lead(self, names: Collection[str]) -> None:
+        """After the default plugin of these points, another would never be asked."""
+        self.hooks["bind"].sort(key=lambda hook: hook.name not in names)
+        if any(hook.name in names for hook in self.hooks["queue_sort"]):
+            self.hooks["queue_sort"] = [hook for hook in self.hooks["queue_sort"] if not hook.is_built_in]
+
+    def _check(self) -> None:
+        where, sorters = f"{self.config.where}.plugins", [hook.name for hook in self.hooks["queue_sort"]]
+        if len(sorters) != 1:
+            raise ConfigError(f"{where}.queueSort: exactly one plugin is required, got {', '.join(sorters) or 'none'}")
+        if not self.hooks["bind"]:
+            raise ConfigError(f"{where}.bind: at least one plugin is required, such as DefaultBinder")

@@ -1,0 +1,117 @@
+"""`Queue`: the pods that wait for a node, and which is next.
+
+A pod *arrives*, passes `pre_enqueue`, and is *ready* until it is popped. If it is refused, it is *parked* until a
+change that may help. If it met an error, it *backs off* on a timer. Either way it then arrives again.
+"""
+
+import heapq
+import itertools
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
+from typing import Any
+
+from harness.core.clock import MICROS
+from harness.core.loop import Loop, Timer
+from harness.core.workqueue import Backoff
+from harness.model.objects import Key, Object
+from harness.scheduler.framework import PodInfo
+from harness.scheduler.framework.cues import Change, Cue
+from harness.scheduler.parking import Parking
+
+
+class Entry:
+    """One pod, from its creation until it is bound or gone."""
+
+    __slots__ = ("failures", "is_stale", "key", "not_before", "pod", "timer")
+
+    def __init__(self, key: Key, pod: Object) -> None:
+        self.key = key
+        self.pod = pod
+        self.failures = 0
+        self.not_before = 0
+        """When its backoff ends, in the clock's microseconds."""
+        self.timer: Timer | None = None
+        self.is_stale = False
+        """The pod was edited since it was popped."""
+
+
+class Queue:
+    def __init__(self, loop: Loop, backoff: Backoff, on_arrival: Callable[[], object]) -> None:
+        self.entries: dict[Key, Entry] = {}
+        self.arrivals: dict[Key, Entry] = {}
+        self.parking = Parking()
+        self.missed: list[tuple[Change, Object | None]] | None = None
+        """During an attempt, the changes since it began, which the pod must not sleep through."""
+        self._loop = loop
+        self._backoff = backoff
+        self._on_arrival = on_arrival
+        self._ready: list[tuple[bool, Any, int, Entry, PodInfo]] = []
+        self._sequence = itertools.count()
+
+    def __len__(self) -> int:
+        """How many pods can be tried now, at most."""
+        return len(self.arrivals) + len(self._ready)
+
+    def add(self, key: Key, pod: Object) -> None:
+        self.entries[key] = entry = Entry(key, pod)
+        self.arrive(entry)
+
+    def remove(self, key: Key) -> None:
+        entry = self.entries.pop(key)
+        self.arrivals.pop(key, None)
+        if entry.timer is not None:
+            entry.timer.cancel()
+        if key in self.parking.refusers:
+            self.parking.remove(key)
+
+    def holds(self, entry: Entry) -> bool:
+        return self.entries.get(entry.key) is entry
+
+    def arrive(self, entry: Entry) -> None:
+        if self.holds(entry):
+            entry.timer = None
+            self.arrivals[entry.key] = entry
+            self._on_arrival()
+
+    def push(self, entry: Entry, pod: PodInfo, rank: Any) -> None:
+        """A refused pod whose backoff has not ended goes behind all others: an idle scheduler takes it early."""
+        is_early = entry.not_before > self._loop.clock.micros
+        heapq.heappush(self._ready, (is_early, rank, next(self._sequence), entry, pod))
+
+    def pop(self) -> tuple[Entry, PodInfo] | None:
+        while self._ready:
+            _, _, _, entry, pod = heapq.heappop(self._ready)
+            if self.holds(entry):
+                entry.is_stale = False
+                return entry, pod if pod.object is entry.pod else PodInfo(entry.pod)
+        return None
+
+    def count_failure(self, entry: Entry) -> float:
+        entry.failures += 1
+        delay = self._backoff.delay(entry.failures)
+        entry.not_before = self._loop.clock.micros + round(delay * MICROS)
+        return delay
+
+    def back_off(self, entry: Entry) -> None:
+        if self.holds(entry):
+            entry.timer = self._loop.call_later(self.count_failure(entry), partial(self.arrive, entry))
+
+    def park(self, entry: Entry, refusers: Collection[str], cues: Collection[Cue]) -> None:
+        if not self.holds(entry):
+            return
+        self.parking.add(entry.key, refusers, cues)
+        if entry.is_stale or any(entry.key in self.parking.helped_by(*change) for change in self.missed or ()):
+            self.wake([entry.key])
+
+    def wake(self, keys: Iterable[Key]) -> None:
+        for key in keys:
+            if key in self.parking.refusers:
+                self.parking.remove(key)
+                self.arrive(self.entries[key])
+
+    def announce(self, changes: Iterable[tuple[Change, Object | None]], *, is_own: bool = False) -> None:
+        """Wake whom these may help. `is_own` says that they are changes of the pod that is being tried."""
+        for change in changes:
+            if self.missed is not None and not is_own:
+                self.missed.append(change)
+            self.wake(self.parking.helped_by(*change))

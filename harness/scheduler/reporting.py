@@ -1,0 +1,59 @@
+"""What the scheduler writes when it can't bind a pod: its condition, an Event, and the victims of preemption."""
+
+from contextlib import suppress
+
+from harness.api import Api
+from harness.core.errors import Failure, NotFound
+from harness.core.status import Status
+from harness.model.conditions import conditions_of, with_condition
+from harness.model.frozen import EMPTY, Json, replace
+from harness.model.objects import Object
+from harness.scheduler.attempt import Attempt
+from harness.scheduler.framework import Nomination, PodInfo
+
+PREEMPTED = "PreemptionByScheduler"
+
+
+def report_failure(attempt: Attempt, pod: Object, reason: str, message: str, nominated: str | None) -> None:
+    """`nominated` is the node that is held for the pod from now on. Raises `Failure` if the write does."""
+    __tracebackhide__ = True
+    attempt.profile.reporter.event(pod, "Warning", "FailedScheduling", message)
+    condition = {"type": "PodScheduled", "status": "False", "reason": reason, "message": message}
+    _set_condition(attempt.handle.api, pod, condition, nominatedNodeName=nominated or None)
+
+
+def make_room(attempt: Attempt, nomination: Nomination) -> None:
+    """Evict the victims, and free the node of lesser nominations. Raises `Failure` if a write does."""
+    __tracebackhide__ = True
+    handle, api = attempt.handle, attempt.handle.api
+    for victim in nomination.victims:
+        with suppress(NotFound):
+            _preempt(attempt, victim, nomination.node)
+    for other in handle.nominated_pods:
+        if other.node_name == nomination.node and other.priority < attempt.pod.priority:
+            with suppress(Failure):
+                api.set_status(other.object, replace(other.object["status"], nominatedNodeName=None))
+
+
+def _preempt(attempt: Attempt, victim: PodInfo, node: str) -> None:
+    __tracebackhide__ = True
+    api = attempt.handle.api
+    if (waiting := attempt.handle._waiting.get(victim.key)) is not None:
+        waiting.end("", Status.unschedulable("preempted"))
+    elif victim.is_terminating:
+        return
+    else:
+        message = f"{attempt.profile.name}: preempting to accommodate a higher priority pod"
+        condition = {"type": "DisruptionTarget", "status": "True", "reason": PREEMPTED, "message": message}
+        api.delete(_set_condition(api, api.get("Pod", victim.name, victim.namespace), condition))
+    message = f"Preempted by pod {attempt.pod.uid} on node {node}"
+    attempt.profile.reporter.event(victim.object, "Normal", "Preempted", message)
+
+
+def _set_condition(api: Api, pod: Object, condition: Json, **others: str | None) -> Object:
+    __tracebackhide__ = True
+    condition = {**condition, "lastProbeTime": None}
+    if generation := pod["metadata"].get("generation"):
+        condition["observedGeneration"] = generation
+    conditions = with_condition(conditions_of(pod), condition, api.clock.timestamp)
+    return api.set_status(pod, replace(pod.get("status") or EMPTY, conditions=conditions, **others))

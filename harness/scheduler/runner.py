@@ -1,0 +1,190 @@
+"""`Runner`: takes pods from the queue, tries each, and files those that fail."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from functools import partial
+
+from harness.core.errors import Failure
+from harness.core.status import Code, Status
+from harness.model.objects import Key
+from harness.scheduler.attempt import Attempt
+from harness.scheduler.binding import Binding
+from harness.scheduler.cache.cache import Cache, nominated_node
+from harness.scheduler.config.configuration import Configuration
+from harness.scheduler.cycle import Outcome, decide
+from harness.scheduler.framework import Handle, PodInfo
+from harness.scheduler.framework.builtin import BuiltIn
+from harness.scheduler.framework.cues import Change, Cue
+from harness.scheduler.intake import Intake, scheduler_name
+from harness.scheduler.profile import Profile
+from harness.scheduler.queue import Entry, Queue
+from harness.scheduler.reporting import make_room, report_failure
+
+_KEEPS_NOMINATION = "preemption: not eligible"
+
+
+class Runner:
+    def __init__(self, handle: Handle, cache: Cache, config: Configuration, profile: Callable[[str], Profile]) -> None:
+        self.next_start = 0
+        self._handle = handle
+        self._cache = cache
+        self._profile = profile
+        self._loop = handle.api.loop
+        self._random = handle.api.runtime.random("scheduler")
+        self._has_turn = False
+        self._queue = Queue(self._loop, config.backoff, self._ask_for_turn)
+        self.intake = Intake(handle.api, self._queue, [own.name for own in config.profiles], self._withdraw)
+
+    def _ask_for_turn(self) -> None:
+        if not self._has_turn:
+            self._has_turn = True
+            self._loop.call_soon(self._take_turn)
+
+    def _take_turn(self) -> None:
+        """A turn is bounded, so that the loop can tell pods that wake each other for ever from a long queue."""
+        __tracebackhide__ = True
+        queue = self._queue
+        try:
+            for _ in range(len(queue)):
+                if queue.arrivals:
+                    self._admit_arrivals()
+                if (popped := queue.pop()) is None:
+                    break
+                self._with_pod(self._try, *popped)
+        finally:
+            self._has_turn = False
+            if len(queue):
+                self._ask_for_turn()
+
+    def _admit_arrivals(self) -> None:
+        __tracebackhide__ = True
+        arrivals = self._queue.arrivals
+        for key in list(arrivals):
+            if (entry := arrivals.pop(key, None)) is not None:
+                entry.is_stale = False
+                self._with_pod(self._admit, entry, PodInfo(entry.pod))
+
+    def _with_pod(self, work: Callable[[Entry, Attempt], object], entry: Entry, pod: PodInfo) -> None:
+        __tracebackhide__ = True
+        queue = self._queue
+        self.intake.trying, queue.missed = entry, []
+        try:
+            work(entry, Attempt(pod, self._profile(scheduler_name(pod.object))))
+        except BaseException:
+            # A test that catches the error finds the pod still to be scheduled.
+            if entry.timer is None and entry.key not in queue.parking.refusers:
+                queue.arrive(entry)
+            raise
+        finally:
+            self.intake.trying = queue.missed = None
+
+    def _admit(self, entry: Entry, attempt: Attempt) -> None:
+        __tracebackhide__ = True
+        spent = self._spent_reactors()
+        for plugin, status in attempt.vote("pre_enqueue", attempt.begin("pre_enqueue")):
+            if status.code is Code.ERROR:
+                self._queue.back_off(entry)
+            else:
+                self._park(entry, attempt, [plugin], spent)
+            return
+        self._queue.push(entry, attempt.pod, attempt.profile.hooks["queue_sort"][0].call(attempt.pod))
+
+    def _try(self, entry: Entry, attempt: Attempt) -> None:
+        __tracebackhide__ = True
+        cache, spent = self._cache, self._spent_reactors()
+        cache.refresh()
+        try:
+            outcome = decide(attempt, cache, self.next_start)
+            if outcome.nomination is not None:
+                make_room(attempt, outcome.nomination)
+        except Failure as failure:
+            self._on_error(entry, attempt, str(failure))
+            return
+        self.next_start = outcome.next_start
+        if outcome.message is not None:
+            self._on_refusal(
+                entry, attempt, outcome.message, _held_node(entry, outcome), outcome.diagnosis.plugins, spent
+            )
+        elif self._queue.holds(entry):
+            scores, nodes = outcome.scores, cache.table
+            row = scores.choose(nodes, self._random) if scores else int(outcome.diagnosis.feasible.argmax())
+            Binding(attempt, cache, nodes.rows[row], partial(self._on_unbound, entry, spent)).start()
+
+    def _on_unbound(self, entry: Entry, spent: int, binding: Binding, plugin: str, status: Status) -> None:
+        __tracebackhide__ = True
+        attempt = binding.attempt
+        if binding.has_waited:  # Otherwise nobody has seen the pod on its node.
+            self._queue.announce([(Change.ROOM_FREED, attempt.pod.object), (Change.POD_LEFT, attempt.pod.object)])
+            for listener in self._handle.on_release:
+                listener()
+        if status.code is Code.ERROR:
+            self._on_error(entry, attempt, status.message)
+        else:
+            self._on_refusal(entry, attempt, status.message, None, [plugin], spent, had_node=True)
+
+    def _on_error(self, entry: Entry, attempt: Attempt, message: str) -> None:
+        __tracebackhide__ = True
+        if self._queue.holds(entry):
+            self._queue.back_off(entry)
+            with suppress(Failure):
+                report_failure(attempt, entry.pod, "SchedulerError", message, None)
+
+    def _on_refusal(
+        self,
+        entry: Entry,
+        attempt: Attempt,
+        message: str,
+        node: str | None,
+        plugins: Collection[str],
+        spent: int,
+        *,
+        had_node: bool = False,
+    ) -> None:
+        __tracebackhide__ = True
+        if not self._queue.holds(entry):
+            return
+        try:
+            report_failure(attempt, entry.pod, "Unschedulable", message, node)
+        except Failure:
+            self._queue.back_off(entry)  # Parked, it would never say why it is Pending.
+            return
+        self._queue.count_failure(entry)
+        self._park(entry, attempt, plugins, spent, had_node=had_node)
+
+    def _park(
+        self, entry: Entry, attempt: Attempt, plugins: Collection[str], spent: int, *, had_node: bool = False
+    ) -> None:
+        self.intake.watch_the_rest()
+        cues = list(_cues(attempt, plugins, had_node))
+        if self._spent_reactors() != spent and Cue(Change.REACTORS) in cues:
+            entry.is_stale = True
+        self._queue.park(entry, plugins, cues)
+
+    def _spent_reactors(self) -> int:
+        """One that is added and used up within a single `settle` is no change that the loop would notice."""
+        chains = self._handle.api.reactors.chains
+        return sum(getattr(one, "is_spent", False) for chain in chains for one in chain.reactors) if chains else 0
+
+    def _withdraw(self, key: Key) -> None:
+        if (waiting := self._handle._waiting.get(key)) is not None:
+            waiting.end("", Status.unschedulable("removed"))
+
+
+def _held_node(entry: Entry, outcome: Outcome) -> str | None:
+    """A nomination stands while its victims terminate, and ends when preemption finds no way."""
+    if outcome.nomination is not None:
+        return outcome.nomination.node
+    return nominated_node(entry.pod) if _KEEPS_NOMINATION in (outcome.message or "") else None
+
+
+def _cues(attempt: Attempt, plugins: Collection[str], had_node: bool) -> Iterator[Cue]:
+    if not plugins:
+        yield Cue(Change.NODE_ADDED)
+    for name in plugins:
+        plugin = attempt.profile.plugins.get(name)
+        if isinstance(plugin, BuiltIn):
+            yield from plugin.cues(attempt.pod)
+            continue
+        yield from (Cue(Change.ANYTHING), Cue(Change.REACTORS))
+        if not had_node:  # Two halves of a gang would take turns at timing out for ever.
+            yield Cue(Change.ROOM_FREED)

@@ -1,0 +1,164 @@
+"""The points `pre_score` and `score`: how good each feasible node is."""
+
+from collections.abc import Callable, Iterator, Sequence
+from numbers import Integral
+from random import Random
+from typing import Any, Generic, TypeVar, overload
+
+import numpy as np
+
+from harness.core.action import Action
+from harness.core.errors import Failure
+from harness.core.status import Status
+from harness.scheduler.attempt import Attempt, plugin_error
+from harness.scheduler.framework import Column, Mask, NodeTable
+from harness.scheduler.profile import Hook
+from harness.scheduler.registry import methods_of
+
+T = TypeVar("T")
+
+
+class Subset(Sequence[T], Generic[T]):
+    """Some items of a shared sequence, at a bit for each: what lets every pod's action list thousands of nodes."""
+
+    __slots__ = ("_bits", "_items", "_length", "_whole")
+
+    def __init__(self, whole: Sequence[T], mask: Mask, length: int) -> None:
+        self._whole, self._bits, self._length = whole, np.packbits(mask).tobytes(), length
+        self._items: list[T] | None = None
+
+    def _unpacked(self) -> list[T]:
+        rows = np.flatnonzero(np.unpackbits(np.frombuffer(self._bits, np.uint8)))
+        return [self._whole[row] for row in rows.tolist()]
+
+    @overload
+    def __getitem__(self, index: int) -> T: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[T]: ...
+    def __getitem__(self, index: int | slice) -> T | Sequence[T]:
+        if self._items is None:
+            self._items = self._unpacked()
+        return self._items[index]
+
+    def __iter__(self) -> Iterator[T]:
+        return iter(self._items or self._unpacked())
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __repr__(self) -> str:
+        return f"<{self._length} nodes>"
+
+
+class Scores:
+    """Each plugin's weighted scores: a column, or one number for all nodes."""
+
+    __slots__ = ("_feasible", "action", "by_plugin")
+
+    def __init__(self, feasible: Mask, action: Action) -> None:
+        self.by_plugin: dict[str, Column | int] = {}
+        self.action = action
+        self._feasible = feasible
+
+    def of(self, row: int) -> dict[str, int]:
+        return {name: own if isinstance(own, int) else int(own.item(row)) for name, own in self.by_plugin.items()}
+
+    def best(self) -> Column:
+        """The rows of the feasible nodes with the highest total."""
+        total = self._feasible.astype(float)
+        for own in self.by_plugin.values():
+            if not isinstance(own, int):
+                total += own
+        total *= self._feasible
+        return (total == total[total.argmax()]).nonzero()[0]  # type: ignore[no-any-return]
+
+    def choose(self, nodes: NodeTable, random: Random) -> int:
+        """The row of one of the best nodes. The action keeps the winner's scores."""
+        best = self.best()
+        row: int = best.item(int(random.random() * len(best)))
+        self.action.node, self.action.outcome = nodes.rows[row].name, self.of(row)
+        return row
+
+
+def score(attempt: Attempt, nodes: NodeTable, feasible: Mask, count: int) -> Scores:
+    """`count` is how many nodes are feasible. Raises `PluginError` if a plugin fails."""
+    __tracebackhide__ = True
+    objects = nodes.objects if count == len(nodes) else Subset(nodes.objects, feasible, count)
+    action, attempt.skipped = attempt.begin("pre_score"), ()
+    action.nodes = objects
+    infos = Subset(nodes.rows, feasible, count) if _has_pre_score(attempt) else ()
+    for plugin, status in attempt.vote("pre_score", action, infos):
+        raise plugin_error("pre_score", plugin, status)
+    scores = Scores(feasible, attempt.begin("score"))
+    scores.action.nodes = objects
+    try:
+        _ask_plugins(attempt, nodes, feasible, scores.by_plugin)
+        if attempt.reactors.chains:
+            _ask_reactors(attempt, nodes, scores)
+    except Failure as failure:
+        scores.action.conclude(Status.error(failure))
+        raise
+    return scores
+
+
+def _has_pre_score(attempt: Attempt) -> bool:
+    return any(not hook.plugin.idle for hook in attempt.profile.hooks["pre_score"])
+
+
+def _ask_plugins(attempt: Attempt, nodes: NodeTable, feasible: Mask, scores: dict[str, Column | int]) -> None:
+    __tracebackhide__ = True
+    for hook in attempt.profile.hooks["score"]:
+        if hook.is_built_in:
+            own = hook.call(attempt.pod, nodes, feasible)
+        elif hook.plugin.idle or hook.name in attempt.skipped:
+            continue
+        else:
+            ask: Callable[..., Any] = _node_by_node if hook.method == "score" else _all_at_once
+            try:
+                own = ask(attempt, hook, nodes, feasible)
+            except Failure as failure:
+                raise plugin_error("score", hook.name, failure) from None
+        if own is not None:
+            scores[hook.name] = own if hook.weight == 1 else own * hook.weight
+
+
+def _node_by_node(attempt: Attempt, hook: Hook, nodes: NodeTable, feasible: Mask) -> Column:
+    __tracebackhide__ = True
+    left = [nodes.rows[row] for row in np.flatnonzero(feasible).tolist()]
+    given = {node.name: hook.call(attempt.pod, node) for node in left}
+    if "normalize_score" in methods_of(type(hook.plugin)):  # type: ignore[arg-type]
+        given = dict(hook.plugin.normalize_score(attempt.pod, given) or given)
+    column = np.zeros(len(nodes))
+    column[feasible] = [_checked(hook, given.get(node.name)) for node in left]
+    return column
+
+
+def _all_at_once(attempt: Attempt, hook: Hook, nodes: NodeTable, feasible: Mask) -> Column | int | None:
+    __tracebackhide__ = True
+    given = hook.call(attempt.pod, nodes, feasible)
+    if not isinstance(given, np.ndarray):
+        return None if given is None else _checked(hook, given)
+    if given.shape == feasible.shape:
+        column = np.where(feasible, given, 0.0)
+        if column.min() >= 0 and column.max() <= 100 and (given.dtype.kind in "iu" or (column == column // 1).all()):
+            return column
+    raise hook.senseless(given, f"None, or an array of {len(nodes)} whole numbers from 0 to 100")
+
+
+def _checked(hook: Hook, value: Any) -> int:
+    __tracebackhide__ = True
+    if not (type(value) is int or (isinstance(value, Integral) and type(value) is not bool)) or not 0 <= value <= 100:
+        raise hook.senseless(value, "an int from 0 to 100, after normalize_score if there is one")
+    return int(value)
+
+
+def _ask_reactors(attempt: Attempt, nodes: NodeTable, scores: Scores) -> None:
+    __tracebackhide__ = True
+    action = scores.action
+    if not (chains := attempt.profile.chains(action.point)):
+        return
+    given = attempt.reactors.score_nodes(action, action.nodes, chains)
+    for chain in chains:
+        if own := given.get(chain.name):
+            weight = attempt.profile.weight_of(chain, action.point) or 1
+            scores.by_plugin[chain.name] = np.array([own.get(node.name, 0) * weight for node in nodes.rows], float)
