@@ -5,6 +5,7 @@ import builtins
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
+from os import PathLike
 from time import monotonic
 from types import TracebackType
 from typing import Any, Literal, Self, TypeVar, Unpack
@@ -22,7 +23,11 @@ from harness.faults.invariants import Invariant
 from harness.model.frozen import Json
 from harness.model.manifests import Source, read_manifests
 from harness.model.objects import Object
+from harness.report import timeline
+from harness.report.action_log import action_lines
+from harness.report.files import replace_whole
 from harness.report.summary import unfinished_pods
+from harness.scheduler import Decision
 from harness.transport import Server
 from harness.wiring import Settings, Wiring
 
@@ -164,6 +169,22 @@ class Cluster:
             loop.call_later(0.002, pause.set)
             await pause.wait()
 
+    def explain(self, pod: Source, namespace: str = "default") -> Decision:
+        """Where a pod would go, and why not elsewhere. It is a name, `namespace/name`, or a manifest. A dry run."""
+        __tracebackhide__ = True
+        with self._runtime:
+            return self._wiring.explain(pod, namespace)
+
+    def fork(self) -> "Cluster":
+        """An independent copy with the same objects, clock, configuration and plugins, but no reactors or fakes."""
+        __tracebackhide__ = True
+        twin = object.__new__(type(self))
+        with self._runtime:
+            twin._attach(self._wiring.fork())
+        if self._wiring.on_fork is not None:
+            self._wiring.on_fork(twin)
+        return twin
+
     def react(
         self,
         point: str,
@@ -250,6 +271,16 @@ class Cluster:
     def expire_watches(self, kind: str | None = None) -> int:
         """End clients' open watches with 410 and forget the history, so that they must list again."""
         return self._wiring.gateway.interrupt_watches(kind, expire=True)
+
+    def report(self, path: str | PathLike[str], title: str = "kube-harness") -> None:
+        """Write the timeline: one HTML file that shows what happened to each pod."""
+        with self._runtime:
+            replace_whole(path, [timeline.render([timeline.timeline_data(self._api, title)])])
+
+    def save_actions(self, path: str | PathLike[str]) -> None:
+        """Write the action log as JSON Lines, which `harness.report.read_actions` opens."""
+        with self._runtime:
+            replace_whole(path, action_lines(self._runtime))
 
     def close(self) -> None:
         """Stop the servers and the pace, and end open watches. The objects and actions can still be read."""

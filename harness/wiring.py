@@ -1,7 +1,9 @@
 """`Wiring`: the parts of one cluster, joined to one API server."""
 
+import copy
+import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -14,8 +16,12 @@ from harness.controllers import Controller, start_controllers
 from harness.core.runtime import Runtime
 from harness.fakes import Fake
 from harness.faults.crashes import Supervisor
-from harness.model.manifests import Source
+from harness.model.manifests import SUFFIXES, Source, read_manifests
+from harness.model.objects import Object, key_of
+from harness.scheduler import Decision, Scheduler, SchedulerPlugin
 from harness.transport import Gateway
+
+_POD_NAME = re.compile(r"([\w-]+/)?[\w.-]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +40,8 @@ class Settings:
 
 
 class Wiring:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, original: "Wiring | None" = None) -> None:
+        """With an `original`, this is a fork of it."""
         self.settings = settings
         self.runtime = runtime = Runtime(settings.seed, settings.start, settings.pace)
         self.api = api = Api(Server(runtime), TEST_ACTOR)
@@ -42,12 +49,32 @@ class Wiring:
         """Lets the pytest plugin look after the forks of a cluster that it made."""
         runtime.log.field_tests.update(labels=labels_test, kind=partial(kind_test, api.server.kinds))
         runtime.loop.workload = self._workload
-        direct.bootstrap(api)
+        if original is None:
+            direct.bootstrap(api)
+        else:
+            runtime.clock.move_to(original.runtime.clock.micros)
+            direct.copy_state(original.api.server, api.server)
+        self.scheduler = Scheduler(api, settings.scheduler_config, run=settings.scheduler)
         start_controllers(api, settings.controllers)
         self.agents = Agents(api) if settings.agents else None
         self.supervisor = Supervisor()
         self.gateway = Gateway(api.acting_as("client"), settings.auto_settle)
+        self._own_controllers: list[tuple[Controller, str | None]] = []
+        if original is not None:
+            self._inherit(original)
         runtime.start_pace()
+
+    def fork(self, **changes: Any) -> "Wiring":
+        """A copy with the same objects, clock and users' plugins, but no reactors, fakes or actions."""
+        if self.runtime.loop.holds:
+            raise RuntimeError("a cluster can't be forked inside a reaction, a plugin or a reconciler")
+        # The files that the configuration came from may be gone by now.
+        return Wiring(replace(self.settings, scheduler_config=self.scheduler.configuration, **changes), self)
+
+    def explain(self, pod: Source, namespace: str) -> Decision:
+        __tracebackhide__ = True
+        with self.api.dry_run():
+            return self.scheduler.explain(self._pod_to_explain(pod, namespace))
 
     def install(self, plugin: Any, name: str | None, weight: int) -> None:
         __tracebackhide__ = True
@@ -56,12 +83,44 @@ class Wiring:
         if isinstance(plugin, Fake):
             plugin.attach(self.runtime.reactors, name, weight)
         elif isinstance(plugin, Controller):
+            unstarted = copy.copy(plugin)
             plugin.start(self.api, name)
+            self._own_controllers.append((unstarted, name))
+        elif isinstance(plugin, SchedulerPlugin):
+            self.scheduler.install(plugin, name, weight)
         else:
             raise TypeError(
                 f"can't install {plugin!r}: it must be a FakePlugin, or derive from SchedulerPlugin, "
                 "DeschedulerPlugin or Controller"
             )
+
+    def _inherit(self, original: "Wiring") -> None:
+        self.scheduler.adopt_plugins(original.scheduler)
+        for controller, name in original._own_controllers:
+            self.install(copy.copy(controller), name, 1)
+        if self.agents is not None and original.agents is not None:
+            self.agents.inherit(original.agents)
+
+    def _pod_to_explain(self, pod: Source, namespace: str) -> Object:
+        """A manifest gets the defaults and admission that a new pod would, unless it has been through a server."""
+        __tracebackhide__ = True
+        if isinstance(pod, str) and _POD_NAME.fullmatch(pod) and not pod.endswith(SUFFIXES):
+            given_namespace, _, name = pod.rpartition("/")
+            return self.api.get("Pod", name, given_namespace or namespace)
+        manifests = read_manifests(pod)
+        if [manifest.content["kind"] for manifest in manifests] != ["Pod"]:
+            kinds = ", ".join(manifest.content["kind"] for manifest in manifests) or "nothing"
+            raise ValueError(f"explain takes one Pod, or its name; got {kinds}")
+        (manifest,) = manifests
+        if isinstance(pod, Object):
+            return pod
+        metadata = {"namespace": namespace, **(manifest.content.get("metadata") or {})}
+        manifest = replace(manifest, content={**manifest.content, "metadata": metadata})
+        if "uid" in metadata:
+            return direct.load(self.api, [manifest])[0]
+        if (namesake := self.api.find("Pod", metadata.get("name", ""), metadata["namespace"])) is not None:
+            self.api.server.store.remove("pods", key_of(namesake))
+        return direct.apply(self.api, [manifest])[0]
 
     def _workload(self) -> int:
         """How many objects there are, Events aside, and how many pods the workloads ask for."""

@@ -2,13 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, overload
+from datetime import datetime
+from typing import Any, NamedTuple, overload
 
 from harness.core.action import Action
 from harness.core.clock import Clock, format_duration
 from harness.core.query import FieldTests, Query
 
 MOST_MATCHED, MOST_NEAREST = 10, 3
+
+
+class Mark(NamedTuple):
+    """Where in the log a step of a scenario begins."""
+
+    position: int
+    time: datetime
+    title: str
 
 
 class ActionLog:
@@ -18,6 +27,7 @@ class ActionLog:
         self.clock = clock
         self.field_tests = dict(field_tests)
         self.entries: list[Action] = []
+        self.marks: list[Mark] = []
         self.muted = False
         """Set during a dry run."""
         self._replay = replay
@@ -30,6 +40,9 @@ class ActionLog:
                 action.index = len(self.entries)
                 self.entries.append(action)
         return action
+
+    def mark(self, title: str) -> None:
+        self.marks.append(Mark(len(self.entries), self.clock.now, title))
 
     @property
     def circumstances(self) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from harness.api import Api
-from harness.core.action import Action
 from harness.core.chain import name_of
 from harness.model.objects import Object, full_name
 
@@ -56,14 +55,7 @@ class Invariant:
 
     def _account(self, what: str, changed: Object) -> str:
         log = self._api.runtime.log
-        cause = self._cause(changed)
+        cause = self._api.server.store.cause
         culprit = f"{cause.point} {cause.describe()}" if cause else f"a change to {changed.kind} {full_name(changed)}"
         rows = (("cause" * (action is cause), action, "") for action in log.entries[-_ACTIONS_SHOWN:])
         return f"the invariant {self._name} {what} by {culprit} {log.circumstances}\n{log.table(rows)}".rstrip()
-
-    def _cause(self, changed: Object) -> Action | None:
-        """The write that is under way. Of one that has several objects, the action about this one."""
-        recent = [action for action in self._api.runtime.log.entries[-1000:] if action.point.startswith("api.")][::-1]
-        subject = (changed.kind, changed.name)
-        under_way = (action for action in recent if action.outcome is None and action.time == self._api.clock.now)
-        return next((action for action in recent if (action.kind, action.name) == subject), next(under_way, None))

@@ -1,0 +1,49 @@
+"""Reading the commands' input, and refusing it with one line."""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from harness.cli.errors import BadInput
+from harness.cli.output import printable, say
+
+if TYPE_CHECKING:
+    from harness.model.manifests import Manifest
+
+
+def source(argument: str) -> "Path | list[Manifest]":
+    """A path, or what is on standard input for `-`."""
+    from harness.model.documents import decode_text
+    from harness.model.manifests import parse_text
+
+    return parse_text(decode_text(sys.stdin.buffer.read(), "<stdin>"), "<stdin>") if argument == "-" else Path(argument)
+
+
+def one_stdin(*arguments: str | None) -> None:
+    if arguments.count("-") > 1:
+        raise BadInput('only one argument can be "-"')
+
+
+@contextmanager
+def refusing_bad_input() -> Iterator[None]:
+    """Also prints warnings as plain lines, without the place in our source that raised them."""
+    from harness.core.errors import ApiError, NotSettled, Unsupported
+
+    def show(message: Any, *details: Any, **more: Any) -> None:
+        say(str(message), verdict="warning", colour="yellow", err=True)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        try:
+            yield
+        except ApiError as error:
+            raise BadInput(printable(error.message)) from None
+        except (ValueError, Unsupported, NotSettled) as error:
+            raise BadInput(printable(str(error))) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise BadInput(printable(f"{error.filename}: {error.strerror}")) from None

@@ -1,0 +1,104 @@
+"""The action log as JSON Lines: a header for each run, then its steps and actions in order."""
+
+import json
+import os
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from harness.api.action_fields import labels_test
+from harness.core.action import Action
+from harness.core.clock import Clock
+from harness.core.errors import ManifestError
+from harness.core.log import ActionLog, Actions
+from harness.core.runtime import Runtime
+from harness.model.documents import read_text
+from harness.model.frozen import dig
+from harness.model.objects import as_object
+
+API_VERSION, KIND = "kube-harness/v1", "ActionLog"
+
+_PLAIN_FIELDS = (
+    "point",
+    "actor",
+    "kind",
+    "namespace",
+    "name",
+    "subresource",
+    "node",
+    "plugin",
+    "command",
+    "path",
+    "container",
+    "failed",
+)
+
+
+def action_lines(runtime: Runtime, name: str = "") -> Iterator[str]:
+    clock, marks = runtime.clock, list(runtime.log.marks)[::-1]
+    header = {"apiVersion": API_VERSION, "kind": KIND, "name": name, "seed": runtime.seed}
+    yield _line(header | {"start": clock.start.isoformat(), "end": clock.now.isoformat()})
+    for action in runtime.log.entries:
+        while marks and marks[-1].position <= action.index:
+            yield _line({"step": marks.pop().title})
+        labels = dig(action.object, ("metadata", "labels"))
+        fields = {name: getattr(action, name) for name in _PLAIN_FIELDS}
+        yield _line(
+            {
+                "index": action.index,
+                "time": action.time.isoformat(),
+                **fields,
+                "labels": labels,
+                "outcome": _outcome(action),
+            }
+        )
+    for mark in reversed(marks):
+        yield _line({"step": mark.title})
+
+
+def read_actions(path: str | os.PathLike[str]) -> list[Actions]:
+    """The actions of each run in a saved log. Of their objects only names and labels are kept, and outcomes as text."""
+    logs: list[ActionLog] = []
+    for number, line in enumerate(read_text(Path(path)).split("\n"), 1):
+        try:
+            if line.strip():
+                _read_line(json.loads(line), logs)
+        except (KeyError, TypeError, ValueError) as error:
+            raise ManifestError(f"{path}:{number}: not a line of an action log: {error}") from None
+    if not logs:
+        raise ManifestError(f"{path}: the file is empty")
+    return [Actions(log, log.entries) for log in logs]
+
+
+def _read_line(entry: dict[str, Any], logs: list[ActionLog]) -> None:
+    if "apiVersion" in entry or not logs:
+        if (entry["apiVersion"], entry["kind"]) != (API_VERSION, KIND):
+            raise ValueError(
+                f"this release reads {KIND} of {API_VERSION}, not {entry['kind']} of {entry['apiVersion']}"
+            )
+        clock = Clock(datetime.fromisoformat(entry["start"]))
+        clock.move_to((datetime.fromisoformat(entry["end"]) - clock.start) // timedelta(microseconds=1))
+        logs.append(ActionLog(clock, {"labels": labels_test}, f"seed {entry['seed']}"))
+    elif "step" in entry:
+        logs[-1].mark(entry["step"])
+    else:
+        action = Action(**{name: entry[name] for name in (*_PLAIN_FIELDS, "outcome") if name in entry})
+        if action.name is not None:
+            metadata = {key: entry[key] for key in ("namespace", "name", "labels") if key in entry}
+            action.object = as_object({"kind": action.kind, "metadata": metadata})
+        action.index, action.time = entry["index"], datetime.fromisoformat(entry["time"])
+        logs[-1].entries.append(action)
+
+
+def _outcome(action: Action) -> str | int | None:
+    """Results that are whole objects are left out: they would be most of the file."""
+    outcome = action.outcome
+    if outcome is None or isinstance(outcome, (str, int)):
+        return outcome
+    has_own_words = not isinstance(outcome, (dict, list, tuple)) and type(outcome).__str__ is not object.__str__
+    return str(outcome) if has_own_words else None
+
+
+def _line(entry: dict[str, Any]) -> str:
+    return json.dumps({key: value for key, value in entry.items() if value is not None}, separators=(",", ":")) + "\n"

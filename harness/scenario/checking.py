@@ -1,0 +1,87 @@
+"""Checks a document against its shape, and words the first problem for people."""
+
+from collections.abc import Callable
+from typing import Any
+
+from jsonschema import Draft7Validator, FormatChecker, ValidationError
+
+from harness.core.clock import parse_time, seconds
+from harness.core.errors import ManifestError, suggestion
+from harness.core.points import points_matching
+from harness.model.manifests import Manifest
+from harness.model.quantity import parse_quantity
+from harness.model.selectors import as_selector, parse_field_selector
+from harness.scenario.shapes import Shape, as_list
+
+_TYPE_NAMES = {
+    "string": "text",
+    "boolean": "true or false",
+    "integer": "a whole number",
+    "number": "a number",
+    "object": "a mapping",
+    "array": "a list",
+    "null": "nothing",
+}
+
+
+def _start_time(text: str) -> None:
+    if text != "now" and parse_time(text).utcoffset() is None:
+        raise ValueError(f"{text} has no time zone; end it in Z")
+
+
+def _format_checker(parsers: dict[str, Callable[[Any], object]]) -> FormatChecker:
+    def check_with(parse: Callable[[Any], object]) -> Callable[[object], bool]:
+        return lambda value: (parse(value), True)[1]
+
+    checker = FormatChecker(())
+    for name, parse in parsers.items():
+        checker.checks(name, raises=(TypeError, ValueError))(check_with(parse))
+    return checker
+
+
+_FORMATS = _format_checker(
+    {
+        "go-duration": seconds,
+        "quantity": parse_quantity,
+        "selector": as_selector,
+        "field-selector": parse_field_selector,
+        "extension-point": points_matching,
+        "start-time": _start_time,
+    }
+)
+
+
+def check(document: Manifest, shape: Shape) -> None:
+    """Raises `ManifestError` with the file, the line and the cause."""
+    errors = list(Draft7Validator(shape, format_checker=_FORMATS).iter_errors(document.content))
+    if errors:
+        # A misspelt key also shows as a missing one, and a wrong type as a wrong format.
+        error = min(errors, key=lambda error: {"additionalProperties": 0, "type": 1}.get(str(error.validator), 2))
+        path, problem = _describe(error)
+        where = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.absolute_path)
+        raise ManifestError(document.explain(f"{where.lstrip('.')}: {problem}".removeprefix(": "), path))
+
+
+def _describe(error: ValidationError) -> tuple[tuple[str | int, ...], str]:
+    path, found = tuple(error.absolute_path), error.instance
+    shape: Any = error.schema
+    match error.validator:
+        case "additionalProperties":
+            known = shape["properties"]
+            key = next(key for key in found if key not in known)
+            noun = shape.get("title", "key")
+            return (
+                *path,
+                key,
+            ), f'unknown {noun} "{key}"{suggestion(key, known) or f"; the {noun}s here are " + ", ".join(known)}'
+        case "type":
+            wanted = " or ".join(_TYPE_NAMES[name] for name in as_list(shape["type"]))
+            hint = "; quote it" if "text" in wanted and isinstance(found, (bool, int, float)) else ""
+            return path, f"expected {wanted}, found {'nothing' if found is None else repr(found)[:60]}{hint}"
+        case "required":
+            return path, f'"{next(key for key in shape["required"] if key not in found)}" is missing'
+        case "enum":
+            return path, f"{found!r} is not one of {', '.join(shape['enum'])}{suggestion(str(found), shape['enum'])}"
+        case "maxProperties":
+            return path, f"a step does one thing, but this has {' and '.join(found)}; is a dash or an indent missing?"
+    return path, str(error.cause or error.message)

@@ -1,0 +1,54 @@
+"""The scenario format as one JSON Schema, which serves both the parser and editors."""
+
+import copy
+from typing import Any
+
+from harness.scenario import shapes
+from harness.scenario.shapes import FLAG, LABELS, QUANTITY, TEXT, list_of, record, short_or
+from harness.scenario.steps import STEPS
+
+API_VERSION = "kube-harness/v1"
+
+_NODES = record(
+    "name",
+    name=TEXT,
+    count=shapes.NATURAL | {"description": "With a count, the nodes are NAME-0, NAME-1 and so on"},
+    zones=short_or("array", list_of(TEXT), shapes.POSITIVE),
+    cpu=QUANTITY,
+    memory=QUANTITY,
+    pods=shapes.NATURAL,
+    resources={"type": "object", "additionalProperties": QUANTITY},
+    labels=LABELS,
+    annotations=LABELS,
+    taints=list_of({"type": ["string", "object"]}),
+)
+_CLUSTER = record(
+    seed=shapes.INTEGER,
+    start=TEXT | {"format": "start-time"},
+    pace={"type": "number", "minimum": 0},
+    scheduler=FLAG,
+    controllers=short_or("array", list_of(TEXT), FLAG),
+    agents=FLAG,
+    auto_settle=FLAG,
+    scheduler_config=shapes.CONFIGURATION,
+    descheduler_policy=shapes.CONFIGURATION,
+    nodes=short_or("integer", shapes.NATURAL, list_of(_NODES)),
+)
+_STEP = record(**{name: {**kind.shape, "description": kind.description} for name, kind in STEPS.items()})
+
+SCENARIO = record(
+    "apiVersion",
+    "kind",
+    "steps",
+    apiVersion=shapes.one_of(API_VERSION),
+    kind=shapes.one_of("Scenario"),
+    name=TEXT,
+    description=TEXT,
+    cluster=_CLUSTER,
+    steps=list_of(_STEP | {"title": "step", "minProperties": 1, "maxProperties": 1}) | {"minItems": 1},
+)
+
+
+def json_schema() -> dict[str, Any]:
+    """The JSON Schema of a scenario file."""
+    return {"$schema": "http://json-schema.org/draft-07/schema#", **copy.deepcopy(SCENARIO)}

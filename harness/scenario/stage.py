@@ -1,0 +1,18 @@
+"""`Stage`: what the steps of one run share."""
+
+from dataclasses import dataclass, field
+
+from harness.cluster import Cluster
+from harness.core.errors import suggestion
+from harness.fakes import FakePlugin
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    cluster: Cluster
+    fakes: dict[str, FakePlugin] = field(default_factory=dict)
+
+    def fake_plugin(self, name: str) -> FakePlugin:
+        if name not in self.fakes:
+            raise ValueError(f'no earlier step made the fake plugin "{name}"{suggestion(name, self.fakes)}')
+        return self.fakes[name]
