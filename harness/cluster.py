@@ -28,6 +28,7 @@ from harness.report.action_log import action_lines
 from harness.report.files import replace_whole
 from harness.report.summary import unfinished_pods
 from harness.scheduler import Decision
+from harness.subjects import pod_to_explain
 from harness.transport import Server
 from harness.wiring import Settings, Wiring
 
@@ -173,7 +174,7 @@ class Cluster:
         """Where a pod would go, and why not elsewhere. It is a name, `namespace/name`, or a manifest. A dry run."""
         __tracebackhide__ = True
         with self._runtime:
-            return self._wiring.explain(pod, namespace)
+            return self._wiring.scheduler.explain(pod_to_explain(self._api, pod, namespace))
 
     def fork(self) -> "Cluster":
         """An independent copy with the same objects, clock, configuration and plugins, but no reactors or fakes."""

@@ -1,7 +1,6 @@
 """`Wiring`: the parts of one cluster, joined to one API server."""
 
 import copy
-import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -16,12 +15,9 @@ from harness.controllers import Controller, start_controllers
 from harness.core.runtime import Runtime
 from harness.fakes import Fake
 from harness.faults.crashes import Supervisor
-from harness.model.manifests import SUFFIXES, Source, read_manifests
-from harness.model.objects import Object, key_of
-from harness.scheduler import Decision, Scheduler, SchedulerPlugin
+from harness.model.manifests import Source
+from harness.scheduler import Scheduler, SchedulerPlugin
 from harness.transport import Gateway
-
-_POD_NAME = re.compile(r"([\w-]+/)?[\w.-]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,11 +67,6 @@ class Wiring:
         # The files that the configuration came from may be gone by now.
         return Wiring(replace(self.settings, scheduler_config=self.scheduler.configuration, **changes), self)
 
-    def explain(self, pod: Source, namespace: str) -> Decision:
-        __tracebackhide__ = True
-        with self.api.dry_run():
-            return self.scheduler.explain(self._pod_to_explain(pod, namespace))
-
     def install(self, plugin: Any, name: str | None, weight: int) -> None:
         __tracebackhide__ = True
         if type(weight) is not int or weight < 1:
@@ -100,27 +91,6 @@ class Wiring:
             self.install(copy.copy(controller), name, 1)
         if self.agents is not None and original.agents is not None:
             self.agents.inherit(original.agents)
-
-    def _pod_to_explain(self, pod: Source, namespace: str) -> Object:
-        """A manifest gets the defaults and admission that a new pod would, unless it has been through a server."""
-        __tracebackhide__ = True
-        if isinstance(pod, str) and _POD_NAME.fullmatch(pod) and not pod.endswith(SUFFIXES):
-            given_namespace, _, name = pod.rpartition("/")
-            return self.api.get("Pod", name, given_namespace or namespace)
-        manifests = read_manifests(pod)
-        if [manifest.content["kind"] for manifest in manifests] != ["Pod"]:
-            kinds = ", ".join(manifest.content["kind"] for manifest in manifests) or "nothing"
-            raise ValueError(f"explain takes one Pod, or its name; got {kinds}")
-        (manifest,) = manifests
-        if isinstance(pod, Object):
-            return pod
-        metadata = {"namespace": namespace, **(manifest.content.get("metadata") or {})}
-        manifest = replace(manifest, content={**manifest.content, "metadata": metadata})
-        if "uid" in metadata:
-            return direct.load(self.api, [manifest])[0]
-        if (namesake := self.api.find("Pod", metadata.get("name", ""), metadata["namespace"])) is not None:
-            self.api.server.store.remove("pods", key_of(namesake))
-        return direct.apply(self.api, [manifest])[0]
 
     def _workload(self) -> int:
         """How many objects there are, Events aside, and how many pods the workloads ask for."""

@@ -2,11 +2,12 @@
 
 import click
 
+from harness.cli.explain import explain
 from harness.cli.run import run, schema
 from harness.cli.serve import serve
 
 
-@click.group(commands=[run, schema, serve], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(commands=[explain, run, schema, serve], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="kube-harness")
 def main() -> None:
     """A whole Kubernetes cluster in memory."""

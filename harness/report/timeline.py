@@ -15,7 +15,7 @@ from harness.model import pods
 from harness.model.heartbeats import LEASE_NAMESPACE, is_silent
 from harness.model.objects import Object, full_name
 from harness.report.lives import Life, lives
-from harness.report.placement import placement_of
+from harness.report.placement import placements
 
 MOST_PODS, MOST_EMPTY_NODES, MOST_ACTIONS = 2_000, 50, 30_000
 
@@ -58,7 +58,7 @@ def timeline_data(api: Api, title: str, failure: str = "") -> dict[str, Any]:
             _life(life) | {"node": pods.node_name(life.latest), "events": events.get(life.latest.uid, [])}
             for life in shown_pods
         ],
-        "placements": placement_of(log.entries, {life.latest.uid for life in shown_pods}),
+        "placements": placements(log.entries, {life.latest.uid for life in shown_pods}),
         "marks": marks,
         "actions": [
             [action.index, action.point, action.describe(), action.failed, _pod_of(action)] for action in actions

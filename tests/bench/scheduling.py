@@ -5,8 +5,8 @@
     python -m tests.bench.scheduling basic --only harness --nodes 5000 --pods 150000
 
 The real side needs REALKUBE_BIN (see tests/real/realkube.py). It is timed in its own favour: etcd is in memory,
-rate limits are lifted, the pods exist beforehand, and the clock runs from its first binding to its last. The harness side is
-the whole of `settle()`. Both sides' placements are checked against the workload's constraints.
+rate limits are lifted, the pods exist beforehand, and the clock runs from its first binding to its last. The harness
+side is the whole of `settle()`. Both sides' placements are checked against the workload's constraints.
 """
 
 from __future__ import annotations
