@@ -6,6 +6,7 @@ import shlex
 import signal
 import tempfile
 import threading
+import time
 import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -19,7 +20,7 @@ from harness.cli.errors import BadInput
 if TYPE_CHECKING:
     from harness.cluster import Cluster
 
-_REPORT_SECONDS = 0.2
+_REPORT_SECONDS = 0.1
 
 
 @click.command()
@@ -62,10 +63,8 @@ def serve(
 
     if kubeconfig is not None:
         _refuse_foreign(kubeconfig)
-    stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
     with ExitStack() as stack:
+        stopping = stack.enter_context(_stop_signals())
         try:
             parts = {"scheduler": not no_scheduler, "controllers": not no_controllers, "agents": not no_agents}
             cluster = stack.enter_context(closing(Cluster(start="now", pace=pace, **parts)))
@@ -78,8 +77,20 @@ def serve(
             raise BadInput(str(error)) from None
         click.echo(f"Serving {server.url}; stop with Ctrl-C.", err=True)
         click.echo(f"export KUBECONFIG={shlex.quote(str(path.absolute()))}")
-        while not stopping.wait(_REPORT_SECONDS):
+        while not stopping.is_set():
+            time.sleep(_REPORT_SECONDS)
             _report_errors(cluster)
+
+
+@contextmanager
+def _stop_signals() -> Iterator[threading.Event]:
+    stopping = threading.Event()
+    earlier = {number: signal.signal(number, lambda *_: stopping.set()) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stopping
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
 
 
 def _report_errors(cluster: "Cluster") -> None:

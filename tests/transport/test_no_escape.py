@@ -1,0 +1,125 @@
+"""With a kubeconfig that names another server, that server gets no connection."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+
+import pytest
+import urllib3
+from kubernetes import client, config, watch
+
+from harness import Cluster, make
+
+USERS_TESTS = """
+import importlib, importlib.util, threading
+
+import pytest
+from kubernetes import client, config, stream
+
+from harness import make
+
+config.load_kube_config()
+AT_IMPORT = client.CoreV1Api()
+
+def test_a_client_built_at_import(cluster):
+    assert AT_IMPORT.read_namespace("default").metadata.uid == cluster.get("ns", "default").uid
+
+def test_another_thread(cluster):
+    thread = threading.Thread(target=AT_IMPORT.list_node)
+    thread.start()
+    thread.join()
+    cluster.actions.where("api.list").assert_once()
+
+def test_exec(cluster):
+    cluster.apply(make.node("n"), make.pod("web", node="n"))
+    cluster.react("api.exec", returns="hello")
+    assert stream.stream(AT_IMPORT.connect_get_namespaced_pod_exec, "web", "default", command=["a"], stdout=True) == "hello"
+
+@pytest.mark.parametrize("name", [name for name in ("kubernetes.aio", "kubernetes_asyncio") if importlib.util.find_spec(name)])
+async def test_an_async_client_first_imported_in_the_test(cluster, name):
+    aio_client, aio_config = (importlib.import_module(f"{name}.{part}") for part in ("client", "config"))
+    for config_file in (None, "users-kubeconfig"):
+        await aio_config.load_kube_config(config_file)
+        async with aio_client.ApiClient() as api:
+            await aio_client.CoreV1Api(api).list_node()
+    cluster.actions.where("api.list").assert_count(2)
+
+def test_outside_a_cluster_the_users_configuration_is_back():
+    for name in ("kubernetes", "kubernetes.aio", "kubernetes_asyncio"):
+        if importlib.util.find_spec(name):
+            assert importlib.import_module(f"{name}.config.kube_config").KUBE_CONFIG_DEFAULT_LOCATION == "users-kubeconfig"
+    assert client.Configuration.get_default_copy().host == AT_IMPORT.api_client.configuration.host
+"""
+
+
+def kubeconfig_for(listener):
+    return {
+        "current-context": "prod",
+        "clusters": [{"name": "prod", "cluster": {"server": listener.url}}],
+        "users": [{"name": "prod", "user": {"token": "secret"}}],
+        "contexts": [{"name": "prod", "context": {"cluster": "prod", "user": "prod"}}],
+    }
+
+
+def client_for(listener):
+    configuration = client.Configuration(host=listener.url)
+    configuration.retries = False
+    return client.CoreV1Api(client.ApiClient(configuration))
+
+
+def test_no_client_reaches_the_users_cluster(listener, pytester, monkeypatch):
+    (pytester.path / "users-kubeconfig").write_text(json.dumps(kubeconfig_for(listener)))
+    monkeypatch.setenv("KUBECONFIG", "users-kubeconfig")
+    pytester.makepyfile(USERS_TESTS)
+
+    result = pytester.runpytest_subprocess("--asyncio-mode=auto", "--timeout=60")
+
+    assert result.ret == 0
+    assert result.parseoutcomes()["passed"] >= 4
+    assert not listener.was_reached()
+
+
+def test_outside_a_cluster_a_client_is_left_alone(listener):
+    with Cluster():
+        core = client_for(listener)
+        core.list_node()
+    assert not listener.was_reached()
+
+    with pytest.raises(urllib3.exceptions.HTTPError):
+        core.list_node(_request_timeout=(1, 0.05))
+    assert listener.was_reached()
+
+
+def test_a_thread_that_outlives_the_cluster_stays_confined(listener, in_thread):
+    watching = threading.Event()
+
+    def operator():
+        core = client_for(listener)
+        for _ in watch.Watch().stream(core.list_node):
+            watching.set()
+        core.list_node(_request_timeout=1)
+
+    with Cluster() as cluster:
+        cluster.apply(make.node("a"))
+        result = in_thread(operator)
+        assert watching.wait(30)
+
+    with pytest.raises(urllib3.exceptions.ProtocolError, match="is closed"):
+        result()
+    assert not listener.was_reached()
+
+
+def test_subprocesses_do_not_see_the_users_kubeconfig(monkeypatch):
+    monkeypatch.setenv("KUBECONFIG", "users-kubeconfig")
+    with Cluster():
+        assert config.list_kube_config_contexts(os.environ["KUBECONFIG"])[1]["name"] == "kube-harness"
+    assert os.environ["KUBECONFIG"] == "users-kubeconfig"
+
+
+def test_a_cluster_imports_no_client_and_no_server():
+    program = "import sys, harness\nwith harness.Cluster(): print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+    assert "harness.cluster" in loaded
+    assert not {"kubernetes", "kubernetes_asyncio", "aiohttp", "urllib3", "trustme"} & set(loaded)
