@@ -43,10 +43,12 @@ class Gateway:
 
     def capture_clients(self, *, unless_captured: bool = False) -> None:
         """Until the cluster closes, lead every client in the process here, whatever it was configured for."""
-        if self._capture is None and not self.is_closed and not (unless_captured and routing.captors):
-            self._capture = capture.Capture(self)
-            if self._server is not None:
-                self._capture.point_at(self._server._access)
+        if self.is_closed or (unless_captured and routing.captors):
+            return
+        self._capture = self._capture or capture.Capture(self)
+        if self._server is not None:
+            self._capture.access = self._server._access
+        self._capture.take_precedence()
 
     def client(self) -> Any:
         from kubernetes import client

@@ -37,7 +37,7 @@ def store(kube, collection, manifest):
     if code == 201 and "status" in manifest:
         code, obj = kube.request("PATCH", f"{path}/status", manifest, "application/merge-patch+json")
     assert code < 300, obj
-    del obj["metadata"]["managedFields"]
+    obj["metadata"].pop("managedFields", None)
     return path, obj
 
 

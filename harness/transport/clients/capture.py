@@ -43,13 +43,14 @@ class Capture:
     """While it lasts and is the latest, every client in the process talks to its cluster."""
 
     def __init__(self, destination: routing.Destination) -> None:
-        install_hooks()
         self.access = in_process_access()
-        self._destination = destination
+        self.destination = destination
         self._folder: Path | None = None
+
+    def take_precedence(self) -> None:
+        install_hooks()
         with _lock:
-            _captures.append(self)
-            routing.captors.append(destination)
+            _captures[:] = [*(each for each in _captures if each is not self), self]
             _redirect()
 
     def point_at(self, access: Access) -> None:
@@ -60,10 +61,8 @@ class Capture:
     def release(self) -> None:
         with _lock:
             _captures.remove(self)
-            routing.captors.remove(self._destination)
-            if _captures:
-                _redirect()
-            else:
+            _redirect()
+            if not _captures:
                 _restore()
         if self._folder is not None:
             shutil.rmtree(self._folder, ignore_errors=True)
@@ -121,6 +120,7 @@ def _redirect_fresh_import(config: ModuleType) -> None:
 
 
 def _redirect() -> None:
+    routing.captors[:] = [each.destination for each in _captures]
     if not _captures:
         return
     access = _captures[-1].access

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from harness.api import Api
 from harness.core.action import Action
-from harness.core.errors import ApiError, Failure, Unsupported
+from harness.core.errors import ApiError, Failure, ScriptedException, Unsupported
 from harness.model.frozen import dig
 from harness.model.objects import Object
 from harness.transport.rest.exec import STDERR, STDOUT, ExecResult, ExecSession, as_exec_result
@@ -71,6 +71,8 @@ def open_exec(
     def execute_later(stdin: str) -> ExecResult | str:
         try:
             return guard(partial(execute, stdin))
+        except ScriptedException as scripted:
+            raise scripted.original from None
         except (Failure, Unsupported) as error:
             return str(error)
 
