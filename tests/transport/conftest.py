@@ -23,7 +23,7 @@ def https(kubeconfig):
 @pytest.fixture
 def web(cluster):
     """A running pod."""
-    cluster.apply(make.node("node-0"), make.pod("web"))
+    cluster.apply(make.node("node-0"), make.pod("web", node="node-0"))
     cluster.settle()
 
 

@@ -22,7 +22,9 @@ def protobuf(kind, message):
     return b"k8s\0" + sized(1, sized(1, b"v1") + sized(2, kind)) + sized(2, message)
 
 
-CONFIG_MAP = protobuf(b"ConfigMap", sized(1, sized(1, b"a") + sized(2, b"")) + sized(2, sized(1, b"k") + sized(2, b"v")))
+CONFIG_MAP = protobuf(
+    b"ConfigMap", sized(1, sized(1, b"a") + sized(2, b"")) + sized(2, sized(1, b"k") + sized(2, b"v"))
+)
 
 BODIES = {
     "empty": (JSON, b"", 400, "not valid JSON"),

@@ -38,7 +38,7 @@ def test_an_error_in_a_reaction_is_a_500_and_fails_the_test():
 
 async def test_a_vanished_watcher_is_forgotten(cluster, https):
     Exchange(https, "GET", "/api/v1/nodes?watch=true", None, None).close()
-    await cluster.wait_for(lambda: not cluster._gateway._handler._streams[0].on_finish)
+    await cluster.wait_for(lambda: not cluster._wiring.gateway._handler._streams[0].on_finish)
     assert cluster.end_watches() == 0
 
 
@@ -69,7 +69,9 @@ def test_a_port_that_is_taken_is_an_error(cluster):
 
 def test_objects_can_be_asked_for_as_metadata_or_yaml(cluster, https):
     cluster.apply(make.node("a"))
-    as_metadata = "application/vnd.kubernetes.protobuf, application/json;as=PartialObjectMetadataList;v=v1;g=meta.k8s.io"
+    as_metadata = (
+        "application/vnd.kubernetes.protobuf, application/json;as=PartialObjectMetadataList;v=v1;g=meta.k8s.io"
+    )
 
     [item] = https.request("GET", "/api/v1/nodes", headers={"Accept": as_metadata}).body["items"]
     text = https.request("GET", "/api/v1/nodes/a", headers={"Accept": "application/yaml"}).body["text"]

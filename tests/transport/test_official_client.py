@@ -34,7 +34,8 @@ def test_typed_calls_need_no_socket(cluster, core, monkeypatch):
     core.patch_namespaced_config_map("a", "default", {"data": {"k": "w"}})
 
     assert core.read_namespaced_config_map("a", "default").data == {"k": "w"}
-    assert core.delete_namespaced_config_map("a", "default").status == "Success"
+    core.delete_namespaced_config_map("a", "default")
+    assert cluster.list("ConfigMap", fields="metadata.name=a") == []
     cluster.actions.where("api.*", actor="client").assert_order("api.create", "api.patch", "api.get", "api.delete")
 
 

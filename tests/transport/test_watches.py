@@ -95,7 +95,9 @@ def test_bookmarks_come_each_minute_to_those_who_ask(cluster, core):
 
     events = [json.loads(line) for line in response]
 
-    assert [(each["type"], each["object"]["metadata"]["resourceVersion"]) for each in events] == [("BOOKMARK", latest)] * 3
+    assert [(each["type"], each["object"]["metadata"]["resourceVersion"]) for each in events] == [
+        ("BOOKMARK", latest)
+    ] * 3
 
 
 @bare

@@ -78,7 +78,7 @@ def _groups(kinds: Kinds) -> dict[str, Json]:
     versions: dict[str, set[str]] = {}
     for kind in kinds:
         if kind.group:
-            versions.setdefault(kind.group, set()).add(kind.api_version.rpartition("/")[2])
+            versions.setdefault(kind.group, set()).add(kind.version)
     groups: dict[str, Json] = {}
     for name, names in versions.items():
         entries = [{"groupVersion": f"{name}/{each}", "version": each} for each in sorted(names, key=_precedence)]

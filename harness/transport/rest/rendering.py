@@ -80,7 +80,7 @@ class Renderer:
         if self._form.view:
             view = {"kind": _PARTIAL_LIST, "apiVersion": self._form.api_version, "metadata": metadata}
             return self._response(code, {**view, "items": [self._partial(obj) for obj in objects]})
-        item: Callable[[Json], bytes] = _untyped if self._definition() is None else _typed
+        item: Callable[[Json], bytes] = _typed if self._kind.is_custom else _untyped
         head = encode({key: value for key, value in envelope.items() if key != "items"})
         return self._finish(code, b'%b,"items":[%b]}' % (head[:-1], b",".join(map(item, objects))))
 
@@ -112,13 +112,11 @@ class Renderer:
     def _table(self, objects: Sequence[Json], metadata: Json) -> Json:
         from harness.transport import tables
 
-        if objects and objects[0].get("kind") == "Scale":
-            columns = tables.built_in_columns("Scale")
-        elif (definition := self._definition()) is not None:
-            versions = {f"{self._kind.group}/{each['name']}": each for each in definition["spec"]["versions"]}
-            columns = tables.printer_columns(versions[self._kind.api_version].get("additionalPrinterColumns", ()))
+        kind = objects[0].get("kind") if objects else self._kind.kind
+        if self._kind.is_custom and kind == self._kind.kind:
+            columns = tables.printer_columns(self._declared_columns())
         else:
-            columns = tables.built_in_columns(self._kind.kind)
+            columns = tables.built_in_columns(str(kind))
         rows = [
             {
                 "cells": [column.cell(tables.Row(obj, self._server.runtime.clock.now)) for column in columns],
@@ -132,6 +130,7 @@ class Renderer:
         head = {"kind": _TABLE, "apiVersion": self._form.api_version, "metadata": metadata}
         return {**head, "columnDefinitions": definitions, "rows": rows}
 
-    def _definition(self) -> Json | None:
-        definitions = self._server.kinds.find("CustomResourceDefinition")
-        return definitions and self._server.find(definitions, ("", self._kind.resource))
+    def _declared_columns(self) -> Sequence[Json]:
+        definition = self._server.find(self._server.kinds.named("CustomResourceDefinition"), ("", self._kind.resource))
+        versions = dig(definition, ("spec", "versions")) or ()
+        return next((v.get("additionalPrinterColumns", ()) for v in versions if v["name"] == self._kind.version), ())

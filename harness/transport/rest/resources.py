@@ -48,7 +48,7 @@ class Resources:
         __tracebackhide__ = True
         renderer = Renderer(self._server, kind, request, is_list=verb in ("list", "deletecollection"))
         body = _decode(verb, request)
-        call = _as_call(verb, kind, route, request, body)
+        call = _as_call(kind, route, request, body)
         try:
             response = self._perform(verb, call, request, body, renderer)
         except ApiError as error:
@@ -93,10 +93,9 @@ def _decode(verb: str, request: Request) -> bodies.Body:
     return bodies.Body(None)
 
 
-def _as_call(verb: str, kind: Kind, route: Route, request: Request, body: bodies.Body) -> rest.Request:
+def _as_call(kind: Kind, route: Route, request: Request, body: bodies.Body) -> rest.Request:
     query = {name: values[0] for name, values in request.query.items()}
-    name = route.name
-    if verb == "watch" and name:
-        query["fieldSelector"], name = f"metadata.name={name}", ""
     user_agent = request.headers.get("user-agent", "")
-    return rest.Request(kind, route.namespace, name, route.subresource or None, query, user_agent, body.duplicates)
+    return rest.Request(
+        kind, route.namespace, route.name, route.subresource or None, query, user_agent, body.duplicates
+    )

@@ -11,8 +11,7 @@ _SUBRESOURCES = {
     "serviceaccounts": ("token",),
 }
 _RESOURCES = {
-    "v1": "bindings componentstatuses podtemplates",
-    "admissionregistration.k8s.io/v1": "validatingadmissionpolicies validatingadmissionpolicybindings",
+    "v1": "bindings componentstatuses",
     "apiregistration.k8s.io/v1": "apiservices",
     "authentication.k8s.io/v1": "selfsubjectreviews tokenreviews",
     "authorization.k8s.io/v1": (
@@ -22,7 +21,6 @@ _RESOURCES = {
     "flowcontrol.apiserver.k8s.io/v1": "flowschemas prioritylevelconfigurations",
     "networking.k8s.io/v1": "ipaddresses servicecidrs",
     "resource.k8s.io/v1": "deviceclasses resourceclaims resourceclaimtemplates resourceslices",
-    "storage.k8s.io/v1": "csistoragecapacities volumeattachments volumeattributesclasses",
 }
 _PATHS = ("/metrics", "/logs", "/debug/", "/openid/", "/.well-known/")
 

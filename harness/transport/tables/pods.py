@@ -47,13 +47,9 @@ def _init_status(row: Row, position: int) -> str:
 def _main_status(row: Row) -> str:
     statuses = row.each("status.containerStatuses")
     trouble = next(filter(None, map(_trouble, statuses)), "")
-    if trouble != "Completed":
-        return trouble
-    is_serving = any(map(_is_serving, statuses))
-    if is_serving and row.holds("Ready"):
-        return "Running"
-    failed = (_trouble(each) for each in statuses if dig(each, ("state", "terminated", "exitCode")))
-    return next(failed, "NotReady" if is_serving else trouble)
+    if trouble == "Completed" and any(map(_is_serving, statuses)):
+        return "Running" if row.holds("Ready") else "NotReady"
+    return trouble
 
 
 def _status(row: Row) -> str:

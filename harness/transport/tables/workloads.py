@@ -110,6 +110,7 @@ COLUMNS = {
         *_template(),
         _SELECTOR,
     ),
+    "Scale": (NAME, number("Desired", "spec.replicas"), number("Available", "status.replicas"), AGE),
     "ReplicaSet": (*_REPLICAS, _SELECTOR),
     "ReplicationController": (*_REPLICAS, wide("Selector", labels("spec.selector"))),
     "StatefulSet": (NAME, Column("Ready", _ready), AGE, *_template()),

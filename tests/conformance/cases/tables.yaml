@@ -26,7 +26,8 @@ objects:
     - {spec: *two, status: {phase: Running, containerStatuses: [{<<: *done, name: a}, {<<: *up, name: b}]}}
     - {spec: *two, status: {phase: Running, containerStatuses: [{<<: *up, name: a}, {<<: *crashing, name: b}]}}
     - {spec: *two, status: {phase: Failed, containerStatuses: [{<<: *done, name: a},
-       {name: b, image: i, state: {terminated: {exitCode: 2}}}]}}
+       {name: b, image: i, state: {terminated: {exitCode: 2, reason: Error}}}]}}
+    - {spec: *two, status: {phase: Failed, containerStatuses: [{name: a, image: i, state: {terminated: {exitCode: 2}}}]}}
     - {spec: *two, status: {phase: Failed, reason: Evicted}}
     - {spec: *init, status: {initContainerStatuses: [{<<: *crashing, name: i}]}}
     - {spec: *init, status: {initContainerStatuses: [{<<: *done, name: i},
