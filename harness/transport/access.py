@@ -68,6 +68,10 @@ def new_folder() -> Path:
 @cache
 def _scratch(process: int) -> str:
     root = tempfile.mkdtemp(prefix=f"{NAME}-")
-    # A forked child inherits the exit handler, and must leave its parent's files alone.
-    atexit.register(lambda: os.getpid() == process and shutil.rmtree(root, ignore_errors=True))
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == process:  # A forked child inherits this handler, and must leave its parent's files alone.
+            shutil.rmtree(root, ignore_errors=True)
+
     return root

@@ -1,6 +1,7 @@
 """`kubernetes.aio` and `kubernetes_asyncio`, in process."""
 
 import asyncio
+from functools import partial
 
 import aiohttp
 import pytest
@@ -70,8 +71,11 @@ async def test_exec(cluster, web, aio):
 async def test_exec_with_input(cluster, web, aio):
     cluster.react("api.exec", lambda action: ExecResult(action.stdin.upper(), exit_code=3))
     async with aio.stream.WsApiClient() as api_client:
-        execute = aio.client.CoreV1Api(api_client).connect_get_namespaced_pod_exec
-        opening = await execute("web", "default", command=["up"], stdin=True, stdout=True, _preload_content=False)
+        core = aio.client.CoreV1Api(api_client)
+        execute = getattr(core, "connect_get_namespaced_pod_exec_without_preload_content", None) or partial(
+            core.connect_get_namespaced_pod_exec, _preload_content=False
+        )
+        opening = await execute("web", "default", command=["up"], stdin=True, stdout=True)
         async with opening as socket:
             await socket.send_bytes(b"\0abc")
             output, outcome = [message.data async for message in socket]

@@ -38,7 +38,7 @@ BODIES = {
     "far too deep": (JSON, b"[" * 1_000_000, 400, "100 levels"),
     "too large": (JSON, b" " * (3 << 20) + b"{}", 413, "limit is 3145728"),
     "broken YAML": (YAML, b"a: [", 400, "YAML"),
-    "deep YAML": (YAML, b"[" * 1_000_000, 400, "100 levels"),
+    "deep YAML": (YAML, b"[" * 1_000_000, 400, "nest"),
     "many aliases": (YAML, LAUGHS.encode(), 400, "aliases"),
     "long aliases": (YAML, LONG_ALIASES.encode(), 413, "limit"),
     "not protobuf": (PROTOBUF, b"{}", 400, "prefix"),

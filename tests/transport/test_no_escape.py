@@ -22,6 +22,7 @@ from harness import make
 
 config.load_kube_config()
 AT_IMPORT = client.CoreV1Api()
+ASYNC_CLIENTS = [name for name in ("kubernetes.aio", "kubernetes_asyncio") if importlib.util.find_spec(name)]
 
 def test_a_client_built_at_import(cluster):
     assert AT_IMPORT.read_namespace("default").metadata.uid == cluster.get("ns", "default").uid
@@ -32,24 +33,29 @@ def test_another_thread(cluster):
     thread.join()
     cluster.actions.where("api.list").assert_once()
 
-def test_exec(cluster):
+@pytest.fixture
+def web(cluster):
     cluster.apply(make.node("n"), make.pod("web", node="n"))
+    cluster.settle()
     cluster.react("api.exec", returns="hello")
-    assert stream.stream(AT_IMPORT.connect_get_namespaced_pod_exec, "web", "default", command=["a"], stdout=True) == "hello"
 
-@pytest.mark.parametrize("name", [name for name in ("kubernetes.aio", "kubernetes_asyncio") if importlib.util.find_spec(name)])
-async def test_an_async_client_first_imported_in_the_test(cluster, name):
-    aio_client, aio_config = (importlib.import_module(f"{name}.{part}") for part in ("client", "config"))
+def test_exec(web):
+    execute = AT_IMPORT.connect_get_namespaced_pod_exec
+    assert stream.stream(execute, "web", "default", command=["a"], stdout=True) == "hello"
+
+@pytest.mark.parametrize("name", ASYNC_CLIENTS)
+async def test_an_async_client_first_imported_in_the_test(cluster, web, name):
+    aio = importlib.import_module(name)
     for config_file in (None, "users-kubeconfig"):
-        await aio_config.load_kube_config(config_file)
-        async with aio_client.ApiClient() as api:
-            await aio_client.CoreV1Api(api).list_node()
+        await aio.config.load_kube_config(config_file)
+        async with aio.client.ApiClient() as api, aio.stream.WsApiClient() as ws:
+            await aio.client.CoreV1Api(api).list_node()
+            await aio.client.CoreV1Api(ws).connect_get_namespaced_pod_exec("web", "default", command=["a"], stdout=True)
     cluster.actions.where("api.list").assert_count(2)
 
 def test_outside_a_cluster_the_users_configuration_is_back():
-    for name in ("kubernetes", "kubernetes.aio", "kubernetes_asyncio"):
-        if importlib.util.find_spec(name):
-            assert importlib.import_module(f"{name}.config.kube_config").KUBE_CONFIG_DEFAULT_LOCATION == "users-kubeconfig"
+    for name in ("kubernetes", *ASYNC_CLIENTS):
+        assert importlib.import_module(name).config.kube_config.KUBE_CONFIG_DEFAULT_LOCATION == "users-kubeconfig"
     assert client.Configuration.get_default_copy().host == AT_IMPORT.api_client.configuration.host
 """
 

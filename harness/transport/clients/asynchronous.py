@@ -20,10 +20,10 @@ def intercept(rest: ModuleType) -> None:
     wrap_attribute(rest.RESTClientObject, "retry_client", _routed_retry_client)
 
 
-def _routed_retry_client(retry_client: Any) -> Any:
+def _routed_retry_client(rest_client: Any, retry_client: Any) -> Any:
     """A retrying client keeps the session that it was built with, which may be from before the test."""
-    if not isinstance(retry_client._client, RoutedSession):
-        retry_client._client = RoutedSession(retry_client._client)
+    if retry_client is not None and not isinstance(retry_client._client, RoutedSession):
+        retry_client._client = RoutedSession(rest_client, retry_client._client)
     return retry_client
 
 
@@ -34,10 +34,21 @@ def _let_others_run() -> Generator[None, None, None]:
 
 
 class RoutedSession:
-    """Stands in front of the client's own session."""
+    """Stands in front of the client's own session, even one that it has yet to make: exec uses a new one unseen."""
 
-    def __init__(self, session: Any) -> None:
-        self._own_session = session
+    def __init__(self, rest_client: Any, session: Any) -> None:
+        self._rest_client = rest_client
+        self._session = session
+
+    @property
+    def _own_session(self) -> Any:
+        if self._session is None:
+            self._session = self._rest_client.pool_manager = self._rest_client._create_pool_manager()
+        return self._session
+
+    async def close(self) -> None:
+        if self._session is not None:
+            await self._session.close()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._own_session, name)

@@ -15,7 +15,7 @@ from harness.transport.rest.streams import Stream, StreamIdle
 
 
 def intercept(rest: ModuleType) -> None:
-    wrap_attribute(rest.RESTClientObject, "pool_manager", RoutedPool)
+    wrap_attribute(rest.RESTClientObject, "pool_manager", lambda _, pool: RoutedPool(pool))
 
 
 class RoutedPool(PoolManager):

@@ -6,15 +6,15 @@ from typing import Any
 from harness.transport.clients import routing
 
 
-def wrap_attribute(owner: type, name: str, wrapper: Callable[[Any], Any]) -> None:
-    """Hand out `wrapper(value)` while routing is engaged. As a property, this also catches instances built earlier."""
+def wrap_attribute(owner: type, name: str, wrapper: Callable[[Any, Any], Any]) -> None:
+    """Hand out `wrapper(instance, value)` while routing is engaged. A property also catches instances built earlier."""
 
     def read(instance: object) -> Any:
         try:
             value = vars(instance)[name]
         except KeyError:
             raise AttributeError(name) from None
-        return wrapper(value) if value is not None and routing.is_engaged() else value
+        return wrapper(instance, value) if routing.is_engaged() else value
 
     def write(instance: object, value: Any) -> None:
         vars(instance)[name] = value

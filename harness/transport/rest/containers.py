@@ -87,7 +87,7 @@ def open_exec(
 
 def _action(point: str, api: Api, route: Route, request: Request, **details: Any) -> Action:
     pod = api.find("Pod", route.name, route.namespace)
-    containers = dig(pod, ("spec", "containers")) or ()
+    containers = dig(pod, ("spec", "containers")) or []
     container = request.text("container") or (containers[0]["name"] if len(containers) == 1 else None)
     details |= {"container": container, "node": dig(pod, ("spec", "nodeName")), "subresource": route.subresource}
     return Action(point, api.actor, "Pod", route.namespace, route.name, pod, **details)

@@ -80,7 +80,7 @@ def _struct(message: Wire, table: Any, depth: int) -> dict[str, Any]:
     for number, wire in _fields(message):
         entry = table.get(number)
         if isinstance(entry, tuple):
-            _add(result, *entry, wire, depth + 1)
+            _add(result, entry[0], entry[1], wire, depth + 1)
         elif entry is not None:
             result.update(_struct(wire, entry, depth))
     return result

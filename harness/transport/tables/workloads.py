@@ -85,7 +85,7 @@ def _targets(row: Row) -> str:
         current = row.get("status.currentCPUUtilizationPercentage")
         return f"cpu: {_UNKNOWN if current is None else f'{current}%'}/{percent}%"
     specs = row.each("spec.metrics")
-    statuses = [*row.each("status.currentMetrics"), *[{}] * len(specs)]
+    statuses: list[Json] = [*row.each("status.currentMetrics"), *[{}] * len(specs)]
     shown = ", ".join(map(_metric, specs[:_METRICS_SHOWN], statuses)) or NONE
     return f"{shown} + {len(specs) - _METRICS_SHOWN} more..." if len(specs) > _METRICS_SHOWN else shown
 
