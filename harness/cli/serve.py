@@ -95,8 +95,10 @@ def _stop_signals() -> Iterator[threading.Event]:
 
 def _report_errors(cluster: "Cluster") -> None:
     """There is no test to fail, so what went wrong inside the cluster is printed."""
+    from harness.cluster import wiring_of
+
     try:
-        cluster._runtime.verify()
+        wiring_of(cluster).runtime.verify()
     except Exception:
         traceback.print_exc()
 

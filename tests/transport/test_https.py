@@ -9,6 +9,7 @@ import pytest
 from kubernetes import client, config
 
 from harness import ApiError, Cluster, make
+from harness.cluster import wiring_of
 from tests.conformance.check_api.connection import Exchange, Server
 
 pytestmark = pytest.mark.cluster(scheduler=False, controllers=False, agents=False)
@@ -38,7 +39,7 @@ def test_an_error_in_a_reaction_is_a_500_and_fails_the_test():
 
 async def test_a_vanished_watcher_is_forgotten(cluster, https):
     Exchange(https, "GET", "/api/v1/nodes?watch=true", None, None).close()
-    await cluster.wait_for(lambda: not cluster._wiring.gateway._handler._streams[0].on_finish)
+    await cluster.wait_for(lambda: not wiring_of(cluster).gateway._handler._streams[0].on_finish)
     assert cluster.end_watches() == 0
 
 
