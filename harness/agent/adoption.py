@@ -30,7 +30,9 @@ def adopt(node: NodeAgent, pod: Object, now: Moment) -> PodWorker:
     for container in worker.containers:
         _resume(worker, container, by_name.get(container.name), now)
     if not worker.final_phase:
-        worker.address = status.get("podIP") or node.take_address(worker)
+        worker.address = status.get("podIP", "")
+        # Its volumes were mounted once, even if a dump has left their sources out.
+        worker.mounts = {volume["name"]: [] for volume in pod["spec"].get("volumes") or ()}
         node.install(worker.build_allocation(), worker)
     return worker
 

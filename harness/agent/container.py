@@ -69,6 +69,14 @@ class Container:
             return restart_policy == "Always" and self.role is Role.MAIN
         return restart_policy != "Never"
 
+    def replace(self) -> None:
+        """Its image has changed: the new one starts at once, whatever became of the old."""
+        self.kept_status = self.created_at = None
+        self.not_before = self.crashes = self.pull_failures = 0
+        self.must_run |= self.running is not None
+        if self.waiting is not None:
+            self.waiting = "ContainerCreating", ""
+
     def is_ready(self, now: Moment) -> bool:
         if self.role is Role.INIT:
             return self.exit_code == 0
@@ -82,7 +90,9 @@ class Container:
         if self.kept_status is not None:
             return self.kept_status
         process = self.process
-        if process is None or self.waiting is not None:
+        # One that exited only to be replaced must not show as terminated: some policies allow no way back from that.
+        is_replaced = self.must_run and self.role is Role.MAIN and not self.running
+        if process is None or self.waiting is not None or is_replaced:
             reason, message = self.waiting or (default_wait, "")
             details = FrozenDict(reason=reason, message=message) if message else FrozenDict(reason=reason)
             state, last = FrozenDict(waiting=details), process

@@ -7,14 +7,14 @@ from harness.core.action import Action
 from harness.core.clock import format_duration
 from harness.core.errors import ApiError, WaitTimeout
 from harness.model import pods
-from harness.model.objects import Object, controller_of, full_name
+from harness.model.objects import Object, controller_of, full_name, key_of
 from harness.model.selectors import label_selector
 
 RETRY_SECONDS = 5
 
 
 class DrainError(RuntimeError):
-    """A node could not be drained. It stays cordoned."""
+    """A node could not be drained. If it was cordoned, it stays so."""
 
 
 class DrainTimeout(DrainError, WaitTimeout):
@@ -26,17 +26,66 @@ def drain(
 ) -> list[str]:
     __tracebackhide__ = True
     api.loop.advance(0)  # This also refuses a call from a reaction or another thread before anything is changed.
-    node = api.get("Node", name)
-    if not (node.get("spec") or {}).get("unschedulable"):
-        api.patch(node, {"spec": {"unschedulable": True}})
-    listing = Action("api.list", api.actor, "Pod")
-    present = api.reactors.step(listing, lambda: api.list("Pod", fields=f"spec.nodeName={name}"))
-    targets = [pod for pod in present if not _stays(pod)]
+    targets = [pod for pod in _cordon_and_list(api, name) if not _stays(pod)]
     _check_protections(name, targets, force, delete_emptydir_data)
-    errors = _evict_all(api, name, targets, timeout, grace_period)
-    if errors:
-        raise DrainError(f"could not drain {name}:" + "".join(f"\n  {line}" for line in errors))
+    deadline = api.clock.elapsed + timeout
+    evictions = _Evictions(api, targets, grace_period)
+    evictions.attempt()
+    while evictions.refused and deadline - api.clock.elapsed >= RETRY_SECONDS:
+        api.loop.advance(RETRY_SECONDS)
+        evictions.attempt()
+    if not api.loop.run_until(evictions.are_over, max(deadline - api.clock.elapsed, 0)):
+        headline = f"could not drain {name} within {format_duration(timeout)}:"
+        raise DrainTimeout("\n  ".join([headline, *evictions.obstacles()]))
+    if evictions.errors:
+        raise DrainError("\n  ".join([f"could not drain {name}:", *evictions.errors]))
     return [full_name(pod) for pod in targets]
+
+
+class _Evictions:
+    def __init__(self, api: Api, targets: list[Object], grace_period: int | None) -> None:
+        self._api = api
+        self._grace_period = grace_period
+        self._leaving: list[Object] = []
+        self.refused = targets
+        self.errors: list[str] = []  # Those that are not worth a retry.
+
+    def attempt(self) -> None:
+        candidates, self.refused = self._present(self.refused), []
+        for pod in candidates:
+            try:
+                self._api.evict(pod, grace_period=self._grace_period)
+                self._leaving.append(pod)
+            except ApiError as error:
+                if error.code == 429:
+                    self.refused.append(pod)
+                elif self._present([pod]):
+                    self.errors.append(f"{full_name(pod)}: {error}")
+            self._api.loop.settle()
+
+    def are_over(self) -> bool:
+        return not self._present([*self.refused, *self._leaving])
+
+    def obstacles(self) -> list[str]:
+        held = [_why_refused(self._api, pod) for pod in self._present(self.refused)]
+        return held + [f"{full_name(pod)} is still terminating" for pod in self._present(self._leaving)] + self.errors
+
+    def _present(self, candidates: Sequence[Object]) -> list[Object]:
+        """Not those that another pod of the same name has replaced."""
+        current = self._api.objects("Pod")
+        return [pod for pod in candidates if key_of(pod) in current and current[key_of(pod)].uid == pod.uid]
+
+
+def _cordon_and_list(api: Api, name: str) -> list[Object]:
+    __tracebackhide__ = True
+    node = api.get("Node", name)
+    try:
+        if not (node.get("spec") or {}).get("unschedulable"):
+            api.patch(node, {"spec": {"unschedulable": True}})
+        listing = Action("api.list", api.actor, "Pod")
+        return api.reactors.step(listing, lambda: api.list("Pod", fields=f"spec.nodeName={name}"))
+    except ApiError as error:
+        raise DrainError(f"could not drain {name}: {error}") from error
 
 
 def _stays(pod: Object) -> bool:
@@ -57,40 +106,6 @@ def _check_protections(name: str, targets: Sequence[Object], force: bool, delete
     lines = [f"\n  {why}: {', '.join(map(full_name, refused))}" for why, refused in refusals.items() if refused]
     if lines:
         raise DrainError(f"will not drain {name}, which has{''.join(lines)}")
-
-
-def _evict_all(api: Api, name: str, targets: list[Object], timeout: float, grace_period: int | None) -> list[str]:
-    """Returns the errors that are not worth a retry."""
-    __tracebackhide__ = True
-    deadline = api.clock.elapsed + timeout
-    refused, leaving, errors = targets, [], []
-    while True:
-        attempts, refused = [pod for pod in refused if _exists(api, pod)], []
-        for pod in attempts:
-            try:
-                api.evict(pod, grace_period=grace_period)
-                leaving.append(pod)
-            except ApiError as error:
-                if error.code == 429:
-                    refused.append(pod)
-                elif error.code != 404:
-                    errors.append(f"{full_name(pod)}: {error}")
-            api.loop.settle()
-        remaining = deadline - api.clock.elapsed
-        if refused and remaining >= RETRY_SECONDS:
-            api.loop.advance(RETRY_SECONDS)
-        elif api.loop.run_until(lambda: not any(_exists(api, pod) for pod in (*refused, *leaving)), max(remaining, 0)):  # noqa: B023
-            return errors
-        else:
-            lines = [_why_refused(api, pod) for pod in refused if _exists(api, pod)]
-            lines += [f"{full_name(pod)} is still terminating" for pod in leaving if _exists(api, pod)]
-            waited = f"could not drain {name} within {format_duration(timeout)}:"
-            raise DrainTimeout("\n  ".join([waited, *lines, *errors]))
-
-
-def _exists(api: Api, pod: Object) -> bool:
-    current = api.find("Pod", pod.name, pod.namespace)
-    return current is not None and current.uid == pod.uid
 
 
 def _why_refused(api: Api, pod: Object) -> str:

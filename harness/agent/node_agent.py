@@ -1,15 +1,15 @@
 """`NodeAgent`: one node's systemd, files and evaluator, which its Kubernetes pods and its soil pods share."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from harness.agent import pod_allocation
 from harness.agent.soil.allocation import Allocation
-from harness.agent.soil.files import FakeFiles
+from harness.agent.soil.files import FakeFiles, NodeError
 from harness.agent.soil.instructions import (
     BlobInstruction,
-    CommandInstruction,
     Instruction,
     UnitInstruction,
 )
@@ -68,14 +68,15 @@ class NodeAgent:
     def install(self, allocation: Allocation, worker: "PodWorker | None" = None) -> None:
         """Put in place, with no action, what is taken to have been there all along."""
         for instruction in Evaluation(None, allocation).plan:
-            if not isinstance(instruction, CommandInstruction) or instruction.action != "reload":
+            with suppress(NodeError):
                 instruction.execute(self.systemd, self.files)
         self.provisioner.evaluator.state.adopt(allocation)
         if worker is not None:
             self._subjects[worker.name], worker.allocation = worker, allocation
             for container in worker.containers:
                 if container.running:
-                    self.systemd.run("start", worker.unit_of(container).name)
+                    with suppress(NodeError):
+                        self.systemd.run("start", worker.unit_of(container).name)
 
     def problem_of(self, name: str) -> str:
         """Why a pod's units and files are not all in place."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from harness.agent.container import Container, Role
 from harness.agent.moments import Moment, timestamp_of
-from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json
+from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json, dig
 
 if TYPE_CHECKING:
     from harness.agent.worker import PodWorker
@@ -39,10 +39,21 @@ def pod_status(worker: "PodWorker", pod: Json, now: Moment) -> FrozenDict:
     first = [container for container in worker.containers if container.role is not Role.MAIN]
     wait = "PodInitializing" if first else "ContainerCreating"
     if first:
-        status["initContainerStatuses"] = FrozenList([container.status(now, wait) for container in first])
+        reported = {entry["name"]: entry for entry in status.get("initContainerStatuses") or ()}
+        entries = [_init_entry(worker, it, it.status(now, wait), reported.get(it.name)) for it in first]
+        status["initContainerStatuses"] = FrozenList(entries)
     main = sorted(worker.containers[len(first) :], key=lambda container: container.name)
     status["containerStatuses"] = FrozenList([container.status(now, wait) for container in main])
     return FrozenDict(status)
+
+
+def _init_entry(worker: "PodWorker", container: Container, entry: Json, reported: Json | None) -> Json:
+    """The API lets no init container leave a final state, so a second run after a reboot shows only when it ends."""
+    ending = dig(reported, ("state", "terminated"))
+    if reported is None or ending is None or container.role is Role.SIDECAR or "terminated" in entry["state"]:
+        return entry
+    may_restart = worker.restart_policy == "Always" or (worker.restart_policy == "OnFailure" and ending["exitCode"])
+    return entry if may_restart else reported
 
 
 def _live_phase(containers: Sequence[Container]) -> str:
@@ -79,7 +90,7 @@ def _condition(type_: str, status: str, reason: str, message: str, since: str, g
     """Cached, so that pods which change together share their conditions."""
     optional = {"observedGeneration": generation, "reason": reason, "message": message}
     filled = {key: value for key, value in optional.items() if value}
-    return FrozenDict(type=type_, status=status, lastProbeTime=None, lastTransitionTime=since, **filled)
+    return FrozenDict(type=type_, status=status, lastTransitionTime=since, **filled)
 
 
 def _initialized(worker: "PodWorker", phase: str) -> _Finding:

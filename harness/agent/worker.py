@@ -141,17 +141,20 @@ class PodWorker:
             self.is_stale = True
         if pod["spec"] is old["spec"]:
             return
+        if pod["spec"].get("ephemeralContainers"):
+            self._warn_of("ephemeral containers are stored, but never start")
         specs = {it["name"]: it for it in (*(pod["spec"].get("initContainers") or ()), *pod["spec"]["containers"])}
         for container in self.containers:
             spec = specs.get(container.name, container.spec)
-            is_new_image, container.spec = spec.get("image") != container.spec.get("image"), spec
-            if is_new_image:
+            before, container.spec = container.spec, spec
+            if spec.get("image") != before.get("image"):
                 self.is_stale, self.keeps_status = True, False
-                container.kept_status, container.created_at = None, None
-                container.not_before = container.crashes = container.pull_failures = 0
-                container.must_run |= container.running is not None
-                if container.waiting is not None:
-                    container.waiting = "ContainerCreating", ""
+                container.replace()
+            if spec.get("resources") != before.get("resources"):
+                self._warn_of("a resize in place is stored, but the node neither checks nor reports it")
+
+    def _warn_of(self, limit: str) -> None:
+        self.node.cluster.api.runtime.warn_once(limit, f"Pod {self.name}: {limit}")
 
     def _deadline(self) -> Moment:
         allowed: int | None = self.pod["spec"].get("activeDeadlineSeconds")
@@ -219,7 +222,7 @@ class PodWorker:
                     supervisor.stop(self, container, now, self.kill_at)
                     supervisor.observe(self, container, now)
                 if not container.running and container.process is not None:
-                    container.waiting = None
+                    container.waiting, container.must_run = None, False
             is_waiting = is_waiting or any(container.running for container in group)
         if not is_waiting:
             has_succeeded = all(it.exit_code == 0 for it in self.containers if it.role is Role.MAIN)

@@ -7,7 +7,7 @@ from harness.api.indexers import by_node
 from harness.controllers.builtin import BuiltIn, attempt_all, status_of
 from harness.core.clock import MICROS
 from harness.model import pods
-from harness.model.conditions import conditions_of, with_condition
+from harness.model.conditions import condition_of, conditions_of, with_condition
 from harness.model.frozen import Json, replace
 from harness.model.objects import Object, full_name, is_terminating
 from harness.model.taints import taints_of, tolerates, tolerations_of
@@ -15,7 +15,6 @@ from harness.model.taints import taints_of, tolerates, tolerations_of
 _DISRUPTION = {
     "type": "DisruptionTarget",
     "status": "True",
-    "lastProbeTime": None,
     "reason": "DeletionByTaintManager",
     "message": "Taint manager: deleting due to NoExecute taint",
 }
@@ -43,7 +42,7 @@ class TaintEvictionController(BuiltIn):
         for pod in self.api.index("Pod", by_node)[node.name]:
             allowed = math.inf if is_terminating(pod) else _tolerated_seconds(pod, taints)
             if allowed != math.inf:
-                running[pod.uid] = earlier.get(pod.uid, now)
+                running[pod.uid] = earlier[pod.uid] if pod.uid in earlier else now - self._head_start(pod, taints)
                 time_left.append((pod, allowed - (now - running[pod.uid]) / MICROS))
             elif pod.uid in earlier and not is_terminating(pod):
                 self.api.event(pod, "Normal", "TaintManagerEviction", f"Cancelling deletion of Pod {full_name(pod)}")
@@ -56,6 +55,15 @@ class TaintEvictionController(BuiltIn):
     def _on_pod(self, old: Object | None, new: Object | None) -> None:
         if new is not None and pods.node_name(new) in self._countdowns and (old is None or old["spec"] != new["spec"]):
             self.enqueue(("", pods.node_name(new)))
+
+    def _head_start(self, pod: Object, taints: Sequence[Json]) -> int:
+        """The microseconds for which a pod had been under the taints before it was loaded or its cluster was forked."""
+        placed = (condition_of(pod, "PodScheduled") or {}).get("lastTransitionTime") or pod["metadata"].get(
+            "creationTimestamp"
+        )
+        ages = [self.api.clock.since(taint["timeAdded"]) for taint in taints if taint.get("timeAdded")]
+        age = min(*ages, self.api.clock.since(placed)) if ages and placed else 0
+        return max(int(age), 0) * MICROS  # Whole seconds, as the timestamps are.
 
     def _evict(self, pod: Object) -> None:
         self.api.event(pod, "Normal", "TaintManagerEviction", f"Marking for deletion Pod {full_name(pod)}")

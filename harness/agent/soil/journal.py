@@ -9,16 +9,20 @@ from typing import NamedTuple
 
 from harness.agent.soil.allocation import Allocation, SystemPaths
 from harness.agent.soil.instructions import (
+    DEPLOY_COMMAND,
     DESTROY_COMMAND,
     ENABLE,
     CommandInstruction,
     DeleteUnitInstruction,
+    DestroyBlobInstruction,
+    EnableUnitInstruction,
     Instruction,
     UnitInstruction,
 )
 from harness.agent.soil.plan import Evaluation
 
 _Subject = tuple[str, str]
+_REBOOTED = "the node rebooted"
 
 
 class Debt(NamedTuple):
@@ -43,18 +47,24 @@ class Journal:
         return "; ".join(f"{it.instruction}: {it.error}" for it in self.owed_by(pod) if it.error is not None)
 
     def note_reboot(self, allocations: Iterable[Allocation], paths: SystemPaths) -> None:
-        """Owe a stop to the units that came up although they are to go, and a removal to the runtime pods.
-
-        Those have lost their units, so nothing else would recover their blobs.
-        """
+        """Owe what a reboot has made necessary."""
+        runtime = f"{paths.runtime}/"
         for pod, instruction, _ in list(self.debts.values()):
-            if isinstance(instruction, DeleteUnitInstruction) and instruction.unit_file.destroy == "stop":
-                stop = CommandInstruction(DESTROY_COMMAND, instruction.unit_file, "stop")
-                self.debts.setdefault(_subject(stop), Debt(pod, stop, "the node rebooted"))
+            # The boot has started a unit that was still to be deleted, and not one that was still to be enabled.
+            command = {DeleteUnitInstruction: "stop", EnableUnitInstruction: "start"}.get(type(instruction))
+            if command and isinstance(instruction, UnitInstruction) and not instruction.path.startswith(runtime):
+                phase = DESTROY_COMMAND if command == "stop" else DEPLOY_COMMAND
+                owed = CommandInstruction(phase, instruction.unit_file, command)
+                self.debts.setdefault(_subject(owed), Debt(pod, owed, _REBOOTED))
+        # Runtime pods have lost their units, so nothing would recover and remove their blobs.
         for allocation in allocations:
-            if allocation.pod_unit.path.startswith(f"{paths.runtime}/"):
+            if allocation.pod_unit.path.startswith(runtime):
                 for instruction in Evaluation(allocation, None).plan:
-                    self.record(allocation.name, instruction, "the node rebooted")
+                    if isinstance(instruction, DestroyBlobInstruction):
+                        self.record(allocation.name, instruction, _REBOOTED)
+                    elif isinstance(instruction, DeleteUnitInstruction):
+                        self.debts.pop(_subject(instruction), None)
+                        self._forgive_unit(instruction.unit_file.name)
                 self.committed[allocation.name] = None
 
     def is_owed(self, instruction: Instruction) -> bool:

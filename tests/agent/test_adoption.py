@@ -1,0 +1,110 @@
+"""Pods that were running before the agents met them: loaded ones, and those of a fork."""
+
+from harness import make
+from tests.agent.helpers import NODE, commands, first, is_ready, run, running, state, status
+
+
+def test_a_loaded_pod_keeps_its_status_and_gets_no_command(cluster):
+    (loaded,) = cluster.load(running("web"))
+    cluster.advance("1h")
+    assert cluster.node(NODE).units["default_web_main.service"].active
+    cluster.node(NODE).restart_agent()
+    cluster.patch("Pod", "web", {"metadata": {"labels": {"seen": "yes"}}})
+    cluster.settle()
+
+    assert status(cluster) == loaded["status"]
+    cluster.actions.where("*", actor="agent").assert_none()
+
+
+def test_a_loaded_pod_carries_on_from_its_status(cluster):
+    cluster.load(running("web", spec={"volumes": [{"name": "v", "secret": {"secretName": "not-in-the-dump"}}]}))
+    cluster.pod("web").crash()
+    cluster.settle()
+
+    assert (first(cluster)["restartCount"], status(cluster)["podIP"]) == (4, "10.244.0.2")
+    assert first(cluster)["lastState"]["terminated"]["startedAt"] == "2024-12-01T00:00:00Z"
+
+
+def test_a_loaded_pod_is_stopped_when_it_is_deleted(cluster):
+    cluster.image("web", stops_in=5)
+    cluster.load(make.pod("web", node=NODE, image="web") | {"status": {"phase": "Running"}})
+    cluster.delete("Pod", "web")
+    cluster.advance(4)
+    assert status(cluster) == {"phase": "Running"}
+
+    cluster.advance(1)
+    assert (cluster.list("Pod"), commands(cluster)) == ([], [("stop", "main", 0)])
+
+
+def test_a_loaded_pod_that_is_terminating_goes_when_its_time_is_up(cluster):
+    pod = running("web")
+    pod["metadata"] |= {"deletionTimestamp": "2025-01-01T00:00:20Z", "deletionGracePeriodSeconds": 30}
+    cluster.load(pod)
+    cluster.advance(19)
+    assert is_ready(cluster)
+
+    cluster.advance(1)
+    assert (cluster.list("Pod"), commands(cluster)) == ([], [])
+
+
+def test_a_loaded_crash_loop_stays_as_it_was_until_the_node_reboots(cluster):
+    pod = running("web")
+    pod["status"]["containerStatuses"][0] |= {"ready": False, "state": {"waiting": {"reason": "CrashLoopBackOff"}}}
+    cluster.load(pod)
+    cluster.node(NODE).restart_agent()
+    cluster.advance("1h")
+    assert state(first(cluster)) == "CrashLoopBackOff"
+
+    cluster.node(NODE).reboot()
+    cluster.settle()
+    assert state(first(cluster)) == "running"
+
+
+def test_a_loaded_pod_is_ready_again_when_its_node_recovers(cluster):
+    cluster.load(running("web", tolerations=[{"operator": "Exists"}]))
+    cluster.node(NODE).fail()
+    cluster.advance(60)
+    assert not is_ready(cluster)
+
+    cluster.node(NODE).recover()
+    cluster.settle()
+    assert is_ready(cluster)
+
+
+def test_new_pods_count_and_avoid_what_loaded_pods_have(cluster):
+    cluster.load(running("old", cpu=32))
+    cluster.apply(make.pod("big", node=NODE, cpu=1))
+    run(cluster)
+
+    assert status(cluster, "big")["reason"] == "OutOfcpu"
+    assert status(cluster)["podIP"] == "10.244.0.3"
+
+
+def test_a_fork_has_the_scripts_timers_and_nodes_of_the_original(cluster):
+    cluster.image("job", runs_for=100)
+    cluster.apply(make.node("dark"))
+    run(cluster, "job", restartPolicy="Never")
+    cluster.node("dark").fail()
+    cluster.node(NODE).soil.sync('pod "dns" { unit "dns.service" {} }')
+    cluster.advance(40)
+
+    with cluster.fork() as fork:
+        fork.apply(make.pod("stranded", node="dark"))
+        fork.advance(59)
+        fork.actions.where("agent.*").assert_none()
+        assert fork.node(NODE).units["dns.service"].active
+        fork.advance(1)
+        assert (status(fork, "job")["phase"], status(fork, "stranded")["phase"]) == ("Succeeded", "Pending")
+    assert status(cluster, "job")["phase"] == "Running"
+
+
+def test_a_toleration_that_was_running_out_goes_on_doing_so_in_a_fork(cluster):
+    run(cluster)
+    cluster.node(NODE).fail()
+    cluster.advance(200)
+
+    with cluster.fork() as fork:
+        fork.advance(149)
+        assert "deletionTimestamp" not in fork.get("Pod", "web")["metadata"]
+        fork.advance(1)
+        assert "deletionTimestamp" in fork.get("Pod", "web")["metadata"]

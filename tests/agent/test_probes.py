@@ -1,0 +1,119 @@
+"""Startup, readiness and liveness probes, and readiness gates."""
+
+import random
+
+from harness.agent.moments import NEVER, SECOND
+from harness.agent.probes import verdicts
+from tests.agent.helpers import commands, condition, container, events, first, is_ready, probe, run
+
+
+def run_probed(cluster, **probes):
+    run(cluster, containers=[container("web", **probes)])
+
+
+def test_readiness_waits_for_the_first_probe_that_is_answered(cluster):
+    cluster.image("web", ready_after=12)
+    run_probed(cluster, readinessProbe=probe(initialDelaySeconds=5, periodSeconds=10))
+    cluster.advance(14)
+    assert not is_ready(cluster)
+
+    cluster.advance(1)
+    assert is_ready(cluster)
+
+
+def test_passing_probes_keep_no_timer(cluster):
+    run_probed(cluster, readinessProbe=probe(), livenessProbe=probe(), startupProbe=probe())
+
+    assert is_ready(cluster)
+    assert cluster._runtime.loop.next_due is None
+
+
+def test_a_liveness_probe_kills_a_slow_starter(cluster):
+    cluster.image("web", ready_after=60)
+    run_probed(cluster, livenessProbe=probe())
+    cluster.advance(20)
+
+    assert commands(cluster) == [("start", "web", 0), ("stop", "web", 20), ("restart", "web", 20)]
+    assert events(cluster)["Killing"] == "Container web failed liveness probe, will be restarted"
+
+
+def test_a_startup_probe_protects_a_slow_starter(cluster):
+    cluster.image("web", ready_after=60)
+    run_probed(cluster, livenessProbe=probe(), startupProbe=probe(failureThreshold=30))
+    cluster.advance(59)
+    assert not first(cluster)["started"]
+
+    cluster.advance(1)
+    assert (is_ready(cluster), first(cluster)["restartCount"]) == (True, 0)
+
+
+def test_a_startup_probe_gives_up(cluster):
+    cluster.image("web", ready_after="1h")
+    run_probed(cluster, startupProbe=probe())
+    cluster.advance(20)
+
+    assert first(cluster)["restartCount"] == 1
+    assert events(cluster)["Unhealthy"].startswith("Startup probe failed")
+
+
+def test_a_container_that_hangs_goes_unready_and_is_then_restarted(cluster):
+    run_probed(cluster, readinessProbe=probe(periodSeconds=2), livenessProbe=probe())
+    cluster.pod("web").hang()
+    cluster.advance(5)
+    assert is_ready(cluster)
+
+    cluster.advance(1)
+    assert not is_ready(cluster)
+
+    cluster.advance(24)
+    assert (is_ready(cluster), first(cluster)["restartCount"]) == (True, 1)
+
+
+def test_readiness_can_be_set_by_hand(cluster):
+    run(cluster, containers=["a", "b"])
+    cluster.pod("web").set_ready(False, container="b")
+    cluster.settle()
+    assert condition(cluster, "Ready")["message"] == "containers with unready status: [b]"
+
+    cluster.pod("web").set_ready(True)
+    cluster.settle()
+    assert is_ready(cluster)
+
+
+def test_a_readiness_gate_holds_the_pod(cluster):
+    run(cluster, readinessGates=[{"conditionType": "example.com/lb"}])
+    assert condition(cluster, "Ready")["reason"] == "ReadinessGatesNotReady"
+    assert condition(cluster, "ContainersReady")["status"] == "True"
+
+    conditions = [*cluster.get("Pod", "web")["status"]["conditions"], {"type": "example.com/lb", "status": "True"}]
+    cluster.patch("Pod", "web", {"status": {"conditions": conditions}})
+    cluster.settle()
+    assert is_ready(cluster)
+
+
+def probe_every_second(spec, up, hang):
+    """The second at which a kubelet that really probes would kill the container."""
+    has_started, failures = "startupProbe" not in spec, 0
+    for second in range(400):
+        for kind in ("startupProbe", "livenessProbe"):
+            settings = spec.get(kind)
+            if settings is None or has_started != (kind == "livenessProbe"):
+                continue
+            since_first = second - settings["initialDelaySeconds"]
+            if since_first >= 0 and since_first % settings["periodSeconds"] == 0:
+                failures = 0 if up <= second < hang else failures + 1
+                has_started = has_started or not failures
+                if failures == settings["failureThreshold"]:
+                    return second
+    return NEVER
+
+
+def test_the_verdicts_are_those_of_probing_every_period():
+    rng = random.Random(0)
+    for _ in range(500):
+        limits = {"initialDelaySeconds": (0, 20), "periodSeconds": (1, 12), "failureThreshold": (1, 5)}
+        kinds = rng.sample(["startupProbe", "livenessProbe"], rng.randint(1, 2))
+        spec = {kind: {key: rng.randint(*bounds) for key, bounds in limits.items()} for kind in kinds}
+        up, hang = rng.randint(0, 40), rng.choice([NEVER, rng.randint(0, 80)])
+
+        assert verdicts(spec, 0, up * SECOND, hang * SECOND).killed_at / SECOND == probe_every_second(spec, up, hang)
