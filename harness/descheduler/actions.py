@@ -31,8 +31,10 @@ class VoteAction(Action):
     @classmethod
     def on(cls, pod: Object, handle: Any) -> Self:
         metadata, node = pod.get("metadata") or {}, (pod.get("spec") or {}).get("nodeName")
-        names = {"namespace": metadata.get("namespace"), "name": metadata.get("name")}
-        return cls(actor=ACTOR, kind="Pod", object=pod, node=node, handle=handle, **names)
+        namespace, name = metadata.get("namespace"), metadata.get("name")
+        return cls(  # type: ignore[call-arg]
+            actor=ACTOR, kind="Pod", namespace=namespace, name=name, object=pod, node=node, handle=handle
+        )
 
 
 @dataclass(slots=True, eq=False, repr=False)

@@ -1,7 +1,11 @@
 """What every descheduler plugin is made of: a class, and a frozen dataclass of its arguments."""
 
+import copy
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+if TYPE_CHECKING:
+    from harness.descheduler.handle import Handle
 
 
 @dataclass(frozen=True)
@@ -21,12 +25,22 @@ class DeschedulerPlugin:
 
     - `deschedule(nodes)` and `balance(nodes)` evict through `self.handle`, and return `None` or a `Status`.
     - `filter(pod)` and `pre_eviction_filter(pod)` return `True`, `False`, or a `Status` that says why not.
+
+    `self.args` and `self.handle` are those of the profile that is calling.
     """
 
     Args: ClassVar[type[PluginArgs]] = PluginArgs
     args: Any = None
-    handle: Any = None
+    handle: "Handle" = None  # type: ignore[assignment]
 
-    @property
-    def name(self) -> str:
-        return type(self).__name__
+    def prepare(self) -> None:
+        """Called for each profile before a cycle evicts anything.
+
+        A `ConfigError` refuses the policy, and a `PluginError` makes the cycle skip this profile.
+        """
+
+    def fork(self) -> Self:
+        """The plugin for a copy of the cluster. It gets its own dicts, lists and sets, and shares the rest."""
+        twin = copy.copy(self)
+        vars(twin).update({key: item.copy() for key, item in vars(self).items() if type(item) in (dict, list, set)})
+        return twin

@@ -1,0 +1,152 @@
+"""Reading JSON into frozen dataclasses by their annotations, as strictly as upstream's decoder does."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+from functools import cache
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+
+from harness.core.clock import seconds
+from harness.core.errors import ConfigError, suggestion
+from harness.model.frozen import FrozenDict, freeze
+
+T = TypeVar("T")
+Count = Annotated[int, range(2**64)]
+Int32 = Annotated[int, range(-(2**31), 2**31)]
+OnUnknown = Callable[[str, str], None]
+"""Is told of a key that no field has: its path, and a description."""
+
+_NOUNS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+
+class FieldError(ConfigError):
+    def __init__(self, path: str, problem: str) -> None:
+        super().__init__(f"{path}: {problem}")
+        self.path, self.problem = path, problem
+
+    @classmethod
+    def under(cls, path: str, error: ConfigError) -> "FieldError":
+        """A plugin's complaint, which may start with one of its keys, as an error of the whole policy."""
+        key, problem = re.fullmatch(r"(?s)(?:([^\s:]+): )?(.*)", str(error)).groups()  # type: ignore[union-attr]
+        return cls(join(path, key) if key else path, problem)
+
+
+def refuse_unknown(path: str, problem: str) -> None:
+    raise FieldError(path, problem)
+
+
+def join(path: str, key: object) -> str:
+    return f"{path}.{key}" if path else str(key)
+
+
+def decode(cls: type[T], value: Any, path: str, on_unknown: OnUnknown = refuse_unknown) -> T:
+    """An instance of a dataclass. A key that is missing or null leaves its field at the default.
+
+    A field's key is its name in camel case, unless its metadata has a `key`.
+    """
+    fields = _fields(cls)  # type: ignore[arg-type]
+    values = {}
+    for key, item in _expect(Mapping, "a mapping", value, path).items():
+        if key not in fields:
+            known = f"; the fields are {', '.join(fields)}" if fields else "; it takes none"
+            on_unknown(join(path, key), f"unknown field{suggestion(str(key), fields) or known}")
+        elif item is not None:
+            values[fields[key][0].name] = _convert(fields[key][1], item, join(path, key), on_unknown)
+    for key, (field, _) in fields.items():
+        if field.name not in values and field.default is field.default_factory is dataclasses.MISSING:
+            raise FieldError(join(path, key), "is required")
+    return cls(**values)
+
+
+@cache
+def _fields(cls: type) -> dict[str, tuple["dataclasses.Field[Any]", Any]]:
+    hints = get_type_hints(cls, include_extras=True)
+    return {
+        field.metadata.get("key") or re.sub(r"_(.)", lambda match: match[1].upper(), field.name): (
+            field,
+            hints[field.name],
+        )
+        for field in dataclasses.fields(cls)
+        if field.init
+    }
+
+
+def _convert(hint: Any, value: Any, path: str, on_unknown: OnUnknown) -> Any:
+    origin, parameters = get_origin(hint) or hint, get_args(hint)
+    if origin in (Union, UnionType):
+        return _first_that_fits([option for option in parameters if option is not NoneType], value, path, on_unknown)
+    if origin is Annotated:
+        return _within(parameters[1], _convert(parameters[0], value, path, on_unknown), path)
+    if origin is Literal:
+        return _one_of(parameters, value, path)
+    if origin in _NOUNS:
+        return _scalar(origin, value, path)
+    if origin is timedelta:
+        return _duration(_scalar(str, value, path), path)
+    if dataclasses.is_dataclass(origin):
+        return decode(origin, {} if value is None else value, path, on_unknown)  # type: ignore[arg-type]
+    if origin is Any:
+        return freeze(value)
+    return _collection(origin, parameters or (Any, Any), value, path, on_unknown)
+
+
+def _collection(origin: Any, parameters: tuple[Any, ...], value: Any, path: str, on_unknown: OnUnknown) -> Any:
+    if isinstance(origin, type) and issubclass(origin, Mapping):
+        items = _expect(Mapping, "a mapping", value, path).items()
+        return FrozenDict({str(key): _convert(parameters[1], item, join(path, key), on_unknown) for key, item in items})
+    if not (origin in (list, set, frozenset) or (isinstance(origin, type) and issubclass(tuple, origin))):
+        raise TypeError(f"{path}: a plugin's argument can't be read as {origin!r}")
+    entries = enumerate(_expect((list, tuple), "a list", value, path))
+    converted = tuple(_convert(parameters[0], item, f"{path}[{index}]", on_unknown) for index, item in entries)
+    return origin(converted) if origin in (list, set, frozenset) else converted
+
+
+def _first_that_fits(options: list[Any], value: Any, path: str, on_unknown: OnUnknown) -> Any:
+    for option in options[:-1]:
+        try:
+            return _convert(option, value, path, on_unknown)
+        except FieldError:
+            continue
+    return _convert(options[-1], value, path, on_unknown)
+
+
+def _expect(kind: Any, noun: str, value: Any, path: str) -> Any:
+    if not isinstance(value, kind):
+        raise FieldError(path, f"must be {noun}, got {value!r}")
+    return value
+
+
+def _scalar(kind: type, value: Any, path: str) -> Any:
+    if value is None:
+        return kind()
+    if kind is int and type(value) is float and value.is_integer():
+        return int(value)
+    if type(value) is not kind and not (kind is float and type(value) is int):
+        raise FieldError(path, f"must be {_NOUNS[kind]}, got {value!r}")
+    return value
+
+
+def _within(bounds: object, value: Any, path: str) -> Any:
+    if isinstance(bounds, range) and value not in bounds:
+        limit = f"at least {bounds.start}" if value < bounds.start else f"at most {bounds.stop - 1}"
+        raise FieldError(path, f"must be {limit}, got {value}")
+    return value
+
+
+def _one_of(choices: tuple[Any, ...], value: Any, path: str) -> Any:
+    if value not in choices:
+        names = [str(choice) for choice in choices if choice != ""]
+        raise FieldError(path, f"must be one of {', '.join(names)}, got {value!r}{suggestion(str(value), names)}")
+    return value
+
+
+def _duration(text: str, path: str) -> timedelta:
+    sign, digits = (text[0], text[1:]) if text[:1] in ("+", "-") else ("+", text)
+    try:
+        if "d" in digits:
+            raise ValueError(text)
+        return timedelta(seconds=seconds(digits)) * (-1 if sign == "-" else 1)
+    except (ValueError, OverflowError):
+        raise FieldError(path, f'must be a duration in units up to hours, such as "1h30m", got {text!r}') from None

@@ -1,0 +1,126 @@
+"""Pods as the descheduler sees them, which is more simply than the scheduler does."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+
+from harness.api import Api
+from harness.model.frozen import EMPTY, Json, dig
+from harness.model.node_affinity import REQUIRED
+from harness.model.objects import Object
+from harness.model.pods import priority
+from harness.model.resources import Amounts, pod_requests, pod_total, rounded
+from harness.model.selectors import Selector, label_selector
+
+EVICT = "descheduler.alpha.kubernetes.io/evict"
+PREFER_NO_EVICTION = "descheduler.alpha.kubernetes.io/prefer-no-eviction"
+
+_QOS_RANKS = {"BestEffort": 0, "Burstable": 1, "Guaranteed": 2}
+_COMPUTE = ("cpu", "memory")
+
+
+def requests(pod: Json) -> Amounts:
+    """Upstream's descheduler knows neither sidecars, which it takes for init containers, nor pod-level requests."""
+    spec = pod["spec"]
+    if "resources" not in spec and not any("restartPolicy" in entry for entry in spec.get("initContainers") or ()):
+        return pod_requests(pod)
+    plain = [{"resources": container.get("resources")} for container in spec.get("initContainers") or ()]
+    return rounded(pod_total({**spec, "initContainers": plain}, pod_level=False))
+
+
+def total_requests(pods: Sequence[Json]) -> dict[str, int]:
+    """What the pods request together, and their number as `pods`."""
+    total: dict[str, int] = {}
+    for pod in pods:
+        for name, amount in requests(pod).items():
+            total[name] = total.get(name, 0) + amount
+    total["pods"] = len(pods)
+    return total
+
+
+def by_rank(pods: Iterable[Object]) -> list[Object]:
+    """The least important first. Upstream leaves ties to chance; here the newest goes first."""
+    newest_first = list(pods)[::-1]
+    return sorted(
+        newest_first,
+        key=lambda pod: (priority(pod), _QOS_RANKS.get(_qos_class(pod), 1), PREFER_NO_EVICTION in pod.annotations),
+    )
+
+
+def owners(pod: Json) -> Sequence[Json]:
+    return pod["metadata"].get("ownerReferences") or ()
+
+
+def container_statuses(pod: Json, *, init: bool, ephemeral: bool = False) -> list[Json]:
+    keys = ["containerStatuses", *["initContainerStatuses"] * init, *["ephemeralContainerStatuses"] * ephemeral]
+    return [entry for key in keys for entry in (pod.get("status") or EMPTY).get(key) or ()]
+
+
+def state_values(statuses: Iterable[Json], state: str, key: str) -> list[object]:
+    """One field of each container that is in this state."""
+    return [details.get(key) for entry in statuses if (details := dig(entry, ("state", state))) is not None]
+
+
+def anti_affinity_terms(pod: Object) -> list[tuple[tuple[str, ...], Selector, str]]:
+    """The namespaces, selector and topology key of each required term. Upstream ignores `namespaceSelector`."""
+    return [
+        (
+            tuple(term.get("namespaces") or (pod.namespace,)),
+            label_selector(term.get("labelSelector")),
+            term["topologyKey"],
+        )
+        for term in dig(pod["spec"].get("affinity"), ("podAntiAffinity", REQUIRED)) or ()
+    ]
+
+
+def budgets_of(api: Api, pod: Object) -> list[Object]:
+    """The disruption budgets that select a pod."""
+    index = api.index("PodDisruptionBudget", _by_one_label)
+    buckets = [index[pod.namespace], *(index[pod.namespace, *label] for label in pod.labels.items())]
+    nearby = (budget for bucket in buckets for budget in bucket)
+    return [budget for budget in nearby if label_selector(budget["spec"].get("selector")).matches(pod.labels)]
+
+
+class PodsByLabel:
+    """Answers a selector at the cost of what it matches, not of the namespace."""
+
+    def __init__(self, pods: Sequence[Object]) -> None:
+        self._pods = pods
+
+    def select(self, namespace: str, selector: Selector) -> list[Object]:
+        choices = [
+            [self._buckets.get((namespace, term.key, value), []) for value in dict.fromkeys(term.values)]
+            for term in selector.requirements
+            if term.operator == "In"
+        ] or [[self._buckets.get(namespace, [])]]
+        buckets = min(choices, key=lambda choice: sum(map(len, choice)))
+        return [pod for bucket in buckets for pod in bucket if selector.matches(pod.labels)]
+
+    @cached_property
+    def _buckets(self) -> dict[Hashable, list[Object]]:
+        buckets: dict[Hashable, list[Object]] = {}
+        for pod in self._pods:
+            namespace = pod.namespace
+            buckets.setdefault(namespace, []).append(pod)
+            for key, value in pod.labels.items():
+                buckets.setdefault((namespace, key, value), []).append(pod)
+        return buckets
+
+
+def _by_one_label(budget: Object) -> list[Hashable]:
+    labels = dig(budget, ("spec", "selector", "matchLabels"))
+    return [(budget.namespace, *min(labels.items())) if labels else budget.namespace]
+
+
+def _qos_class(pod: Json) -> str:
+    """The API server notes the class, but a loaded pod may lack it."""
+    if noted := (pod.get("status") or EMPTY).get("qosClass"):
+        return str(noted)
+    containers = [*pod["spec"]["containers"], *(pod["spec"].get("initContainers") or ())]
+    amounts = [
+        [pod_total({"containers": [container]}, field).get(name, 0) for field in ("requests", "limits")]
+        for container in containers
+        for name in _COMPUTE
+    ]
+    if not any(request or limit for request, limit in amounts):
+        return "BestEffort"
+    return "Guaranteed" if all(request == limit > 0 for request, limit in amounts) else "Burstable"
