@@ -192,7 +192,7 @@ class Server:
 def updater(kind: Kind, subresource: str | None, name: str) -> tuple[Manager, frozenset[str]]:
     """The manager of an ordinary write, and the fields that it can't own."""
     has_status = "status" in kind.subresources
-    ignored = reset_fields(kind.resource, subresource, has_status=has_status, is_custom=kind.is_custom)
+    ignored = reset_fields(kind.resource, subresource, has_status=has_status)
     return Manager(name, "Update", kind.api_version, subresource or ""), ignored
 
 

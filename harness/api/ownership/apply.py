@@ -12,6 +12,7 @@ from harness.api.ownership.managers import (
     ManagedFields,
     Manager,
     as_managed_fields,
+    comparable,
     read_claims,
     release,
     write_claims,
@@ -79,7 +80,7 @@ def _claims_before(
     if not claims:
         unknown = manager._replace(name="before-first-apply", operation="Update")
         claims[unknown] = Claim(compare_objects(None, live, schema, ignored)[0], time)
-    return claims
+    return comparable(claims, manager)
 
 
 def _refuse_conflicts(claims: Mapping[Manager, Claim], taken: FieldSet | None) -> None:

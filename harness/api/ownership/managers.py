@@ -54,9 +54,9 @@ def read_claims(entries: Sequence[Any]) -> dict[Manager, Claim]:
     return claims
 
 
-def write_claims(claims: Mapping[Manager, Claim]) -> ManagedFields:
+def write_claims(claims: Mapping[Manager, Claim], *more: tuple[Manager, Claim]) -> ManagedFields:
     """The entries of the managers that own anything: appliers first, then from the oldest to the newest."""
-    rows = [(manager, claim) for manager, claim in claims.items() if claim.fields is not None]
+    rows = [(manager, claim) for manager, claim in (*claims.items(), *more) if claim.fields is not None]
     if len(rows) > 1:
         rows.sort(key=lambda row: (row[0].operation, row[1].time or "", row[0]))
     return ManagedFields([_entry(*row) for row in rows])
@@ -86,6 +86,12 @@ def _entry(manager: Manager, claim: Claim) -> FrozenDict:
     return FrozenDict({key: value for key, value in entry.items() if value})
 
 
+def comparable(claims: Mapping[Manager, Claim], manager: Manager) -> dict[Manager, Claim]:
+    """Entries for another group name other fields, as with the two forms of an Event. The real server drops them."""
+    group = manager.api_version.rpartition("/")[0]
+    return {other: claim for other, claim in claims.items() if other.api_version.rpartition("/")[0] == group}
+
+
 def release(claims: Mapping[Manager, Claim], fields: FieldSet | None) -> dict[Manager, Claim]:
     """The claims without `fields`."""
     return {manager: Claim(difference(claim.fields, fields), claim.time) for manager, claim in claims.items()}
@@ -95,9 +101,7 @@ def release(claims: Mapping[Manager, Claim], fields: FieldSet | None) -> dict[Ma
 def record_update(entries: ManagedFields, changes: Changes, manager: Manager, time: str) -> ManagedFields:
     """After a write that is no apply: `manager` takes what it set, and nobody owns what it removed."""
     changed, removed = changes
-    if changed is None and removed is None:
-        return entries
-    claims = release(_known_claims(entries), union(changed, removed))
+    claims = release(comparable(_known_claims(entries), manager), union(changed, removed))
     if changed is not None:
         claims[manager] = Claim(union(claims[manager].fields if manager in claims else None, changed), time)
     return write_claims(_fold_oldest(claims) if len(claims) > MAX_UPDATERS else claims)

@@ -33,13 +33,18 @@ def to_scale_owners(parent: ManagedFields, replicas_path: Sequence[str]) -> Mana
 def from_scale_owners(
     scale: ManagedFields, parent: ManagedFields, replicas_path: Sequence[str], api_version: str
 ) -> ManagedFields:
-    """The parent's entries, with the replicas owned by those who own them in the Scale. A new entry has no time."""
+    """The parent's entries, with the replicas owned by those who own them in the Scale.
+
+    As on the real server, an updater gets a separate entry for them, which has no time.
+    """
     replicas = _only(replicas_path)
-    claims = release(read_claims(parent), replicas)
+    claims, separate = release(read_claims(parent), replicas), []
     for owner, claim in read_claims(scale).items():
-        if intersection(claim.fields, _SCALE_REPLICAS) is not None:
-            known = (manager for manager in claims if manager._replace(api_version=SCALE_VERSION) == owner)
-            manager = next(known, owner._replace(api_version=api_version))
-            fields, time = claims.get(manager, Claim(None, None))
-            claims[manager] = Claim(union(fields, replicas), time)
-    return write_claims(claims)
+        if intersection(claim.fields, _SCALE_REPLICAS) is None:
+            continue
+        applier = next((other for other in claims if owner.operation == "Apply" and owner.is_same(other)), None)
+        if applier is None:
+            separate.append((owner._replace(api_version=api_version), Claim(replicas, None)))
+        else:
+            claims[applier] = Claim(union(claims[applier].fields, replicas), claims[applier].time)
+    return write_claims(claims, *separate)

@@ -64,7 +64,7 @@ def null_fields(schema: Schema) -> tuple[str, ...]:
     return tuple(
         key
         for key, field in schema.fields.items()
-        if (field.presence == "always" and field.type == "array")
+        if (field.type == "array" and schema.name and key in schema.required)
         or (field.presence != "optional" and field.type in ("time", "micro-time") and key != "creationTimestamp")
     )
 

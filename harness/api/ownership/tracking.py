@@ -10,15 +10,14 @@ from harness.model.frozen import EMPTY, Json
 _ALSO_RESET_BY_STATUS = {
     "pods": ("metadata.deletionTimestamp", "metadata.ownerReferences"),
     "deployments.apps": ("metadata.labels",),
-    "customresourcedefinitions.apiextensions.k8s.io": ("metadata",),
 }
 
 
 @lru_cache(maxsize=1024)
-def reset_fields(resource: str, subresource: str | None, *, has_status: bool, is_custom: bool) -> frozenset[str]:
+def reset_fields(resource: str, subresource: str | None, *, has_status: bool) -> frozenset[str]:
     """What a write at this path can't change, and so can't come to own either."""
     if subresource == "status":
-        return frozenset(("spec", *(("metadata",) if is_custom else _ALSO_RESET_BY_STATUS.get(resource, ()))))
+        return frozenset(("spec", *_ALSO_RESET_BY_STATUS.get(resource, ())))
     return frozenset(("status",) if has_status else ())
 
 
@@ -30,7 +29,7 @@ def track_update(
     given = new["metadata"].get("managedFields")
     if given is None or given is stored or manager.subresource:
         entries = as_managed_fields(stored)
-    elif given in ([], [EMPTY]):
+    elif given == [EMPTY]:
         entries = NO_MANAGERS
     else:
         entries = as_managed_fields(given) or as_managed_fields(stored)

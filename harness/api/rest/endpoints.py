@@ -25,6 +25,10 @@ T = TypeVar("T")
 
 _SUCCESS = {"kind": "Status", "apiVersion": "v1", "metadata": EMPTY, "status": "Success"}
 _ACCEPTED = Response(201, {**_SUCCESS, "code": 201})
+_ORPHANED_PODS = (
+    "child pods are preserved by default when jobs are deleted; set propagationPolicy=Background to remove them or "
+    "set propagationPolicy=Orphan to suppress this warning"
+)
 
 
 class Rest:
@@ -123,6 +127,8 @@ class Rest:
         """Without a name, every object that the query selects, each as an action of its own."""
         wire = request.delete_options(body)
         options = read_delete_options(wire)
+        if request.kind.resource == "jobs.batch" and options.propagation is None:
+            request.warnings.append(_ORPHANED_PODS)
         if not request.name:
             return self._delete_collection(request, options)
         obj, is_gone = self._delete_one(request, options)

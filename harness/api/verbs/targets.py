@@ -44,7 +44,9 @@ class Target:
         return self.view()
 
     def read(self, body: Any) -> Object:
-        return read_object(self.kind, typed_body(self.kind, body), self.stored, self.options)
+        obj = read_object(self.kind, typed_body(self.kind, body), self.stored, self.options)
+        # Decoding drops an empty list, but this one asks to forget all owners, as one empty entry does.
+        return with_metadata(obj, managedFields=[EMPTY]) if dig(body, ("metadata", "managedFields")) == [] else obj
 
     def write(self, obj: Object, owners: ManagedFields | None = None) -> Object:
         obj = at_key(obj, self.key)

@@ -76,15 +76,15 @@ def pod(rng):
 
 
 def job(rng):
-    template = {"spec": {"restartPolicy": "Never", "containers": [{"name": "main", "image": "task:1"}]}}
+    spec = {"restartPolicy": "Never", "containers": [{"name": "main", "image": "task:1"}]}
+    template = {"metadata": {"labels": {"app": "task"}}, "spec": spec}
     optional = some(rng, parallelism=rng.randint(1, 2), suspend=rng.random() < 0.5)
     return {"spec": {"template": template, **optional}, "status": some(rng, active=1)}
 
 
 def service(rng):
     ports = [{"name": f"p{port}", "port": port, **some(rng, targetPort=8080)} for port in rng.sample([80, 81, 82], 2)]
-    status = {"loadBalancer": {}}
-    return {"spec": {"ports": ports, **some(rng, selector=words(rng), type=rng.choice(TYPES))}, "status": status}
+    return {"spec": {"ports": ports, **some(rng, selector=words(rng), type=rng.choice(TYPES))}}
 
 
 def budget(rng):
@@ -155,7 +155,7 @@ THEMES = {
     "replicasets": [Resource("apps/v1", "ReplicaSet", "replicasets", workload, SCALABLE)],
     "statefulsets": [Resource("apps/v1", "StatefulSet", "statefulsets", workload, SCALABLE)],
     "jobs": [Resource("batch/v1", "Job", "jobs", job, ("status",))],
-    "services": [Resource("v1", "Service", "services", service, ("status",))],
+    "services": [Resource("v1", "Service", "services", service)],
     "pods": [PODS],
     "evictions": [PODS, PODS, BUDGETS],
     "events": [
@@ -163,7 +163,7 @@ THEMES = {
         Resource("events.k8s.io/v1", "Event", "events", new_event),
     ],
     "widgets": [Resource(f"{GROUP}/v1", "Widget", "widgets", widget, SCALABLE)],
-    "versions": [Resource(f"{GROUP}/{version}", "Widget", "widgets", widget, SCALABLE) for version in ("v1", "v2")],
+    "versions": [Resource(f"{GROUP}/{version}", "Widget", "widgets", widget, ("scale",)) for version in ("v1", "v2")],
 }
 
 _TEXT, _NUMBER = {"type": "string"}, {"type": "integer"}

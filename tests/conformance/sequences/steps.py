@@ -155,6 +155,8 @@ def pointers(value, prefix=""):
 
 def apply(rng, resource, name):
     path, body = target(rng, resource, name)
+    if resource.kind == "Widget" and path.endswith("/scale"):  # Kubernetes 1.34.3 fails this with an error 500.
+        return apply(rng, resource, name)
     return Step("apply", path, thin(rng, body, rng.choice([1, 1, 0.7])), options(rng) | some(rng, force="true"))
 
 
