@@ -50,7 +50,7 @@ def forbidden(kind: Kind, name: str, why: str, causes: Sequence[Cause] = ()) -> 
 
 
 def invalid(kind: Kind, name: str, causes: Sequence[Cause]) -> ApiError:
-    return invalid_value(kind.kind, kind.group, name, causes)
+    return invalid_value(kind.kind, (kind.stored_as or kind).group, name, causes)
 
 
 def invalid_value(noun: str, group: str, name: str, causes: Sequence[Cause]) -> ApiError:

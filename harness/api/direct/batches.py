@@ -71,7 +71,8 @@ def _kind_of(api: Api, content: Json) -> Kind:
     if not isinstance(content.get("apiVersion") or "", str):
         raise ValueError(f"the apiVersion of a {content['kind']} must be text, got {content['apiVersion']!r}")
     expected = server.definitions.on_demand.get(content["kind"])
-    if expected is not None and server.kinds.find(expected.resource) is None:
+    group = (content.get("apiVersion") or "").partition("/")[0]
+    if expected and group in ("", expected.resource.partition(".")[2]) and not server.kinds.find(expected.resource):
         definition = expected.load()
         kind = server.kinds.of(definition)
         server.create(kind, read_object(kind, definition, None, SERVER_ITSELF), SERVER_ITSELF)

@@ -54,7 +54,8 @@ class Target:
 
     def create(self, obj: Object, owners: ManagedFields | None = None) -> Object:
         """For an update or an apply of what does not exist yet."""
-        obj = with_metadata(at_key(obj, self.key), resourceVersion=None)
+        obj = at_key(obj, self.key)
+        obj = obj if self.options.dry_run else with_metadata(obj, resourceVersion=None)
         return self.server.create(self.kind, obj, self.options, owners)
 
 

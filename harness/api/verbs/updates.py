@@ -8,9 +8,10 @@ from harness.api.bodies import at_key, check_fields
 from harness.api.ownership import Manager, apply_configuration
 from harness.api.patches import json_patch, strategic_merge, unknown_operation_keys
 from harness.api.validation.causes import invalid
+from harness.api.schema import Schema
 from harness.api.verbs.targets import Target
 from harness.core.errors import ApiError
-from harness.model.frozen import merge
+from harness.model.frozen import FrozenDict, FrozenList, merge
 from harness.model.objects import Object
 
 
@@ -95,12 +96,24 @@ def _apply(target: Target, configuration: Any) -> Written:
         ignored=target.unowned,
     )
     obj = target.read(merged)
+    if target.kind.is_custom:
+        obj = _with_nulls(obj, merged, target.schema)
     if not is_new:
         return Written(target.write(obj, owners))
     if obj.uid:
         why = f"uid mismatch: the provided object specified uid {obj.uid}, and no existing object was found"
         raise errors.conflict(target.kind, target.key[1], why)
     return Written(target.create(obj, owners), is_new=True)
+
+
+def _with_nulls(decoded: Any, raw: Any, schema: Schema | None) -> Any:
+    """Other writes drop a custom resource's nulls. An apply does not, and so they fail validation."""
+    if decoded is raw or schema is None or schema.name or type(raw) not in (FrozenDict, FrozenList, Object):
+        return decoded
+    if isinstance(raw, list):
+        return FrozenList(_with_nulls(*pair, schema.items) for pair in zip(decoded, raw, strict=True))
+    known = {key: child for key in raw if (child := schema.child(key)) is not None}
+    return type(decoded)(decoded | {key: _with_nulls(decoded.get(key), raw[key], known[key]) for key in known})
 
 
 def _check_type(target: Target, configuration: Any) -> None:
