@@ -1,6 +1,8 @@
 """`Binding`: the points from `reserve` to `post_bind`, for a pod that has been given a node."""
 
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from harness.core.action import Action
@@ -12,6 +14,7 @@ from harness.scheduler.attempt import Attempt, plugin_error
 from harness.scheduler.cache.cache import Cache
 from harness.scheduler.framework import NodeInfo, WaitingPod
 
+LONGEST_PERMIT = 15 * 60
 _VOTES = ("reserve", "permit", "pre_bind")
 
 OnFailure = Callable[["Binding", str, Status], object]
@@ -100,7 +103,8 @@ class Binding:
                 verdict = Status.error(plugin_error(method, plugin, status)) if is_error else status
                 handle.api.loop.call_soon(partial(self._fail, plugin, verdict))
 
-        timeouts = {plugin: status.timeout for plugin, status in wishes}
+        longest = LONGEST_PERMIT if method == "permit" else math.inf
+        timeouts = {plugin: replace(wish, timeout=min(wish.timeout, longest)) for plugin, wish in wishes}
         handle._waiting[pod.key] = WaitingPod(pod, timeouts, handle.api.loop, on_end)
 
     def _fail(self, plugin: str, status: Status) -> None:

@@ -111,7 +111,7 @@ class Profile:
         """`None` for a reactor chain."""
         args = self.config.args.get(name)
         if name in BUILT_IN:
-            return attach(BUILT_IN[name](args or _DEFAULT_ARGS[name]), self.handle)
+            return attach(BUILT_IN[name](_DEFAULT_ARGS[name] if args is None else args), self.handle)
         if name not in self._installed:
             return None
         plugin = self._installed[name].plugin

@@ -10,8 +10,7 @@ from harness.model.frozen import EMPTY, Json, replace
 from harness.model.objects import Object
 from harness.scheduler.attempt import Attempt
 from harness.scheduler.framework import Nomination, PodInfo
-
-PREEMPTED = "PreemptionByScheduler"
+from harness.scheduler.plugins.preemption import PREEMPTED
 
 
 def report_failure(attempt: Attempt, pod: Object, reason: str, message: str, nominated: str | None) -> None:

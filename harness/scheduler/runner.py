@@ -16,11 +16,10 @@ from harness.scheduler.framework import Handle, PodInfo
 from harness.scheduler.framework.builtin import BuiltIn
 from harness.scheduler.framework.cues import Change, Cue
 from harness.scheduler.intake import Intake, scheduler_name
+from harness.scheduler.plugins.preemption import NOT_ELIGIBLE
 from harness.scheduler.profile import Profile
 from harness.scheduler.queue import Entry, Queue
 from harness.scheduler.reporting import make_room, report_failure
-
-_KEEPS_NOMINATION = "preemption: not eligible"
 
 
 class Runner:
@@ -174,7 +173,7 @@ def _held_node(entry: Entry, outcome: Outcome) -> str | None:
     """A nomination stands while its victims terminate, and ends when preemption finds no way."""
     if outcome.nomination is not None:
         return outcome.nomination.node
-    return nominated_node(entry.pod) if _KEEPS_NOMINATION in (outcome.message or "") else None
+    return nominated_node(entry.pod) if NOT_ELIGIBLE in (outcome.message or "") else None
 
 
 def _cues(attempt: Attempt, plugins: Collection[str], had_node: bool) -> Iterator[Cue]:

@@ -17,7 +17,8 @@ class Census:
         self.ports: dict[tuple[str, int], Tallies[str]] = {}
         """By protocol and port, and then by address."""
         self.claims: Tallies[Key] = Tallies()
-        self._terms: Tallies[Term] = Tallies()
+        self.claim_counts = Tally()
+        self.terms: Tallies[Term] = Tallies()
         self._term_index: SelectorIndex[tuple[Term, Tally]] = SelectorIndex()
 
     def terms_selecting(self, labels: Json) -> list[tuple[Term, Tally]]:
@@ -35,8 +36,10 @@ class Census:
         for protocol, port, address in pod.host_ports:
             self.ports.setdefault((protocol, port), Tallies()).count(address, node, change)
         for term in pod.terms:
-            if (tally := self._terms.count(term, node, change)) is not None:
+            if (tally := self.terms.count(term, node, change)) is not None:
                 (self._term_index.add if change > 0 else self._term_index.remove)((term, tally), term.selector)
-        for volume in pod.object["spec"].get("volumes") or ():
+        for volume in pod.volumes:
+            if "persistentVolumeClaim" in volume or "ephemeral" in volume:
+                self.claim_counts.add(node, change)
             if "persistentVolumeClaim" in volume:
                 self.claims.count((pod.namespace, volume["persistentVolumeClaim"]["claimName"]), node, change)

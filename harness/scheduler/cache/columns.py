@@ -64,13 +64,14 @@ class Resource:
 class Partition:
     """The nodes grouped by a value, such as that of a label. Group 0 has the nodes whose value is `None`."""
 
-    __slots__ = ("groups", "ids", "is_one_to_one", "present")
+    __slots__ = ("groups", "ids", "is_complete", "is_one_to_one", "present")
 
     def __init__(self, values: Iterable[Hashable]) -> None:
         groups: dict[Any, int] = {None: 0}
         self.ids = np.array([groups.setdefault(value, len(groups)) for value in values], np.intp)
         self.groups = groups
         self.present: Mask = self.ids != 0
+        self.is_complete = bool(self.present.all())
         self.is_one_to_one = len(groups) == len(self.ids) + 1
 
     def map(self, function: Callable[[Any], Any], dtype: type = bool) -> Column:
@@ -81,6 +82,12 @@ class Partition:
         chosen = np.zeros(len(self.groups), bool)
         chosen[[self.groups[value] for value in values if value in self.groups]] = True
         return chosen.take(self.ids)
+
+    def groups_of(self, nodes: Mask | None) -> Column:
+        """The ids of the groups that have one of these nodes, or any node."""
+        if nodes is None:
+            return np.arange(int(self.is_complete), len(self.groups))
+        return self.totals(nodes).nonzero()[0]
 
     def totals(self, amounts: Column) -> Column:
         """The sum for each group."""

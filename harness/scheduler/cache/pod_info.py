@@ -35,6 +35,7 @@ class PodInfo:
         "priority",
         "requests",
         "terms",
+        "volumes",
     )
 
     def __init__(self, pod: Object) -> None:
@@ -52,6 +53,7 @@ class PodInfo:
         self.placed_requests = requests_when_placed(pod, self.incoming_requests)
         self.host_ports = _host_ports(spec)
         self.terms: Sequence[Term] = affinity_terms(spec["affinity"], self.key[0]) if spec.get("affinity") else ()
+        self.volumes: Sequence[Json] = spec.get("volumes") or ()
         self._state: dict[str, Any] | None = None
 
     @property

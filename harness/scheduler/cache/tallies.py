@@ -79,6 +79,12 @@ class PodQuery(NamedTuple):
     def matches(self, pod: PodInfo) -> bool:
         return self.admits(pod) and self.selector.matches(pod.labels)
 
+    def narrowed(self, other: "PodQuery") -> "PodQuery":
+        """The pods that both match."""
+        ours, theirs = self.namespaces, other.namespaces
+        namespaces = theirs if ours is None else ours if theirs is None else ours & theirs
+        return PodQuery(self.selector & other.selector, namespaces, self.with_terminating and other.with_terminating)
+
 
 class QueryTallies:
     """A tally for each query that was asked lately."""

@@ -71,14 +71,13 @@ def parse_configuration(source: Source) -> Configuration:
     if source is None:
         return Configuration()
     document = read_config(source, "scheduler_config")
-    origin = "" if document.origin.startswith("<") else document.origin.rpartition(":")[0]
-    top = Fields(document.content, "", origin)
+    top = Fields(document.content, "", document)
     if top.content.get("kind") == "ConfigMap":
         top = _from_config_map(top)
     _check_header(top)
     initial = top.number("podInitialBackoffSeconds", 1, 1)
     backoff = Backoff(initial, top.number("podMaxBackoffSeconds", 10, initial))
-    entries = top.sections("profiles") or [Fields({}, "profiles[0]", origin)]
+    entries = top.sections("profiles") or [Fields({}, "profiles[0]", top.source)]
     profiles = tuple(_profile(entry, len(entries) == 1, _percentage(top, None)) for entry in entries)
     for index, (entry, profile) in enumerate(zip(entries, profiles, strict=True)):
         if any(profile.name == earlier.name for earlier in profiles[:index]):
@@ -93,7 +92,7 @@ def _from_config_map(config_map: Fields) -> Fields:
     names = [name for name in data.content if "KubeSchedulerConfiguration" in data.get(name, str, "")]
     if len(names) != 1:
         config_map.fail("data", f"must hold one KubeSchedulerConfiguration, found {len(names)}")
-    return Fields(read_config(data.content[names[0]] + "\n", data.where(names[0])).content, "", data.where(names[0]))
+    return Fields(read_config(data.content[names[0]] + "\n", data.where(names[0])).content)
 
 
 def _check_header(top: Fields) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, NoReturn, TypeVar
 
 from harness.core.errors import ConfigError, suggestion
+from harness.model.manifests import Manifest
 
 T = TypeVar("T")
 
@@ -11,9 +12,9 @@ _TYPE_NAMES = {str: "text", int: "a whole number", bool: "true or false", list: 
 
 
 class Fields:
-    def __init__(self, content: Any, path: str = "", origin: str = "") -> None:
+    def __init__(self, content: Any, path: str = "", source: Manifest | None = None) -> None:
         self.path = path
-        self.origin = origin
+        self.source = source
         if content is not None and not isinstance(content, Mapping):
             self.fail("", f"must be a mapping, got {content!r}")
         self.content: Mapping[str, Any] = content or {}
@@ -22,8 +23,9 @@ class Fields:
         return self.content.get(name) is not None
 
     def where(self, name: str = "") -> str:
-        """The file, if there is one, and the field's path."""
-        return ": ".join(filter(None, [self.origin, self._path_of(name)]))
+        """The file and line, if there are any, and the field's path."""
+        path = self._path_of(name)
+        return self.source.explain(path, path) if self.source else path
 
     def fail(self, name: str, problem: str) -> NoReturn:
         raise ConfigError(f"{self.where(name)}: {problem}")
@@ -66,11 +68,11 @@ class Fields:
         return values
 
     def section(self, name: str) -> "Fields":
-        return Fields(self.content.get(name), self._path_of(name), self.origin)
+        return Fields(self.content.get(name), self._path_of(name), self.source)
 
     def sections(self, name: str) -> list["Fields"]:
         entries: list[Any] = self.get(name, list, [])
-        return [Fields(entry, f"{self._path_of(name)}[{index}]", self.origin) for index, entry in enumerate(entries)]
+        return [Fields(entry, f"{self._path_of(name)}[{index}]", self.source) for index, entry in enumerate(entries)]
 
     def _path_of(self, name: str) -> str:
         return ".".join(filter(None, [self.path, name]))

@@ -1,12 +1,12 @@
 """`BuiltIn`: what the default plugins have beyond a user's."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 from harness.scheduler.cache.pod_info import PodInfo
 from harness.scheduler.config.fields import Fields
 from harness.scheduler.framework.cues import Cue
-from harness.scheduler.framework.plugin import SchedulerPlugin
+from harness.scheduler.framework.plugin import Refusal, SchedulerPlugin
 
 
 class BuiltIn(SchedulerPlugin):
@@ -26,3 +26,14 @@ class BuiltIn(SchedulerPlugin):
     def cues(self, pod: PodInfo) -> Iterable[Cue]:
         """What may help a pod that this plugin refused. A change of the pod itself always may."""
         return ()
+
+
+def first_only(refusals: Sequence[Refusal]) -> Sequence[Refusal]:
+    """For a plugin that gives a node one reason: the first that applies."""
+    if len(refusals) < 2:
+        return refusals
+    kept, taken = [refusals[0]], refusals[0][0]
+    for mask, status in refusals[1:]:
+        kept.append((mask > taken, status))
+        taken = taken | mask
+    return kept

@@ -8,21 +8,19 @@ from harness.core.loop import Loop
 from harness.core.status import SUCCESS, Status
 from harness.scheduler.cache.pod_info import PodInfo
 
-LONGEST_WAIT = 15 * 60
-
 
 class WaitingPod:
     """`allow` and `reject` take effect once the caller has returned, so they may be called from anywhere."""
 
     def __init__(
-        self, pod: PodInfo, timeouts: Mapping[str, float], loop: Loop, on_end: Callable[[str, Status], object]
+        self, pod: PodInfo, wishes: Mapping[str, Status], loop: Loop, on_end: Callable[[str, Status], object]
     ) -> None:
         self.pod = pod
         self.node = pod.node_name
         self._on_end = on_end
         self._timers = {
-            plugin: loop.call_later(min(timeout, LONGEST_WAIT), partial(self._time_out, plugin, timeout))
-            for plugin, timeout in timeouts.items()
+            plugin: loop.call_later(wish.timeout, partial(self._time_out, plugin, wish))
+            for plugin, wish in wishes.items()
         }
 
     @property
@@ -50,10 +48,10 @@ class WaitingPod:
             self._timers = {}
             self._on_end(plugin, status)
 
-    def _time_out(self, plugin: str, timeout: float) -> None:
-        minutes, rest = divmod(min(timeout, LONGEST_WAIT), 60)
+    def _time_out(self, plugin: str, wish: Status) -> None:
+        minutes, rest = divmod(wish.timeout, 60)
         waited = f"{minutes:.0f}m" * bool(minutes) + format_duration(rest)
-        self.reject(f"rejected due to timeout after waiting {waited} at plugin {plugin}", plugin)
+        self.reject(wish.message or f"rejected due to timeout after waiting {waited} at plugin {plugin}", plugin)
 
     def __repr__(self) -> str:
         return f"<WaitingPod {self.pod.namespace}/{self.pod.name} on {self.node}>"

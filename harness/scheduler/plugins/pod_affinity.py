@@ -1,0 +1,142 @@
+"""InterPodAffinity: pods that want to be near others, or away from them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.model.frozen import EMPTY, Json, dig
+from harness.model.node_affinity import REQUIRED
+from harness.model.objects import Object
+from harness.scheduler.cache.tallies import PodQuery, Tally
+from harness.scheduler.cache.terms import Rule, Term
+from harness.scheduler.config.fields import Fields
+from harness.scheduler.framework import Column, Mask, NodeTable, PodInfo, Refusal, Status
+from harness.scheduler.framework.builtin import BuiltIn, first_only
+from harness.scheduler.framework.cues import Change, Cue
+
+_NOT_NEAR = Status.unresolvable("node(s) didn't match pod affinity rules")
+_TOO_NEAR = Status.unschedulable("node(s) didn't match pod anti-affinity rules")
+_UNWELCOME = Status.unschedulable("node(s) didn't satisfy existing pods anti-affinity rules")
+
+
+@dataclass(frozen=True, slots=True)
+class InterPodAffinityArgs:
+    hard_weight: int
+    ignores_preferences_of_others: bool
+
+
+class InterPodAffinity(BuiltIn):
+    weight = 2
+    also_at = ("preFilter", "preScore")
+    args: InterPodAffinityArgs
+
+    @staticmethod
+    def parse_args(args: Fields) -> InterPodAffinityArgs:
+        weight, ignores = "hardPodAffinityWeight", "ignorePreferredTermsOfExistingPods"
+        return InterPodAffinityArgs(
+            args.only(weight, ignores).number(weight, 1, 0, 100), args.get(ignores, bool, False)
+        )
+
+    def setup(self) -> None:
+        self._namespaces = self.handle.api.objects("Namespace")
+
+    def filter_nodes(self, pod: PodInfo, nodes: NodeTable) -> Sequence[Refusal]:
+        if not (pod.terms or nodes.census.terms or nodes.altered):
+            return ()
+        refusals: list[Refusal] = []
+        if attractions := [term for term in pod.terms if term.rule is Rule.ATTRACTS]:
+            refusals.append((~self._near(pod, attractions, nodes), _NOT_NEAR))
+        for term in pod.terms:
+            if term.rule is Rule.REPELS:
+                refusals.append((_in_domain(self._query(term), term.topology_key, nodes) > 0, _TOO_NEAR))
+        refusals += [(owners > 0, _UNWELCOME) for owners in self._repelling_owners(pod, nodes)]
+        return first_only(refusals)
+
+    def score_nodes(self, pod: PodInfo, nodes: NodeTable, feasible: Mask) -> Column | None:
+        if not (pod.terms or nodes.census.terms):
+            return None
+        pulls: list[tuple[int, str, PodQuery | Tally]] = [
+            (term.weight, term.topology_key, self._query(term)) for term in pod.terms if term.rule is Rule.PREFERS
+        ]
+        if self.args.ignores_preferences_of_others and not pulls:
+            return None
+        for term, owners in self._terms_about(pod, nodes):
+            if weight := self.args.hard_weight if term.rule is Rule.ATTRACTS else term.weight:
+                pulls.append((weight, term.topology_key, owners))
+        if not pulls:
+            return None
+        raw = np.add.reduce([weight * nodes.by_label(key).pooled(nodes.counts(pods)) for weight, key, pods in pulls])
+        lowest, highest = (values := raw[feasible]).min(), values.max()
+        return np.floor(100 * ((raw - lowest) / (highest - lowest))) if highest > lowest else np.zeros(len(nodes))
+
+    def cues(self, pod: PodInfo) -> Iterator[Cue]:
+        yield from map(Cue, (Change.NODE_ADDED, Change.NODE_REMOVED, Change.NODE_LABELS, Change.NAMESPACE))
+        yield Cue(Change.POD_LEFT, test=_repels_any)
+        for term in pod.terms:
+            if term.rule is not Rule.PREFERS:
+                yield Cue(Change.POD_LEFT, term.selector)
+            if term.rule is Rule.ATTRACTS:
+                yield Cue(Change.POD_PLACED, term.selector)
+
+    def _query(self, term: Term) -> PodQuery:
+        """For a term of the incoming pod."""
+        by_labels = term.namespace_selector
+        if by_labels is None:
+            return PodQuery(term.selector, frozenset(term.namespaces))
+        if by_labels.matches(EMPTY):  # Upstream tries it on no labels at all, so `NotIn` excludes nothing.
+            return PodQuery(term.selector, None)
+        chosen = [namespace.name for namespace in self._namespaces.values() if by_labels.matches(namespace.labels)]
+        return PodQuery(term.selector, frozenset([*term.namespaces, *chosen]))
+
+    def _near(self, pod: PodInfo, terms: Sequence[Term], nodes: NodeTable) -> Mask:
+        """Only a pod that matches all terms counts."""
+        query = self._query(terms[0])
+        for term in terms[1:]:
+            query = query.narrowed(self._query(term))
+        keys = [nodes.by_label(term.topology_key).present for term in terms]
+        near: Mask = np.logical_and.reduce([_in_domain(query, term.topology_key, nodes) > 0 for term in terms])
+        if query.matches(pod):
+            # The first of a group that wants to be together may go anywhere, or none ever could.
+            anywhere = nodes.counts(query)[np.logical_or.reduce(keys)].sum() + nodes.change_in(query.matches)
+            near |= (anywhere == 0) & np.logical_and.reduce(keys)
+        return near
+
+    def _terms_about(self, pod: PodInfo, nodes: NodeTable) -> list[tuple[Term, Tally]]:
+        labels = self._labels_of_namespace(pod)
+        return [entry for entry in nodes.census.terms_selecting(pod.labels) if entry[0].covers(pod.key[0], labels)]
+
+    def _repelling_owners(self, pod: PodInfo, nodes: NodeTable) -> Iterator[Column]:
+        """For each anti-affinity term that is about the pod, how many of its owners are in each node's domain."""
+        terms: dict[Term, Tally | None] = dict(self._terms_about(pod, nodes))
+        labels = self._labels_of_namespace(pod)
+        for node in nodes.altered.values():
+            for term in (term for other in node.added for term in other.terms):
+                if term.covers(pod.namespace, labels) and term.selector.matches(pod.labels):
+                    terms.setdefault(term)
+        for term, owners in terms.items():
+            if term.rule is Rule.REPELS:
+                domains = nodes.by_label(term.topology_key)
+                counts = domains.pooled(nodes.counts(owners or Tally()))
+                if nodes.altered:
+                    counts = counts + domains.present * _change_in_owners(term, nodes)
+                yield counts
+
+    def _labels_of_namespace(self, pod: PodInfo) -> Json:
+        namespace = self._namespaces.get(("", pod.key[0]))
+        return EMPTY if namespace is None else namespace.labels
+
+
+def _change_in_owners(term: Term, nodes: NodeTable) -> Column:
+    return nodes.change_in(lambda other: other.terms.count(term))
+
+
+def _in_domain(query: PodQuery, key: str, nodes: NodeTable) -> Column:
+    """How many such pods are in each node's domain."""
+    domains = nodes.by_label(key)
+    counts = domains.pooled(nodes.counts(query))
+    return counts + domains.present * nodes.change_in(query.matches) if nodes.altered else counts
+
+
+def _repels_any(pod: Object, _: None) -> bool:
+    return bool(dig(pod, ("spec", "affinity", "podAntiAffinity", REQUIRED)))

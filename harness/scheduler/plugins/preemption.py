@@ -1,0 +1,155 @@
+"""DefaultPreemption: make room for a pod by evicting as few and as unimportant pods as will do.
+
+Nodes are tried side by side: each round puts one more pod back on every node, and runs the filters once for all.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+import numpy as np
+
+from harness.api.indexers import by_namespace
+from harness.core.clock import parse_time
+from harness.model.conditions import condition_of
+from harness.model.frozen import EMPTY
+from harness.model.objects import Key
+from harness.model.selectors import label_selector
+from harness.scheduler.cache.cache import nominated_node
+from harness.scheduler.config.fields import Fields
+from harness.scheduler.framework import Mask, NodeInfo, NodeTable, Nomination, PodInfo, Status
+from harness.scheduler.framework.builtin import BuiltIn
+from harness.scheduler.framework.diagnosis import Diagnosis, nodes_unavailable
+
+PREEMPTED = "PreemptionByScheduler"
+NOT_ELIGIBLE = "preemption: not eligible"
+
+
+@dataclass(frozen=True, slots=True)
+class DefaultPreemptionArgs:
+    percentage: int
+    absolute: int
+
+
+@dataclass(slots=True)
+class Candidate:
+    node: NodeInfo
+    """Altered: without the victims, and without the pods that are still to be put back."""
+    spared_first: list[tuple[PodInfo, bool]]
+    """The pods that were taken off, each with whether its eviction would break a budget."""
+    victims: list[PodInfo] = field(default_factory=list)
+    violations: int = 0
+
+
+class DefaultPreemption(BuiltIn):
+    also_at = ("preEnqueue",)
+    args: DefaultPreemptionArgs
+
+    @staticmethod
+    def parse_args(args: Fields) -> DefaultPreemptionArgs:
+        percentage, absolute = "minCandidateNodesPercentage", "minCandidateNodesAbsolute"
+        args.only(percentage, absolute)
+        parsed = DefaultPreemptionArgs(args.number(percentage, 10, 0, 100), args.number(absolute, 100, 0))
+        if not parsed.percentage and not parsed.absolute:
+            args.fail(percentage, f"can't be 0 when {absolute} is")
+        return parsed
+
+    def post_filter(self, pod: PodInfo, rejected: Mapping[str, Status]) -> Status | Nomination:
+        diagnosis = cast(Diagnosis, rejected)
+        nodes, resolvable = diagnosis.nodes, ~diagnosis.unresolvable
+        if why := self._ineligibility(pod, resolvable):
+            return Status.unschedulable(f"{NOT_ELIGIBLE} due to {why}.")
+        worth_trying = resolvable & _have_lesser_pods(pod, nodes)
+        tried, possible = int(np.count_nonzero(worth_trying)), int(np.count_nonzero(resolvable))
+        reasons = Counter[str]()
+        reasons["Preemption is not helpful for scheduling"] = len(nodes) - possible
+        reasons["No preemption victims found for incoming pod"] = possible - tried
+        wanted = max(possible * self.args.percentage // 100, self.args.absolute, 1)
+        candidates: list[Candidate] = []
+        for batch in _batches(nodes, worth_trying, wanted):
+            candidates += self._find_candidates(pod, batch, diagnosis, reasons)
+            if len(candidates) >= wanted and any(not candidate.violations for candidate in candidates):
+                break
+        if not candidates:
+            return Status.unschedulable(f"preemption: {nodes_unavailable(len(nodes), +reasons)}")
+        best = min(candidates, key=self._harm)
+        return Nomination(best.node.name, sorted(best.victims, key=self._importance))
+
+    def _ineligibility(self, pod: PodInfo, resolvable: Mask) -> str | None:
+        if pod.object["spec"].get("preemptionPolicy") == "Never":
+            return "preemptionPolicy=Never"
+        node = self.handle.node(nominated_node(pod.object))
+        if node is not None and resolvable[node.row]:
+            for other in node.pods:
+                target = condition_of(other.object, "DisruptionTarget") if other.is_terminating else None
+                if target and target.get("reason") == PREEMPTED and other.priority < pod.priority:
+                    return "a terminating pod on the nominated node"
+        return None
+
+    def _find_candidates(
+        self, pod: PodInfo, batch: Sequence[NodeInfo], diagnosis: Diagnosis, reasons: Counter[str]
+    ) -> list[Candidate]:
+        emptied = [node.altered(remove=[one for one in node.pods if one.priority < pod.priority]) for node in batch]
+        verdict = diagnosis.retry(emptied)
+        reasons.update(verdict.reasons)
+        candidates = [Candidate(node, self._by_claim_to_stay(node)) for node in emptied if verdict.feasible[node.row]]
+        for turn in range(max((len(candidate.spared_first) for candidate in candidates), default=0)):
+            _try_putting_back(turn, [one for one in candidates if turn < len(one.spared_first)], diagnosis)
+        for candidate in candidates:
+            if not candidate.victims:  # A plugin has changed its mind.
+                reasons.update(diagnosis[candidate.node.name].reasons)
+        return [candidate for candidate in candidates if candidate.victims]
+
+    def _by_claim_to_stay(self, node: NodeInfo) -> list[tuple[PodInfo, bool]]:
+        """Pods whose eviction would break a budget come first, and then the more important."""
+        allowed: dict[Key, int] = {}
+        pods = [(pod, self._breaks_budget(pod, allowed)) for pod in sorted(node.removed, key=self._importance)]
+        return sorted(pods, key=lambda entry: not entry[1])
+
+    def _breaks_budget(self, pod: PodInfo, allowed: dict[Key, int]) -> bool:
+        """Takes one from `allowed` for each budget that selects the pod."""
+        is_broken = False
+        for budget in self.handle.api.index("PodDisruptionBudget", by_namespace)[pod.namespace] if pod.labels else ():
+            selector, status = label_selector(budget["spec"].get("selector")), budget.get("status") or EMPTY
+            is_counted = pod.name in (status.get("disruptedPods") or ())
+            if selector.requirements and selector.matches(pod.labels) and not is_counted:
+                key = (pod.namespace, budget.name)
+                allowed[key] = allowed.get(key, status.get("disruptionsAllowed", 0)) - 1
+                is_broken = is_broken or allowed[key] < 0
+        return is_broken
+
+    def _importance(self, pod: PodInfo) -> tuple[int, float, Key]:
+        """A sort key: higher priority first, and then the earlier start."""
+        started = (pod.object.get("status") or EMPTY).get("startTime")
+        return -pod.priority, (parse_time(started) if started else self.handle.now).timestamp(), pod.key
+
+    def _harm(self, candidate: Candidate) -> tuple[Any, ...]:
+        rank, started, _ = min(map(self._importance, candidate.victims))
+        total = sum(victim.priority + 2**31 for victim in candidate.victims)
+        return candidate.violations, -rank, total, len(candidate.victims), -started
+
+
+def _have_lesser_pods(pod: PodInfo, nodes: NodeTable) -> Mask:
+    found = np.zeros(len(nodes), bool)
+    for priority, tally in nodes.census.priorities.items():
+        if priority < pod.priority:
+            found |= nodes.counts(tally) > 0
+    return found
+
+
+def _batches(nodes: NodeTable, mask: Mask, size: int) -> Iterator[list[NodeInfo]]:
+    chosen = sorted((nodes.rows[row] for row in np.flatnonzero(mask).tolist()), key=lambda node: node.name)
+    return (chosen[start : start + size] for start in range(0, len(chosen), size))
+
+
+def _try_putting_back(turn: int, candidates: Sequence[Candidate], diagnosis: Diagnosis) -> None:
+    trials = [candidate.node.altered(add=[candidate.spared_first[turn][0]]) for candidate in candidates]
+    still_fits = diagnosis.retry(trials).feasible
+    for candidate, trial in zip(candidates, trials, strict=True):
+        if still_fits[trial.row]:
+            candidate.node = trial
+        else:
+            victim, breaks_budget = candidate.spared_first[turn]
+            candidate.victims.append(victim)
+            candidate.violations += breaks_budget

@@ -1,0 +1,1 @@
+"""The plugins that are about a pod's volumes."""

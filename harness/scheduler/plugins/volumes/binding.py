@@ -1,0 +1,193 @@
+"""VolumeBinding: a pod goes where its volumes are, or where its unbound claims can get some."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from harness.core.errors import Failure
+from harness.core.status import Code
+from harness.model.frozen import dig
+from harness.model.node_affinity import node_selector_matches
+from harness.model.objects import Key, Object, controller_of, is_terminating, key_of
+from harness.scheduler.config.fields import Fields
+from harness.scheduler.framework import NodeInfo, NodeTable, PodInfo, Refusal, Status
+from harness.scheduler.plugins.volumes.claims import (
+    SELECTED_NODE,
+    VolumePlugin,
+    claim_names,
+    is_bound,
+    not_found,
+    volume_name,
+    waits_for_consumer,
+)
+from harness.scheduler.plugins.volumes.matching import PROVISION, Matcher, Prospects, reachable_from
+
+_NAME = "VolumeBinding"
+_UNREACHABLE = Status.unresolvable("node(s) didn't match PersistentVolume's node affinity")
+_UNMATCHED = Status.unresolvable("node(s) didn't find available persistent volumes to bind")
+_CRAMPED = Status.unresolvable("node(s) did not have enough free storage")
+_VANISHED = Status.unresolvable("node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)")
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """For a pod that has its node: each unbound claim with its volume, or with `None` if one is to be made."""
+
+    node: NodeInfo
+    volumes: Sequence[tuple[Object, Object | None]]
+
+
+class VolumeBinding(VolumePlugin):
+    also_at = ("preScore", "score")
+    args: int
+
+    @staticmethod
+    def parse_args(args: Fields) -> int:
+        if "shape" in args.only("bindTimeoutSeconds", "shape"):
+            args.fail("shape", "needs the feature gate StorageCapacityScoring, which is off")
+        return args.number("bindTimeoutSeconds", 600, 0)
+
+    def setup(self) -> None:
+        self._matcher = Matcher(self.handle.api)
+        self._prospects: tuple[PodInfo, Prospects] | None = None
+        self._plans: dict[Key, Plan] = {}
+
+    def pre_filter(self, pod: PodInfo) -> Status | None:
+        if not pod.volumes:
+            return None
+        for name, is_ephemeral in claim_names(pod):
+            if problem := _problem(pod, name, self.claim(pod, name), is_ephemeral):
+                return problem
+        for claim in self._claims(pod):
+            if not is_bound(claim) and (volume_name(claim) or not waits_for_consumer(self.api, claim)):
+                return Status.unresolvable("pod has unbound immediate PersistentVolumeClaims")
+        return None
+
+    def filter_nodes(self, pod: PodInfo, nodes: NodeTable) -> Sequence[Refusal]:
+        if not pod.volumes or not (claims := self._claims(pod)):
+            return ()
+        reachable, vanished = nodes.everywhere, np.zeros(len(nodes), bool)
+        for claim in filter(is_bound, claims):
+            if (volume := self.api.find("PersistentVolume", volume_name(claim))) is None:
+                vanished = reachable
+                break
+            reachable = reachable & reachable_from(volume, nodes)
+        if self._prospects is None or self._prospects[0] is not pod:
+            self._prospects = (pod, self._matcher.prospects([one for one in claims if not is_bound(one)], nodes))
+        unmatched, cramped = self._prospects[1].unmatched, self._prospects[1].cramped
+        return [(~reachable, _UNREACHABLE), (unmatched, _UNMATCHED), (cramped, _CRAMPED), (vanished, _VANISHED)]
+
+    def reserve(self, pod: PodInfo, node: NodeInfo) -> None:
+        if self._prospects is None or self._prospects[0] is not pod or not self._prospects[1].claims:
+            return
+        volumes = [
+            (one.claim, None if one.choice[node.row] == PROVISION else one.volumes[one.choice[node.row]])
+            for one in self._prospects[1].claims
+        ]
+        self._plans[pod.key] = Plan(node, volumes)
+        for claim, volume in volumes:
+            if volume is None:
+                self._matcher.assumed_nodes[key_of(claim)] = node.name
+            else:
+                self._matcher.assumed_claims[volume.name] = key_of(claim)
+
+    def unreserve(self, pod: PodInfo, node: NodeInfo) -> None:
+        if (plan := self._plans.pop(pod.key, None)) is not None:
+            self._forget(plan)
+            for claim, _ in plan.volumes:
+                self._waiting.get(key_of(claim), {}).pop(pod.key, None)
+
+    def pre_bind(self, pod: PodInfo, node: NodeInfo) -> Status | None:
+        """Write the choices, and wait for the volume controller to act on them."""
+        if (plan := self._plans.get(pod.key)) is None:
+            return None
+        self._forget(plan)
+        try:
+            for claim, volume in plan.volumes:
+                self._write_choice(claim, volume, node)
+        except Failure as failure:
+            return Status.error(failure)
+        if (progress := self._progress(plan)) is not None:
+            self.unreserve(pod, node)
+            return progress
+        for claim, _ in plan.volumes:
+            self._waiting.setdefault(key_of(claim), {})[pod.key] = None
+        return Status(Code.WAIT, ("binding volumes: context deadline exceeded",), timeout=self.args)
+
+    @cached_property
+    def _waiting(self) -> dict[Key, dict[Key, None]]:
+        """The pods that wait for each claim."""
+        waiting: dict[Key, dict[Key, None]] = {}
+
+        def on_claim(old: Object | None, new: Object | None) -> None:
+            key = key_of(new or old or {})
+            for pod in list(waiting.get(key, ())):
+                self._look_again(pod)
+            if not waiting.get(key, True):
+                del waiting[key]
+
+        self.api.watch("PersistentVolumeClaim", on_claim)
+        return waiting
+
+    def _look_again(self, key: Key) -> None:
+        plan, waiting = self._plans[key], self.handle._waiting.get(key)
+        if waiting is not None and (progress := self._progress(plan)) is not None:
+            self.unreserve(waiting.pod, plan.node)
+            if progress.ok:
+                waiting.allow(_NAME)
+            else:
+                waiting.end(_NAME, progress)
+
+    def _progress(self, plan: Plan) -> Status | None:
+        """`None` while the claims are on their way."""
+        is_done = True
+        for chosen, volume in plan.volumes:
+            claim = self.api.find("PersistentVolumeClaim", chosen.name, chosen.namespace)
+            if claim is None:
+                return Status.error(f'binding volumes: failed to check binding: could not find "{chosen.name}"')
+            if volume is None and claim.annotations.get(SELECTED_NODE) != plan.node.name:
+                return Status.error(f'binding volumes: provisioning failed for PVC "{claim.name}"')
+            bound = self.api.find("PersistentVolume", volume_name(claim))
+            if not node_selector_matches(dig(bound, ("spec", "nodeAffinity", "required")), plan.node.object):
+                why = f'pv "{volume_name(claim)}" node affinity doesn\'t match node "{plan.node.name}"'
+                return Status.error(f"binding volumes: {why}: no matching NodeSelectorTerms")
+            is_done = is_done and is_bound(claim)
+        return Status.success() if is_done else None
+
+    def _write_choice(self, claim: Object, volume: Object | None, node: NodeInfo) -> None:
+        if volume is None:
+            self.api.patch(claim, {"metadata": {"annotations": {SELECTED_NODE: node.name}}})
+        elif "claimRef" not in volume["spec"]:
+            own = {key: claim["metadata"][key] for key in ("namespace", "name", "uid", "resourceVersion")}
+            metadata = {
+                "annotations": {"pv.kubernetes.io/bound-by-controller": "yes"},
+                "resourceVersion": volume["metadata"]["resourceVersion"],
+            }
+            reference = {"apiVersion": "v1", "kind": claim.kind, **own}
+            self.api.patch(volume, {"metadata": metadata, "spec": {"claimRef": reference}})
+
+    def _forget(self, plan: Plan) -> None:
+        for claim, volume in plan.volumes:
+            self._matcher.assumed_nodes.pop(key_of(claim), None)
+            self._matcher.assumed_claims.pop(volume.name if volume else "", None)
+
+    def _claims(self, pod: PodInfo) -> list[Object]:
+        return [claim for name in dict(claim_names(pod)) if (claim := self.claim(pod, name))]
+
+
+def _problem(pod: PodInfo, name: str, claim: Object | None, is_ephemeral: bool) -> Status | None:
+    subject = f'persistentvolumeclaim "{name}"'
+    if claim is None and is_ephemeral:
+        return Status.unresolvable(f"waiting for ephemeral volume controller to create the {subject}")
+    if claim is None:
+        return not_found("persistentvolumeclaim", name)
+    if dig(claim, ("status", "phase")) == "Lost":
+        return Status.unresolvable(f'{subject} bound to non-existent persistentvolume "{volume_name(claim)}"')
+    if is_terminating(claim):
+        return Status.unresolvable(f"{subject} is being deleted")
+    if is_ephemeral and (controller_of(claim) or {}).get("uid") != pod.uid:
+        where = pod.namespace
+        return Status.unresolvable(f"PVC {where}/{name} was not created for pod {where}/{pod.name} (pod is not owner)")
+    return None

@@ -1,0 +1,66 @@
+"""Short questions about claims and volumes, and what the volume plugins have in common."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from harness.api import Api
+from harness.model.frozen import Json
+from harness.model.objects import Key, Object, key_of
+from harness.scheduler.framework import PodInfo, Status
+from harness.scheduler.framework.builtin import BuiltIn
+from harness.scheduler.framework.cues import Change, Cue
+
+SELECTED_NODE = "volume.kubernetes.io/selected-node"
+
+
+class VolumePlugin(BuiltIn):
+    @cached_property
+    def api(self) -> Api:
+        return self.handle.api
+
+    def claim(self, pod: PodInfo, name: str) -> Object | None:
+        return self.api.find("PersistentVolumeClaim", name, pod.namespace)
+
+    def cues(self, pod: PodInfo) -> Iterator[Cue]:
+        claims = frozenset((pod.namespace, name) for name, _ in claim_names(pod))
+        yield Cue(Change.STORAGE, test=_may_concern, about=claims)
+        yield from map(Cue, (Change.NODE_ADDED, Change.NODE_LABELS))
+
+
+def claim_names(pod: PodInfo) -> Iterator[tuple[str, bool]]:
+    """The name of each of the pod's claims, and whether that is an ephemeral one."""
+    for volume in pod.volumes:
+        if "persistentVolumeClaim" in volume:
+            yield volume["persistentVolumeClaim"]["claimName"], False
+        elif "ephemeral" in volume:
+            yield f"{pod.name}-{volume['name']}", True
+
+
+def not_found(kind: str, name: str) -> Status:
+    return Status.unresolvable(f'{kind} "{name}" not found')
+
+
+def class_name(claim_or_volume: Object) -> str:
+    legacy = claim_or_volume.annotations.get("volume.beta.kubernetes.io/storage-class")
+    return legacy if legacy is not None else claim_or_volume["spec"].get("storageClassName") or ""
+
+
+def class_of(api: Api, claim: Object) -> Object | None:
+    return api.find("StorageClass", class_name(claim))
+
+
+def waits_for_consumer(api: Api, claim: Object) -> bool:
+    storage_class: Json = class_of(api, claim) or {}
+    return storage_class.get("volumeBindingMode") == "WaitForFirstConsumer"
+
+
+def volume_name(claim: Object) -> str:
+    return claim["spec"].get("volumeName") or ""
+
+
+def is_bound(claim: Object) -> bool:
+    return bool(volume_name(claim)) and "pv.kubernetes.io/bind-completed" in claim.annotations
+
+
+def _may_concern(changed: Object, claims: frozenset[Key]) -> bool:
+    return changed.kind != "PersistentVolumeClaim" or key_of(changed) in claims
