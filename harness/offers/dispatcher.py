@@ -16,11 +16,14 @@ from harness.offers.tasks import Task
 STEP_BACKOFF = Backoff(1, 60)
 """After a step that failed. No host need change for the next try to work."""
 
+OnFailure = Callable[[Task, bool], object]
+"""Gets the task, and whether it ran out of time. Otherwise a step failed."""
+
 
 class Dispatcher:
     """Only `_cycle` takes steps. All else just notes what is to be done, so a watch handler may call it."""
 
-    def __init__(self, runtime: Runtime, pool: HostPool, launch: Launch, on_failure: Callable[[Task], object]) -> None:
+    def __init__(self, runtime: Runtime, pool: HostPool, launch: Launch, on_failure: OnFailure) -> None:
         self.pending: dict[str, Task] = {}
         """Every task that is not launched yet, by its id."""
         self.steps = Steps(runtime, pool, self._launch_and_forget)
@@ -58,7 +61,7 @@ class Dispatcher:
             self._wake_at(self._clock.micros)
 
     def timed_out(self, task: Task, reason: str) -> None:
-        if not self._fail(task, reason):
+        if not self._fail(task, reason, has_timed_out=True):
             return
         task.failures += 1
         if self._pool.config.host_reservation:  # Its failures lead somewhere, so it must go on failing.
@@ -68,17 +71,17 @@ class Dispatcher:
             self._parked[task] = None
 
     def not_launched(self, task: Task, reason: str) -> None:
-        if self._fail(task, reason):
+        if self._fail(task, reason, has_timed_out=False):
             self._failed_steps[task] = failures = self._failed_steps.get(task, 0) + 1
             self._backing_off[task] = self._loop.call_later(STEP_BACKOFF.delay(failures), lambda: self._enqueue(task))
 
-    def _fail(self, task: Task, reason: str) -> bool:
+    def _fail(self, task: Task, reason: str, *, has_timed_out: bool) -> bool:
         """False if the task was withdrawn meanwhile."""
         if self.pending.get(task.id) is not task:
             return False
         self._take_out(task)
         task.placement, task.placement_failure = None, reason
-        self._on_failure(task)
+        self._on_failure(task, has_timed_out)
         return True
 
     def _launch_and_forget(self, task: Task, hostname: str, ports: Sequence[int]) -> None:

@@ -23,7 +23,7 @@ class Engine:
         """Every placement so far, in order."""
         self._runtime = Runtime(seed)
         self._pool = HostPool(self._runtime, config or Config())
-        self._dispatcher = Dispatcher(self._runtime, self._pool, self._launch, on_failure=lambda task: None)
+        self._dispatcher = Dispatcher(self._runtime, self._pool, self._launch, on_failure=lambda task, _: None)
         self._dispatcher.steps.on_placement = self.placements.append
         self._running: dict[str, str] = {}
         self._runtime.loop.workload = lambda: len(self._dispatcher.pending) + len(self._running)

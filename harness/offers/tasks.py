@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
 from typing import Protocol
 
-from harness.model.frozen import Json
+from harness.model.objects import Object
 from harness.offers.constraints import HOSTNAME, Constraint, Labelled
 from harness.offers.ports import NotEnoughPorts, PortRange, free_ranges
 from harness.offers.resources import Resources, check_count
@@ -107,7 +107,7 @@ class Task:
     preferred_host: str = ""
     orchestration_id: str = field(default="", repr=False)
     """The pod's name. It defaults to the id."""
-    pod: Json | None = field(default=None, repr=False)
+    pod: Object | None = field(default=None, repr=False)
     max_rounds: int | None = field(default=1, repr=False)
     deadline: float = field(default=math.inf, repr=False)
     preferred_host_deadline: float = field(default=math.inf, repr=False)

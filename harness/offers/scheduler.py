@@ -1,0 +1,168 @@
+"""The engine as a cluster's second scheduler, for the pods with `schedulerName: offers`.
+
+The pool mirrors every node and every pod that has one, whoever bound it. The other scheduler learns of our bindings
+from the store, and we learn from its handle of the pods that it has given a node but not bound yet.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+from harness.api import Api
+from harness.core.workqueue import WorkQueue
+from harness.model.conditions import condition_of, conditions_of, with_condition
+from harness.model.frozen import EMPTY, replace
+from harness.model.objects import Key, Object, full_name, key_of
+from harness.model.pods import is_active, is_finished, node_name
+from harness.offers import reading
+from harness.offers.config import Config
+from harness.offers.dispatcher import Dispatcher
+from harness.offers.pool import HostPool
+from harness.offers.steps import ACTOR
+from harness.offers.tasks import Task
+from harness.scheduler import Handle, Scheduler
+
+
+def install(scheduler: Scheduler) -> None:
+    """Schedule the pods that ask for it. Nothing is built before the first, and a profile of that name goes first."""
+    if any(profile.name == reading.SCHEDULER_NAME for profile in scheduler.configuration.profiles):
+        return
+    handle, has_started = scheduler.handle, False
+
+    def start_at_first_pod(old: Object | None, new: Object | None) -> None:
+        nonlocal has_started
+        if old is None and not has_started and new is not None and reading.is_ours(new):
+            has_started = True
+            handle.api.loop.call_soon(partial(OffersScheduler, handle))
+
+    handle.api.watch("Pod", start_at_first_pod)
+
+
+class OffersScheduler:
+    def __init__(self, handle: Handle) -> None:
+        self._handle = handle
+        self._api: Api = handle.api.acting_as(ACTOR)
+        self._pods, self._nodes = self._api.objects("Pod"), self._api.objects("Node")
+        self._pool = HostPool(self._api.runtime, Config())
+        self._dispatcher = Dispatcher(self._api.runtime, self._pool, self._bind, self._on_failure)
+        self._dispatcher.before_cycle = self._count_assumed_pods
+        self._assumed: dict[str, str] = {}
+        """The node of each pod that the other scheduler has assumed, by the id under which it counts there."""
+        self._failures: dict[Key, tuple[str, str, str]] = {}
+        """What is yet to be reported on a pod: its uid, a reason and a message."""
+        self._reports = WorkQueue(self._api.loop, self._report)
+        handle.on_release.append(self._dispatcher.hosts_changed)
+        self._api.watch("ConfigMap", self._on_config_map)
+        self._api.watch("Node", self._on_node)
+        self._api.watch("Pod", self._on_pod)
+
+    def _on_config_map(self, old: Object | None, new: Object | None) -> None:
+        if key_of(new or old or EMPTY) != reading.CONFIG_MAP:
+            return
+        self._pool.config = Config()
+        if new is not None:
+            try:
+                self._pool.config = reading.config_of(new)
+            except ValueError as error:
+                self._warn(new, "InvalidConfiguration", f"the default settings apply: {error}")
+        self._dispatcher.hosts_changed()
+
+    def _on_node(self, old: Object | None, new: Object | None) -> None:
+        if new is None:
+            self._pool.remove_host(key_of(old or EMPTY)[1])
+            return
+        host, problem = reading.host_of(new)
+        if problem and (old is None or old.annotations != new.annotations):
+            self._warn(new, "InvalidAnnotation", f"the node offers no ports and no revocable cpu: {problem}")
+        if old is None or old.get("spec") != new.get("spec") or host != self._pool.hosts[new.name]:
+            self._pool.put_host(host)
+
+    def _on_pod(self, old: Object | None, new: Object | None) -> None:
+        was, now = (pod if pod and node_name(pod) and not is_finished(pod) else None for pod in (old, new))
+        if was is not None and (now is None or (now.uid, node_name(now)) != (was.uid, node_name(was))):
+            self._pool.vacate(node_name(was), was.uid)
+        if now is not None and (was is None or _inputs(was) != _inputs(now)):
+            self._pool.occupy(node_name(now), reading.resident_of(now))
+        waits = new is not None and _is_waiting(new)
+        if old is not None and (new is None or not waits or new.uid != old.uid):
+            self._dispatcher.withdraw(old.uid)
+        if new is not None and waits:
+            self._submit(new, is_edited=old is None or not _is_waiting(old) or _inputs(old) != _inputs(new))
+
+    def _submit(self, pod: Object, *, is_edited: bool) -> None:
+        known = self._dispatcher.pending.get(pod.uid)
+        if known is not None:
+            known.pod = pod
+        if not is_edited:
+            return
+        try:
+            task = reading.task_of(pod, self._nodes)
+        except ValueError as error:
+            self._dispatcher.withdraw(pod.uid)
+            self._note_failure(pod, "SchedulerError", str(error))
+            return
+        if known is None or _wishes(known) != _wishes(task):
+            self._dispatcher.withdraw(pod.uid)
+            self._dispatcher.submit(task)
+            for name in reading.ignored_fields(pod):
+                message = f"the offers scheduler ignores {name}, as in the pod {full_name(pod)}"
+                self._api.loop.call_soon(partial(self._api.runtime.warn_once, f"offers/{name}", message))
+
+    def _count_assumed_pods(self) -> None:
+        pods = {f"assumed/{pod.uid}": pod for pod in self._handle.assumed_pods}
+        for id_, node in self._assumed.items():
+            if id_ not in pods or pods[id_].node_name != node:
+                self._pool.vacate(node, id_)
+        self._assumed = {id_: pod.node_name for id_, pod in pods.items()}
+        for id_, pod in pods.items():
+            self._pool.occupy(pod.node_name, reading.resident_of(pod.object, id_))
+
+    def _bind(self, task: Task, hostname: str, ports: Sequence[int]) -> None:
+        """The ports are part of the binding, so there is no moment at which a pod has one without the other."""
+        __tracebackhide__ = True
+        pod = _pod_of(task)
+        writes_ports = ports or reading.ASSIGNED_PORTS in pod.annotations  # A copied manifest may bring stale ones.
+        annotations = {reading.ASSIGNED_PORTS: ",".join(map(str, ports))} if writes_ports else {}
+        self._api.bind(pod, hostname, annotations=annotations)
+        self._api.event(pod, "Normal", "Scheduled", f"Successfully assigned {full_name(pod)} to {hostname}")
+
+    def _on_failure(self, task: Task, has_timed_out: bool) -> None:
+        reason = "Unschedulable" if has_timed_out else "SchedulerError"
+        self._note_failure(_pod_of(task), reason, task.placement_failure)
+
+    def _note_failure(self, pod: Object, reason: str, message: str) -> None:
+        self._failures[key_of(pod)] = pod.uid, reason, message
+        self._reports.add(key_of(pod))
+
+    def _report(self, key: Key) -> None:
+        __tracebackhide__ = True
+        if key not in self._failures:
+            return
+        pod, (uid, reason, message) = self._pods.get(key), self._failures[key]
+        if pod is not None and pod.uid == uid and _is_waiting(pod):
+            condition = {"type": "PodScheduled", "status": "False", "reason": reason, "message": message}
+            if not condition.items() <= (condition_of(pod, "PodScheduled") or EMPTY).items():
+                conditions = with_condition(conditions_of(pod), condition, self._api.clock.timestamp)
+                self._api.set_status(pod, replace(pod.get("status", EMPTY), conditions=conditions))
+            self._api.event(pod, "Warning", "FailedScheduling", message)
+        del self._failures[key]
+
+    def _warn(self, about: Object, reason: str, message: str) -> None:
+        self._api.loop.call_soon(partial(self._api.event, about, "Warning", reason, message))
+
+
+def _is_waiting(pod: Object) -> bool:
+    return reading.is_ours(pod) and not node_name(pod) and is_active(pod) and "schedulingGates" not in pod["spec"]
+
+
+def _inputs(pod: Object) -> tuple[object, ...]:
+    """All that a task or a resident is made from."""
+    return pod.uid, pod["spec"], pod.labels, pod.annotations
+
+
+def _wishes(task: Task) -> tuple[object, ...]:
+    return task.needs, task.type, task.labels, task.preferred_host
+
+
+def _pod_of(task: Task) -> Object:
+    assert task.pod is not None
+    return task.pod
