@@ -1,0 +1,95 @@
+import asyncio
+import contextlib
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+from time import sleep
+
+import pytest
+
+from harness import TimeBudgetExceeded, make
+from tests.suites import run_suite
+
+
+def test_a_loop_that_polls_for_minutes_ends_at_once_with_the_right_times(cluster):
+    cluster.image("*", runs_for="15m")
+    cluster.apply(make.nodes(1), make.pod("task", spec={"restartPolicy": "Never"}))
+    with cluster.freeze_time():
+        began, ticks, epoch = datetime.now(UTC), time.monotonic(), time.time()
+        while cluster.get("Pod", "task")["status"]["phase"] != "Succeeded":
+            sleep(10)
+        assert datetime.now(UTC) == cluster.now == began + timedelta(minutes=15)
+        assert time.monotonic() - ticks == pytest.approx(900)
+        assert (epoch, time.time()) == (began.timestamp(), cluster.now.timestamp())
+
+
+def test_everything_is_real_again_afterwards(cluster):
+    before = (time.time, time.sleep, time.monotonic, time.perf_counter, asyncio.sleep, sleep, datetime)
+    with contextlib.suppress(KeyError), cluster.freeze_time():
+        raise KeyError
+    assert (time.time, time.sleep, time.monotonic, time.perf_counter, asyncio.sleep, sleep, datetime) == before
+
+
+@pytest.mark.cluster(freeze_time=True)
+def test_other_threads_keep_real_time(cluster):
+    start = cluster.now
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(time.sleep, 0.001).result()
+        assert pool.submit(time.time).result() > time.time() + 86400
+    assert cluster.now == start
+
+
+@pytest.mark.cluster(freeze_time=True)
+async def test_tasks_that_sleep_together_wake_in_the_order_of_their_deadlines(cluster):
+    start, woken = cluster.now, []
+
+    async def nap(name, *lengths):
+        for length in lengths:
+            await asyncio.sleep(length)
+            woken.append((name, (cluster.now - start).total_seconds()))
+
+    await asyncio.gather(nap("slow", 300), nap("quick", 100, 100, 150))
+    assert woken == [("quick", 100), ("quick", 200), ("slow", 300), ("quick", 350)]
+
+
+@pytest.mark.cluster(freeze_time=True)
+async def test_asyncios_own_timeouts_stay_real(cluster):
+    start = cluster.now
+    with pytest.raises(TimeoutError):
+        await asyncio.wait_for(asyncio.Event().wait(), 0.01)
+    assert await asyncio.wait_for(asyncio.sleep(3600, "rested"), 30) == "rested"
+    assert cluster.now - start == timedelta(hours=1)
+
+
+def test_sleeping_past_the_budget_gets_past_except_exception(cluster_factory):
+    def wait_for_ever():
+        with cluster_factory() as cluster, cluster.freeze_time(budget="1h"):
+            cluster.apply(make.nodes(1), make.pod("forever"), make.pod("huge", cpu=100))
+            while True:
+                with contextlib.suppress(Exception):
+                    time.sleep(60)
+
+    with pytest.raises(TimeBudgetExceeded, match=r"(?s)budget of 1h.*forever: Running.*huge: Pending.*runs_for="):
+        wait_for_ever()
+
+
+def test_the_client_can_first_be_imported_in_frozen_time_and_pytest_keeps_its_own(tmp_path):
+    suite = run_suite(
+        tmp_path,
+        "--timeout=100",
+        "--durations=1",
+        test_frozen="""
+        import time, pytest
+        from harness import make
+
+        @pytest.mark.cluster(freeze_time="30d")
+        def test_it(cluster):
+            from kubernetes import client
+
+            time.sleep(7 * 86400)
+            cluster.apply(make.pod("a"))
+            assert client.CoreV1Api().read_namespaced_pod("a", "default").metadata.creation_timestamp == cluster.now
+        """,
+    )
+    assert suite.outcomes == {"test_it": "passed"}, suite.output
+    assert "6048" not in suite.output
