@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     )
     from harness.core.log import Actions
     from harness.core.status import Status
+    from harness.descheduler import DeschedulerPlugin, PolicyWarning
     from harness.fakes import FakePlugin
     from harness.model.objects import Object
     from harness.scheduler import Decision, SchedulerPlugin
@@ -43,6 +44,7 @@ __all__ = [
     "ConfigError",
     "Controller",
     "Decision",
+    "DeschedulerPlugin",
     "DrainError",
     "ExecResult",
     "FakePlugin",
@@ -53,6 +55,7 @@ __all__ = [
     "NotSimulatedWarning",
     "Object",
     "PluginError",
+    "PolicyWarning",
     "SchedulerPlugin",
     "Status",
     "TimeBudgetExceeded",
@@ -72,6 +75,7 @@ _HOMES = [
     "api",
     "cluster",
     "controllers",
+    "descheduler",
     "fakes",
     "scheduler",
     "transport",

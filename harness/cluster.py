@@ -19,6 +19,7 @@ from harness.core.errors import Unsupported, WaitTimeout
 from harness.core.log import Actions
 from harness.core.query import Query
 from harness.core.script import CountedReactor, Script, outcome_reaction
+from harness.descheduler import Interval, Report
 from harness.faults.invariants import Invariant
 from harness.model.frozen import Json
 from harness.model.manifests import Source, read_manifests
@@ -224,6 +225,18 @@ class Cluster:
         __tracebackhide__ = True
         with self._runtime:
             self._wiring.install(plugin, name, weight)
+
+    def deschedule(self, policy: Source = None) -> Report:
+        """Run one cycle of the descheduler, and report what it evicted or kept and why. The cluster does not settle."""
+        __tracebackhide__ = True
+        with self._runtime:
+            return self._wiring.descheduler.run(policy)
+
+    def deschedule_every(self, interval: Duration, policy: Source = None) -> Interval:
+        """Run the descheduler as its Deployment does: at the next `settle`, and then at each interval."""
+        __tracebackhide__ = True
+        with self._runtime:
+            return self._wiring.descheduler.run_every(interval, policy)
 
     def image(self, glob: str, **script: Unpack[ImageOptions]) -> None:
         """Script what the containers of matching images do from their next start. The last match wins."""

@@ -13,6 +13,7 @@ from harness.api.action_fields import kind_test, labels_test
 from harness.api.client import TEST_ACTOR
 from harness.controllers import Controller, start_controllers
 from harness.core.runtime import Runtime
+from harness.descheduler import Descheduler, DeschedulerPlugin
 from harness.fakes import Fake
 from harness.faults.crashes import Supervisor
 from harness.model.manifests import Source
@@ -51,6 +52,9 @@ class Wiring:
             runtime.clock.move_to(original.runtime.clock.micros)
             direct.copy_state(original.api.server, api.server)
         self.scheduler = Scheduler(api, settings.scheduler_config, run=settings.scheduler)
+        self.descheduler: Descheduler = (
+            Descheduler(api, settings.descheduler_policy) if original is None else original.descheduler.fork(api)
+        )
         start_controllers(api, settings.controllers)
         self.agents = Agents(api) if settings.agents else None
         self.supervisor = Supervisor()
@@ -72,7 +76,11 @@ class Wiring:
         if type(weight) is not int or weight < 1:
             raise ValueError(f"a plugin's weight is a whole number from 1, got {weight!r}")
         if isinstance(plugin, Fake):
+            self.descheduler.check_name(name or plugin.name)
             plugin.attach(self.runtime.reactors, name, weight)
+            self.descheduler.install(plugin)
+        elif issubclass(plugin if isinstance(plugin, type) else type(plugin), DeschedulerPlugin):
+            self.descheduler.install(plugin, name)
         elif isinstance(plugin, Controller):
             unstarted = copy.copy(plugin)
             plugin.start(self.api, name)

@@ -144,19 +144,20 @@ class Actions(Sequence[Action]):
         """Near misses. Among equals, a failure about something that never matched is the likeliest explanation."""
         families = {point.partition(".")[0] for query in self._queries[-1:] for point in query.points}
         matched = {(action.namespace, action.name) for action in self}
-        ranked = []
+        misses: dict[object, tuple[tuple[int, ...], Action, list[str]]] = {}
         for action in self._log.entries:
             differences = list(dict.fromkeys(name for query in self._queries for name in query.differences(action)))
-            if differences:
-                is_foreign = action.point.partition(".")[0] not in families
-                is_done = (action.namespace, action.name) in matched
-                ranked.append(
-                    ((len(differences), is_foreign, is_done, not action.failed, -action.index), action, differences)
-                )
-        ranked.sort(key=lambda entry: entry[0])
-        best = [entry for entry in ranked[:MOST_NEAREST] if entry[0][:4] == ranked[0][0][:4]]
+            is_foreign = action.point.partition(".")[0] not in families
+            subject = (action.namespace, action.name)
+            rank = (len(differences), is_foreign, subject in matched, not action.failed)
+            # Of one subject's failures at one instant, the first is the cause of the others.
+            rival = misses.get(subject)
+            if differences and (rival is None or rank < rival[0] or (rank == rival[0] and action.time > rival[1].time)):
+                misses[subject] = rank, action, differences
+        nearest = min((rank for rank, _, _ in misses.values()), default=None)
+        best = sorted((miss for miss in misses.values() if miss[0] == nearest), key=lambda miss: miss[1].index)[-MOST_NEAREST:]
         rows = [(action, f"({' and '.join(names)} differ{'s' * (len(names) == 1)})") for _, action, names in best]
-        return _labelled("nearest", rows[::-1])
+        return _labelled("nearest", rows)
 
     @overload
     def __getitem__(self, index: int) -> Action: ...

@@ -68,8 +68,8 @@ def test_client_models_go_in_and_come_out(cluster):
     [("1.5Gi", "1536Mi"), (0.5, "500m"), ("1000000", "1M"), ("1024Mi", "1Gi"), ("1e3", "1e3"), ("2000m", "2")],
 )
 def test_quantities_are_stored_in_their_canonical_spelling(cluster, given, stored):
-    (pod,) = cluster.apply(make.pod("a", memory=given))
-    assert pod["spec"]["containers"][0]["resources"]["requests"]["memory"] == stored
+    (pod,) = cluster.apply(make.pod("a", cpu=given))
+    assert pod["spec"]["containers"][0]["resources"]["requests"]["cpu"] == stored
 
 
 @pytest.mark.parametrize(

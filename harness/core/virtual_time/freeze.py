@@ -7,6 +7,7 @@ once more, wherever they were imported.
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any
 
 import freezegun
@@ -42,16 +43,26 @@ def freeze_time(runtime: Runtime, budget: float, describe_waiting: Callable[[], 
 
 @contextmanager
 def _datetime_following(clock: Clock) -> Iterator[None]:
-    # The official client's pydantic models, if they are first loaded now, take the fake for their field type.
-    freezegun_api.FakeDatetime.__get_pydantic_core_schema__ = classmethod(  # type: ignore[attr-defined]
-        lambda cls, source, handler: handler(freezegun_api.real_datetime)
-    )
+    _prepare_pydantic()
     with freezegun.freeze_time(clock.now, ignore=_LEFT_ALONE, real_asyncio=True) as frozen:
         clock.followers.append(frozen.move_to)
         try:
             yield
         finally:
             clock.followers.remove(frozen.move_to)
+
+
+@cache
+def _prepare_pydantic() -> None:
+    """Models that are first loaded in frozen time, as the official client's may be, have the fakes as field types."""
+    try:
+        from pydantic import TypeAdapter
+    except ImportError:
+        return
+    # Making these also has pydantic note the real classes, before they are replaced.
+    for real, fake in ((freezegun_api.real_datetime, freezegun_api.FakeDatetime), (freezegun_api.real_date, freezegun_api.FakeDate)):
+        schema = TypeAdapter(real).core_schema
+        fake.__get_pydantic_core_schema__ = classmethod(lambda *_, schema=schema: dict(schema))  # type: ignore[union-attr]
 
 
 @contextmanager

@@ -19,6 +19,7 @@ MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 100_000
 """How much aliases may add to a document, besides ten times what is written in it."""
 
+_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _STANDARD_TAG = "tag:yaml.org,2002:"
 
@@ -46,7 +47,8 @@ class YamlReader:
                         yield first.start_mark.line + 1, content
         except yaml.MarkedYAMLError as error:
             marks = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
-            raise self._error(marks, " ".join(filter(None, (error.problem, error.context)))) from None
+            problem = " ".join(filter(None, (error.problem, error.context)))
+            raise self._error(marks, _TOO_DEEP if "nesting depth" in problem else problem) from None
         except yaml.reader.ReaderError as error:
             line = self._text.encode().count(b"\n", 0, error.position)
             raise self._error([line], "a control character; is this a text file?") from None
@@ -121,7 +123,7 @@ class YamlReader:
     def _reach(self, depth: int) -> None:
         if depth > self._deepest:
             if depth > MAX_DEPTH:
-                raise ValueError(f"nested more than {MAX_DEPTH} levels deep")
+                raise ValueError(_TOO_DEEP)
             self._deepest = depth
 
     def _enter(self, path: FieldPath, step: str | int, event: Any) -> FieldPath:
