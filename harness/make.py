@@ -11,6 +11,7 @@ from typing import Any, TypedDict, Unpack
 from harness.core.errors import suggestion
 from harness.model.frozen import Json, thaw
 from harness.model.quantity import Quantity, parse_quantity
+from harness.virtual_nodes.vendors import Vendor, as_vendor
 
 __all__ = [
     "config_map",
@@ -27,6 +28,7 @@ __all__ = [
     "replica_set",
     "service",
     "stateful_set",
+    "virtual_node",
 ]
 
 Manifest = dict[str, Any]
@@ -93,6 +95,23 @@ def nodes(
     names = [f"zone-{index}" for index in range(zones)] if isinstance(zones, int) else _several(zones)
     placements: list[Manifest] = [{"zone": name} for name in names] or [{}]
     return [node(f"{prefix}-{index}", **(options | placements[index % len(placements)])) for index in range(count)]
+
+
+def virtual_node(
+    name: str,
+    vendor: Vendor | str = "cds",
+    labels: Labels | None = None,
+    *,
+    resources: Mapping[str, Quantity] | None = None,
+    zone: str | None = None,
+) -> Manifest:
+    """A practically unlimited node, with the taint and the label of the vendor: `"cds"` or `"aliyun"`."""
+    vendor = as_vendor(vendor)
+    taints = [taint.to_dict() for taint in vendor.taints]
+    room = {"ephemeral-storage": "1Pi", **(resources or {})}
+    return node(
+        name, "1M", "1Pi", {**vendor.node_labels, **(labels or {})}, taints, pods=10**6, resources=room, zone=zone
+    )
 
 
 def pod(name: str, **options: Unpack[PodOptions]) -> Manifest:

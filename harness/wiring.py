@@ -17,8 +17,11 @@ from harness.descheduler import Descheduler, DeschedulerPlugin
 from harness.fakes import Fake
 from harness.faults.crashes import Supervisor
 from harness.model.manifests import Source
+from harness.offers.scheduler import install as install_offers
+from harness.placement_policy.plugin import install as install_placement_policy
 from harness.scheduler import Scheduler, SchedulerPlugin
 from harness.transport import Gateway
+from harness.virtual_nodes.triggers import install as install_virtual_nodes
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,9 +55,16 @@ class Wiring:
             runtime.clock.move_to(original.runtime.clock.micros)
             direct.copy_state(original.api.server, api.server)
         self.scheduler = Scheduler(api, settings.scheduler_config, run=settings.scheduler)
+<<<<<<< ours
         self.descheduler: Descheduler = (
             Descheduler(api, settings.descheduler_policy) if original is None else original.descheduler.fork(api)
         )
+=======
+        install_placement_policy(self.scheduler)
+        install_virtual_nodes(api)
+        if settings.scheduler:
+            install_offers(self.scheduler)
+>>>>>>> theirs
         start_controllers(api, settings.controllers)
         self.agents = Agents(api) if settings.agents else None
         self.supervisor = Supervisor()
