@@ -55,16 +55,13 @@ class Wiring:
             runtime.clock.move_to(original.runtime.clock.micros)
             direct.copy_state(original.api.server, api.server)
         self.scheduler = Scheduler(api, settings.scheduler_config, run=settings.scheduler)
-<<<<<<< ours
         self.descheduler: Descheduler = (
             Descheduler(api, settings.descheduler_policy) if original is None else original.descheduler.fork(api)
         )
-=======
         install_placement_policy(self.scheduler)
         install_virtual_nodes(api)
         if settings.scheduler:
             install_offers(self.scheduler)
->>>>>>> theirs
         start_controllers(api, settings.controllers)
         self.agents = Agents(api) if settings.agents else None
         self.supervisor = Supervisor()
