@@ -11,11 +11,12 @@ import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from harness.cli.errors import BadInput
+from harness.cli.inputs import one_stdin, refusing_bad_input, source
 
 if TYPE_CHECKING:
     from harness.cluster import Cluster
@@ -35,8 +36,7 @@ _REPORT_SECONDS = 0.1
     "sources",
     multiple=True,
     metavar="FILE",
-    type=click.Path(exists=True, path_type=Path),
-    help="Objects to start with: manifests, a dump, or a folder of them. May be repeated.",
+    help="Objects to start with: manifests, a dump, a folder, or - for standard input. May be repeated.",
 )
 @click.option("--no-scheduler", is_flag=True, help="Leave pods unbound.")
 @click.option("--no-controllers", is_flag=True, help="Run no controllers.")
@@ -51,7 +51,7 @@ _REPORT_SECONDS = 0.1
 def serve(
     kubeconfig: Path | None,
     port: int,
-    sources: tuple[Path, ...],
+    sources: tuple[str, ...],
     no_scheduler: bool,
     no_controllers: bool,
     no_agents: bool,
@@ -59,22 +59,23 @@ def serve(
 ) -> None:
     """Serve a cluster over HTTPS on loopback, for kubectl, helm and operators."""
     from harness.cluster import Cluster
-    from harness.core.errors import ApiError, NotSettled, Unsupported
 
-    if kubeconfig is not None:
-        _refuse_foreign(kubeconfig)
-    with ExitStack() as stack:
+    one_stdin(*sources)
+    with refusing_bad_input(), ExitStack() as stack:
+        if kubeconfig is not None:
+            _refuse_foreign(kubeconfig)
+        objects = [source(argument) for argument in sources]
+        parts: dict[str, Any] = {"scheduler": not no_scheduler, "controllers": not no_controllers}
+        cluster = stack.enter_context(closing(Cluster(start="now", pace=pace, agents=not no_agents, **parts)))
+        if objects:
+            cluster.load(*objects)
+        cluster.settle()
         stopping = stack.enter_context(_stop_signals())
         try:
-            parts = {"scheduler": not no_scheduler, "controllers": not no_controllers, "agents": not no_agents}
-            cluster = stack.enter_context(closing(Cluster(start="now", pace=pace, **parts)))
-            if sources:
-                cluster.load(*sources)
-            cluster.settle()
             server = cluster.serve(port)
-            path = stack.enter_context(_published(server.kubeconfig, kubeconfig)) if kubeconfig else server.kubeconfig
-        except (ValueError, OSError, ApiError, NotSettled, Unsupported) as error:
-            raise BadInput(str(error)) from None
+        except OSError as error:
+            raise BadInput(f"--port {port}: {error.strerror}") from None
+        path = stack.enter_context(_published(server.kubeconfig, kubeconfig)) if kubeconfig else server.kubeconfig
         click.echo(f"Serving {server.url}; stop with Ctrl-C.", err=True)
         click.echo(f"export KUBECONFIG={shlex.quote(str(path.absolute()))}")
         while not stopping.is_set():
@@ -114,11 +115,7 @@ def _is_ours(path: Path) -> bool:
 
 
 def _refuse_foreign(path: Path) -> None:
-    try:
-        is_free = not os.path.lexists(path) or _is_ours(path)
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}") from None
-    if not is_free:
+    if os.path.lexists(path) and not _is_ours(path):
         raise BadInput(f"{path} exists, and is not as this command wrote it; choose another path, or remove the file")
 
 
