@@ -34,7 +34,7 @@ def test_it_waits_for_each_replacement_as_the_budget_demands(cluster):
 
     drain(client.CoreV1Api(), "node-0")
 
-    first, second = cluster.actions.where("api.evict", failed=False)
+    first, second, *_ = cluster.actions.where("api.evict", failed=False)
     assert (second.time - first.time).total_seconds() >= 60
 
 

@@ -1,14 +1,13 @@
 """kopf has an HTTP client of its own, so it needs the `kubeconfig` fixture. Its handlers' calls stay in process."""
 
-import asyncio
 from pathlib import Path
 
-import kopf
 import pytest
-import website_operator
+from kopf.testing import KopfRunner
 
 from harness import ApiError, make
 
+HERE = Path(__file__).parent
 BLOG = {
     "apiVersion": "example.com/v1",
     "kind": "Website",
@@ -18,14 +17,11 @@ BLOG = {
 
 
 @pytest.fixture(autouse=True)
-async def operator(cluster, kubeconfig):
-    cluster.apply(Path(__file__).with_name("website_crd.yaml"), make.nodes(2))
-    cluster.apply(make.config_map(website_operator.DIRECTORY))
-    stop = asyncio.Event()
-    running = asyncio.create_task(kopf.operator(clusterwide=True, standalone=True, stop_flag=stop))
-    yield
-    stop.set()
-    await running
+def operator(cluster, kubeconfig):
+    cluster.apply(HERE / "website_crd.yaml", make.nodes(2), make.config_map("websites"))
+    with KopfRunner(["run", "--standalone", "--all-namespaces", str(HERE / "website_operator.py")]) as runner:
+        yield
+    assert runner.exit_code == 0
 
 
 def running_pods(cluster):
@@ -58,5 +54,5 @@ async def test_the_finalizer_holds_a_website_until_it_is_unlisted(cluster):
     cluster.delete("Website", "blog")
     await cluster.wait_for(lambda: not cluster.list("Website"))
 
-    assert "data" not in cluster.get("ConfigMap", website_operator.DIRECTORY)
+    assert "data" not in cluster.get("ConfigMap", "websites")
     await cluster.wait_for(lambda: not cluster.list("Deployment"))  # The garbage collector follows the owner reference.

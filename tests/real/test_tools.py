@@ -131,7 +131,7 @@ def test_scale_wait_get_describe_and_delete(kubectl):
     assert "Non-terminated Pods" in kubectl("describe node node-0")
     assert "ScalingReplicaSet" in kubectl("events")
 
-    kubectl("delete deployment web --cascade foreground")
+    kubectl("delete deployment web --cascade=foreground")
     assert "No resources found" in kubectl("get pods")
 
 
