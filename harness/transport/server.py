@@ -1,7 +1,6 @@
 """`Server`: what `cluster.serve()` returns."""
 
 import secrets
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Self
@@ -44,11 +43,11 @@ class Server:
         return self._access.certificate_file
 
     def close(self) -> None:
+        """The files stay until the process ends, since a client that was configured from them may read them again."""
         listener, self._listener = self._listener, None
         if listener is not None:
             listener.stop()
             self._on_close()
-            shutil.rmtree(self._access.folder, ignore_errors=True)
 
     def __enter__(self) -> Self:
         return self

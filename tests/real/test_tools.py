@@ -190,8 +190,11 @@ def test_logs_and_exec(cluster, kubeconfig, tmp_path):
     kubectl = tool("kubectl", kubeconfig, tmp_path, "default")
     cluster.image("*", logs=["one", "two"])
     cluster.apply(make.node("a"), make.pod("web"))
+    assert "api.exec reactor" in kubectl("exec web -- ls", code=1)
     cluster.react("api.exec", lambda action: ExecResult(f"{action.command} {action.stdin}", exit_code=3))
 
     assert kubectl("logs web --tail 1") == "two\n"
     assert "['cat'] hello" in kubectl("exec -i web -- cat", stdin="hello", code=3)
+    assert kubectl("auth can-i delete pods") == "yes\n"
+    assert "system:masters" in kubectl("auth whoami")
     assert "does not serve pods/portforward" in kubectl("port-forward web :80", code=1)

@@ -90,6 +90,12 @@ def test_without_the_token_it_is_401(cluster, https, authorization):
     cluster.actions.where("api.list").assert_none()
 
 
+def test_broken_http_is_refused_without_a_traceback(https, caplog):
+    assert https.request("POST", MAPS, b"not gzip", {"Content-Encoding": "gzip"}).code == 400
+    assert https.request("GET", MAPS, headers={"Content-Length": "some"}).code == 400
+    assert not caplog.records
+
+
 def test_a_write_that_could_not_be_answered_is_not_made(cluster, https):
     body = json.dumps({"metadata": {"name": "a"}}).encode()
     assert https.request("POST", MAPS, body, {"Accept": "text/html"}).code == 406

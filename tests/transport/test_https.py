@@ -59,7 +59,6 @@ def test_closing_ends_watches_and_frees_the_port(cluster):
 
     assert watch.next(monotonic() + 30) is None
     assert watch.ended
-    assert not server.kubeconfig.exists()
     assert cluster.serve(server.port).port == server.port
 
 

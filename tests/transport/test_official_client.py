@@ -66,6 +66,23 @@ def test_the_version_is_that_of_the_simulated_release(cluster):
     assert client.VersionApi().get_code().minor == "34"
 
 
+@pytest.mark.cluster(scheduler=False)
+def test_a_users_own_scheduler_creates_bindings(cluster, core):
+    cluster.apply(make.node("a"), make.pod("web"))
+    binding = {"metadata": {"name": "web"}, "target": {"kind": "Node", "name": "a"}}
+    core.create_namespaced_binding("default", binding, _preload_content=False)
+    assert cluster.get("Pod", "web")["status"]["phase"] == "Running"
+
+
+def test_a_client_may_do_everything_unless_the_test_says_otherwise(cluster):
+    question = {"spec": {"resourceAttributes": {"verb": "delete", "resource": "nodes"}}}
+    cluster.react(
+        "api.create", kind="SelfSubjectAccessReview", skip=1, returns={**question, "status": {"allowed": False}}
+    )
+    ask = client.AuthorizationV1Api().create_self_subject_access_review
+    assert [ask(question).status.allowed for _ in range(2)] == [True, False]
+
+
 def test_create_from_yaml(cluster, tmp_path):
     path = tmp_path / "app.yaml"
     path.write_text(yaml.safe_dump_all([make.deployment("web"), make.service("web")]))

@@ -6,14 +6,13 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from aiohttp import WSMsgType, web
+from aiohttp.http import HttpProcessingError
 
 from harness.core.errors import ApiError
 from harness.transport.rest.bodies import MAX_BYTES
 from harness.transport.rest.exec import PROTOCOLS, ExecSession
 from harness.transport.rest.messages import Request, Response
 from harness.transport.rest.streams import Stream
-
-_PUBLIC_PATHS = ("/healthz", "/livez", "/readyz")
 
 
 class Adapter:
@@ -27,21 +26,26 @@ class Adapter:
             stream.finish()
 
     async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
-        if not self._is_authorized(incoming):
-            response = Response.of_error(ApiError(401))
-        else:
-            body = await _read_body(incoming)
-            response = self._handle(Request.of(incoming.method, incoming.raw_path, incoming.headers, body))
+        response = await self._respond(incoming)
         if response.stream is not None:
             return await self._send_stream(incoming, response, response.stream)
         if response.session is not None:
             return await _converse(incoming, response.session)
         return web.Response(status=response.code, body=response.body, headers=response.headers)
 
+    async def _respond(self, incoming: web.BaseRequest) -> Response:
+        if not self._is_authorized(incoming):
+            return Response.of_error(ApiError(401))
+        try:
+            body = await _read_body(incoming)
+        except (web.RequestPayloadError, HttpProcessingError, ConnectionError) as error:
+            return Response.of_error(ApiError(400, f"the body could not be read: {' '.join(str(error).split())}"))
+        return self._handle(Request.of(incoming.method, incoming.raw_path, incoming.headers, body))
+
     def _is_authorized(self, incoming: web.BaseRequest) -> bool:
         scheme, _, token = incoming.headers.get("Authorization", "").partition(" ")
         is_valid = secrets.compare_digest(token.strip().encode(errors="replace"), self._token)
-        return (scheme.lower() == "bearer" and is_valid) or incoming.path in _PUBLIC_PATHS
+        return scheme.lower() == "bearer" and is_valid
 
     async def _send_stream(self, incoming: web.BaseRequest, response: Response, stream: Stream) -> web.StreamResponse:
         outgoing = web.StreamResponse(status=response.code, headers=response.headers)
@@ -70,6 +74,7 @@ async def _read_body(incoming: web.BaseRequest) -> bytes:
 async def _converse(incoming: web.BaseRequest, session: ExecSession) -> web.StreamResponse:
     socket = web.WebSocketResponse(protocols=PROTOCOLS, timeout=1)
     await socket.prepare(incoming)
+    session.raises = False
 
     async def listen() -> None:
         try:

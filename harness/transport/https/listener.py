@@ -1,6 +1,7 @@
 """The listening socket, its throwaway certificate, and the thread that serves it."""
 
 import asyncio
+import logging
 import socket
 import ssl
 import threading
@@ -8,11 +9,17 @@ from functools import cache
 
 import trustme
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from harness.transport.https.adapter import Adapter
 
 HOST = "127.0.0.1"
 _SHUTDOWN_SECONDS = 0.25
+_CLIENTS_MISTAKES = (HttpProcessingError, web.RequestPayloadError)
+
+# aiohttp logs a traceback for a request that is not HTTP, though its sender has been told.
+_LOGGER = logging.getLogger(__name__)
+_LOGGER.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], _CLIENTS_MISTAKES)))
 
 
 @cache
@@ -45,7 +52,9 @@ class Listener:
             runner.run(self._serve())
 
     async def _serve(self) -> None:
-        server = web.Server(self._adapter.answer, handler_cancellation=True, access_log=None, max_line_size=1 << 20)
+        server = web.Server(
+            self._adapter.answer, handler_cancellation=True, logger=_LOGGER, access_log=None, max_line_size=1 << 20
+        )
         runner = web.ServerRunner(server, shutdown_timeout=_SHUTDOWN_SECONDS)
         await runner.setup()
         await web.SockSite(runner, self._socket, ssl_context=self._context).start()

@@ -58,6 +58,10 @@ def open_exec(
     except ApiError as refusal:
         api.reactors.step(action(), partial(_raise, refusal), chains=())
 
+    if request.headers["upgrade"].lower() != "websocket":
+        # kubectl tries SPDY after any refusal of its WebSocket, and then shows only this answer.
+        raise Unsupported(f"exec is served only over WebSocket, and only if an api.exec reactor answers for {command}")
+
     def unscripted() -> ExecResult:
         raise Unsupported(
             f"nothing runs in a container, so say what {command} does: "
@@ -109,8 +113,8 @@ def _check_exec(pod: Object, request: Request) -> None:
     container = _container(pod, request)
     if not pod["spec"].get("nodeName"):
         raise ApiError(400, f"pod {pod.name} does not have a host assigned")
-    if request.headers.get("upgrade", "").lower() != "websocket":
-        raise ApiError(400, "Upgrade request required: exec is served over WebSocket only")
+    if "upgrade" not in request.headers:
+        raise ApiError(400, "Upgrade request required")
     if not any(map(request.flag, ("stdin", "stdout", "stderr"))):
         raise ApiError(400, "you must specify at least 1 of stdin, stdout, stderr")
     statuses = (each for key in _CONTAINER_LISTS.values() for each in dig(pod, ("status", key)) or ())

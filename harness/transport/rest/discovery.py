@@ -5,6 +5,8 @@ from typing import Any
 
 from harness.api.kinds import Kind, Kinds
 from harness.model.frozen import Json
+from harness.transport.rest import unstored
+from harness.transport.rest.routes import Route
 
 VERSION = {
     "major": "1",
@@ -36,11 +38,20 @@ _SUBRESOURCES: dict[str, dict[str, Any]] = {
 _VERSION_NAME = re.compile(r"v(\d+)(?:(alpha|beta)(\d+))?")
 
 
+def find_kind(kinds: Kinds, route: Route) -> Kind | None:
+    candidates = filter(None, (kinds.find(f"{route.plural}.{route.version}.{route.group}"), *unstored.KINDS))
+    return next(
+        (kind for kind in candidates if (kind.api_version, kind.plural) == (route.api_version, route.plural)), None
+    )
+
+
 def subresources_of(kind: Kind) -> tuple[str, ...]:
     return tuple(dict.fromkeys((*kind.subresources, "log", "exec"))) if kind.resource == "pods" else kind.subresources
 
 
 def verbs_of(kind: Kind, subresource: str = "") -> tuple[str, ...]:
+    if kind in unstored.KINDS:
+        return ("create",)
     if subresource:
         return tuple(_SUBRESOURCES.get(subresource, {}).get("verbs", _PART_VERBS))
     return tuple(verb for verb in _VERBS if verb != "deletecollection") if kind.resource == "namespaces" else _VERBS
@@ -61,7 +72,7 @@ def group(kinds: Kinds, name: str) -> Json | None:
 
 
 def resource_list(kinds: Kinds, api_version: str) -> Json | None:
-    resources = [entry for kind in kinds if kind.api_version == api_version for entry in _resources(kind)]
+    resources = [entry for kind in _served(kinds) if kind.api_version == api_version for entry in _resources(kind)]
     if not resources:
         return None
     resources.sort(key=lambda entry: entry["name"])
@@ -70,13 +81,17 @@ def resource_list(kinds: Kinds, api_version: str) -> Json | None:
 
 
 def paths(kinds: Kinds) -> Json:
-    served = {f"/apis/{name}" for kind in kinds if kind.group for name in (kind.group, kind.api_version)}
+    served = {f"/apis/{name}" for kind in _served(kinds) if kind.group for name in (kind.group, kind.api_version)}
     return {"paths": ["/api", "/api/v1", "/apis", *sorted(served), "/healthz", "/livez", "/readyz", "/version"]}
+
+
+def _served(kinds: Kinds) -> list[Kind]:
+    return sorted((*kinds, *unstored.KINDS), key=lambda kind: kind.is_custom)
 
 
 def _groups(kinds: Kinds) -> dict[str, Json]:
     versions: dict[str, set[str]] = {}
-    for kind in kinds:
+    for kind in _served(kinds):
         if kind.group:
             versions.setdefault(kind.group, set()).add(kind.version)
     groups: dict[str, Json] = {}

@@ -51,6 +51,8 @@ class ExecSession:
         self.outbox: deque[bytes] = deque()
         self.is_over = False
         self.has_run = False
+        self.raises = True
+        """Whether an exception in a reactor is also raised to the carrier, besides ending the command."""
         self._execute = execute
         self._channels = channels
         self._input = bytearray()
@@ -84,7 +86,8 @@ class ExecSession:
                 self.report(self._execute(text))
             except BaseException as error:
                 self._end(f"{type(error).__name__}: {error}")
-                raise
+                if self.raises:
+                    raise
 
     def report(self, result: ExecResult | str) -> None:
         self.has_run = True

@@ -101,9 +101,7 @@ class Handler:
 
     def _serve(self, route: Route, request: Request) -> Response:
         __tracebackhide__ = True
-        kind = self._kinds.find(f"{route.plural}.{route.version}.{route.group}")
-        if kind is None or (kind.api_version, kind.plural) != (route.api_version, route.plural):
-            kind = None
+        kind = discovery.find_kind(self._kinds, route)
         check_route_is_served(route, kind)
         if kind is None or not _fits(kind, route):
             raise _no_such_path()

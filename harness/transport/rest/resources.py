@@ -3,7 +3,7 @@
 from harness.api import Api, rest
 from harness.api.kinds import Kind
 from harness.core.errors import ApiError
-from harness.transport.rest import bodies
+from harness.transport.rest import bodies, unstored
 from harness.transport.rest.discovery import verbs_of
 from harness.transport.rest.messages import Request, Response
 from harness.transport.rest.rendering import Renderer
@@ -38,6 +38,7 @@ def verb_of(kind: Kind, route: Route, request: Request) -> str:
 
 class Resources:
     def __init__(self, api: Api) -> None:
+        self._api = api
         self._server = api.server
         self._rest = rest.Rest(api.server, actor=api.actor)
 
@@ -68,6 +69,8 @@ class Resources:
                 answer = self._rest.get(call)
             case "list":
                 answer = self._rest.list(call)
+            case "create" if call.kind in unstored.REVIEWS:
+                answer = rest.Response(201, unstored.review(self._api, call.kind, body.value))
             case "create":
                 answer = self._rest.create(call, body.value)
             case "update":

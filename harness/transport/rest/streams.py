@@ -66,11 +66,12 @@ class Stream(ABC):
         __tracebackhide__ = True
         patience = math.inf if idle_timeout is None else idle_timeout
         with self.runtime.lock:
-            if (chunk := self._poll()) is not None:
+            loop = self.runtime.loop
+            if (loop.holds or loop.may_move_clock) and (chunk := self._poll()) is not None:
                 return chunk
-            if self.runtime.loop.holds:
+            if loop.holds:
                 raise RuntimeError(f"a reaction, plugin or reconciler can't wait for {self.subject}")
-            if self.runtime.loop.may_move_clock:
+            if loop.may_move_clock:
                 start = self.runtime.clock.elapsed
                 if (chunk := self._jump(patience)) is not None:
                     return chunk

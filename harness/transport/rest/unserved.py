@@ -11,12 +11,10 @@ _SUBRESOURCES = {
     "serviceaccounts": ("token",),
 }
 _RESOURCES = {
-    "v1": "bindings componentstatuses",
+    "v1": "componentstatuses",
     "apiregistration.k8s.io/v1": "apiservices",
-    "authentication.k8s.io/v1": "selfsubjectreviews tokenreviews",
-    "authorization.k8s.io/v1": (
-        "localsubjectaccessreviews selfsubjectaccessreviews selfsubjectrulesreviews subjectaccessreviews"
-    ),
+    "authentication.k8s.io/v1": "tokenreviews",
+    "authorization.k8s.io/v1": "localsubjectaccessreviews selfsubjectrulesreviews subjectaccessreviews",
     "certificates.k8s.io/v1": "certificatesigningrequests",
     "flowcontrol.apiserver.k8s.io/v1": "flowschemas prioritylevelconfigurations",
     "networking.k8s.io/v1": "ipaddresses servicecidrs",
