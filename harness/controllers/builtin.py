@@ -9,7 +9,7 @@ from harness.api import Api
 from harness.controllers.controller import Controller
 from harness.core.errors import ApiError, Failure
 from harness.model.frozen import EMPTY, FrozenDict, Json, replace
-from harness.model.objects import Object, key_of
+from harness.model.objects import Object, is_terminating, key_of
 
 T = TypeVar("T")
 LARGEST_BATCH = 256
@@ -34,10 +34,14 @@ class BuiltIn(Controller):
         finally:
             self._reporting = None
 
-    def _on_change(self, old: Object | None, new: Object | None) -> None:
-        # A reactor may change the same object while the status is on its way.
-        if old is None or new is None or old is not self._reporting or new.get("status") == old.get("status"):
-            super()._on_change(old, new)
+    def may_create(self, owner: Object) -> bool:
+        """A terminating namespace takes nothing new, and is about to lose the owner too."""
+        namespace = self.api.find("Namespace", owner.namespace)
+        return namespace is None or not is_terminating(namespace)
+
+    def wants(self, old: Object | None, new: Object) -> bool:
+        # A reactor may change the same object while its status is on the way.
+        return old is None or old is not self._reporting or new.get("status") == old.get("status")
 
 
 def status_of(obj: Json) -> FrozenDict:
@@ -74,6 +78,24 @@ def text_of(failure: Failure) -> str:
 def drop_finalizer(api: Api, obj: Object, finalizer: str) -> None:
     if finalizer in finalizers_of(obj):
         api.patch(obj, {"metadata": {"finalizers": [name for name in finalizers_of(obj) if name != finalizer] or None}})
+
+
+def add_finalizer(api: Api, obj: Object, finalizer: str) -> Object:
+    if finalizer in finalizers_of(obj):
+        return obj
+    return api.patch(obj, {"metadata": {"finalizers": [*finalizers_of(obj), finalizer]}})
+
+
+def reference_to(obj: Object) -> FrozenDict:
+    """An ObjectReference."""
+    return FrozenDict(
+        kind=obj.kind,
+        namespace=obj.namespace,
+        name=obj.name,
+        uid=obj.uid,
+        apiVersion=obj["apiVersion"],
+        resourceVersion=obj["metadata"]["resourceVersion"],
+    )
 
 
 def finalizers_of(obj: Json) -> list[str]:

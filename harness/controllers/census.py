@@ -24,6 +24,7 @@ class Census:
         self._clock = clock
         self._groups_of: dict[str, Sequence[Hashable]] = {}
         self._sorted: dict[Hashable, list[Any]] = {}
+        self._rendered: dict[Hashable, dict[str, Any]] = {}
         self._reviews: list[tuple[int, str]] = []
 
     def __getitem__(self, group: Hashable) -> Mapping[str, Object]:
@@ -38,6 +39,12 @@ class Census:
         if group not in self._sorted:
             self._sorted[group] = sorted(map(rank, self[group].values()))
         return self._sorted[group]
+
+    def rendered(self, group: Hashable, render: Callable[[Object], Any]) -> Iterable[Any]:
+        """What a group's pods turn into, each kept until the pod changes. A group has one way of rendering."""
+        done, members = self._rendered.setdefault(group, {}), self[group]
+        done.update({name: render(pod) for name, pod in members.items() if name not in done})
+        return done.values()
 
     def refresh(self, examine: Callable[[str], tuple[Object, Sequence[Hashable]] | None]) -> None:
         """Regroup what has changed. `examine` gives the pod of a name and its groups, or `None` if it is no member."""
@@ -75,6 +82,8 @@ class Census:
         for group in self._groups_of.pop(name, ()):
             members = self.groups[group]
             del members[name]
+            if group in self._rendered:
+                self._rendered[group].pop(name, None)
             self._sorted.pop(group, None)
             if not members:
                 del self.groups[group]

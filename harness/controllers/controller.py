@@ -38,6 +38,10 @@ class Controller:
     def removed(self, obj: Object, /) -> None:
         """Called with the last version of an object that is gone."""
 
+    def wants(self, old: Object | None, new: Object) -> bool:
+        """Whether a creation or change calls for a `reconcile`. It runs inside the write, so it must only read."""
+        return True
+
     def setup(self) -> None:
         """Called once, before the first `reconcile`: the place for `watch`."""
 
@@ -56,6 +60,7 @@ class Controller:
         self._objects = api.objects(self.kind)
         self._queue = WorkQueue(api.loop, self._process, self._backoff)
         self._gone: dict[Key, list[Object]] = {}
+        self._minds_removal = type(self).removed is not Controller.removed
         self._is_set_up = False
         api.watch(self.kind, self._on_change)
 
@@ -97,11 +102,13 @@ class Controller:
             raise TypeError(f"{title}.reconcile is a coroutine function; a reconciler is a plain one")
 
     def _on_change(self, old: Object | None, new: Object | None) -> None:
-        if new is not None:
+        if new is not None and self.wants(old, new):
             self._queue.add(key_of(new))
-        if old is not None and (new is None or new.uid != old.uid):
+        if self._minds_removal and old is not None and (new is None or new.uid != old.uid):
             self._gone.setdefault(key_of(old), []).append(old)
             self._queue.add(key_of(old))
+        elif new is None and old is not None:
+            self._queue.cancel_timer(key_of(old))
 
     def _on_owned_change(self, old: Object | None, new: Object | None) -> None:
         for obj in (old, new):

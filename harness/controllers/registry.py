@@ -1,16 +1,53 @@
 """The built-in controllers by name."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from typing import Protocol
 
 from harness.api import Api
-from harness.controllers.controller import Controller
+from harness.controllers.autoscaler import AutoscalerNotice
+from harness.controllers.cronjob import CronJobController
+from harness.controllers.daemonset import DaemonSetController
 from harness.controllers.deployment import DeploymentController
+from harness.controllers.disruption import DisruptionController
+from harness.controllers.endpoints import EndpointsController, EndpointSliceController, MirroringController
+from harness.controllers.garbage_collector import GarbageCollector
+from harness.controllers.job import JobController, StrayPodController
+from harness.controllers.namespace import NamespaceController
+from harness.controllers.node_lifecycle import NodeLifecycleController
+from harness.controllers.pod_gc import PodCollector
 from harness.controllers.replicaset import ReplicaSetController, ReplicationControllerController
+from harness.controllers.resourcequota import QuotaController
+from harness.controllers.serviceaccount import ServiceAccountController
+from harness.controllers.statefulset import StatefulSetController
+from harness.controllers.taint_eviction import TaintEvictionController
+from harness.controllers.ttl_after_finished import TtlController
+from harness.controllers.volume import ClaimController, EphemeralVolumeController, VolumeController
 from harness.core.errors import ConfigError, suggestion
 
-BUILT_IN: dict[str, tuple[type[Controller], ...]] = {
+
+class Startable(Protocol):
+    def start(self, api: Api) -> None: ...
+
+
+BUILT_IN: dict[str, tuple[Callable[[], Startable], ...]] = {
+    "serviceaccount": (ServiceAccountController,),
     "deployment": (DeploymentController,),
     "replicaset": (ReplicaSetController, ReplicationControllerController),
+    "statefulset": (StatefulSetController,),
+    "daemonset": (DaemonSetController,),
+    "job": (JobController, StrayPodController),
+    "cronjob": (CronJobController,),
+    "ttl-after-finished": (TtlController,),
+    "garbage-collector": (GarbageCollector,),
+    "pod-gc": (PodCollector,),
+    "namespace": (NamespaceController,),
+    "disruption": (DisruptionController,),
+    "endpoints": (EndpointsController, EndpointSliceController, MirroringController),
+    "volume": (ClaimController, VolumeController, EphemeralVolumeController),
+    "resourcequota": (QuotaController,),
+    "node-lifecycle": (NodeLifecycleController,),
+    "taint-eviction": (TaintEvictionController,),
+    "horizontal-pod-autoscaler": (AutoscalerNotice,),
 }
 
 

@@ -8,7 +8,7 @@ from harness.api.indexers import by_owner
 from harness.controllers.builtin import attempt_all, generation, present, slow_start, text_of
 from harness.controllers.census import Census
 from harness.controllers.removal_order import first_to_go, on_node
-from harness.controllers.workload import Workload, is_ending, min_ready_seconds, pod_from, template_labels
+from harness.controllers.workload import Workload, min_ready_seconds, pod_from, template_labels
 from harness.core.errors import Failure
 from harness.model import pods
 from harness.model.conditions import conditions_of
@@ -40,7 +40,7 @@ class ReplicaSetController(Workload):
         census = self.census(owner)
         missing = 0 if is_terminating(owner) else owner["spec"].get("replicas", 1) - len(census.pods)
         try:
-            if missing > 0 and not is_ending(self.api.find("Namespace", owner.namespace)):
+            if missing > 0 and self.may_create(owner):
                 slow_start(repeat(pod_from(owner, owner["spec"]["template"]), missing), partial(self.create_pod, owner))
             elif missing < 0:
                 attempt_all(self._surplus(owner, census, -missing), partial(self.delete_pod, owner))

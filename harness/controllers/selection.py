@@ -4,6 +4,7 @@ from collections.abc import Collection, Hashable, Iterable
 
 from harness.api import Api
 from harness.api.indexers import by_owner
+from harness.api.kinds import Kind
 from harness.api.store import Indexer
 from harness.model.frozen import EMPTY, Json
 from harness.model.objects import Object, controller_of, controller_reference, is_terminating
@@ -94,3 +95,19 @@ def other_owners(obj: Object, uid: str) -> list[Json]:
 
 def set_owners(api: Api, obj: Object, references: Iterable[Json]) -> Object:
     return api.patch(obj, {"metadata": {"ownerReferences": list(references) or None}})
+
+
+def kind_of_owner(api: Api, reference: Json) -> Kind | None:
+    """`None` if the cluster serves no such kind."""
+    group = reference.get("apiVersion", "").rpartition("/")[0]
+    kind = api.server.kinds.find(reference["kind"])
+    if kind is None or kind.group != group:
+        kind = api.server.kinds.find(f"{reference['kind']}.{group}")
+    return kind
+
+
+def find_owner(api: Api, reference: Json, namespace: str) -> Object | None:
+    """What an owner reference names. Another object of the same name is not the owner."""
+    kind = kind_of_owner(api, reference)
+    owner = kind and api.server.find(kind, (namespace, reference["name"]))
+    return owner if owner and owner.uid == reference["uid"] else None

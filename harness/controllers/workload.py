@@ -7,7 +7,7 @@ from harness.controllers.census import Census
 from harness.controllers.selection import candidates, claim, selecting, selector_of
 from harness.core.errors import Failure, NotFound
 from harness.model.frozen import EMPTY, FrozenDict, Json, freeze
-from harness.model.objects import Object, controller_of, controller_reference, is_terminating
+from harness.model.objects import Object, controller_of, controller_reference, with_metadata
 
 
 class Workload(BuiltIn):
@@ -22,6 +22,9 @@ class Workload(BuiltIn):
     def claims(self, owner: Object, pod: Object) -> bool | None:
         """Whether the pod should be the owner's. `None` leaves it as it is, and uncounted."""
         return selector_of(owner).matches(pod.labels)
+
+    def tend(self, owner: Object, pod: Object) -> None:
+        """Called for each of the owner's pods when it is first counted, and when it has changed."""
 
     def setup(self) -> None:
         self._censuses: dict[str, Census] = {}
@@ -44,6 +47,10 @@ class Workload(BuiltIn):
             if pod is None or (matches := self.claims(owner, pod)) is None:
                 return None
             pod = claim(self.api, owner, pod, matches=matches)
+            if pod is None:
+                return None
+            self.tend(owner, pod)
+            pod = self._pods.get((namespace, name))
             return None if pod is None else (pod, self.classify(owner, pod, census))
 
         census.refresh(examine)
@@ -53,10 +60,9 @@ class Workload(BuiltIn):
         try:
             created = self.api.create(pod)
         except Failure as failure:
-            if not is_ending(self.api.find("Namespace", owner.namespace)):
-                self.api.event(owner, "Warning", "FailedCreate", f"Error creating: {text_of(failure)}")
+            self.announce(owner, "Create", pod, failure)
             raise
-        self.api.event(owner, "Normal", "SuccessfulCreate", f"Created pod: {created.name}")
+        self.announce(owner, "Create", created)
 
     def delete_pod(self, owner: Object, pod: Object) -> None:
         try:
@@ -64,9 +70,16 @@ class Workload(BuiltIn):
         except Failure as failure:
             if isinstance(failure, NotFound) and (pod.namespace, pod.name) not in self._pods:
                 return
-            self.api.event(owner, "Warning", "FailedDelete", f"Error deleting: {text_of(failure)}")
+            self.announce(owner, "Delete", pod, failure)
             raise
-        self.api.event(owner, "Normal", "SuccessfulDelete", f"Deleted pod: {pod.name}")
+        self.announce(owner, "Delete", pod)
+
+    def announce(self, owner: Object, verb: str, pod: Object, failure: Failure | None = None) -> None:
+        """Report the Event of a `Create` or a `Delete`."""
+        if failure is None:
+            self.api.event(owner, "Normal", f"Successful{verb}", f"{verb}d pod: {pod.name}")
+        else:
+            self.api.event(owner, "Warning", f"Failed{verb}", f"Error {verb[:-1].lower()}ing: {text_of(failure)}")
 
     def _on_pod_change(self, old: Object | None, new: Object | None) -> None:
         reference = None if new is None else controller_of(new)
@@ -86,10 +99,6 @@ class Workload(BuiltIn):
             self._queue.add((metadata["namespace"], owner["name"]))
             if (census := self._censuses.get(owner["uid"])) is not None:
                 census.changed[metadata["name"]] = None
-
-
-def is_ending(obj: Object | None) -> bool:
-    return obj is None or is_terminating(obj)
 
 
 def pod_from(owner: Object, template: Json) -> Object:
@@ -112,3 +121,7 @@ def template_labels(owner: Json) -> Json:
 
 def min_ready_seconds(owner: Json) -> int:
     return owner["spec"].get("minReadySeconds") or 0
+
+
+def with_labels(pod: Object, labels: Json) -> Object:
+    return with_metadata(pod, labels={**pod.labels, **labels})

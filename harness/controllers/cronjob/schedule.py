@@ -1,0 +1,70 @@
+"""`Schedule`: the times of a cron expression in a time zone, in the dialect of Kubernetes."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import islice, takewhile
+
+from harness.api.validation.schedule import Schedule as CronFields
+from harness.api.validation.schedule import parse_schedule
+
+_SECOND = timedelta(seconds=1)
+
+
+class Schedule:
+    """Raises `ValueError` for an expression or a zone that it can't read."""
+
+    def __init__(self, text: str, zone: str | None) -> None:
+        if text.startswith(("TZ=", "CRON_TZ=")):
+            zone, _, text = text.partition("=")[2].partition(" ")
+        self.zone = _zone(zone)
+        self._interval: timedelta | None = None
+        times = parse_schedule(text.strip())
+        if isinstance(times, CronFields):
+            self._expression = _translate(times)
+        else:
+            self._interval = timedelta(seconds=times)
+
+    def next_after(self, now: datetime, since: datetime) -> datetime | None:
+        """`since` is the last run, from which `@every` counts. `None` for a day that never comes."""
+        if self._interval:
+            return since + self._interval * (max((now - since) // self._interval, 0) + 1)
+        return next(self._times(max(now, since), reverse=False), None)
+
+    def missed(self, since: datetime, now: datetime, most: int) -> list[datetime]:
+        """The times after `since` and up to `now`, the latest first."""
+        if self._interval:
+            steps = range((now - since) // self._interval, 0, -1)
+            return [since + self._interval * step for step in steps[:most]]
+        times = self._times(now.replace(microsecond=0) + _SECOND, reverse=True)
+        return list(islice(takewhile(lambda time: time > since, times), most))
+
+    def _times(self, start: datetime, *, reverse: bool) -> Iterator[datetime]:
+        from cronsim import CronSim, CronSimError
+
+        try:
+            times = CronSim(self._expression, start.astimezone(self.zone), reverse=reverse)
+        except CronSimError:  # A day such as 30 February, which Kubernetes accepts.
+            return iter(())
+        return (time.astimezone(UTC) for time in times)
+
+
+def _zone(name: str | None) -> tzinfo:
+    from zoneinfo import ZoneInfo
+
+    try:
+        return ZoneInfo(name) if name else UTC
+    except (KeyError, OSError):
+        raise ValueError(f"unknown time zone {name}") from None
+
+
+def _translate(times: CronFields) -> str:
+    """Into the dialect of cronsim.
+
+    With a field for seconds it takes daylight saving time literally, as Kubernetes does: a skipped time does not run,
+    and a repeated one runs twice.
+    """
+    sets = (times.minutes, times.hours, times.days, times.months, times.weekdays)
+    fields = [",".join(map(str, sorted(values))) for values in sets]
+    if not times.either_day:  # Then one of the two is unrestricted, which cronsim must see as a star.
+        fields[2 if len(times.days) == 31 else 4] = "*"
+    return " ".join(["0", *fields])

@@ -1,0 +1,169 @@
+"""The DaemonSet controller: gives each suitable node its pod, and updates them a few nodes at a time."""
+
+from collections.abc import Hashable, Sequence
+from functools import partial
+from itertools import islice
+
+from harness.controllers.builtin import attempt_all, generation, present, scaled, slow_start, status_of
+from harness.controllers.census import Census
+from harness.controllers.daemonset import placement
+from harness.controllers.daemonset.fleet import Fleet
+from harness.controllers.daemonset.placement import GENERATION, HASH, target_node
+from harness.controllers.revisions import History
+from harness.controllers.workload import Workload, min_ready_seconds
+from harness.core.errors import Failure
+from harness.core.workqueue import Backoff
+from harness.model import pods
+from harness.model.frozen import EMPTY, Json, dig
+from harness.model.objects import Object, is_terminating
+from harness.model.taints import taints_of
+
+FAILED_POD_BACKOFF = Backoff(1, 900)
+
+
+class DaemonSetController(Workload):
+    kind = "DaemonSet"
+    name = "daemonset-controller"
+
+    def setup(self) -> None:
+        self._fleets: dict[str, Fleet] = {}
+        self._failures: dict[str, dict[str, tuple[int, float]]] = {}
+        """By set and node: how many pods have ended there, and when the last was deleted."""
+        self._nodes = self.api.objects("Node")
+        super().setup()
+        self.api.watch("Node", self._on_node_change)
+
+    def removed(self, owner: Object) -> None:
+        super().removed(owner)
+        self._fleets.pop(owner.uid, None)
+        self._failures.pop(owner.uid, None)
+
+    def basis(self, owner: Object) -> object:
+        return min_ready_seconds(owner)
+
+    def classify(self, owner: Object, pod: Object, census: Census) -> Sequence[Hashable]:
+        node = target_node(pod)
+        self._touch(owner.uid, node)
+        if pods.is_finished(pod) and is_terminating(pod):
+            return []
+        groups: list[Hashable] = [("node", node), pod.labels.get(HASH)]
+        if pods.is_ready(pod) and census.is_available(pod, min_ready_seconds(owner)):
+            groups.append("available")
+        return groups
+
+    def reconcile(self, owner: Object) -> float | None:
+        census = self.census(owner)
+        if is_terminating(owner):
+            return None
+        history = History(self.api, owner, HASH)
+        self._restore_history(owner, history, census)
+        digest = history.hash_of(history.latest())
+        fleet = self._fleet(owner, census, digest)
+        try:
+            wait = self._clear_ended(owner, census, fleet)
+            self._staff(owner, fleet)
+            if owner["spec"]["updateStrategy"]["type"] == "RollingUpdate":
+                fleet.refresh(self.census(owner), self._nodes)
+                self._roll(owner, fleet)
+        except Failure:
+            self._report(owner, fleet, history)
+            raise
+        self._report(owner, fleet, history)
+        history.prune({digest, *(each for each in map(history.hash_of, history.revisions) if census.count(each))})
+        return min(filter(None, (wait, census.next_review)), default=None)
+
+    def _restore_history(self, owner: Object, history: History, census: Census) -> None:
+        """A dump may lack the revision that its pods are labelled with. It comes back under the hash that they have."""
+        template, current = owner["spec"]["template"], placement.template_generation(owner)
+        if not history.revisions:
+            hashes = (pod.labels.get(HASH) for pod in census.pods.values() if pod.labels.get(GENERATION) == current)
+            if (digest := next(hashes, None)) and history.is_free(digest):
+                history.add(template, digest)
+
+    def _fleet(self, owner: Object, census: Census, digest: str) -> Fleet:
+        fleet, pod = self._fleets.get(owner.uid), placement.daemon_pod(owner, digest)
+        surges = _allowance(owner, "maxSurge", 1) > 0
+        if fleet is None or fleet.pod != pod or fleet.surges != surges:
+            names = [*(name for _, name in self._nodes), *map(target_node, census.pods.values())]
+            fleet = self._fleets[owner.uid] = Fleet(pod, names, surges=surges)
+        fleet.refresh(census, self._nodes)
+        return fleet
+
+    def _staff(self, owner: Object, fleet: Fleet) -> None:
+        surplus = [pod for standing in fleet["crowded"].values() for pod in standing.surplus]
+        attempt_all(surplus, partial(self.delete_pod, owner))
+        self._create(owner, fleet, list(fleet["empty"]))
+
+    def _roll(self, owner: Object, fleet: Fleet) -> None:
+        desired, broken = len(fleet["desired"]), fleet["broken"]
+        if fleet.surges:
+            room = _allowance(owner, "maxSurge", desired) - len(fleet["busy"])
+            self._create(owner, fleet, [*broken, *islice(fleet["waiting"], max(room, 0))])
+            return
+        room = max(_allowance(owner, "maxUnavailable", desired), 1) - len(fleet["busy"]) - len(broken)
+        chosen = [*broken.values(), *islice(fleet["waiting"].values(), max(room, 0))]
+        attempt_all([each.outdated for each in chosen if each.outdated], partial(self.delete_pod, owner))
+
+    def _create(self, owner: Object, fleet: Fleet, nodes: list[str]) -> None:
+        if nodes and self.may_create(owner):
+            slow_start(nodes, lambda node: self.create_pod(owner, placement.pinned(fleet.pod, node)))
+
+    def _clear_ended(self, owner: Object, census: Census, fleet: Fleet) -> float | None:
+        """Delete pods that have ended, ever more slowly on a node that keeps failing them. Returns the next wait."""
+        waits, now = [], self.api.clock.elapsed
+        for node in fleet["ended"]:
+            record = self._failures.setdefault(owner.uid, {})
+            count, last = record.get(node, (0, now))
+            count = 0 if now - last > 2 * FAILED_POD_BACKOFF.longest else count
+            if count and (wait := round(last + FAILED_POD_BACKOFF.delay(count) - now, 6)) > 0:
+                waits.append(wait)
+                continue
+            for pod in [pod for pod in census["node", node].values() if pods.is_finished(pod)]:
+                found = f"Found {pods.phase(pod).lower()} daemon pod {pod.namespace}/{pod.name} on node {node}"
+                if pods.phase(pod) == "Failed":
+                    self.api.event(owner, "Warning", "FailedDaemonPod", f"{found}, will try to kill it")
+                else:
+                    self.api.event(owner, "Normal", "SucceededDaemonPod", f"{found}, will try to delete it")
+                self.delete_pod(owner, pod)
+            record[node] = count + 1, now
+        return min(waits, default=None)
+
+    def _report(self, owner: Object, fleet: Fleet, history: History) -> None:
+        fleet.refresh(self.census(owner), self._nodes)
+        status = {
+            "currentNumberScheduled": len(fleet["scheduled"]),
+            "numberMisscheduled": len(fleet["misscheduled"]),
+            "desiredNumberScheduled": len(fleet["desired"]),
+            "numberReady": len(fleet["ready"]),
+        }
+        optional = present(
+            observedGeneration=generation(owner),
+            updatedNumberScheduled=len(fleet["updated"]),
+            numberAvailable=len(fleet["available"]),
+            numberUnavailable=len(fleet["desired"]) - len(fleet["available"]),
+            collisionCount=history.collisions,
+            conditions=status_of(owner).get("conditions"),
+        )
+        self.report(owner, status | optional)
+
+    def _touch(self, uid: str, node: str) -> None:
+        if (fleet := self._fleets.get(uid)) is not None:
+            fleet.changed[node] = None
+
+    def _note(self, pod: Object, owner: Json | None) -> None:
+        super()._note(pod, owner)
+        if owner is not None and owner["kind"] == self.kind:
+            self._touch(owner["uid"], target_node(pod))
+
+    def _on_node_change(self, old: Object | None, new: Object | None) -> None:
+        if old is not None and new is not None and old.labels == new.labels and taints_of(old) == taints_of(new):
+            return
+        for key, owner in self._objects.items():
+            self._touch(owner.uid, (new or old or EMPTY)["metadata"]["name"])
+            self.enqueue(key)
+
+
+def _allowance(owner: Json, field: str, desired: int) -> int:
+    strategy = owner["spec"]["updateStrategy"]
+    amount = dig(strategy, ("rollingUpdate", field)) if strategy["type"] == "RollingUpdate" else 0
+    return scaled(amount or 0, desired, round_up=True)

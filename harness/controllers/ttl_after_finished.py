@@ -1,0 +1,23 @@
+"""Deletes a Job, with its pods, `ttlSecondsAfterFinished` after it has ended."""
+
+from harness.controllers.controller import Controller
+from harness.controllers.job import ending_of
+from harness.model.objects import Object, is_terminating
+
+
+class TtlController(Controller):
+    kind = "Job"
+    name = "ttl-after-finished-controller"
+
+    def wants(self, old: Object | None, new: Object) -> bool:
+        return "ttlSecondsAfterFinished" in new["spec"]
+
+    def reconcile(self, job: Object) -> float | None:
+        ttl, ending = job["spec"].get("ttlSecondsAfterFinished"), ending_of(job)
+        if ttl is None or ending is None or not ending.get("lastTransitionTime") or is_terminating(job):
+            return None
+        left: float = ttl - self.api.clock.since(ending["lastTransitionTime"])
+        if left > 0:
+            return left
+        self.api.delete(job, propagation="Foreground")
+        return None
