@@ -112,15 +112,21 @@ class Api:
 
     def set_status(self, obj: Object, status: Json) -> Object:
         """Replace the status of the object's current version. An unchanged status is no write and no action."""
-        current = self._current(self.server.kinds.of(obj), obj)
+        kind = self.server.kinds.of(obj)
+        current = self._current(kind, obj)
         if current.get("status") == status:
             return current
-        submitted = Object(current, status=freeze(status))
+        submitted = read_object(kind, {**current, "status": status}, current, self._options)
+        if submitted.get("status") is current.get("status"):
+            return current
+        version = self.server.store.version
 
-        def change(old: Object) -> Object:
-            return submitted if old is current else Object(old, status=submitted["status"])
+        def write() -> Object:
+            if self.server.store.version == version:
+                return self.server.update(kind, submitted, current, "status", self._options)
+            return self._change(obj, lambda old: {**old, "status": status}, "status")  # A reactor has written.
 
-        return self._write("api.update", submitted, lambda: self._change(obj, change, "status"), "status")
+        return self._write("api.update", submitted, write, "status")
 
     def patch(self, obj: Object, patch: Json, subresource: str | None = None) -> Object:
         """Merge-patch the object's current version."""

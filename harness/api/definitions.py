@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from harness.api import errors
 from harness.api.kinds import Kind, custom_kinds
-from harness.api.options import SERVER_ITSELF, DeleteOptions
+from harness.api.options import SERVER_ITSELF
 from harness.api.versions import as_version
 from harness.model.conditions import conditions_of, holds, with_condition
 from harness.model.frozen import EMPTY, Json, dig, replace
-from harness.model.objects import Object, is_terminating, with_metadata
+from harness.model.objects import Key, Object, is_terminating, with_metadata
 
 if TYPE_CHECKING:
     from harness.api.server import Server
@@ -72,8 +72,6 @@ class Definitions:
             if (definition := self._find(name)) is not None and not is_terminating(definition):
                 definition = self._accept_names(definition)
             self.serve(name, definition)
-            if definition is not None and CLEANUP_FINALIZER in definition["metadata"].get("finalizers", ()):
-                self._delete_objects(definition)
         finally:
             self._busy.discard(name)
         self.release_if_empty(name)
@@ -101,7 +99,28 @@ class Definitions:
             released = with_metadata(definition, finalizers=rest or None)
             self._server.update(self._kind, released, definition, None, SERVER_ITSELF)
 
-    def with_terminating_condition(self, definition: Object, reason: str, message: str) -> Object:
+    def stored_kind(self, name: str) -> Kind | None:
+        """`None` if no version of the definition is served."""
+        kinds = self._served.get(name, (EMPTY, ()))[1]
+        return (kinds[0].stored_as or kinds[0]) if kinds else None
+
+    def marked_for_cleanup(self, definition: Object) -> Object:
+        finalizers = dict.fromkeys([*definition["metadata"].get("finalizers", ()), CLEANUP_FINALIZER])
+        now = self._server.runtime.clock.timestamp
+        marked = with_metadata(definition, deletionTimestamp=now, finalizers=list(finalizers))
+        message = "CustomResourceDefinition marked for deletion; CustomResource deletion will begin soon"
+        return self._terminating(marked, "InstanceDeletionPending", message)
+
+    def start_cleanup(self, name: str) -> list[Key]:
+        """Report that the objects of a deleted definition are being deleted, and return them."""
+        definition = self._find(name)
+        if definition is None or CLEANUP_FINALIZER not in definition["metadata"].get("finalizers", ()):
+            return []
+        reason, message = "InstanceDeletionInProgress", "CustomResource deletion is in progress"
+        self._write_status(self._terminating(definition, reason, message), definition)
+        return list(self._server.store.table(name).objects)
+
+    def _terminating(self, definition: Object, reason: str, message: str) -> Object:
         conditions = self._with(conditions_of(definition), "Terminating", True, reason, message)
         return replace(definition, status=replace(definition["status"], conditions=conditions))
 
@@ -119,13 +138,9 @@ class Definitions:
         self._served[name] = spec, kinds
         self._server.kinds.define(name, list(kinds))
 
-    def _stored_kind(self, name: str) -> Kind | None:
-        kinds = self._served.get(name, (EMPTY, ()))[1]
-        return (kinds[0].stored_as or kinds[0]) if kinds else None
-
     def _redefined(self, name: str) -> None:
         """The real server prunes and defaults on each read, so a new schema shows in old objects without a write."""
-        if (kind := self._stored_kind(name)) is not None:
+        if (kind := self.stored_kind(name)) is not None:
             table = self._server.store.table(name)
             for key, obj in list(table.objects.items()):
                 table.set(key, kind.decode(as_version(kind, obj), obj)[0])
@@ -150,20 +165,6 @@ class Definitions:
             conditions = self._with(conditions, "Established", *outcome)
         status = {**definition["status"], "acceptedNames": accepted, "conditions": conditions}
         return self._write_status({**definition, "status": status}, definition)
-
-    def _delete_objects(self, definition: Object) -> None:
-        from harness.api.verbs.deletion import delete  # Deletion is built on the server, of which this is a part.
-
-        if not is_terminating(definition):
-            return
-        reason, message = "InstanceDeletionInProgress", "CustomResource deletion is in progress"
-        self._write_status(self.with_terminating_condition(definition, reason, message), definition)
-        kind, store = self._stored_kind(definition.name), self._server.store
-        for key in list(store.table(definition.name).objects):
-            if kind is None:
-                store.remove(definition.name, key)
-            else:
-                delete(self._server, kind, key, DeleteOptions())
 
     def _write_status(self, raw: Json, old: Object) -> Object:
         return self._server.update(self._kind, self._kind.decode(raw, old)[0], old, "status", SERVER_ITSELF)

@@ -3,6 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from harness.core.errors import suggestion
+
+PROPAGATION_POLICIES = ("Foreground", "Background", "Orphan")
+
 
 @dataclass(frozen=True, slots=True)
 class WriteOptions:
@@ -31,6 +35,14 @@ class DeleteOptions:
     """A precondition, as is `version`."""
     version: str | None = None
     dry_run: bool = False
+
+    def __post_init__(self) -> None:
+        if self.propagation is not None and self.propagation not in PROPAGATION_POLICIES:
+            choices = ", ".join(PROPAGATION_POLICIES)
+            hint = suggestion(str(self.propagation), PROPAGATION_POLICIES)
+            raise ValueError(f"propagation is one of {choices}, got {self.propagation!r}{hint}")
+        if self.grace_period is not None and type(self.grace_period) is not int:
+            raise TypeError(f"grace_period is a whole number of seconds, got {self.grace_period!r}")
 
 
 SERVER_ITSELF = WriteOptions("kube-apiserver")

@@ -52,8 +52,10 @@ class Server:
 
     def find(self, kind: Kind, key: Key) -> Object | None:
         """The object, in the version of `kind`."""
-        obj = self.store.table(stored_resource(kind)).objects.get(key if kind.namespaced else ("", key[1]))
-        return obj if obj is None or kind.stored_as is None else as_version(kind, obj)
+        if kind.stored_as is None:
+            return self.store.table(kind.resource).objects.get(key if kind.namespaced else ("", key[1]))
+        stored = self.find(kind.stored_as, key)
+        return None if stored is None else as_version(kind, stored)
 
     def get(self, kind: Kind, key: Key) -> Object:
         obj = self.find(kind, key)
@@ -69,7 +71,7 @@ class Server:
     def create(self, kind: Kind, obj: Object, options: WriteOptions, owners: ManagedFields | None = None) -> Object:
         """`owners` are worked out here, unless an apply has done so."""
         if kind.namespaced:
-            self._check_namespace(kind, obj)
+            self.check_namespace(kind, obj)
         if kind.is_custom:
             self.definitions.check_open(kind, obj.name)
         metadata = FrozenDict(obj["metadata"], uid=self.identities.uid(), creationTimestamp=self._clock.timestamp)
@@ -128,6 +130,17 @@ class Server:
         elif kind.is_custom:
             self.definitions.release_if_empty(kind.resource)
 
+    def check_namespace(self, kind: Kind, obj: Object) -> None:
+        """Nothing is created in a namespace that is missing or terminating, not even a binding or an eviction."""
+        name = obj["metadata"].get("namespace", "")
+        namespace = self._namespaces.get(("", name))
+        if namespace is None:
+            raise errors.not_found(self.kinds.named("Namespace"), name)
+        if namespace.get("status", EMPTY).get("phase") == "Terminating":
+            cause = Cause("NamespaceTerminating", "metadata.namespace", f"namespace {name} is being terminated")
+            why = f"unable to create new content in namespace {name} because it is being terminated"
+            raise errors.forbidden(kind, obj.name or obj["metadata"].get("generateName", ""), why, [cause])
+
     def mutated(
         self, kind: Kind, obj: Object, old: Object | None, subresource: str | None, options: WriteOptions
     ) -> Object:
@@ -176,16 +189,6 @@ class Server:
             obj = with_metadata(obj, managedFields=owners or None)
             return obj if dry_run else self.put(kind, obj)
         return self.put(kind, obj, managedFields=owners)
-
-    def _check_namespace(self, kind: Kind, obj: Object) -> None:
-        name = obj["metadata"].get("namespace", "")
-        namespace = self._namespaces.get(("", name))
-        if namespace is None:
-            raise errors.not_found(self.kinds.named("Namespace"), name)
-        if namespace.get("status", EMPTY).get("phase") == "Terminating":
-            cause = Cause("NamespaceTerminating", "metadata.namespace", f"namespace {name} is being terminated")
-            why = f"unable to create new content in namespace {name} because it is being terminated"
-            raise errors.forbidden(kind, obj.name or obj["metadata"].get("generateName", ""), why, [cause])
 
 
 @lru_cache(maxsize=1024)

@@ -1,7 +1,7 @@
 """Server-side apply."""
 
 import json
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from functools import reduce
 
 from harness.api.ownership.compare import compare_objects, differing_fields
@@ -36,7 +36,7 @@ def apply_configuration(
     time: str,
     *,
     force: bool = False,
-    ignored: Container[str] = (),
+    ignored: frozenset[str] = frozenset(),
 ) -> tuple[FrozenDict, ManagedFields]:
     """The merged object, yet to be decoded and defaulted, and its `managedFields`."""
     configuration = freeze(configuration)
@@ -74,7 +74,7 @@ def _check(configuration: Json, schema: Schema) -> None:
 
 
 def _claims_before(
-    live: Json, schema: Schema, manager: Manager, time: str, ignored: Container[str]
+    live: Json, schema: Schema, manager: Manager, time: str, ignored: frozenset[str]
 ) -> dict[Manager, Claim]:
     claims = read_claims(as_managed_fields(live["metadata"].get("managedFields")))
     if not claims:

@@ -5,6 +5,7 @@ answer for a part that many objects share is remembered.
 """
 
 from collections.abc import Container
+from functools import lru_cache
 from typing import Any
 
 from harness.api.ownership.field_set import CACHE_SIZE, ITSELF, LEAF, FieldSet, field_set, shared_node, union
@@ -28,53 +29,82 @@ OWNED_METADATA = (
 
 _NO_CHANGES: Changes = (None, None)
 _ABSENT: Any = object()
+_SCALARS = frozenset((str, int, bool))
+
+
+class _FieldSteps(dict[str, str]):
+    """`f:name` by name, so that each pod's tree does not hold texts of its own."""
+
+    def __missing__(self, key: str) -> str:
+        if len(self) >= CACHE_SIZE:
+            self.clear()
+        return self.setdefault(key, f"f:{key}")
+
+
+_FIELD_STEPS = _FieldSteps()
 
 # By the ids of the values, which an entry keeps alive so that no other value can take them.
 _recent: dict[tuple[int, int, Schema], tuple[Changes, Any, Any]] = {}
 
 
-def compare_objects(old: Json | None, new: Json, schema: Schema, ignored: Container[str] = ()) -> Changes:
+def compare_objects(old: Json | None, new: Json, schema: Schema, ignored: frozenset[str] = frozenset()) -> Changes:
     """`old` is `None` for a new object. `ignored` names top-level fields, or metadata as in `metadata.labels`."""
     before = blank(schema) if old is None else old
-    changed: dict[str, FieldSet] = {}
-    removed: dict[str, FieldSet] = {}
-    for key in {**before, **new}:
-        was, now = before.get(key, _ABSENT), new.get(key, _ABSENT)
-        if was is now or key in ignored or key in ("apiVersion", "kind"):
-            continue
-        if key == "metadata":
-            sets, removes = _compare_metadata(EMPTY if was is _ABSENT else was, now, schema.fields[key], ignored)
-        else:
-            sets, removes = _compare_field(was, now, key, schema)
+    skipped, metadata_keys = _scope(ignored)
+    changed, removed = _compare_keys(before, new, schema, skipped)
+    was, now = before.get("metadata", EMPTY), new.get("metadata") or EMPTY
+    if was is not now:
+        # Only the keys that can have an owner, and most objects have few of them.
+        was = {key: was[key] for key in metadata_keys if key in was} if was else EMPTY
+        now = {key: now[key] for key in metadata_keys if key in now}
+        sets, removes = _compare_maps(was, now, schema.fields["metadata"])
         if sets is not None:
-            changed["f:" + key] = sets
+            changed["f:metadata"] = sets
         if removes is not None:
-            removed["f:" + key] = removes
-    return field_set(changed), field_set(removed)
+            removed["f:metadata"] = removes
+    return field_set(changed), field_set(removed) if removed else None
 
 
-def _compare_metadata(old: Json, new: Json, schema: Schema, ignored: Container[str]) -> Changes:
+@lru_cache(CACHE_SIZE)
+def _scope(ignored: frozenset[str]) -> tuple[frozenset[str], tuple[str, ...]]:
+    """The top-level keys to skip, and the keys of the metadata to compare."""
+    metadata_keys = tuple(key for key in OWNED_METADATA if f"metadata.{key}" not in ignored)
+    return ignored | {"apiVersion", "kind", "metadata"}, metadata_keys
+
+
+def _compare_maps(old: Json, new: Json, schema: Schema) -> Changes:
+    changed, removed = _compare_keys(old, new, schema, ())
+    return field_set(changed), field_set(removed) if removed else None
+
+
+def _compare_keys(
+    old: Json, new: Json, schema: Schema, skipped: Container[str]
+) -> tuple[dict[str, FieldSet], dict[str, FieldSet]]:
     changed: dict[str, FieldSet] = {}
     removed: dict[str, FieldSet] = {}
-    for key in OWNED_METADATA:
-        was, now = old.get(key, _ABSENT), new.get(key, _ABSENT)
-        if was is not now and f"metadata.{key}" not in ignored:
-            sets, removes = _compare_field(was, now, key, schema)
-            if sets is not None:
-                changed["f:" + key] = sets
-            if removes is not None:
-                removed["f:" + key] = removes
-    return field_set(changed), field_set(removed)
+    pairs = new.items() if old.keys() <= new.keys() else (dict.fromkeys(old, _ABSENT) | dict(new)).items()
+    for key, now in pairs:
+        was = old.get(key, _ABSENT)
+        if was is now or key in skipped:
+            continue
+        if type(now) in _SCALARS and (was is _ABSENT or type(was) is type(now)):
+            if was != now:
+                changed[_FIELD_STEPS[key]] = LEAF
+            continue
+        sets, removes = _compare_field(was, now, key, schema)
+        if sets is not None:
+            changed[_FIELD_STEPS[key]] = sets
+        if removes is not None:
+            removed[_FIELD_STEPS[key]] = removes
+    return changed, removed
 
 
 def _compare_field(old: Any, new: Any, key: str, parent: Schema) -> Changes:
-    if old is _ABSENT:
-        if type(new) is str:
-            return LEAF, None
-        old = None if key in null_fields(parent) else old
-    elif new is _ABSENT and key in null_fields(parent):
-        new = None
-    schema = parent.child(key) or ANY
+    schema = parent.fields.get(key) or parent.values or ANY
+    if (old is _ABSENT or new is _ABSENT) and key in null_fields(parent):
+        old, new = (None, new) if old is _ABSENT else (old, None)
+    if schema.atomic or (schema.items is not None and schema.list_type == "atomic"):
+        return _compare(old, new, schema)
     known = _recent.get((id(old), id(new), schema))
     if known is not None:
         return known[0]
@@ -98,25 +128,6 @@ def _compare(old: Any, new: Any, schema: Schema) -> Changes:
             return _compare_maps(old or EMPTY, new or EMPTY, schema)
         return _compare_lists(old or (), new or (), schema)
     return _everything(new, schema), _everything(old, schema) if old_divides and old else None
-
-
-def _compare_maps(old: Json, new: Json, schema: Schema) -> Changes:
-    changed: dict[str, FieldSet] = {}
-    removed: dict[str, FieldSet] = {}
-    for key in {**old, **new}:
-        was, now = old.get(key, _ABSENT), new.get(key, _ABSENT)
-        if was is now:
-            continue
-        if type(now) is str and (was is _ABSENT or type(was) is str):
-            if was != now:
-                changed["f:" + key] = LEAF
-            continue
-        sets, removes = _compare_field(was, now, key, schema)
-        if sets is not None:
-            changed["f:" + key] = sets
-        if removes is not None:
-            removed["f:" + key] = removes
-    return field_set(changed), field_set(removed)
 
 
 def _compare_lists(old: Any, new: Any, schema: Schema) -> Changes:
@@ -145,9 +156,11 @@ def _everything(value: Any, schema: Schema) -> FieldSet:
     children = {ITSELF: LEAF}
     if isinstance(value, dict):
         for key, item in value.items():
-            children["f:" + key] = LEAF if type(item) is str else _everything(item, schema.child(key) or ANY)
+            children[_FIELD_STEPS[key]] = (
+                LEAF if type(item) in _SCALARS else _everything(item, schema.child(key) or ANY)
+            )
         for key in null_fields(schema):
-            children.setdefault("f:" + key, LEAF)
+            children.setdefault(_FIELD_STEPS[key], LEAF)
     else:
         for item in value:
             step = item_step(item, schema)

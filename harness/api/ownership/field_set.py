@@ -3,18 +3,20 @@
 The set is a tree. A key is one step: `f:name` for a field, `k:{"name":"a"}` for an item of a keyed list, `v:"a"` for
 an item of a set. A node without children is in the set, and one with children is in it if it has the key `.`.
 
-Equal trees are one object. That lets thousands of pods share theirs, and lets each operation be cached by identity.
+Trees that are built alike are one object. That lets thousands of pods share theirs, and lets each operation be cached by identity.
 """
 
 import json
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 from harness.model.frozen import FrozenDict
 
 ITSELF = "."
 CACHE_SIZE = 4096
+_STEP = itemgetter(0)
 
 
 class FieldSet(FrozenDict):
@@ -34,11 +36,10 @@ def field_set(children: Mapping[str, FieldSet]) -> FieldSet | None:
 
 @lru_cache(CACHE_SIZE)
 def shared_node(children: tuple[tuple[str, FieldSet], ...]) -> FieldSet:
-    """The one node with these children, of which there must be some."""
+    """The node with these children, of which there must be some."""
     if len(children) == 1 and children[0][0] == ITSELF:
         return LEAF
-    in_order = tuple(sorted(children))
-    return FieldSet(children) if in_order == children else shared_node(in_order)
+    return FieldSet(sorted(children, key=_STEP))
 
 
 def parse(wire: Any) -> FieldSet:
@@ -69,11 +70,17 @@ def children_of(node: FieldSet) -> Mapping[str, FieldSet]:
 def union(left: FieldSet | None, right: FieldSet | None) -> FieldSet | None:
     if left is None or right is None or left is right:
         return right if left is None else left
-    result: dict[str, Any] = dict(children_of(left))
+    before, added = children_of(left), dict[str, Any]()
     for step, child in children_of(right).items():
-        own = result.get(step)
-        result[step] = child if own is None or own is child or step == ITSELF else union(own, child)
-    return field_set(result)
+        own = before.get(step)
+        joined = child if own is None or own is child else union(own, child)
+        if joined is not own:
+            added[step] = joined
+    if not added:
+        return left
+    # This function's own cache shares the result. Only a new step can upset the order.
+    result = {**before, **added}
+    return FieldSet(result if len(result) == len(before) else sorted(result.items(), key=_STEP))
 
 
 @lru_cache(CACHE_SIZE)

@@ -1,6 +1,6 @@
 """`metadata.managedFields`: who owns which fields, and how an ordinary write changes that."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -19,6 +19,10 @@ class Manager(NamedTuple):
     api_version: str
     subresource: str = ""
 
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
     def is_same(self, other: "Manager") -> bool:
         """An applier stays the same whichever version it applies."""
         return self == other._replace(api_version=self.api_version) if self.operation == "Apply" else self == other
@@ -29,14 +33,35 @@ class Claim(NamedTuple):
     time: str | None
 
 
+Row = tuple[Manager, Claim, FrozenDict]
+"""An entry of `managedFields`, and what it means."""
+
+
 class ManagedFields(FrozenList):
     """Entries that are known to be well formed and in order. Objects with the same history share one."""
 
-    __slots__ = ()
+    __slots__ = ("rows",)
     __hash__ = object.__hash__  # type: ignore[assignment]
+    rows: Sequence[Row]
+
+    @classmethod
+    def of(cls, rows: Iterable[Row]) -> "ManagedFields":
+        """The entries of the managers that own anything: appliers first, then from the oldest to the newest."""
+        owners = [row for row in rows if row[1].fields is not None]
+        owners.sort(key=_order)
+        entries = cls([row[2] for row in owners])
+        entries.rows = tuple(owners)
+        return entries
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrozenList, (list(self),)
 
 
-NO_MANAGERS = ManagedFields()
+def _order(row: Row) -> tuple[str, str, Manager]:
+    return row[0].operation, row[1].time or "", row[0]
+
+
+NO_MANAGERS = ManagedFields.of(())
 
 
 def read_claims(entries: Sequence[Any]) -> dict[Manager, Claim]:
@@ -55,11 +80,7 @@ def read_claims(entries: Sequence[Any]) -> dict[Manager, Claim]:
 
 
 def write_claims(claims: Mapping[Manager, Claim], *more: tuple[Manager, Claim]) -> ManagedFields:
-    """The entries of the managers that own anything: appliers first, then from the oldest to the newest."""
-    rows = [(manager, claim) for manager, claim in (*claims.items(), *more) if claim.fields is not None]
-    if len(rows) > 1:
-        rows.sort(key=lambda row: (row[0].operation, row[1].time or "", row[0]))
-    return ManagedFields([_entry(*row) for row in rows])
+    return ManagedFields.of([_row(*pair) for pair in (*claims.items(), *more)])
 
 
 def as_managed_fields(entries: Sequence[Any] | None) -> ManagedFields:
@@ -73,23 +94,21 @@ def as_managed_fields(entries: Sequence[Any] | None) -> ManagedFields:
 
 
 @lru_cache(CACHE_SIZE)
-def _entry(manager: Manager, claim: Claim) -> FrozenDict:
-    entry = {
-        "manager": manager.name,
-        "operation": manager.operation,
-        "apiVersion": manager.api_version,
-        "time": claim.time,
-        "fieldsType": "FieldsV1",
-        "fieldsV1": claim.fields,
-        "subresource": manager.subresource,
-    }
-    return FrozenDict({key: value for key, value in entry.items() if value})
+def _row(manager: Manager, claim: Claim) -> Row:
+    name, operation, api_version, subresource = manager
+    entry = dict[str, Any](manager=name) if name else {}
+    entry["operation"], entry["apiVersion"] = operation, api_version
+    if claim.time:
+        entry["time"] = claim.time
+    entry["fieldsType"], entry["fieldsV1"] = "FieldsV1", claim.fields
+    if subresource:
+        entry["subresource"] = subresource
+    return manager, claim, FrozenDict(entry)
 
 
 def comparable(claims: Mapping[Manager, Claim], manager: Manager) -> dict[Manager, Claim]:
     """Entries for another group name other fields, as with the two forms of an Event. The real server drops them."""
-    group = manager.api_version.rpartition("/")[0]
-    return {other: claim for other, claim in claims.items() if other.api_version.rpartition("/")[0] == group}
+    return {other: claim for other, claim in claims.items() if other.group == manager.group}
 
 
 def release(claims: Mapping[Manager, Claim], fields: FieldSet | None) -> dict[Manager, Claim]:
@@ -101,15 +120,22 @@ def release(claims: Mapping[Manager, Claim], fields: FieldSet | None) -> dict[Ma
 def record_update(entries: ManagedFields, changes: Changes, manager: Manager, time: str) -> ManagedFields:
     """After a write that is no apply: `manager` takes what it set, and nobody owns what it removed."""
     changed, removed = changes
-    claims = release(comparable(_known_claims(entries), manager), union(changed, removed))
+    touched, rows = changed if removed is None else union(changed, removed), {}
+    for row in entries.rows:
+        other, fields = row[0], row[1].fields
+        if other.api_version == manager.api_version or other.group == manager.group:
+            # Most writes stay clear of others' fields altogether, as a status does of a spec.
+            if touched is not None and fields is not None and not touched.keys().isdisjoint(fields):
+                lost = removed if other == manager else touched
+                if lost is not None and (kept := difference(fields, lost)) is not fields:
+                    row = _row(other, Claim(kept, row[1].time))
+            rows[other] = row
     if changed is not None:
-        claims[manager] = Claim(union(claims[manager].fields if manager in claims else None, changed), time)
-    return write_claims(_fold_oldest(claims) if len(claims) > MAX_UPDATERS else claims)
-
-
-@lru_cache(CACHE_SIZE)
-def _known_claims(entries: ManagedFields) -> Mapping[Manager, Claim]:
-    return read_claims(entries)
+        own = rows[manager][1].fields if manager in rows else None
+        rows[manager] = _row(manager, Claim(changed if own is None else union(own, changed), time))
+    if len(rows) > MAX_UPDATERS:
+        return write_claims(_fold_oldest({other: row[1] for other, row in rows.items()}))
+    return ManagedFields.of(rows.values())
 
 
 def _fold_oldest(claims: dict[Manager, Claim]) -> dict[Manager, Claim]:

@@ -10,6 +10,7 @@ from harness.api.schema import ANY, Schema
 from harness.model.frozen import FrozenDict
 
 _ZEROS: Mapping[str, Any] = {"string": "", "boolean": False, "int32": 0, "int64": 0, "int-or-string": 0}
+_quote = json.encoder.encode_basestring
 _encode = json.JSONEncoder(separators=(",", ":"), sort_keys=True, ensure_ascii=False).encode
 
 
@@ -45,6 +46,8 @@ def item_step(item: Any, schema: Schema) -> str:
 
 @lru_cache(CACHE_SIZE, typed=True)
 def _key_step(schema: Schema, *values: Any) -> str:
+    if len(values) == 1 and type(values[0]) is str:  # Such as each pod's own address, so no cache helps.
+        return f"k:{{{_quote(schema.list_keys[0])}:{_quote(values[0])}}}"
     items = schema.items or ANY
     keys = {
         key: (items.child(key) or ANY).default if value is None else value

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from harness.core.errors import ApiError
+from harness.model.documents import MAX_DEPTH
 from harness.model.frozen import FrozenDict, FrozenList, Json, freeze
 
 MAX_OPERATIONS = 10_000
@@ -35,7 +36,24 @@ def json_patch(document: Json, operations: Any) -> Any:
             error = ApiError(422, "the server rejected our request due to an error in our request")
             error.add_note(f"JSON patch operation {index}: {cause}")
             raise error from None
+        except RecursionError:
+            raise _too_deep() from None
+    if _is_too_deep(result):
+        raise _too_deep()
     return result
+
+
+def _is_too_deep(document: Any) -> bool:
+    """Operations can stack shallow values on each other without end."""
+    level = [document]
+    for _ in range(MAX_DEPTH + 1):
+        children = (value.values() if isinstance(value, dict) else value for value in level)
+        level = [child for values in children for child in values if isinstance(child, (dict, list))]
+    return bool(level)
+
+
+def _too_deep() -> ApiError:
+    return ApiError(400, f"the patched object is nested more than {MAX_DEPTH} levels deep")
 
 
 def unknown_operation_keys(operations: Any) -> list[str]:

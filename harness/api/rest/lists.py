@@ -14,7 +14,7 @@ from harness.api.validation.causes import forbidden, unsupported
 from harness.api.versions import stored_resource
 from harness.core.errors import ApiError
 from harness.model.frozen import Json
-from harness.model.objects import Key, Object, key_of
+from harness.model.objects import Object, key_of
 
 _MATCHES = ("Exact", "NotOlderThan", "")
 _KEPT_SNAPSHOTS = 8
@@ -43,20 +43,20 @@ class Lister:
             *map(request.query.get, ("labelSelector", "fieldSelector")),
         )
         objects = self._snapshots.pop(identity, None) or self._snapshot(selection, version)
-        start = 0 if after is None else bisect_right(objects, after, key=key_of)
+        start = 0 if after is None else bisect_right(objects, after, key=_path)
         end = start + limit if limit > 0 else len(objects)
         metadata: dict[str, Any] = {"resourceVersion": str(version)}
         if end < len(objects):
             if len(self._snapshots) >= _KEPT_SNAPSHOTS:
                 del self._snapshots[next(iter(self._snapshots))]
             self._snapshots[identity] = objects
-            metadata["continue"] = _token(version, key_of(objects[end - 1]))
+            metadata["continue"] = _token(version, _path(objects[end - 1]))
             if not selection.has_selectors:
                 metadata["remainingItemCount"] = len(objects) - end
         return Page(objects[start:end], metadata)
 
-    def _start(self, request: Request, limit: int) -> tuple[int, Key | None]:
-        """The version to read at, and the key after which to begin."""
+    def _start(self, request: Request, limit: int) -> tuple[int, str | None]:
+        """The version to read at, and the path after which to begin."""
         match, token = request.query.get("resourceVersionMatch", ""), request.query.get("continue")
         refuse_options("ListOptions", _causes(request, match))
         oldest, current = self._store.oldest_version(stored_resource(request.kind)), self._store.version
@@ -77,10 +77,16 @@ class Lister:
     def _snapshot(self, selection: Selection, version: int) -> list[Object]:
         resource = stored_resource(selection.kind)
         table, later = self._store.table(resource), self._store.changes_since(resource, version)
-        if not later:
-            return selection.in_table(table)
         earlier = {key: old for _, key, old, _ in reversed(later)}
-        return selection.among(filter(None, (table.objects | earlier).values()))
+        objects = (
+            selection.among(filter(None, (table.objects | earlier).values())) if later else selection.in_table(table)
+        )
+        return objects if selection.namespace else sorted(objects, key=_path)
+
+
+def _path(obj: Object) -> str:
+    """The real server lists in the order of this text, which puts the namespace `a-b` before `a`."""
+    return "/".join(key_of(obj))
 
 
 def requested_version(request: Request, current: int | None = None) -> int:
@@ -111,17 +117,16 @@ def _causes(request: Request, match: str) -> list[Cause]:
     return causes
 
 
-def _token(version: int, after: Key) -> str:
-    content = json.dumps({"v": "meta.k8s.io/v1", "rv": version, "start": "/".join(after)})
+def _token(version: int, after: str) -> str:
+    content = json.dumps({"v": "meta.k8s.io/v1", "rv": version, "start": after})
     return base64.urlsafe_b64encode(content.encode()).decode().rstrip("=")
 
 
-def _read_token(token: str) -> tuple[int, Key]:
+def _read_token(token: str) -> tuple[int, str]:
     try:
         content = json.loads(base64.urlsafe_b64decode(token + "=="))
-        namespace, name = content["start"].split("/", 1)
-        return int(content["rv"]), (namespace, name)
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+        return int(content["rv"]), str(content["start"])
+    except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
         raise ApiError(400, "invalid continue token: continue key is not valid") from None
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from harness.api import errors
 from harness.api.kinds import Cause, Kind
-from harness.api.options import DeleteOptions, WriteOptions
+from harness.api.options import PROPAGATION_POLICIES, DeleteOptions, WriteOptions
 from harness.api.schema import decode, named_schema
 from harness.api.selection import Selection
 from harness.api.validation.causes import forbidden, invalid, missing, too_long, unsupported
@@ -16,7 +16,6 @@ from harness.model.objects import Key, Object
 from harness.model.selectors import parse_selector
 
 LONGEST_MANAGER = 128
-_POLICIES = ("Foreground", "Background", "Orphan")
 _FIELD_VALIDATIONS = ("", "Ignore", "Strict", "Warn")
 
 
@@ -108,8 +107,8 @@ def read_delete_options(wire: Json) -> DeleteOptions:
     if policy is not None and orphan is not None:
         why = "orphanDependents and deletionPropagation cannot be both set"
         causes.append(invalid("propagationPolicy", policy, why))
-    if policy is not None and policy not in _POLICIES:
-        causes.append(unsupported("propagationPolicy", policy, (*_POLICIES, "nil")))
+    if policy is not None and policy not in PROPAGATION_POLICIES:
+        causes.append(unsupported("propagationPolicy", policy, (*PROPAGATION_POLICIES, "nil")))
     refuse_options("DeleteOptions", causes)
     preconditions = wire.get("preconditions", EMPTY)
     return DeleteOptions(

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from harness.api import errors
-from harness.api.definitions import CLEANUP_FINALIZER, Definitions
+from harness.api.definitions import Definitions
 from harness.api.kinds import Kind
 from harness.api.options import DeleteOptions
 from harness.api.server import Server, is_released
@@ -36,6 +36,8 @@ def delete(server: Server, kind: Kind, key: Key, options: DeleteOptions) -> Dele
     new = _mark(server, kind, old, options)
     if new is not None and new != old:
         old = new if options.dry_run else server.put(kind, new)
+    if kind.resource == Definitions.RESOURCE and not options.dry_run:
+        _delete_custom_objects(server, old.name)
     if new is not None and not is_released(new):
         return Deleted(old, False)
     if options.dry_run:
@@ -58,6 +60,16 @@ def check_preconditions(kind: Kind, obj: Object, options: DeleteOptions) -> None
         raise errors.conflict(kind, obj.name, f"{why} ({version}). The object might have been modified", kind.kind)
 
 
+def _delete_custom_objects(server: Server, definition: str) -> None:
+    kind = server.definitions.stored_kind(definition)
+    for key in server.definitions.start_cleanup(definition):
+        if kind is None:  # No client could ever remove a finalizer.
+            server.store.remove(definition, key)
+        else:
+            delete(server, kind, key, DeleteOptions())
+    server.definitions.release_if_empty(definition)
+
+
 def _mark(server: Server, kind: Kind, old: Object, options: DeleteOptions) -> Object | None:
     """The object as it is stored while it waits, or `None` if it is removed without such a step."""
     now = server.runtime.clock.timestamp
@@ -66,10 +78,7 @@ def _mark(server: Server, kind: Kind, old: Object, options: DeleteOptions) -> Ob
         marked = with_metadata(old, deletionTimestamp=now, finalizers=finalizers or None)
         return old if is_terminating(old) else replace(marked, status=replace(old["status"], phase="Terminating"))
     if kind.resource == Definitions.RESOURCE and not is_terminating(old):
-        kept = dict.fromkeys([*old["metadata"].get("finalizers", ()), CLEANUP_FINALIZER])
-        marked = with_metadata(old, deletionTimestamp=now, finalizers=list(kept))
-        message = "CustomResourceDefinition marked for deletion; CustomResource deletion will begin soon"
-        return server.definitions.with_terminating_condition(marked, "InstanceDeletionPending", message)
+        return server.definitions.marked_for_cleanup(old)
     if kind.resource == "pods" and (not is_terminating(old) or old["metadata"].get("deletionGracePeriodSeconds")):
         return _mark_pod(server, old, options.grace_period, finalizers)
     if not finalizers:

@@ -1,6 +1,5 @@
 """What a get, an update or a patch is aimed at: an object, or the Scale that stands for its replicas."""
 
-from functools import reduce
 from typing import Any
 
 from harness.api import errors
@@ -94,7 +93,9 @@ class ScaleTarget(Target):
         before = as_managed_fields(parent["metadata"].get("managedFields"))
         owners = from_scale_owners(owners, before, self._spec_path, self.kind.api_version)
         version = scale["metadata"].get("resourceVersion") or parent["metadata"]["resourceVersion"]
-        patch: Any = reduce(lambda value, key: {key: value}, reversed(self._spec_path), replicas)  # type: ignore[arg-type,return-value]
+        patch: Any = replicas
+        for key in reversed(self._spec_path):
+            patch = {key: patch}
         scaled = self.kind.decode(with_metadata(merge(parent, patch), resourceVersion=version), parent)[0]
         return self._scale_of(self.server.update(self.kind, scaled, parent, None, self.options, owners))
 

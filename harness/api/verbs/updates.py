@@ -7,8 +7,8 @@ from harness.api import errors
 from harness.api.bodies import at_key, check_fields
 from harness.api.ownership import Manager, apply_configuration
 from harness.api.patches import json_patch, strategic_merge, unknown_operation_keys
-from harness.api.validation.causes import invalid
 from harness.api.schema import Schema
+from harness.api.validation.causes import invalid
 from harness.api.verbs.targets import Target
 from harness.core.errors import ApiError
 from harness.model.frozen import FrozenDict, FrozenList, merge

@@ -23,7 +23,12 @@ _METRIC_FIELDS = {
     "containerResource": _AVERAGED,
     "pods": {**_AVERAGED, "selector": "metric.selector"},
     "external": {**_AVERAGED, "metricSelector": "metric.selector"},
-    "object": {**_COMMON, "target": "describedObject", "selector": "metric.selector", "averageValue": "{}.averageValue"},
+    "object": {
+        **_COMMON,
+        "target": "describedObject",
+        "selector": "metric.selector",
+        "averageValue": "{}.averageValue",
+    },
 }
 _TARGET_TYPES = {"averageUtilization": "Utilization", "averageValue": "AverageValue", "value": "Value"}
 
@@ -73,7 +78,9 @@ def _flat(metric: Json, side: str) -> Json:
     result = {"type": metric["type"]}
     for source, fields in _METRIC_FIELDS.items():
         if source in metric:
-            values = {key.format(side): dig(metric[source], path.format(side).split(".")) for key, path in fields.items()}
+            values = {
+                key.format(side): dig(metric[source], path.format(side).split(".")) for key, path in fields.items()
+            }
             result[source] = {key: value for key, value in values.items() if value is not None}
     return result
 
