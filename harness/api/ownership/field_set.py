@@ -3,7 +3,7 @@
 The set is a tree. A key is one step: `f:name` for a field, `k:{"name":"a"}` for an item of a keyed list, `v:"a"` for
 an item of a set. A node without children is in the set, and one with children is in it if it has the key `.`.
 
-Trees that are built alike are one object. That lets thousands of pods share theirs, and lets each operation be cached by identity.
+Trees that are built alike are one object. So thousands of pods share theirs, and operations are cached by identity.
 """
 
 import json

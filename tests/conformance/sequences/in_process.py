@@ -4,7 +4,7 @@ from pathlib import Path
 
 from harness import Cluster
 from harness.transport.rest.messages import Request
-from tests.conformance.sequences.objects import WIDGET_DEFINITION
+from tests.conformance.sequences.themes import WIDGET_DEFINITION
 from tests.conformance.sequences.player import Player
 from tests.conformance.sequences.steps import sequence
 

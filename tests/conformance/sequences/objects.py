@@ -1,9 +1,5 @@
 """Random objects from a small vocabulary, so that writes often meet in the same fields."""
 
-from dataclasses import dataclass
-from random import Random
-
-GROUP = "sequences.example.com"
 TIME = "2020-01-01T00:00:00Z"
 
 
@@ -84,7 +80,7 @@ def job(rng):
 
 def service(rng):
     ports = [{"name": f"p{port}", "port": port, **some(rng, targetPort=8080)} for port in rng.sample([80, 81, 82], 2)]
-    return {"spec": {"ports": ports, **some(rng, selector=words(rng), type=rng.choice(TYPES))}}
+    return {"spec": {"ports": ports, **some(rng, selector=words(rng), type=rng.choice(["ClusterIP", "NodePort"]))}}
 
 
 def budget(rng):
@@ -124,80 +120,53 @@ def new_event(rng):
     return fixed | some(rng, series=series, note="x")
 
 
-@dataclass(frozen=True)
-class Resource:
-    api_version: str
-    kind: str
-    plural: str
-    content: object
-    subresources: tuple = ()
-
-    def make(self, rng: Random, name, with_status):
-        content = {key: value for key, value in self.content(rng).items() if with_status or key != "status"}
-        head = {"apiVersion": self.api_version, "kind": self.kind}
-        return {**head, "metadata": {"name": name, **metadata(rng)}, **content}
-
-    @property
-    def path(self):
-        root = "/api/v1" if self.api_version == "v1" else f"/apis/{self.api_version}"
-        return f"{root}/namespaces/$ns/{self.plural}"
+def node(rng):
+    taints = [{"key": key, "effect": "NoSchedule"} for key in few(rng, ["a", "b"])]
+    addresses = [{"type": type_, "address": "a"} for type_ in few(rng, ["Hostname", "InternalDNS"])]
+    status = some(rng, capacity={"cpu": rng.choice("12")}, addresses=addresses, conditions=conditions(rng, ["Ready"]))
+    return {"spec": some(rng, taints=taints, unschedulable=rng.random() < 0.5), "status": status}
 
 
-TYPES = ["ClusterIP", "NodePort"]
-SCALABLE = ("status", "scale")
-PODS = Resource("v1", "Pod", "pods", pod, ("status",))
-BUDGETS = Resource("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", budget, ("status",) * 3)
-THEMES = {
-    "configmaps": [Resource("v1", "ConfigMap", "configmaps", lambda rng: {"data": words(rng)})],
-    "secrets": [Resource("v1", "Secret", "secrets", lambda rng: some(rng, stringData=words(rng), data={"a": "eA=="}))],
-    "leases": [Resource("coordination.k8s.io/v1", "Lease", "leases", lambda rng: {"spec": {"holderIdentity": "a"}})],
-    "deployments": [Resource("apps/v1", "Deployment", "deployments", deployment, SCALABLE)],
-    "replicasets": [Resource("apps/v1", "ReplicaSet", "replicasets", workload, SCALABLE)],
-    "statefulsets": [Resource("apps/v1", "StatefulSet", "statefulsets", workload, SCALABLE)],
-    "jobs": [Resource("batch/v1", "Job", "jobs", job, ("status",))],
-    "services": [Resource("v1", "Service", "services", service)],
-    "pods": [PODS],
-    "evictions": [PODS, PODS, BUDGETS],
-    "events": [
-        Resource("v1", "Event", "events", core_event),
-        Resource("events.k8s.io/v1", "Event", "events", new_event),
-    ],
-    "widgets": [Resource(f"{GROUP}/v1", "Widget", "widgets", widget, SCALABLE)],
-    "versions": [Resource(f"{GROUP}/{version}", "Widget", "widgets", widget, ("scale",)) for version in ("v1", "v2")],
-}
+def namespace(rng):
+    status = some(rng, phase=rng.choice(["Active", "Terminating"]), conditions=conditions(rng, ["A", "B"]))
+    return {"spec": some(rng, finalizers=few(rng, ["kubernetes", "a.io/x"])), "status": status}
 
-_TEXT, _NUMBER = {"type": "string"}, {"type": "integer"}
-_PART = {"type": "object", "required": ["name"], "properties": {"name": _TEXT, "size": _NUMBER}}
-_SPEC = {
-    "replicas": {**_NUMBER, "default": 1},
-    "colour": _TEXT,
-    "parts": {"type": "array", "items": _PART, "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]},
-    "tags": {"type": "array", "items": _TEXT, "x-kubernetes-list-type": "set"},
-    "steps": {"type": "array", "items": _TEXT},
-    "whole": {"type": "object", "additionalProperties": _TEXT, "x-kubernetes-map-type": "atomic"},
-    "notes": {"type": "object", "additionalProperties": _TEXT},
-    "free": {"type": "object", "x-kubernetes-preserve-unknown-fields": True},
-}
-_ROOT = {
-    "spec": {"type": "object", "properties": _SPEC},
-    "status": {"type": "object", "properties": {"replicas": _NUMBER, "phase": _TEXT}},
-}
-_VERSION = {
-    "served": True,
-    "schema": {"openAPIV3Schema": {"type": "object", "properties": _ROOT}},
-    "subresources": {
-        "status": {},
-        "scale": {"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"},
-    },
-}
-WIDGET_DEFINITION = {
-    "apiVersion": "apiextensions.k8s.io/v1",
-    "kind": "CustomResourceDefinition",
-    "metadata": {"name": f"widgets.{GROUP}"},
-    "spec": {
-        "group": GROUP,
-        "scope": "Namespaced",
-        "names": {"plural": "widgets", "kind": "Widget"},
-        "versions": [{"name": "v1", "storage": True, **_VERSION}, {"name": "v2", "storage": False, **_VERSION}],
-    },
-}
+
+def claim(rng):
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    return {"spec": spec | some(rng, 0.2, volumeName="v"), "status": some(rng, phase="Bound")}
+
+
+def cron_job(rng):
+    spec = {"schedule": rng.choice(["@daily", "@hourly"]), "jobTemplate": {"spec": job(rng)["spec"]}}
+    return {"spec": spec | some(rng, suspend=True), "status": some(rng, lastScheduleTime=TIME)}
+
+
+def replication_controller(rng):
+    template = {"metadata": {"labels": {"app": "web"}}, "spec": pod_spec(rng)}
+    return {"spec": {"template": template, **some(rng, replicas=rng.randint(0, 2))}, "status": some(rng, replicas=1)}
+
+
+def account(rng):
+    secrets, pull_secrets = ([{"name": name} for name in few(rng, ["a", "b", "c"])] for _ in range(2))
+    return some(rng, 0.6, secrets=secrets, imagePullSecrets=pull_secrets, automountServiceAccountToken=False)
+
+
+def role(rng):
+    return some(rng, 0.8, rules=[{"apiGroups": [""], "resources": ["pods"], "verbs": [rng.choice(["get", "list"])]}])
+
+
+def autoscaler(rng, **targets):
+    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "a"}
+    spec = {"scaleTargetRef": target, "maxReplicas": rng.randint(2, 3), **some(rng, 0.7, **targets)}
+    return {"spec": spec, "status": {"desiredReplicas": rng.randint(0, 2)}}
+
+
+def new_autoscaler(rng):
+    targets = {name: {"type": "Utilization", "averageUtilization": 50} for name in few(rng, ["cpu", "memory"])}
+    metrics = [{"type": "Resource", "resource": {"name": name, "target": target}} for name, target in targets.items()]
+    return autoscaler(rng, metrics=metrics)
+
+
+def old_autoscaler(rng):
+    return autoscaler(rng, targetCPUUtilizationPercentage=rng.choice([50, 60]))

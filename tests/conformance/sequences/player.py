@@ -89,7 +89,7 @@ class Player:
         url = path.replace("$ns", self._namespace) + (f"?{urlencode(query)}" if query else "")
         payload = None if body is None else json.dumps(body).replace("$ns", self._namespace).encode()
         code, warnings, raw = self._send(method, url, payload, content_type)
-        return code, warnings, json.loads(raw)
+        return code, warnings, json.loads(raw) if raw[:1] == b"{" else {"message": raw.decode()}
 
     def _answer(self, code, warnings, body):
         if code >= 400:

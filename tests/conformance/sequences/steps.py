@@ -3,10 +3,26 @@
 from dataclasses import dataclass, field
 from random import Random
 
-from tests.conformance.sequences.objects import PODS, THEMES, some
+from tests.conformance.sequences.objects import TIME, some
+from tests.conformance.sequences.themes import PODS, THEMES
 
 LENGTH = 25
 SELECTORS = ["a=x", "a", "!b", "a in (x,y),b!=x"]
+MISTAKES = {
+    "name": ["", "$ns-other"],
+    "namespace": ["", "other"],
+    "uid": ["", "other"],
+    "resourceVersion": ["", "0", "1", "x"],
+    "generation": [7, -1],
+    "generateName": ["a-", "A"],
+    "creationTimestamp": [TIME, "x"],
+    "deletionTimestamp": [TIME],
+    "deletionGracePeriodSeconds": [0, 5],
+    "labels": [{"a": None}, {"a": 1}, []],
+    "finalizers": [["a.io/x", "a.io/x"], ["orphan", "foregroundDeletion"], [None]],
+    "managedFields": [[{"manager": "x"}], [{}, {}]],
+    "selfLink": ["x"],
+}
 
 
 @dataclass
@@ -30,11 +46,14 @@ def sequence(seed):
     rng = Random(seed)
     theme = list(THEMES)[seed % len(THEMES)]
     resources = THEMES[theme]
-    steps = [create(rng, resource, "a") for resource in resources if rng.random() < 0.7]
-    makers = WRITES + [bind, evict] * (3 if PODS in resources else 0)
-    steps += [rng.choice(makers)(rng, rng.choice(resources), rng.choice("aaaaab")) for _ in range(LENGTH)]
-    steps += [Step("get", resource.path) for resource in dict.fromkeys(resources)]
-    return Sequence(theme, steps, resources[0].path, some(rng, labelSelector=rng.choice(SELECTORS)))
+    is_namespaced = resources[0].namespaced
+    names = [name if is_namespaced else f"$ns-{name}" for name in "aaaaab"]
+    steps = [create(rng, resource, names[0]) for resource in resources if rng.random() < 0.7]
+    makers = ON_OBJECTS + [pages, delete_all] * is_namespaced + [bind, evict] * (3 if PODS in resources else 0)
+    steps += [rng.choice(makers)(rng, rng.choice(resources), rng.choice(names)) for _ in range(LENGTH)]
+    steps += [Step("get", resource.path) for resource in dict.fromkeys(resources) if is_namespaced]
+    scope = {} if is_namespaced else {"fieldSelector": f"metadata.name={names[0]}"}
+    return Sequence(theme, steps, resources[0].path, scope | some(rng, labelSelector=rng.choice(SELECTORS)))
 
 
 def options(rng):
@@ -167,9 +186,24 @@ def delete_options(rng):
 
 
 def delete(rng, resource, name):
-    if rng.random() < 0.2:
-        return Step("delete", resource.path, delete_options(rng), {"labelSelector": rng.choice(SELECTORS)})
     return Step("delete", f"{resource.path}/{name}", delete_options(rng))
+
+
+def delete_all(rng, resource, name):
+    return Step("delete", resource.path, delete_options(rng), {"labelSelector": rng.choice(SELECTORS)})
+
+
+def mistake(rng, resource, name):
+    """A write with a wrong value somewhere in its metadata or its query."""
+    step = rng.choice([create, put, edit, merge, strategic, apply])(rng, resource, name)
+    if rng.random() < 0.3:
+        step.query |= rng.choice([{"dryRun": "true"}, {"fieldValidation": "x"}, {"force": "false"}, {"fieldManager": ""}])
+    elif rng.random() < 0.2:
+        step.body[rng.choice(["metadata", "spec", "kind"])] = rng.choice([None, 1, [], {}])
+    else:
+        key = rng.choice(list(MISTAKES))
+        step.body["metadata"][key] = rng.choice([None, True, {}, *MISTAKES[key]])
+    return step
 
 
 def bind(rng, resource, name):
@@ -184,5 +218,4 @@ def evict(rng, resource, name):
     return Step("post", f"{PODS.path}/{name}/eviction", body)
 
 
-WRITES = [create, create, get, pages, put, edit, edit, merge, merge, strategic, strategic, json_patch, delete]
-WRITES += [apply] * 6
+ON_OBJECTS = [get, put, json_patch, delete, *[create, edit, merge, strategic, mistake] * 2, *[apply] * 6]
