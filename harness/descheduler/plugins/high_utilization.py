@@ -32,9 +32,11 @@ class HighNodeUtilization(DeschedulerPlugin):
             return
         mover = Mover(self.handle, self.args, destinations, {})
         for source in sorted(sources, key=Usage.size):
-            actual = describe({name: source.percent(name) for name in thresholds})
-            reason = f"{source.node.name} is at {actual}, within the threshold of {describe(thresholds)}"
-            mover.drain(source, filter(self._is_movable, source.pods), partial(str, reason))
+            mover.drain(source, filter(self._is_movable, source.pods), partial(self._idleness, source))
+
+    def _idleness(self, source: Usage, pod: Object) -> str:
+        actual = describe({name: source.percent(name) for name in self.args.thresholds})
+        return f"{source.node.name} is at {actual}, within the threshold of {describe(self.args.thresholds)}"
 
     def _is_movable(self, pod: Object) -> bool:
         containers = (*pod["spec"]["containers"], *(pod["spec"].get("initContainers") or ()))

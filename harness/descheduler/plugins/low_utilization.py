@@ -90,9 +90,7 @@ class LowNodeUtilization(DeschedulerPlugin):
             return
         mover = Mover(self.handle, self.args, under, targets)
         for source in sorted(over, key=Usage.size, reverse=True):
-            mover.drain(
-                source, source.pods, partial(_excess, source, targets, len(under)), self.args.eviction_limits.node
-            )
+            mover.drain(source, source.pods, partial(_excess, source, targets), self.args.eviction_limits.node)
 
     def _bounds(self, usages: Sequence[Usage]) -> tuple[Percentages, Percentages]:
         thresholds, targets = self.args.thresholds, self.args.target_thresholds
@@ -112,9 +110,12 @@ def _mean(usages: Sequence[Usage], name: str) -> float | None:
     return sum(shares) / len(shares) if shares else None
 
 
-def _excess(source: Usage, targets: Percentages, under: int) -> str | None:
+def _excess(source: Usage, targets: Percentages, pod: Object) -> str | None:
     names = [name for name, used in source.used.items() if used > source.cap(name, targets)]
     if not names:
         return None
-    actual, wanted = {name: source.percent(name) for name in names}, {name: targets.get(name, 100) for name in names}
-    return f"{source.node.name} is at {describe(actual)}, over the target of {describe(wanted)}; {under} underused"
+    actual, own = (describe({name: source.percent(name, part) for name in names}) for part in (None, pod))
+    wanted = describe({name: targets.get(name, 100) for name in names})
+    is_too_large = any(source.percent(name, pod) > targets.get(name, 100) for name in names)
+    share = f"the pod alone is over it, with {own}" if is_too_large else f"the pod takes {own}"
+    return f"{source.node.name} is at {actual}, over the target of {wanted}; {share}"

@@ -50,9 +50,10 @@ class Usage:
         self.used = {name: total.get(name, 0) for name in ("cpu", "memory", "pods", *named)}
         self.capacity = allocatable(node) or amounts((node.get("status") or EMPTY).get("capacity"))
 
-    def percent(self, name: str) -> float:
-        capacity = self.capacity.get(name, 0)
-        return self.used[name] / capacity * 100 if capacity > 0 else 0.0
+    def percent(self, name: str, pod: Object | None = None) -> float:
+        """Of all the pods, or of one."""
+        capacity, used = self.capacity.get(name, 0), self.used[name] if pod is None else _amount(pod, name)
+        return used / capacity * 100 if capacity > 0 else 0.0
 
     def is_within(self, limits: Percentages) -> bool:
         return all(self.percent(name) <= limit for name, limit in limits.items())
@@ -81,12 +82,12 @@ class Mover:
         self._tolerant: dict[str, bool] = {}
 
     def drain(
-        self, source: Usage, pods: Iterable[Object], reason: Callable[[], str | None], limit: int | None = None
+        self, source: Usage, pods: Iterable[Object], reason: Callable[[Object], str | None], limit: int | None = None
     ) -> None:
         """Evict by rank while there is a `reason` to."""
         evicted = 0
         for pod in by_rank(pods):
-            if (why := reason()) is None:
+            if (why := reason(pod)) is None:
                 return
             if obstacle := self._obstacle(pod):
                 if self._passes_filter(pod):
@@ -98,7 +99,7 @@ class Mover:
             elif self._handle.evict(pod, why, self._names):
                 evicted += 1
                 for name in self._room:
-                    amount = 1 if name == "pods" else requests(pod).get(name, 0)
+                    amount = _amount(pod, name)
                     self._room[name] -= amount
                     source.used[name] -= amount
 
@@ -125,6 +126,10 @@ class Mover:
                 for taints in self._taint_sets
             )
         return self._tolerant[key]
+
+
+def _amount(pod: Object, name: str) -> int:
+    return 1 if name == "pods" else requests(pod).get(name, 0)
 
 
 def too_few(count: int, args: UtilizationArgs, thresholds: Percentages) -> str | None:

@@ -1,0 +1,174 @@
+"""Running the descheduler, the controllers, the scheduler and the agents together, cycle after cycle."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from typing import Protocol
+
+from harness.agent import Agents
+from harness.agent.images import UNSCRIPTED
+from harness.api import Api
+from harness.api.indexers import by_node
+from harness.core.clock import MICROS, Duration, format_duration, seconds
+from harness.descheduler import Descheduler, Report
+from harness.descheduler.plugins.utilization import Usage
+from harness.descheduler.policy import Policy
+from harness.model.conditions import condition_of
+from harness.model.frozen import EMPTY
+from harness.model.manifests import Source
+from harness.model.objects import Object, as_object, full_name, with_metadata
+from harness.model.pods import is_finished, node_name
+from harness.scheduler import Scheduler
+from harness.what_if import gaps, stand_ins
+from harness.what_if.causes import explain_loop
+from harness.what_if.loops import fruitless_streaks, latest_candidates
+from harness.what_if.result import Loop, Move, Utilization, WhatIf, counted
+from harness.what_if.tracking import LONGEST_WAIT, Tracker, Trip
+from harness.what_if.workloads import workload_of
+
+
+class Copy(Protocol):
+    """A fork of the cluster, in which every component runs."""
+
+    api: Api
+    scheduler: Scheduler
+    descheduler: Descheduler
+    agents: Agents | None
+
+    @property
+    def reconciled_kinds(self) -> Collection[str]:
+        """The kinds for which the user has installed a controller."""
+
+
+def what_if(fork: Callable[[], Copy], policy: Source = None, cycles: int = 10, interval: Duration = 0) -> WhatIf:
+    """Run up to `cycles` cycles on a fork, which start at least `interval` apart."""
+    __tracebackhide__ = True
+    if type(cycles) is not int or cycles < 1:
+        raise ValueError(f"cycles must be a whole number from 1, got {cycles!r}")
+    pause, copy = seconds(interval), fork()
+    try:
+        with copy.api.runtime:
+            return _Simulation(copy, copy.descheduler.read(policy)).run(cycles, pause)
+    finally:
+        copy.api.runtime.close()
+
+
+class _Simulation:
+    def __init__(self, copy: Copy, policy: Policy) -> None:
+        self._copy, self._api, self._policy = copy, copy.api, policy
+        copy.descheduler.stop()
+        if copy.agents is not None:
+            _let_pods_linger(copy.agents)
+        self._notes = [*gaps.catch_up_clock(copy.api), *gaps.fill_gaps(copy.api)]
+        self._stand_ins = stand_ins.StandIns(copy.api, copy.reconciled_kinds)
+        self._notes += self._stand_ins.prepare()
+        self._tracker = Tracker(copy.api)
+        self._reports: list[Report] = []
+
+    def run(self, cycles: int, pause: float) -> WhatIf:
+        __tracebackhide__ = True
+        self._tracker.wait()
+        before, start = _utilization(self._api), self._api.clock.elapsed
+        converged, overdue = False, []
+        while not converged and len(self._reports) < cycles:
+            began = self._api.clock.elapsed
+            converged = not self._cycle().evictions
+            if not converged:
+                overdue += [] if self._tracker.wait() else [str(len(self._reports))]
+                self._api.loop.advance(max(began + pause - self._api.clock.elapsed, 0))
+        after, elapsed, moves = _utilization(self._api), self._api.clock.elapsed - start, self._moves()
+        used = list(self._stand_ins.used)
+        notes = [*stand_ins.notes_on(used), *self._notes, *self._open_ends(converged, overdue)]
+        loops = [] if converged else self._loops(moves)
+        names = [workload.name for workload in used]
+        return WhatIf(converged, moves, loops, before, after, self._reports, names, notes, elapsed)
+
+    def _cycle(self) -> Report:
+        __tracebackhide__ = True
+        self._reports.append(report := self._copy.descheduler.run(self._policy))
+        number, covers = len(self._reports), self._stand_ins.covers
+        self._tracker.begin(
+            [Trip(number, each, workload_of(self._api, each.object), covers(each.object)) for each in report.evictions]
+        )
+        self._stand_ins.recreate(eviction.object for eviction in report.evictions)
+        return report
+
+    def _moves(self) -> list[Move]:
+        scores = {
+            action.object.uid: action.outcome
+            for action in self._api.runtime.log.entries
+            if action.point == "scheduler.score" and isinstance(action.outcome, dict)
+        }
+        moves = []
+        for trip in self._tracker.trips:
+            eviction, pod = trip.eviction, self._tracker.newcomers.get(trip.replacement or "")
+            move = partial(
+                Move,
+                cycle=trip.cycle,
+                pod=eviction.pod,
+                workload=trip.workload.name,
+                kind=trip.workload.kind,
+                strategy=eviction.strategy,
+                reason=eviction.reason,
+                from_node=eviction.node,
+                stand_in=trip.by_stand_in,
+            )
+            if pod is None:
+                moves.append(move())
+            elif node_name(pod):
+                moves.append(move(replacement=full_name(pod), to_node=node_name(pod), scores=scores.get(pod.uid, {})))
+            else:
+                moves.append(move(replacement=full_name(pod), pending=self._why_pending(pod)))
+        return moves
+
+    def _why_pending(self, pod: Object) -> str:
+        noted = (condition_of(pod, "PodScheduled") or EMPTY).get("message")
+        return noted or self._copy.scheduler.explain(pod).message or "the scheduler has yet to try it again"
+
+    def _loops(self, moves: list[Move]) -> list[Loop]:
+        """One more cycle, which is not reported, shows who is picked again and where they would go."""
+        __tracebackhide__ = True
+        probe = self._copy.descheduler.run(self._policy)
+        if not probe.evictions:
+            return []
+        trips = self._tracker.trips
+        move_of = {id(trip): move for trip, move in zip(trips, moves, strict=True)}
+        candidates = latest_candidates([self._reports[-1], probe], partial(workload_of, self._api))
+        targets = {(workload_of(self._api, each.object), each.strategy): each.targets for each in probe.evictions}
+        loops = []
+        for streak in fruitless_streaks(trips, self._tracker.newcomers, [*self._reports, probe]):
+            last = streak[-1]
+            if (pod := candidates.get(last.workload)) is not None:
+                successor = with_metadata(as_object(stand_ins.successor(self._api, pod)), uid="next")
+                hoped_for = targets.get((last.workload, last.eviction.strategy), last.eviction.targets)
+                decision = self._copy.scheduler.explain(successor)
+                loops.append(explain_loop([move_of[id(trip)] for trip in streak], hoped_for, decision))
+        return sorted(loops, key=lambda loop: -len(loop.moves))
+
+    def _open_ends(self, converged: bool, overdue: list[str]) -> Iterator[str]:
+        last = self._reports[-1]
+        if overdue:
+            wait = format_duration(LONGEST_WAIT)
+            yield f"pods were still terminating or starting {wait} after cycle {', '.join(overdue)}"
+        held = {
+            entry.pod: entry.kept_by for entry in last.refusals if entry.is_deferred or entry.kept_by == "minPodAge"
+        }
+        for rule, count in Counter(held.values()).items() if converged else ():
+            yield f"the last cycle still wanted {counted(count, 'pod')} that {rule} kept, so more may follow later"
+        yield from last.errors
+        yield from (note for note in last.notes if "is skipped" in note)
+
+
+def _let_pods_linger(agents: Agents) -> None:
+    """A real pod takes a moment to stop, so it still holds its resources when its replacement is scheduled."""
+    scripts = [("*", UNSCRIPTED), *agents.images.scripts]
+    agents.images.scripts[:] = [(glob, it._replace(stops_in=max(it.stops_in, MICROS))) for glob, it in scripts]
+
+
+def _utilization(api: Api) -> Utilization:
+    pods_on, result = api.index("Pod", by_node), {}
+    for node in api.list("Node"):
+        extended = [name for name in (node.get("status") or EMPTY).get("allocatable") or () if "/" in name]
+        usage = Usage(node, [pod for pod in pods_on[node.name] if not is_finished(pod)], extended)
+        result[node.name] = {name: usage.percent(name) for name in usage.used}
+    return result
