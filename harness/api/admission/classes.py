@@ -70,5 +70,6 @@ def check_expansion(write: Write) -> None:
         if not dig(stored(write, _STORAGE_CLASSES).get(("", name)), ("allowVolumeExpansion",)):
             raise refusal(
                 write,
-                "only dynamically provisioned pvc can be resized and the storageclass that provisions the pvc must support resize",
+                "only dynamically provisioned pvc can be resized "
+                "and the storageclass that provisions the pvc must support resize",
             )

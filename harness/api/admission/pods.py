@@ -3,11 +3,14 @@
 What they make of a spec is kept on that spec, so the pods of one template end up sharing a single one.
 """
 
+import math
+
 from harness.api.admission.common import refusal, stored
 from harness.api.write import Write
 from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json, derived, replace
 from harness.model.objects import Object
 from harness.model.quantity import parse_quantity
+from harness.model.taints import tolerates
 
 _PRIORITY_CLASSES = "priorityclasses.scheduling.k8s.io"
 _NO_PRIORITY = FrozenDict(metadata=EMPTY, value=0, preemptionPolicy="PreemptLowerPriority")
@@ -106,15 +109,29 @@ def apply_runtime_class(write: Write) -> Object | None:
                 f"runtimeClass.scheduling.nodeSelector[{key}] = {value}; pod.spec.nodeSelector[{key}] = {own[key]}"
             )
             raise refusal(write, f"conflict: {conflict}")
-    tolerations = spec.get("tolerations", [])
+    if "overhead" in spec:
+        check_overhead(write)
     spec = replace(
         spec,
         overhead=spec.get("overhead") or runtime.get("overhead", EMPTY).get("podFixed"),
         nodeSelector={**own, **wanted} or None,
-        tolerations=[*tolerations, *(each for each in scheduling.get("tolerations", ()) if each not in tolerations)]
-        or None,
+        tolerations=_widest([*spec.get("tolerations", ()), *scheduling["tolerations"]])
+        if "tolerations" in scheduling
+        else spec.get("tolerations"),
     )
     return Object(write.new, spec=spec)
+
+
+def _widest(tolerations: list[Json]) -> list[Json]:
+    """Without those that another one covers."""
+    distinct = [each for index, each in enumerate(tolerations) if each not in tolerations[:index]]
+    return [each for each in distinct if not any(other is not each and _covers(other, each) for other in distinct)]
+
+
+def _covers(wide: Json, narrow: Json) -> bool:
+    taint = {key: narrow.get(key, "") for key in ("key", "value", "effect")}
+    lasts = wide.get("tolerationSeconds", math.inf) >= narrow.get("tolerationSeconds", math.inf)
+    return lasts and tolerates(wide, taint) and (wide.get("operator") == "Exists" or narrow.get("operator") != "Exists")
 
 
 def check_overhead(write: Write) -> None:

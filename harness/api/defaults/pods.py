@@ -108,7 +108,8 @@ def container_totals(spec: Json, side: str) -> dict[str, str]:
     stages = [(each, each.get("restartPolicy") == "Always") for each in spec.get("initContainers", ())]
     for container, stays in stages + [(each, True) for each in spec.get("containers", ())]:
         for name, amount in container["resources"].get(side, EMPTY).items():
-            notations.setdefault(name, "binary" if amount.endswith("i") else "decimal")
+            if not peak.get(name):
+                notations[name] = "binary" if amount.endswith("i") else "decimal"
             total = running.get(name, 0) + parse_quantity(amount)
             peak[name] = max(peak.get(name, total), total)
             if stays:

@@ -20,9 +20,7 @@ def _service_spec(spec: Fields) -> None:
         spec.setdefault("externalTrafficPolicy", "Cluster")
     if spec["type"] == "LoadBalancer":
         spec.setdefault("allocateLoadBalancerNodePorts", True)
-    if spec["type"] == "ExternalName":
-        spec.pop("internalTrafficPolicy", None)
-    else:
+    if spec["type"] != "ExternalName":
         spec.setdefault("internalTrafficPolicy", "Cluster")
 
 

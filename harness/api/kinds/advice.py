@@ -52,7 +52,8 @@ def _name(obj: Object, use: str) -> list[str]:
         return []
     faults = " ".join(label_faults(obj.name))
     return [
-        f"metadata.name: this is used in {use}, which can result in surprising behavior; a DNS label is recommended: [{faults}]"
+        f"metadata.name: this is used in {use}, which can result in surprising behavior; "
+        f"a DNS label is recommended: [{faults}]"
     ]
 
 

@@ -63,4 +63,5 @@ def _bare_finalizers(new: Object, old: Object | None) -> Iterator[str]:
     for name in new["metadata"].get("finalizers", ()):
         if name not in known and standard_finalizer(name):
             advice = "a domain-qualified finalizer name" + " including a path (/)" * ("." in name)
-            yield f'metadata.finalizers: "{name}": prefer {advice} to avoid accidental conflicts with other finalizer writers'
+            reason = "to avoid accidental conflicts with other finalizer writers"
+            yield f'metadata.finalizers: "{name}": prefer {advice} {reason}'

@@ -17,7 +17,7 @@ def pod(new: Object, old: Object | None) -> Object:
     spec = new["spec"]
     if "affinity" in spec or "topologySpreadConstraints" in spec:
         spec = _with_own_labels(spec, new.labels)
-    status = _pending(_qos_of_holder(spec["resources"]) if _has_pod_level(spec) else qos_class(spec))
+    status = _pending(_qos_of_holder(spec["resources"]) if "resources" in spec else _qos_of_containers(spec))
     if "schedulingGates" in spec:
         gated = {
             "type": "PodScheduled",
@@ -35,12 +35,8 @@ def _pending(qos: str) -> FrozenDict:
     return FrozenDict(phase="Pending", qosClass=qos)
 
 
-def _has_pod_level(spec: Json) -> bool:
-    return bool(spec.get("resources"))
-
-
 @derived
-def qos_class(spec: Json) -> str:
+def _qos_of_containers(spec: Json) -> str:
     classes = {
         _qos_of_holder(each["resources"]) for key in ("containers", "initContainers") for each in spec.get(key, ())
     }
@@ -136,6 +132,8 @@ def namespace(new: Object, old: Object | None) -> Object:
 
 
 def service(new: Object, old: Object | None) -> Object:
+    if new["spec"]["type"] == "ExternalName" and new["spec"].get("internalTrafficPolicy") in ("Cluster", "Local"):
+        new = Object(new, spec=replace(new["spec"], internalTrafficPolicy=None))
     if new["spec"]["type"] != "LoadBalancer" and new["status"]["loadBalancer"]:
         return Object(new, status=replace(new["status"], loadBalancer=EMPTY))
     return new
@@ -165,6 +163,13 @@ def claim(new: Object, old: Object | None) -> Object:
         source = source if (source.get("apiGroup", ""), source["kind"]) in known else None
     mirrored = replace(spec, dataSource=source or reference, dataSourceRef=reference or source)
     return new if mirrored == spec else Object(new, spec=mirrored)
+
+
+def csi_driver(new: Object, old: Object | None) -> Object:
+    """It has no generation until its spec first changes."""
+    if old is None or new["spec"] == old["spec"]:
+        return new
+    return with_metadata(new, generation=old["metadata"].get("generation", 0) + 1)
 
 
 def definition(new: Object, old: Object | None) -> Object:

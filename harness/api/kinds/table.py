@@ -277,7 +277,7 @@ BUILT_IN = (
     _Storage("StorageClass", "storageclasses", storage.STORAGE_CLASS, ("sc",)),
     _Storage("VolumeAttributesClass", "volumeattributesclasses", storage.ATTRIBUTES_CLASS, ("vac",)),
     _Storage("CSINode", "csinodes", storage.CSI_NODE, needs_version=True),
-    _Storage("CSIDriver", "csidrivers", storage.CSI_DRIVER, needs_version=True),
+    _Storage("CSIDriver", "csidrivers", storage.CSI_DRIVER, on_write=preparation.csi_driver, needs_version=True),
     _Storage(
         "VolumeAttachment",
         "volumeattachments",

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
-from harness.api.defaults import DEFAULTS, DISABLED_FIELDS, FIELD_DEFAULTS
+from harness.api.defaults import FIELD_DEFAULTS, defaults_of
 from harness.api.schema.node import Schema
 from harness.api.schema.scalars import READERS, ZEROS, Mismatch, wrong_type
 from harness.api.schema.table import named_schema
@@ -72,10 +72,9 @@ class _Struct:
     def __init__(self, name: str) -> None:
         self._name = name
         self._schema = named_schema(name)
-        defaults = DEFAULTS.get(name, ())
+        defaults = defaults_of(name)
         self._constants = [item for item in defaults if isinstance(item, dict)]
         self._rules = [item for item in defaults if callable(item)]
-        self._disabled = DISABLED_FIELDS.get(name, ())
         self._fields: dict[str, _Field] = {}
         self._texts = {key for key, field in self._schema.fields.items() if field.type == "string"}
 
@@ -88,8 +87,6 @@ class _Struct:
                 result[key] = default
         for rule in self._rules:
             rule(result)
-        for key in self._disabled:
-            result.pop(key, None)
         if result == old:
             return old
         return FrozenDict(result) if result else EMPTY

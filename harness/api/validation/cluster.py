@@ -107,7 +107,7 @@ PRIORITY_CLASS = Rules(
     ),
 )
 RUNTIME_CLASS = Rules(
-    creation=struct(
+    struct(
         handler=dns_label,
         overhead=lambda extra: overhead(extra.get("podFixed", EMPTY)),
         scheduling=struct(nodeSelector=labels, tolerations=placement.tolerations),
@@ -143,27 +143,45 @@ _reporter = struct(
 EVENT = Rules(_event, name=path_segment)
 
 
+_DEPRECATED = {
+    key: f"deprecated{key[0].upper()}{key[1:]}" for key in ("firstTimestamp", "lastTimestamp", "count", "source")
+}
+
+
 def _as_core_event(event: Json) -> Json:
     renamed = {"regarding": "involvedObject", "note": "message", "reportingController": "reportingComponent"}
+    renamed |= {theirs: ours for ours, theirs in _DEPRECATED.items()}
     return {"reportingComponent": "", **{renamed.get(key, key): value for key, value in event.items()}}
 
 
 def _new_event(event: Json) -> Iterator[Cause]:
+    for cause in _event(_as_core_event(event)):
+        yield cause._replace(field=cause.field.replace("reportingComponent", "reportingController"))
     if "eventTime" not in event:
         yield missing("eventTime")
     if event.get("type") not in ("Normal", "Warning"):
         yield invalid("type", "", f"has invalid value: {event.get('type', '')}")
-    for field in ("firstTimestamp", "lastTimestamp", "count", "source"):
-        if event.get(f"deprecated{field[0].upper()}{field[1:]}"):
+    for field, name in _DEPRECATED.items():
+        if event.get(name):
             yield invalid(field, "", "needs to be unset")
 
 
 def _event_change(new: Json, old: Json) -> Causes:
-    fixed = ("involvedObject", "reason", "message", "type", "eventTime", "action", "related", "reportingInstance")
+    fixed = (
+        "involvedObject",
+        "reason",
+        "message",
+        "type",
+        "eventTime",
+        "action",
+        "related",
+        "reportingInstance",
+        *_DEPRECATED,
+    )
     return [*immutable(*fixed)(_as_core_event(new), _as_core_event(old)), *immutable("reportingController")(new, old)]
 
 
 _series = struct(
     count=lambda count: [invalid("", "", "should be at least 2")] * (count < 2), lastObservedTime=required()
 )
-EVENT_V1 = Rules(struct(lambda event: _event(_as_core_event(event)), series=_series), _event_change, _new_event)
+EVENT_V1 = Rules(struct(series=_series), _event_change, _new_event)

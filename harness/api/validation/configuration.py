@@ -151,6 +151,10 @@ _FLAG_SCOPES = ("Terminating", "NotTerminating", "BestEffort", "NotBestEffort", 
 _scope = holds((*_FLAG_SCOPES, "PriorityClass", "VolumeAttributesClass").__contains__, "unsupported scope")
 
 
+_COMPUTE = ("pods", "cpu", "memory", "requests.cpu", "requests.memory", "limits.cpu", "limits.memory")
+_COUNTED_IN_SCOPE = {"BestEffort": ("pods",), "VolumeAttributesClass": ("persistentvolumeclaims", "requests.storage")}
+
+
 def _no_opposites(scopes: list[str]) -> Causes:
     return [
         invalid("", scopes, "conflicting scopes")
@@ -161,8 +165,19 @@ def _no_opposites(scopes: list[str]) -> Causes:
 
 def _flag_only_exists(requirement: Json) -> Iterator[Cause]:
     if requirement["scopeName"] in _FLAG_SCOPES and requirement["operator"] != "Exists":
-        detail = "must be 'Exists' when scope is any of ResourceQuotaScopeTerminating, ResourceQuotaScopeNotTerminating, ResourceQuotaScopeBestEffort, ResourceQuotaScopeNotBestEffort or ResourceQuotaScopeCrossNamespacePodAffinity"
+        *others, last = (f"ResourceQuotaScope{scope}" for scope in _FLAG_SCOPES)
+        detail = f"must be 'Exists' when scope is any of {', '.join(others)} or {last}"
         yield invalid("operator", requirement["operator"], detail)
+
+
+def _scopes_suit_resources(spec: Json) -> Iterator[Cause]:
+    standard = [name for name in spec.get("hard", ()) if "/" not in name and not list(quota_resource_name(name))]
+    selected = [each["scopeName"] for each in spec.get("scopeSelector", EMPTY).get("matchExpressions", ())]
+    for field, scopes in (("scopes", spec.get("scopes", ())), ("scopeSelector.matchExpressions", selected)):
+        for scope in scopes:
+            counted = _COUNTED_IN_SCOPE.get(scope, _COMPUTE)
+            if not _scope(scope) and any(name not in counted for name in standard):
+                yield invalid(field, scopes, "unsupported scope applied to resource")
 
 
 _amounts = resource_list(quota_resource_name)
@@ -175,6 +190,7 @@ _scope_requirement = struct(
 RESOURCE_QUOTA = Rules(
     struct(
         spec=struct(
+            _scopes_suit_resources,
             hard=_amounts,
             scopes=lambda scopes: [*each_unindexed(_scope)(scopes), *_no_opposites(scopes)],
             scopeSelector=struct(matchExpressions=each_unindexed(_scope_requirement)),

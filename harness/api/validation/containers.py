@@ -24,6 +24,7 @@ from harness.api.validation.checks import (
     unique,
 )
 from harness.api.validation.names import (
+    as_prefix,
     config_key,
     dns_label,
     dns_subdomain,
@@ -119,7 +120,7 @@ def _one_import_source(source: Json) -> Iterator[Cause]:
         yield invalid("", "", "may not have more than one field specified at a time")
 
 
-_imported = struct(name=required(lambda name: dns_subdomain(name[:-2] + "a" if name.endswith("-") else name)))
+_imported = struct(name=required(lambda name: dns_subdomain(as_prefix(name))))
 _imports = each(
     struct(prefix=variable_name, configMapRef=_imported, secretRef=_imported), each_unindexed(_one_import_source)
 )
@@ -171,6 +172,7 @@ _resize_policies = each_unindexed(
     ]
 )
 
+trimmed_image = holds(lambda image: image == image.strip(), "must not have leading or trailing whitespace")
 _common = struct(
     name=required(dns_label),
     image=required(),
@@ -191,30 +193,23 @@ _long_running = struct(
 )
 
 
-def container(value: Json) -> Causes:
-    causes = [*_common(value), *_long_running(value)]
-    if "restartPolicy" in value:
-        causes.append(forbidden("restartPolicy", "may not be set for non-init containers"))
-    return causes
+container = struct(_common, _long_running)
 
 
 def init_container(value: Json) -> Iterator[Cause]:
     yield from _common(value)
     if "restartPolicy" in value:
-        yield from under("restartPolicy", one_of("Always")(value["restartPolicy"]))
-    if value.get("restartPolicy") == "Always":
         yield from _long_running(value)
         return
     detail = "may not be set for init containers without restartPolicy=Always"
     yield from (forbidden(key, detail) for key in ("lifecycle", *PROBES) if key in value)
-    if "resizePolicy" in value:
-        yield invalid("resizePolicy", value["resizePolicy"], "must not be set for non-sidecar init containers")
 
 
 def ephemeral_container(value: Json) -> Iterator[Cause]:
     yield from _common(value)
+    yield from under("image", trimmed_image(value.get("image", "")))
     detail = "cannot be set for an Ephemeral Container"
-    for key in ("ports", "resources", "resizePolicy", "restartPolicy", "lifecycle", *PROBES):
+    for key in ("ports", "resources", "resizePolicy", "lifecycle", *PROBES):
         if value.get(key) or (key in value and key != "resources"):
             yield forbidden(key, detail)
     for index, mount in enumerate(value.get("volumeMounts", ())):

@@ -15,17 +15,28 @@ from harness.api.validation.causes import (
     shown,
     too_long,
     too_many,
+    under,
     unsupported,
     wrong_type,
 )
-from harness.api.validation.checks import repeats
+from harness.api.validation.checks import holds, repeats, required, struct
 from harness.api.validation.formats import FORMATS, compile_pattern
-from harness.api.validation.metadata import Rules
+from harness.api.validation.metadata import Rules, common_metadata
+from harness.api.validation.names import kind_name, path_segment
 from harness.model.frozen import EMPTY, Json, dig
 
 _TYPE_NAMES = {type(None): "null", bool: "boolean", int: "integer", float: "number", str: "string"}
 _NEW: Any = object()
 """Stands for the old value where there is none."""
+
+
+_embedded = struct(
+    apiVersion=required(
+        holds(lambda text: not isinstance(text, str) or text.count("/") < 2, "unexpected GroupVersion string")
+    ),
+    kind=required(lambda text: kind_name(text) if isinstance(text, str) else ()),
+    metadata=struct(common_metadata, name=path_segment, generateName=path_segment),
+)
 
 
 def custom_rules(schema: Json, replica_paths: tuple[tuple[str, ...], ...] = ()) -> Rules:
@@ -116,7 +127,7 @@ def _object_faults(schema: Json, value: Json, path: str, old: Json) -> Iterator[
             yield from schema_faults(child, item, f"{prefix}{key}", old.get(key, _NEW))
     yield from (missing(prefix + key) for key in schema.get("required", ()) if key not in value)
     if schema.get("x-kubernetes-embedded-resource"):
-        yield from (missing(prefix + key) for key in ("apiVersion", "kind") if key not in value)
+        yield from under(path, _embedded(value))
 
 
 def _list_faults(schema: Json, items: list[Any], path: str, old: list[Any]) -> Iterator[Cause]:
@@ -146,9 +157,8 @@ def _combination_faults(schema: Json, value: Any, path: str) -> Iterator[Cause]:
     if faults["anyOf"] and all(faults["anyOf"]):
         yield from (whole("validate at least one schema (anyOf)"), *faults["anyOf"][0])
     if faults["oneOf"] and (count := faults["oneOf"].count([])) != 1:
-        yield whole(
-            f"validate one and only one schema (oneOf). Found {f'{count} valid alternatives' if count else 'none valid'}"
-        )
+        found = f"{count} valid alternatives" if count else "none valid"
+        yield whole(f"validate one and only one schema (oneOf). Found {found}")
         yield from () if count else faults["oneOf"][0]
     if any(faults["allOf"]):
         yield from (cause for causes in faults["allOf"] for cause in causes)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from harness.api.validation.causes import Cause, Causes, forbidden, invalid, missing, under
 from harness.api.validation.checks import Check, each, holds, immutable, one_of, remembered, required, struct
 from harness.api.validation.metadata import Rules
-from harness.api.validation.names import letter_label_faults, subdomain_faults
-from harness.api.validation.structural import open_api_schema
+from harness.api.validation.names import kind_name, letter_label_faults, subdomain_faults
+from harness.api.validation.structural import open_api_schema, suits_status
 from harness.api.validation.webhooks import client_config, review_versions
 from harness.model.conditions import holds as has_condition
 from harness.model.frozen import EMPTY, Json
@@ -19,11 +19,6 @@ _COLUMN_FORMATS = ("byte", "date", "date-time", "double", "float", "int32", "int
 def _label(text: str) -> Causes:
     faults = ",".join(letter_label_faults(text))
     return [invalid("", text, faults)] if faults else []
-
-
-def _kind(text: str) -> Causes:
-    faults = ",".join(letter_label_faults(text.lower()))
-    return [invalid("", text, f"may have mixed case, but should otherwise match: {faults}")] if faults else []
 
 
 def _group(text: str) -> Causes:
@@ -91,11 +86,15 @@ def _versions(spec: Json) -> Iterator[Cause]:
 def _version_parts(spec: Json) -> Iterator[Cause]:
     """What all versions have in common is reported once, under the name that it had in v1beta1."""
     versions = spec.get("versions", [])
+    has_status = any("status" in version.get("subresources", EMPTY) for version in versions)
     for key, (common_name, check) in _PER_VERSION.items():
         parts = [(f"versions[{index}].{key}", version.get(key)) for index, version in enumerate(versions)]
         if parts and all(part == parts[0][1] for _, part in parts):
             parts = [(common_name, parts[0][1])]
-        yield from (cause for path, part in parts if part for cause in under(path, check(part)))
+        for path, part in parts:
+            yield from under(path, check(part) if part else ())
+            if key == "schema" and part and has_status:
+                yield from under(f"{path}.openAPIV3Schema", suits_status(part["openAPIV3Schema"]))
 
 
 def _conversion(conversion: Json) -> Iterator[Cause]:
@@ -140,11 +139,12 @@ def _stored_versions(definition: Json) -> Iterator[Cause]:
             yield invalid("status.storedVersions", stored, f"must have the storage version {version['name']}")
     for index, name in enumerate(stored):
         if all(version["name"] != name for version in versions):
-            yield invalid(
-                f"status.storedVersions[{index}]",
-                name,
-                f"missing from spec.versions; {name} was previously a storage version, and must remain in spec.versions until a storage migration ensures no data remains persisted in {name} and removes {name} from status.storedVersions",
+            detail = (
+                f"missing from spec.versions; {name} was previously a storage version, and must remain in "
+                f"spec.versions until a storage migration ensures no data remains persisted in {name} and removes "
+                f"{name} from status.storedVersions"
             )
+            yield invalid(f"status.storedVersions[{index}]", name, detail)
 
 
 def _change(new: Json, old: Json) -> Causes:
@@ -156,8 +156,8 @@ _names = struct(
     _list_kind_differs,
     plural=required(_label),
     singular=required(_label),
-    kind=required(_kind),
-    listKind=required(_kind),
+    kind=required(kind_name),
+    listKind=required(kind_name),
     shortNames=each(_label),
     categories=each(_label),
 )

@@ -191,17 +191,22 @@ def _selects_own_pods(spec: Json) -> Causes:
     return () if selector(spec.get("selector", EMPTY)) else selects_template(spec, spec.get("selector", EMPTY))
 
 
-def _job_creation(job: Json) -> Iterator[Cause]:
-    spec, name = job["spec"], job["metadata"].get("name", "")
-    if spec["completionMode"] == "Indexed" and spec.get("completions", 0) > 0:
-        if dns_label(hostname := f"{name}-{spec['completions'] - 1}"):
-            yield invalid("metadata.name", name, f"will not able to create pod with invalid DNS label: {hostname}")
-    if spec["manualSelector"]:
+def _hostnames_fit(job: Json) -> Iterator[Cause]:
+    name, completions = job["metadata"].get("name", ""), job["spec"].get("completions", 0)
+    hostname = f"{name}-{completions - 1}"
+    if job["spec"]["completionMode"] == "Indexed" and completions > 0 and dns_label(hostname):
+        yield invalid("metadata.name", name, f"will not able to create pod with invalid DNS label: {hostname}")
+
+
+def _generated_selector(job: Json) -> Iterator[Cause]:
+    spec = job["spec"]
+    if spec["manualSelector"] or "selector" not in spec:
         return
-    expected, labels = generated_labels(job), spec["template"]["metadata"]["labels"]
+    expected, labels = generated_labels(job), spec["template"]["metadata"].get("labels", EMPTY)
     for key, value in expected.items():
-        if labels[key] != value:
-            yield invalid(f"spec.template.metadata.labels[{key}]", labels, f"must be '{value}'")
+        field, detail = f"spec.template.metadata.labels[{key}]", f"must be '{value}'"
+        if labels.get(key) != value:
+            yield invalid(field, labels, detail) if key in labels else missing(field, detail)
     if not selector(spec["selector"]) and not label_selector(spec["selector"]).matches(expected):
         yield invalid("spec.selector", spec["selector"], "`selector` not auto-generated")
 
@@ -268,7 +273,7 @@ def _status_faults(job: Json) -> Iterator[Cause]:
         )
     if status.get("completionTime", "~") < status.get("startTime", ""):
         yield invalid("completionTime", status["completionTime"], "must be equal to or after `startTime`")
-    if status.get("ready", 0) > status.get("active", 0):
+    if "ready" in status and status["ready"] > status.get("active", 0):
         yield invalid("ready", status.get("ready", 0), "cannot set more ready pods than active")
     if is_complete or has_condition(job, "Failed"):
         yield from _finished_faults(status)
@@ -328,9 +333,9 @@ def _status_change(job: Json, stored: Json) -> Iterator[Cause]:
 
 
 JOB = Rules(
-    struct(spec=struct(_job_spec, _selects_own_pods, selector=required(selector))),
+    struct(_generated_selector, spec=struct(_job_spec, _selects_own_pods, selector=required(selector))),
     _job_change,
-    _job_creation,
+    _hostnames_fit,
     status=struct(status=counters("active", "succeeded", "failed", "ready", "terminating")),
     status_change=_status_change,
 )

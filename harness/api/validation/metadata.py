@@ -20,7 +20,7 @@ from harness.api.validation.checks import (
     struct,
     unique,
 )
-from harness.api.validation.names import dns_label, dns_subdomain, label_value, qualified_name
+from harness.api.validation.names import as_prefix, dns_label, dns_subdomain, label_value, qualified_name
 from harness.model.frozen import Json
 
 _MOST_ANNOTATION_BYTES = 256 * 1024
@@ -43,7 +43,7 @@ def annotations(mapping: Json) -> Iterator[Cause]:
 
 
 def values_suit_operator(requirement: Json) -> Iterator[Cause]:
-    operator, has_values = requirement["operator"], "values" in requirement
+    operator, has_values = requirement["operator"], bool(requirement.get("values"))
     if operator in ("In", "NotIn") and not has_values:
         yield missing("values", "must be specified when `operator` is 'In' or 'NotIn'")
     elif operator in ("Exists", "DoesNotExist") and has_values:
@@ -89,7 +89,7 @@ def _owners(references: list[Json]) -> Iterator[Cause]:
         yield from (invalid(key, "", "must not be empty") for key in ("kind", "name", "uid") if not reference[key])
         if (version, reference["kind"]) == ("v1", "Event"):
             yield invalid("", reference, "/v1, Kind=Event is disallowed from being an owner")
-    controllers = [f"{each['kind']}/{each['name']}" for each in references if each.get("controller")]
+    controllers = [f"{one['kind']}/{one['name']}" for one in references if one.get("controller")]
     for other in controllers[1:]:
         found = f'Found "true" in references for {controllers[0]} and {other}'
         yield invalid("", references, f"Only one reference can have Controller set to true. {found}")
@@ -164,8 +164,7 @@ class Rules:
 
     def _names(self, metadata: Json) -> Iterator[Cause]:
         if prefix := metadata.get("generateName"):
-            # A prefix may end in a dash, as more follows.
-            for cause in self.name(prefix[:-2] + "a" if len(prefix) > 1 and prefix.endswith("-") else prefix):
+            for cause in self.name(as_prefix(prefix)):
                 yield invalid("generateName", prefix, cause.message.split('": ', 1)[-1])
         if "name" not in metadata:
             yield missing("name", "name or generateName is required")

@@ -96,6 +96,17 @@ header_name = text_check(
 )
 
 
+@text_check
+def kind_name(text: str) -> list[str]:
+    faults = ",".join(letter_label_faults(text.lower()))
+    return [f"may have mixed case, but should otherwise match: {faults}"] if faults else []
+
+
+def as_prefix(text: str) -> str:
+    """What to check in place of the start of a name, which may end in a dash."""
+    return text[:-2] + "a" if len(text) > 1 and text.endswith("-") else text
+
+
 def qualified_name_faults(text: str) -> Iterator[str]:
     *prefixes, name = text.split("/")
     if len(prefixes) > 1:

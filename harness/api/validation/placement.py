@@ -67,7 +67,9 @@ def _label_keys(*fields: str) -> Check:
         used = [*chosen.get("matchLabels", ()), *(each["key"] for each in chosen.get("matchExpressions", ()))]
         for _, key in repeats(used if keys else []):
             if key in keys:
-                yield invalid(f"[{keys.index(key)}]", key, "exists in both matchLabelKeys and labelSelector")
+                yield invalid(
+                    f"[{len(keys) - 1 - keys[::-1].index(key)}]", key, "exists in both matchLabelKeys and labelSelector"
+                )
         for index, key in enumerate(keys):
             if key in term.get("mismatchLabelKeys", ()):
                 yield invalid(f"matchLabelKeys[{index}]", key, "exists in both matchLabelKeys and mismatchLabelKeys")

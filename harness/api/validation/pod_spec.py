@@ -32,32 +32,33 @@ from harness.api.validation.resources import overhead, pod_level_resources
 from harness.model.frozen import EMPTY, Json
 
 CONTAINER_LISTS = ("containers", "initContainers", "ephemeralContainers")
-_TIES_TO_POD = frozenset(("volumeMounts", "volumeDevices", "ports", "lifecycle", "securityContext", "resizePolicy"))
+_TIES_TO_POD = frozenset(
+    ("volumeMounts", "volumeDevices", "lifecycle", "securityContext", "resizePolicy", "targetContainerName")
+)
 
 preemption_policy = required(one_of("PreemptLowerPriority", "Never")).check
 
 
 def all_containers(spec: Json) -> list[tuple[str, Json]]:
     """Every container, with its path."""
-    return [(f"{key}[{index}]", each) for key in CONTAINER_LISTS if key in spec for index, each in enumerate(spec[key])]
+    return [(f"{key}[{index}]", one) for key in CONTAINER_LISTS if key in spec for index, one in enumerate(spec[key])]
 
 
 def _containers_in_pod(spec: Json) -> Causes:
-    listed = spec.get("containers", ())
-    if len(listed) == 1 and "initContainers" not in spec and "ephemeralContainers" not in spec:
-        if _TIES_TO_POD.isdisjoint(listed[0]) and "claims" not in listed[0]["resources"]:
-            return ()
     everyone = all_containers(spec)
-    causes = [
-        duplicate(f"{everyone[index][0]}.name", name) for index, name in repeats([each["name"] for _, each in everyone])
-    ]
-    for path, each in everyone:
-        causes += under(path, _container_in_pod(each, spec))
-    for group in (
-        [("containers", *entry) for entry in enumerate(listed)],
-        *([("initContainers", *entry)] for entry in enumerate(spec.get("initContainers", ()))),
-    ):
-        causes += _host_ports(group, spec)
+    causes: list[Cause] = []
+    if len(everyone) > 1:
+        names = [value["name"] for _, value in everyone]
+        causes += [duplicate(f"{everyone[index][0]}.name", name) for index, name in repeats(names)]
+    for path, value in everyone:
+        if not _TIES_TO_POD.isdisjoint(value) or "claims" in value["resources"]:
+            causes += under(path, _container_in_pod(value, spec))
+    if spec["securityContext"] or any("securityContext" in value for _, value in everyone):
+        causes += security.host_processes(spec, [value for _, value in everyone])
+    if any("ports" in value for _, value in everyone):
+        causes += under("containers", _host_ports(spec.get("containers", []), spec.get("hostNetwork", False)))
+        for value in spec.get("initContainers", ()):
+            causes += under("initContainers", _host_ports([value], False))
     return causes
 
 
@@ -79,12 +80,15 @@ def _container_in_pod(value: Json, spec: Json) -> Iterator[Cause]:
                 "resizePolicy", policy["restartPolicy"], "must be 'NotRequired' when `restartPolicy` is 'Never'"
             )
     target = value.get("targetContainerName")
-    if target and all(each["name"] != target for key in CONTAINER_LISTS[:2] for each in spec.get(key, ())):
+    if target and all(other["name"] != target for key in CONTAINER_LISTS[:2] for other in spec.get(key, ())):
         yield not_found("targetContainerName", target)
 
 
 def _claims(claims: list[Json], spec: Json) -> Iterator[Cause]:
     known = sorted({claim["name"] for claim in spec.get("resourceClaims", ())})
+    yield from each(struct(request=dns_label))(claims)
+    uses = ["/".join(filter(None, (claim["name"], claim.get("request")))) for claim in claims]
+    yield from (duplicate(f"[{index}]", use) for index, use in repeats(uses) if use)
     for index, claim in enumerate(claims):
         if not claim["name"]:
             yield missing(f"[{index}]")
@@ -96,18 +100,18 @@ def _claims(claims: list[Json], spec: Json) -> Iterator[Cause]:
             )
 
 
-def _host_ports(together: list[tuple[str, int, Json]], spec: Json) -> Iterator[Cause]:
+def _host_ports(together: list[Json], uses_host_network: bool) -> Iterator[Cause]:
     """Of containers that run at the same time."""
     taken = set()
-    for key, index, value in together:
+    for index, value in enumerate(together):
         for number, port in enumerate(value.get("ports", ())):
             if "hostPort" in port:
-                path = f"{key}[{index if key == 'containers' else 0}].ports[{number}].hostPort"
+                path = f"[{index}].ports[{number}].hostPort"
                 address = f"{port['protocol']}/{port.get('hostIP', '')}/{port['hostPort']}"
                 if address in taken:
                     yield duplicate(path, address)
                 taken.add(address)
-                if key == "containers" and spec.get("hostNetwork") and port["hostPort"] != port["containerPort"]:
+                if uses_host_network and port["hostPort"] != port["containerPort"]:
                     yield invalid(path, port["hostPort"], "must match `containerPort` when `hostNetwork` is true")
 
 
@@ -154,6 +158,9 @@ def _across_fields(spec: Json) -> Causes:
         causes += security.suits_os(spec, all_containers(spec))
     if "resources" in spec:
         causes += pod_level_resources(spec)
+        causes += under("resources.claims", _claims(spec["resources"].get("claims", []), spec))
+    if spec["securityContext"]:
+        causes += security.sysctls_stay_in_pod(spec)
     return causes
 
 

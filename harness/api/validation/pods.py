@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from harness.api.validation.causes import Cause, Causes, forbidden, invalid, under
 from harness.api.validation.checks import each, not_negative, remembered, struct, without
+from harness.api.validation.containers import trimmed_image
 from harness.api.validation.metadata import Rules
 from harness.api.validation.names import dns_subdomain, ip_address, qualified_name
 from harness.api.validation.pod_spec import pod_annotations, pod_spec
@@ -27,8 +28,8 @@ def _spec(spec: Json) -> Causes:
     causes = [*pod_spec(spec)]
     for key in _LISTS:
         for index, container in enumerate(spec.get(key, ())):
-            if (image := container.get("image", "")) != image.strip():
-                causes.append(invalid(f"{key}[{index}].image", image, "must not have leading or trailing whitespace"))
+            if found := trimmed_image(container.get("image", "")):
+                causes += under(f"{key}[{index}].image", found)
     return under("spec", causes) if causes else ()
 
 
@@ -46,11 +47,7 @@ def _pod(pod: Json) -> Causes:
 def _creation(pod: Json) -> Causes:
     spec, causes = pod["spec"], []
     if "ephemeralContainers" in spec:
-        causes.append(
-            forbidden(
-                "spec.ephemeralContainers", "cannot be set on create; use the ephemeralcontainers updates instead"
-            )
-        )
+        causes.append(forbidden("spec.ephemeralContainers", "cannot be set on create"))
     if "schedulingGates" in spec and "nodeName" in spec:
         causes.append(forbidden("spec.nodeName", "cannot be set until all schedulingGates have been cleared"))
     return causes
@@ -152,6 +149,10 @@ def _status_change(pod: Json, stored: Json) -> Causes:
     causes = [*_status_fields(new)]
     if "hostIPs" in new and new.get("hostIP", "") != new["hostIPs"][0]["ip"]:
         causes.append(invalid("hostIPs[0].ip", new["hostIPs"][0]["ip"], "must be equal to `hostIP`"))
+    for index, claim in enumerate(new.get("resourceClaimStatuses", ())):
+        if all(claim["name"] != known["name"] for known in pod["spec"].get("resourceClaims", ())):
+            detail = "must match the name of an entry in `spec.resourceClaims`"
+            causes.append(invalid(f"resourceClaimStatuses[{index}].name", claim["name"], detail))
     if new.get("qosClass") != old.get("qosClass"):
         causes.append(invalid("qosClass", new.get("qosClass"), "field is immutable"))
     if pod["spec"]["restartPolicy"] != "Always" or "ephemeralContainerStatuses" in old:

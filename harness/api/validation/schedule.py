@@ -33,7 +33,7 @@ class Schedule(NamedTuple):
 
 @lru_cache(maxsize=256)
 def parse_schedule(text: str) -> Schedule | float:
-    """The times that match, or the seconds between runs for `@every`. Raises `ValueError` in the real server's words."""
+    """The times that match, or the seconds between runs for `@every`. Raises `ValueError`."""
     if text.startswith("@every "):
         length = text.removeprefix("@every ")
         if not re.fullmatch(r"0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+", length):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from harness.api.validation.causes import Cause, forbidden, invalid, missing, under, unsupported
 from harness.api.validation.checks import between, each, holds, one_of, required, struct, unique
 from harness.api.validation.names import dns_subdomain, relative_path
-from harness.model.frozen import EMPTY, Json
+from harness.model.frozen import EMPTY, Json, dig
 
 _SYSCTL = r"^([a-z0-9]([-_a-z0-9]*[a-z0-9])?[\./])*[a-z0-9]([-_a-z0-9]*[a-z0-9])?$"
 _PROFILE_TYPES = ("Localhost", "RuntimeDefault", "Unconfined")
@@ -96,6 +96,31 @@ of_pod = struct(
     supplementalGroupsPolicy=one_of("Merge", "Strict"),
     seLinuxChangePolicy=one_of("Recursive"),
 )
+
+
+def sysctls_stay_in_pod(spec: Json) -> Iterator[Cause]:
+    for index, sysctl in enumerate(spec["securityContext"].get("sysctls", ())):
+        for key, prefixes in (
+            ("hostNetwork", ("net.",)),
+            ("hostIPC", ("kernel.shm", "kernel.msg", "kernel.sem", "fs.mqueue.")),
+        ):
+            if key in spec and sysctl["name"].replace("/", ".").startswith(prefixes):
+                yield invalid(
+                    f"securityContext.sysctls[{index}].name",
+                    sysctl["name"],
+                    f"may not be specified when '{key}' is true",
+                )
+
+
+def host_processes(spec: Json, containers: list[Json]) -> Iterator[Cause]:
+    route = ("securityContext", "windowsOptions", "hostProcess")
+    flags = [dig(spec, route) if (own := dig(container, route)) is None else own for container in containers]
+    if any(flags) and not all(flags):
+        yield invalid(
+            "", "", "If pod contains any hostProcess containers then all containers must be HostProcess containers"
+        )
+    if any(flags) and "hostNetwork" not in spec:
+        yield invalid("hostNetwork", False, "hostNetwork must be true if pod contains any hostProcess containers")
 
 
 def suits_os(spec: Json, containers: list[tuple[str, Json]]) -> Iterator[Cause]:

@@ -2,26 +2,22 @@
 
 from collections.abc import Iterator
 
-from harness.api.validation.causes import Cause, Causes, forbidden, invalid, missing, under, unsupported
+from harness.api.validation.causes import Cause, Causes, duplicate, forbidden, invalid, missing, under, unsupported
 from harness.api.validation.checks import (
     Change,
-    Check,
     amount,
-    anything,
     at_least,
-    at_most_bytes,
-    between,
     changes,
     each,
     each_unindexed,
     entries,
     even_if_absent,
-    holds,
     immutable,
     not_negative,
     one_member,
     one_of,
     positive_amount,
+    repeats,
     required,
     struct,
     unique,
@@ -31,43 +27,12 @@ from harness.api.validation.checks import (
 from harness.api.validation.metadata import Rules, selector
 from harness.api.validation.names import dns_label, dns_subdomain, no_backsteps, qualified_name
 from harness.api.validation.placement import node_selector
-from harness.model.frozen import EMPTY, Json, dig
+from harness.api.validation.volume_sources import DISK_SOURCES, driver_name
+from harness.model.frozen import EMPTY, Json, dig, merge
 from harness.model.quantity import parse_quantity
 
+_SIZE = ("resources", "requests", "storage")
 _volume_mode = one_of("Block", "Filesystem")
-driver_name = required(at_most_bytes(63), lambda name: dns_subdomain(name.lower()))
-
-
-def _needs(*keys: str, **more: Check) -> Check:
-    return struct(**dict.fromkeys(keys, required()), **more)
-
-
-_HOST_PATH_TYPES = ("", "BlockDevice", "CharDevice", "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket")
-DISK_SOURCES: dict[str, Check] = {
-    "hostPath": struct(path=required(no_backsteps), type=one_of(*_HOST_PATH_TYPES)),
-    "gcePersistentDisk": _needs("pdName", partition=between(1, 255)),
-    "awsElasticBlockStore": _needs("volumeID", partition=between(1, 255)),
-    "nfs": struct(
-        server=required(), path=required(holds(lambda path: path.startswith("/"), "must be an absolute path"))
-    ),
-    "iscsi": _needs("targetPortal", "iqn", lun=between(0, 255)),
-    "glusterfs": _needs("endpoints", "path"),
-    "flocker": anything,
-    "rbd": _needs("monitors", "image"),
-    "cinder": _needs("volumeID"),
-    "cephfs": _needs("monitors"),
-    "quobyte": _needs("registry", "volume"),
-    "fc": anything,
-    "flexVolume": _needs("driver"),
-    "azureFile": _needs("secretName", "shareName"),
-    "vsphereVolume": _needs("volumePath"),
-    "photonPersistentDisk": _needs("pdID"),
-    "portworxVolume": _needs("volumeID"),
-    "azureDisk": _needs("diskName", "diskURI"),
-    "storageos": _needs("volumeName"),
-    "scaleIO": _needs("gateway", "system", "volumeName"),
-}
-"""The sources that pods and persistent volumes both have."""
 
 
 def _access_modes(modes: list[str]) -> Iterator[Cause]:
@@ -108,18 +73,17 @@ claim_spec = struct(
 
 def _claim_change(claim: Json, stored: Json) -> Iterator[Cause]:
     new, old = claim["spec"], stored["spec"]
-    size, previous = (dig(spec, ("resources", "requests", "storage")) or "0" for spec in (new, old))
     free = [key for key in ("volumeName", "storageClassName") if key not in old]
+    resized = new
     if claim["status"]["phase"] == "Bound":
-        free += ["resources", "volumeAttributesClassName"]
-    if without(new, *free) != without(old, *free) or new["resources"].get("limits") != old["resources"].get("limits"):
-        detail = (
-            "spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims"
-        )
-        yield forbidden("spec", detail)
-    if parse_quantity(size) < parse_quantity(previous):
-        if parse_quantity(size) <= parse_quantity(stored["status"].get("capacity", EMPTY).get("storage", "0")):
-            yield forbidden("spec.resources.requests.storage", "field can not be less than status.capacity")
+        free.append("volumeAttributesClassName")
+        resized = merge(new, {"resources": {"requests": {"storage": dig(old, _SIZE)}}})
+    if without(resized, *free) != without(old, *free):
+        detail = "resources.requests and volumeAttributesClassName for bound claims"
+        yield forbidden("spec", f"spec is immutable after creation except {detail}")
+    size, capacity = parse_quantity(dig(new, _SIZE) or 0), dig(stored, ("status", "capacity", "storage"))
+    if size < parse_quantity(dig(old, _SIZE) or 0) and size <= parse_quantity(capacity or 0):
+        yield forbidden("spec.resources.requests.storage", "field can not be less than status.capacity")
     yield from immutable("volumeMode")(new, old)
 
 
@@ -204,7 +168,13 @@ STORAGE_CLASS = Rules(
         parameters=_parameters,
         reclaimPolicy=unless_empty(one_of("Delete", "Retain")),
         volumeBindingMode=one_of("Immediate", "WaitForFirstConsumer"),
-        allowedTopologies=each(struct(matchLabelExpressions=_topology)),
+        allowedTopologies=each(
+            struct(
+                matchLabelExpressions=even_if_absent(
+                    lambda terms: _topology(terms) if terms else [duplicate("", "")], []
+                )
+            )
+        ),
     ),
     changes(_no_updates("parameters", "provisioner", "reclaimPolicy"), immutable("volumeBindingMode")),
 )
@@ -222,7 +192,6 @@ CSI_DRIVER = Rules(
             tokenRequests=each(
                 struct(expirationSeconds=at_least(600, "may not specify a duration less than 10 minutes"))
             ),
-            nodeAllocatableUpdatePeriodSeconds=at_least(10, "must be greater than or equal to 10 seconds"),
         )
     ),
     changes(
@@ -238,10 +207,15 @@ def _node_drivers_change(new: Json, old: Json) -> Iterator[Cause]:
     before = {driver["name"]: without(driver, "allocatable") for driver in old["spec"].get("drivers", ())}
     for driver in new["spec"].get("drivers", ()):
         if before.get(driver["name"]) not in (None, without(driver, "allocatable")):
-            yield invalid("CSINodeDriver", driver, "field is immutable")
+            yield invalid("spec.drivers", driver, "field is immutable")
 
 
-_node_driver = struct(name=driver_name, nodeID=required(), allocatable=struct(count=not_negative))
+def _topology_keys(driver: Json) -> Causes:
+    keys = driver.get("topologyKeys", [])
+    return [*each_unindexed(qualified_name)(keys), *(duplicate("", key) for _, key in repeats(keys))]
+
+
+_node_driver = struct(_topology_keys, name=driver_name, nodeID=required(), allocatable=struct(count=not_negative))
 CSI_NODE = Rules(struct(spec=struct(drivers=each(_node_driver, unique("name")))), _node_drivers_change)
 CSI_CAPACITY = Rules(
     struct(nodeTopology=selector, storageClassName=dns_subdomain, capacity=amount),
@@ -249,19 +223,19 @@ CSI_CAPACITY = Rules(
 )
 
 
-def _attachment_source(source: Json) -> Iterator[Cause]:
-    detail = "must specify exactly one of inlineVolumeSpec and persistentVolumeName"
+def _attachment_source(source: Json) -> Causes:
     if len(source) != 1:
-        yield (forbidden if source else missing)("", detail)
-    elif "persistentVolumeName" in source:
-        yield from under(
-            "persistentVolumeName",
-            required(dns_subdomain, detail="must specify non empty persistentVolumeName").check(
-                source["persistentVolumeName"]
-            ),
-        )
+        return [
+            (forbidden if source else missing)(
+                "", "must specify exactly one of inlineVolumeSpec and persistentVolumeName"
+            )
+        ]
+    return struct(persistentVolumeName=dns_subdomain, inlineVolumeSpec=struct(accessModes=required(), csi=required()))(
+        source
+    )
 
 
 ATTACHMENT = Rules(
-    struct(spec=struct(attacher=driver_name, source=_attachment_source, nodeName=dns_subdomain)), immutable("spec")
+    creation=struct(spec=struct(attacher=driver_name, source=_attachment_source, nodeName=dns_subdomain)),
+    change=immutable("spec"),
 )

@@ -23,6 +23,24 @@ _PRESERVE, _EMBEDDED, _INT_OR_STRING, _LIST_TYPE, _LIST_KEYS, _MAP_TYPE = (
     )
 )
 _UNSUPPORTED = ("id", "$ref", "additionalItems", "patternProperties", "definitions", "dependencies")
+_NOT_WITH_STATUS = (
+    "default",
+    "enum",
+    "allOf",
+    "anyOf",
+    "oneOf",
+    "not",
+    "minProperties",
+    "maxProperties",
+    "additionalProperties",
+    "nullable",
+    _EMBEDDED,
+    _INT_OR_STRING,
+    _LIST_TYPE,
+    _LIST_KEYS,
+    _MAP_TYPE,
+    *_UNSUPPORTED,
+)
 _STRUCTURE_ONLY = {
     **dict.fromkeys(("type", "title", "description"), "must be empty to be structural"),
     **dict.fromkeys(("additionalProperties", "default", _LIST_TYPE, _MAP_TYPE), "must be undefined to be structural"),
@@ -51,21 +69,55 @@ def nodes(node: Json, path: str = "", *, alternatives: bool = False) -> Iterator
 
 def open_api_schema(root: Json) -> Causes:
     """Each stage makes sense only of a schema that passed the one before."""
-    causes = [cause for path, node in nodes(root, alternatives=True) for cause in under(path, _keyword_faults(node))]
+    everything = list(nodes(root, alternatives=True))
+    causes = [cause for path, node in everything for cause in under(path, _keyword_faults(node))]
     if root.get("nullable"):
         causes.append(forbidden("nullable", "nullable cannot be true at the root"))
-    if any(key in node for _, node in nodes(root) for key in _UNSUPPORTED) or any(
-        isinstance(node.get("items", EMPTY), list) for _, node in nodes(root)
-    ):
-        return causes
-    structure = [*_root_faults(root)] + [
-        cause for path, node in nodes(root) for cause in under(path, _structure_faults(node, path))
+    if any(_is_unreadable(node) for _, node in everything):
+        return causes or [invalid("", "", "OpenAPIV3Schema 'schema' is not supported")]
+    structure = [*_root_faults(root)]
+    structure += [cause for path, node in nodes(root) for cause in under(path, _structure_faults(node, path))]
+    structure += [
+        cause
+        for path, node in everything
+        if "pattern" in node
+        for cause in under(path, _pattern_faults(node["pattern"]))
     ]
     if structure:
         return causes + structure
     return causes + [
         cause for path, node in nodes(root) if "default" in node for cause in under(path, _default_faults(node))
     ]
+
+
+def suits_status(root: Json) -> Causes:
+    """The status must be checkable apart from the rest."""
+    if root.keys().isdisjoint(_NOT_WITH_STATUS):
+        return ()
+    return [
+        invalid(
+            "",
+            root,
+            f"none of {', '.join(_NOT_WITH_STATUS)} is allowed at the root of the schema if the status subresource is enabled",
+        )
+    ]
+
+
+def _is_unreadable(node: Json) -> bool:
+    return (
+        any(key in node for key in (*_UNSUPPORTED, "$schema"))
+        or node.get(_PRESERVE) is False
+        or not isinstance(node.get("items", EMPTY), dict)
+    )
+
+
+def _pattern_faults(pattern: str) -> Iterator[Cause]:
+    try:
+        compile_pattern(pattern)
+    except re.error as error:
+        yield invalid(
+            "pattern", pattern, f"must be a valid regular expression, but isn't: error parsing regexp: {error.msg}"
+        )
 
 
 def _keyword_faults(node: Json) -> Iterator[Cause]:
@@ -121,6 +173,8 @@ def _list_faults(node: Json) -> Iterator[Cause]:
 
 
 def _key_faults(keys: list[str], items: Json) -> Iterator[Cause]:
+    if len({*keys}) < len(keys):
+        yield invalid(_LIST_KEYS, keys, "must not contain duplicate entries")
     for key in keys:
         field, node = f"items.properties[{key}]", items.get("properties", EMPTY).get(key)
         if node is None:
@@ -174,14 +228,8 @@ def _structure_faults(node: Json, path: str) -> Iterator[Cause]:
         yield missing("items", "must be specified")
     if node.get(_INT_OR_STRING) and node.get(_PRESERVE):
         yield invalid(_PRESERVE, True, f"must be false if {_INT_OR_STRING} is true")
-    try:
-        compile_pattern(node.get("pattern", ""))
-    except re.error as error:
-        yield invalid(
-            "pattern",
-            node["pattern"],
-            f"must be a valid regular expression, but isn't: error parsing regexp: {error.msg}",
-        )
+    if node.get(_EMBEDDED) and "additionalProperties" in node:
+        yield forbidden("additionalProperties", f"must not be used if {_EMBEDDED} is set")
     yield from _alternative_faults(node)
 
 
@@ -201,4 +249,7 @@ def _default_faults(node: Json) -> Causes:
     causes = (
         [invalid("default", default, "must not have unknown fields")] if any(unknown_fields(schema, default)) else []
     )
-    return causes + list(schema_faults(node, default, "default"))
+    return causes + [
+        cause._replace(field=cause.field.replace("<nil>", "default"))
+        for cause in schema_faults(node, default, "default")
+    ]

@@ -17,7 +17,8 @@ from harness.api.validation.checks import (
 from harness.api.validation.containers import VOLUME_FIELDS, field_reference, resource_reference
 from harness.api.validation.metadata import template_metadata
 from harness.api.validation.names import dns_label, dns_subdomain, file_in_volume, no_backsteps, relative_path
-from harness.api.validation.storage import DISK_SOURCES, claim_spec, driver_name
+from harness.api.validation.storage import claim_spec
+from harness.api.validation.volume_sources import DISK_SOURCES, driver_name
 from harness.model.frozen import EMPTY, Json, derived
 
 _mode = between(0, 0o777, "must be a number between 0 and 0777 (octal), both inclusive")
@@ -74,10 +75,8 @@ _SOURCES: dict[str, Check] = {
             [forbidden("", "SizeLimit field must be a valid resource quantity")] * size.startswith("-")
         )
     ),
-    "hostPath": DISK_SOURCES["hostPath"],
     "gitRepo": struct(repository=required(), directory=relative_path),
     "secret": struct(secretName=required(), defaultMode=_mode, items=_items),
-    "nfs": DISK_SOURCES["nfs"],
     "persistentVolumeClaim": struct(claimName=required()),
     "downwardAPI": struct(_downward_files, defaultMode=_mode),
     "configMap": struct(_named_items, defaultMode=_mode),
@@ -85,7 +84,12 @@ _SOURCES: dict[str, Check] = {
     "csi": struct(driver=driver_name, nodePublishSecretRef=struct(name=required(dns_subdomain))),
     "ephemeral": struct(volumeClaimTemplate=required(struct(metadata=template_metadata, spec=claim_spec))),
 }
-_volume = struct(one_member("volume type", **(_SOURCES | DISK_SOURCES)), name=required(dns_label))
+_PRECEDENCE = """emptyDir hostPath gitRepo gcePersistentDisk awsElasticBlockStore secret nfs iscsi glusterfs flocker
+    persistentVolumeClaim rbd cinder cephfs quobyte downwardAPI fc flexVolume configMap azureFile vsphereVolume
+    photonPersistentDisk portworxVolume azureDisk storageos projected scaleIO csi ephemeral"""
+"""Of several sources in one volume, the real server accepts the one that comes first here."""
+_source = one_member("volume type", **{key: _SOURCES.get(key) or DISK_SOURCES[key] for key in _PRECEDENCE.split()})
+_volume = struct(_source, name=required(dns_label))
 
 
 @derived

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from harness.api.validation.causes import Cause, Causes, invalid, missing
+from harness.api.validation.causes import Cause, Causes, forbidden, invalid, missing
 from harness.api.validation.checks import (
     Check,
     at_most_items,
@@ -124,6 +124,14 @@ def _checks_something(spec: Json) -> Causes:
     )
 
 
+def _one_parameter_source(reference: Json) -> Iterator[Cause]:
+    if "name" not in reference and "selector" not in reference:
+        yield missing("", "one of name or selector must be specified")
+    elif "name" in reference and "selector" in reference:
+        yield from (forbidden(key, "name and selector are mutually exclusive") for key in ("name", "selector"))
+
+
+_expression = required(detail="expression is not specified")
 ADMISSION_POLICY = Rules(
     struct(
         spec=struct(
@@ -132,7 +140,11 @@ ADMISSION_POLICY = Rules(
             paramKind=struct(apiVersion=required(), kind=required()),
             matchConstraints=required(struct(_resources, resourceRules=required())),
             matchConditions=_conditions,
-            validations=each(struct(expression=required(detail="expression is not specified"))),
+            validations=each(
+                struct(expression=_expression, reason=one_of("Forbidden", "Invalid", "RequestEntityTooLarge"))
+            ),
+            variables=each(struct(name=required(), expression=_expression)),
+            auditAnnotations=each(struct(valueExpression=required(detail="valueExpression is not specified"))),
         )
     ),
     allows_bare_finalizers=True,
@@ -142,6 +154,7 @@ ADMISSION_POLICY_BINDING = Rules(
         spec=struct(
             policyName=required(dns_subdomain),
             matchResources=_resources,
+            paramRef=struct(_one_parameter_source, parameterNotFoundAction=required(one_of("Deny", "Allow"))),
             validationActions=required(
                 each(one_of("Audit", "Deny", "Warn"), unique()), detail="at least one validation action is required"
             ),

@@ -1,5 +1,6 @@
 """The rules of the kinds that keep pods running, and of the budgets that guard them."""
 
+import re
 from collections.abc import Iterator
 
 from harness.api.validation.causes import Cause, Causes, forbidden, invalid, missing, under, unsupported
@@ -21,7 +22,7 @@ from harness.api.validation.metadata import Rules, conditions, selector
 from harness.api.validation.names import dns_label, path_segment, percent_faults
 from harness.api.validation.pod_spec import pod_template
 from harness.api.validation.storage import claim_spec
-from harness.model.frozen import EMPTY, FrozenDict, Json, replace
+from harness.model.frozen import EMPTY, FrozenDict, Json, derived, replace
 from harness.model.selectors import label_selector
 
 
@@ -34,11 +35,13 @@ def count_or_percent(value: int | str) -> Causes:
 
 
 def _number(value: int | str) -> int:
-    return value if isinstance(value, int) else 0 if any(percent_faults(value)) else int(value[:-1][:20])
+    return (
+        value if isinstance(value, int) else int(match[1]) if (match := re.fullmatch("([0-9]{1,18})%?", value)) else 0
+    )
 
 
 def _share(value: int | str) -> Causes:
-    if isinstance(value, str) and _number(value) > 100:
+    if isinstance(value, str) and value.endswith("%") and _number(value) > 100:
         return [invalid("", value, "must not be greater than 100%")]
     return count_or_percent(value)
 
@@ -73,20 +76,23 @@ def _keeps_pods(noun: str, owner: str) -> Check:
             yield invalid("selector", chosen, "" if owner == "StatefulSet" else "invalid label selector")
             return
         yield from under(
-            "template", pod_template(_with_claims(spec) if "volumeClaimTemplates" in spec else spec["template"])
+            "template", pod_template(_as_for_replicas(spec) if owner == "StatefulSet" else spec["template"])
         )
         yield from _always_restarts(spec["template"], owner)
 
     return check_spec
 
 
-def _with_claims(spec: Json) -> FrozenDict:
-    """A StatefulSet's template with the volumes that its pods will get."""
-    names = dict.fromkeys(claim["metadata"].get("name", "") for claim in spec["volumeClaimTemplates"])
+@derived
+def _as_for_replicas(spec: Json) -> FrozenDict:
+    """A StatefulSet's template with the volumes that its pods will get, and without the names that they get anew."""
+    names = dict.fromkeys(claim["metadata"].get("name", "") for claim in spec.get("volumeClaimTemplates", ()))
     pod = spec["template"]["spec"]
     volumes = [{"name": name, "persistentVolumeClaim": {"claimName": name}} for name in names]
     volumes += [volume for volume in pod.get("volumes", ()) if volume["name"] not in names]
-    template: FrozenDict = replace(spec["template"], spec=replace(pod, volumes=volumes))
+    template: FrozenDict = replace(
+        spec["template"], spec=replace(pod, volumes=volumes or None, hostname=None, subdomain=None)
+    )
     return template
 
 
@@ -98,8 +104,8 @@ def _status(*keys: str, capped: tuple[str, ...] = (), available_detail: str = "r
         status = obj["status"]
         causes = [*are_counts(status)]
         for key in capped:
-            if status.get(key, 0) > status.get("replicas", 0):
-                causes.append(invalid(key, status.get(key, 0), "cannot be greater than status.replicas"))
+            if (count := status.get(key, 0)) > status.get("replicas", 0):
+                causes += [invalid(key, count, "cannot be greater than status.replicas")]
         if status.get("availableReplicas", 0) > status.get("readyReplicas", 0):
             causes.append(
                 invalid(
@@ -261,7 +267,16 @@ STATEFUL_SET = Rules(
     name=dns_label,
 )
 POD_TEMPLATE = Rules(struct(template=pod_template))
-CONTROLLER_REVISION = Rules(struct(data=required(detail="data is mandatory"), revision=not_negative), immutable("data"))
+CONTROLLER_REVISION = Rules(
+    struct(
+        data=required(
+            lambda data: [missing("", "data must be a valid JSON object")] * (not isinstance(data, dict)),
+            detail="data is mandatory",
+        ),
+        revision=not_negative,
+    ),
+    immutable("data"),
+)
 
 
 def _one_bound(spec: Json) -> Iterator[Cause]:
