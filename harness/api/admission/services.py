@@ -106,6 +106,9 @@ class _Allocator:
         )
         if old and policy == "SingleStack" and families == old.get("ipFamilies"):
             del families[1:]
+        if old and policy != "SingleStack" and len(families) < len(old.get("ipFamilies", ())):
+            detail = "must be 'SingleStack' to release the secondary IP family"
+            raise self._refusal(invalid("spec.ipFamilyPolicy", policy, detail))
         if causes := under("spec", _family_faults(policy, families, is_unbacked)):
             raise self._refusal(*causes)
         if is_unbacked and policy != "SingleStack" and len(families) == 1:

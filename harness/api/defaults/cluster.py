@@ -8,6 +8,14 @@ from harness.model.frozen import EMPTY, FrozenDict, FrozenList, merge
 RBAC_GROUP = "rbac.authorization.k8s.io"
 
 
+def _distinct_owners(metadata: Fields) -> None:
+    owners = metadata.get("ownerReferences", ())
+    if len(owners) > 1 and len({owner["uid"] for owner in owners}) < len(owners):
+        metadata["ownerReferences"] = FrozenList(
+            owner for index, owner in enumerate(owners) if owner not in owners[:index]
+        )
+
+
 def _allocatable(status: Fields) -> None:
     if "capacity" in status:
         status.setdefault("allocatable", status["capacity"])
@@ -62,6 +70,7 @@ _MATCH_ALL = {"matchPolicy": "Equivalent", "namespaceSelector": EMPTY, "objectSe
 _WEBHOOK = {"failurePolicy": "Fail", "timeoutSeconds": 10, **_MATCH_ALL}
 
 DEFAULTS: Defaults = {
+    "meta.v1.ObjectMeta": (_distinct_owners,),
     "core.v1.NodeSpec": (_pod_cidrs,),
     "core.v1.NodeStatus": (in_thousandths("capacity", "allocatable"), _allocatable),
     "core.v1.Namespace": (_name_label,),

@@ -17,9 +17,10 @@ def _container_rules(container: Fields) -> None:
     container.pop("restartPolicyRules", None)
     if container.get("restartPolicy", "Always") != "Always":
         del container["restartPolicy"]
-    if "lifecycle" in container and "stopSignal" in container["lifecycle"]:
-        if hooks := replace(container.pop("lifecycle"), stopSignal=None):
-            container["lifecycle"] = hooks
+    if "stopSignal" in container.get("lifecycle", ()) and (
+        hooks := replace(container.pop("lifecycle"), stopSignal=None)
+    ):
+        container["lifecycle"] = hooks
 
 
 def _pod_rules(spec: Fields) -> None:

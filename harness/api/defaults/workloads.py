@@ -19,6 +19,12 @@ _SCALE_UP = freeze(
 _SCALE_DOWN = freeze({"selectPolicy": "Max", "policies": [{"type": "Percent", "value": 100, "periodSeconds": 15}]})
 
 
+class InheritedLabels(FrozenDict):
+    """Labels that an owner has only because its template has them. A Job's follow when it generates more."""
+
+    __slots__ = ()
+
+
 def _roll(strategy: Fields, defaults: Json) -> None:
     if strategy["type"] == "RollingUpdate":
         strategy["rollingUpdate"] = FrozenDict({**defaults, **strategy.get("rollingUpdate", EMPTY)})
@@ -41,7 +47,7 @@ def _claim_templates(spec: Fields) -> None:
 def _labels_from_template(owner: Fields) -> None:
     labels = dig(owner, ("spec", "template", "metadata", "labels"))
     if labels and "labels" not in owner["metadata"]:
-        owner["metadata"] = replace(owner["metadata"], labels=labels)
+        owner["metadata"] = replace(owner["metadata"], labels=InheritedLabels(labels))
 
 
 def _selector_from_template(spec: Fields) -> None:
@@ -98,7 +104,7 @@ DEFAULTS: Defaults = {
     ),
     "apps.v1.StatefulSetUpdateStrategy": (_stateful_set_strategy,),
     "apps.v1.StatefulSetPersistentVolumeClaimRetentionPolicy": (_RETAIN,),
-    "batch.v1.Job": (_job,),
+    "batch.v1.Job": (_job, _labels_from_template),
     "batch.v1.PodFailurePolicyOnPodConditionsPattern": ({"status": "True"},),
     "batch.v1.CronJobSpec": (
         {"concurrencyPolicy": "Allow", "suspend": False, "successfulJobsHistoryLimit": 3, "failedJobsHistoryLimit": 1},

@@ -23,7 +23,7 @@ _OLD_NODE_LABELS = {
 def pod(new: Object, old: Object | None) -> Iterable[str]:
     if old is not None:
         return ()
-    return [*_name(new, "the Pod's hostname"), *(f"spec.{text}" for text in _pod_spec(new["spec"]))]
+    return [*_name(new, "the Pod's hostname"), *_spec_of_pod(new["spec"])]
 
 
 def workload(new: Object, old: Object | None) -> Iterator[str]:
@@ -31,7 +31,7 @@ def workload(new: Object, old: Object | None) -> Iterator[str]:
         yield from _name(new, "Pod names and hostnames")
     path = "spec.jobTemplate.spec.template.spec" if new.kind == "CronJob" else "spec.template.spec"
     if (old is None or new["spec"] != old["spec"]) and (spec := dig(new, path.split("."))):
-        yield from (f"{path}.{text}" for text in _pod_spec(spec))
+        yield from _pod_spec(spec, path)
 
 
 def service(new: Object, old: Object | None) -> Iterator[str]:
@@ -58,7 +58,11 @@ def _name(obj: Object, use: str) -> list[str]:
 
 
 @derived
-def _pod_spec(spec: Json) -> tuple[str, ...]:
+def _spec_of_pod(spec: Json) -> tuple[str, ...]:
+    return _pod_spec(spec, "spec")
+
+
+def _pod_spec(spec: Json, path: str) -> tuple[str, ...]:
     found = [
         f"nodeSelector[{key}]: {_OLD_NODE_LABELS[key]}"
         for key in spec.get("nodeSelector", ())
@@ -69,8 +73,24 @@ def _pod_spec(spec: Json) -> tuple[str, ...]:
             found.append(
                 f"topologySpreadConstraints[{index}].labelSelector: a null labelSelector results in matching no pod"
             )
-    found += [f"{path}.{text}" for path, container in all_containers(spec) for text in _container(container)]
-    return tuple(found)
+    found += [f"{place}.{text}" for place, container in all_containers(spec) for text in _container(container)]
+    for index, secret in enumerate(spec.get("imagePullSecrets", ())):
+        found += [f'imagePullSecrets[{index}].name: invalid empty name ""'] * (not secret)
+    if spec["terminationGracePeriodSeconds"] < 0:
+        found.append(
+            "terminationGracePeriodSeconds: must be >= 0; negative values are invalid and will be treated as 1"
+        )
+    return (*(f"{path}.{text}" for text in found), *_ports(spec, path))
+
+
+def _ports(spec: Json, root: str) -> Iterator[str]:
+    first: dict[tuple[object, ...], str] = {}
+    for path, container in all_containers(spec):
+        for index, port in enumerate(container.get("ports", ())):
+            field = f"{root}.{path}.ports[{index}]"
+            address = tuple(port.get(key) for key in ("containerPort", "protocol", "hostPort", "hostIP"))
+            if first.setdefault(address, field) != field:
+                yield f"{field}: duplicate port definition with {first[address]}"
 
 
 def _container(container: Json) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from harness.api.defaults.workloads import InheritedLabels
 from harness.api.validation.jobs import generated_labels
 from harness.model.frozen import EMPTY, FrozenDict, Json, derived, merge, replace
 from harness.model.node_affinity import PREFERRED, REQUIRED
@@ -102,14 +103,13 @@ def pod_status(new: Object, old: Object | None) -> Object:
 
 
 def job(new: Object, old: Object | None) -> Object:
-    if old is None and not new["spec"]["manualSelector"]:
-        generated, spec = generated_labels(new), new["spec"]
-        labels = generated | spec["template"]["metadata"].get("labels", EMPTY)
-        chosen = {"batch.kubernetes.io/controller-uid": new.uid} | spec.get("selector", EMPTY).get("matchLabels", EMPTY)
-        new = merge(new, {"spec": {"selector": {"matchLabels": chosen}, "template": {"metadata": {"labels": labels}}}})
-    if new.labels:
+    spec = new["spec"]
+    if old is not None or spec["manualSelector"]:
         return new
-    return with_metadata(new, labels=new["spec"]["template"]["metadata"].get("labels"))
+    labels = generated_labels(new) | spec["template"]["metadata"].get("labels", EMPTY)
+    chosen = {"batch.kubernetes.io/controller-uid": new.uid} | spec.get("selector", EMPTY).get("matchLabels", EMPTY)
+    new = merge(new, {"spec": {"selector": {"matchLabels": chosen}, "template": {"metadata": {"labels": labels}}}})
+    return with_metadata(new, labels=labels) if not new.labels or isinstance(new.labels, InheritedLabels) else new
 
 
 def daemon_set(new: Object, old: Object | None) -> Object:

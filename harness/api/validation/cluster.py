@@ -140,7 +140,7 @@ _reporter = struct(
     reason=required(_short),
     message=holds(lambda text: len(text) <= 1024, "can have at most 1024 characters"),
 )
-EVENT = Rules(_event, name=path_segment)
+EVENT = Rules(_event, name=path_segment, allows_bare_finalizers=True)
 
 
 _DEPRECATED = {
@@ -154,9 +154,13 @@ def _as_core_event(event: Json) -> Json:
     return {"reportingComponent": "", **{renamed.get(key, key): value for key, value in event.items()}}
 
 
+def _event_v1(event: Json) -> Causes:
+    return [
+        cause._replace(field=cause.field.replace("Component", "Controller")) for cause in _event(_as_core_event(event))
+    ]
+
+
 def _new_event(event: Json) -> Iterator[Cause]:
-    for cause in _event(_as_core_event(event)):
-        yield cause._replace(field=cause.field.replace("reportingComponent", "reportingController"))
     if "eventTime" not in event:
         yield missing("eventTime")
     if event.get("type") not in ("Normal", "Warning"):
@@ -184,4 +188,4 @@ def _event_change(new: Json, old: Json) -> Causes:
 _series = struct(
     count=lambda count: [invalid("", "", "should be at least 2")] * (count < 2), lastObservedTime=required()
 )
-EVENT_V1 = Rules(struct(series=_series), _event_change, _new_event)
+EVENT_V1 = Rules(struct(_event_v1, series=_series), _event_change, _new_event)

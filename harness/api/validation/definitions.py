@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness.api.validation.causes import Cause, Causes, forbidden, invalid, missing, under
-from harness.api.validation.checks import Check, each, holds, immutable, one_of, remembered, required, struct
+from harness.api.validation.checks import Check, each, holds, immutable, one_of, remembered, required, struct, unique
 from harness.api.validation.metadata import Rules
 from harness.api.validation.names import kind_name, letter_label_faults, subdomain_faults
 from harness.api.validation.structural import open_api_schema, suits_status
@@ -59,6 +59,10 @@ _scale = struct(
 _PER_VERSION = {
     "schema": ("validation", remembered(struct(openAPIV3Schema=open_api_schema))),
     "subresources": ("subresources", struct(scale=_scale)),
+    "selectableFields": (
+        "selectableFields",
+        each(struct(jsonPath=required(_json_path((".",), ""))), unique("jsonPath")),
+    ),
     "additionalPrinterColumns": ("additionalPrinterColumns", each(_column)),
 }
 

@@ -12,6 +12,7 @@ from harness.api.validation.checks import (
     each_unindexed,
     entries,
     even_if_absent,
+    every,
     immutable,
     not_negative,
     one_member,
@@ -150,6 +151,16 @@ _volume_spec = struct(
 VOLUME = Rules(struct(spec=_volume_spec), _volume_change)
 
 
+def _distinct_terms(terms: list[Json]) -> Causes:
+    """An empty term counts as a repeat too."""
+    listed = [term.get("matchLabelExpressions") for term in terms]
+    return [
+        duplicate(f"[{index}].matchLabelExpressions", "")
+        for index, one in enumerate(listed)
+        if one in (None, *listed[:index])
+    ]
+
+
 def _no_updates(*keys: str) -> Change:
     return lambda new, old: [
         forbidden(key, f"updates to {key} are forbidden.") for key in keys if new.get(key) != old.get(key)
@@ -168,13 +179,7 @@ STORAGE_CLASS = Rules(
         parameters=_parameters,
         reclaimPolicy=unless_empty(one_of("Delete", "Retain")),
         volumeBindingMode=one_of("Immediate", "WaitForFirstConsumer"),
-        allowedTopologies=each(
-            struct(
-                matchLabelExpressions=even_if_absent(
-                    lambda terms: _topology(terms) if terms else [duplicate("", "")], []
-                )
-            )
-        ),
+        allowedTopologies=each(struct(matchLabelExpressions=_topology), _distinct_terms),
     ),
     changes(_no_updates("parameters", "provisioner", "reclaimPolicy"), immutable("volumeBindingMode")),
 )
@@ -190,7 +195,8 @@ CSI_DRIVER = Rules(
             fsGroupPolicy=one_of("File", "None", "ReadWriteOnceWithFSType"),
             volumeLifecycleModes=each_unindexed(one_of("Persistent", "Ephemeral")),
             tokenRequests=each(
-                struct(expirationSeconds=at_least(600, "may not specify a duration less than 10 minutes"))
+                struct(expirationSeconds=at_least(600, "may not specify a duration less than 10 minutes")),
+                unique("audience"),
             ),
         )
     ),
@@ -230,12 +236,14 @@ def _attachment_source(source: Json) -> Causes:
                 "", "must specify exactly one of inlineVolumeSpec and persistentVolumeName"
             )
         ]
-    return struct(persistentVolumeName=dns_subdomain, inlineVolumeSpec=struct(accessModes=required(), csi=required()))(
-        source
-    )
+    return struct(
+        persistentVolumeName=every(required().check, dns_subdomain),
+        inlineVolumeSpec=struct(accessModes=required(), csi=required()),
+    )(source)
 
 
 ATTACHMENT = Rules(
-    creation=struct(spec=struct(attacher=driver_name, source=_attachment_source, nodeName=dns_subdomain)),
-    change=immutable("spec"),
+    struct(spec=struct(attacher=required(), source=_attachment_source, nodeName=dns_subdomain)),
+    immutable("spec"),
+    struct(spec=struct(attacher=driver_name)),
 )

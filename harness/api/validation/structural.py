@@ -42,7 +42,7 @@ _NOT_WITH_STATUS = (
     *_UNSUPPORTED,
 )
 _STRUCTURE_ONLY = {
-    **dict.fromkeys(("type", "title", "description"), "must be empty to be structural"),
+    **dict.fromkeys(("type", "title", "description", _LIST_KEYS), "must be empty to be structural"),
     **dict.fromkeys(("additionalProperties", "default", _LIST_TYPE, _MAP_TYPE), "must be undefined to be structural"),
     **dict.fromkeys(("nullable", _PRESERVE, _EMBEDDED, _INT_OR_STRING), "must be false to be structural"),
 }
@@ -92,15 +92,8 @@ def open_api_schema(root: Json) -> Causes:
 
 def suits_status(root: Json) -> Causes:
     """The status must be checkable apart from the rest."""
-    if root.keys().isdisjoint(_NOT_WITH_STATUS):
-        return ()
-    return [
-        invalid(
-            "",
-            root,
-            f"none of {', '.join(_NOT_WITH_STATUS)} is allowed at the root of the schema if the status subresource is enabled",
-        )
-    ]
+    detail = "is not allowed at the root of the schema if the status subresource is enabled"
+    return [invalid("", root[key], f"{key} {detail}") for key in _NOT_WITH_STATUS if key in root]
 
 
 def _is_unreadable(node: Json) -> bool:

@@ -1,4 +1,4 @@
-"""Checks of the volume sources that pods and persistent volumes both have. Of the old in-tree plugins, the main rules."""
+"""Checks of the volume sources that pods and persistent volumes both have. Of retired plugins, the main rules."""
 
 import re
 

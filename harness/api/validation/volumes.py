@@ -10,6 +10,7 @@ from harness.api.validation.checks import (
     each_unindexed,
     one_member,
     one_of,
+    refused,
     repeats,
     required,
     struct,
@@ -82,7 +83,19 @@ _SOURCES: dict[str, Check] = {
     "configMap": struct(_named_items, defaultMode=_mode),
     "projected": struct(_projections, defaultMode=_mode, sources=each(_projection)),
     "csi": struct(driver=driver_name, nodePublishSecretRef=struct(name=required(dns_subdomain))),
-    "ephemeral": struct(volumeClaimTemplate=required(struct(metadata=template_metadata, spec=claim_spec))),
+    "ephemeral": struct(
+        volumeClaimTemplate=required(
+            struct(
+                metadata=struct(
+                    template_metadata,
+                    **dict.fromkeys(
+                        ("name", "generateName", "namespace", "finalizers", "ownerReferences"), refused("cannot be set")
+                    ),
+                ),
+                spec=claim_spec,
+            )
+        )
+    ),
 }
 _PRECEDENCE = """emptyDir hostPath gitRepo gcePersistentDisk awsElasticBlockStore secret nfs iscsi glusterfs flocker
     persistentVolumeClaim rbd cinder cephfs quobyte downwardAPI fc flexVolume configMap azureFile vsphereVolume

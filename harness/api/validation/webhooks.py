@@ -154,7 +154,9 @@ ADMISSION_POLICY_BINDING = Rules(
         spec=struct(
             policyName=required(dns_subdomain),
             matchResources=_resources,
-            paramRef=struct(_one_parameter_source, parameterNotFoundAction=required(one_of("Deny", "Allow"))),
+            paramRef=struct(
+                _one_parameter_source, selector=selector, parameterNotFoundAction=required(one_of("Deny", "Allow"))
+            ),
             validationActions=required(
                 each(one_of("Audit", "Deny", "Warn"), unique()), detail="at least one validation action is required"
             ),
