@@ -21,7 +21,6 @@ VALIDATING: Mapping[str, tuple[AdmissionStep, ...]] = {
     "persistentvolumeclaims": (limit_ranges.check_claim, classes.check_expansion),
     "priorityclasses.scheduling.k8s.io": (pods.check_one_default_priority,),
     "namespaces": (unenforced.pod_security,),
-    "resourcequotas": (unenforced.quota,),
     f"mutating{_WEBHOOKS}": (unenforced.webhooks,),
     f"validating{_WEBHOOKS}": (unenforced.webhooks,),
     "validatingadmissionpolicybindings.admissionregistration.k8s.io": (unenforced.admission_policy,),

@@ -18,11 +18,6 @@ def admission_policy(write: Write) -> None:
     _warn(write, "admission policies", "admission policies are not evaluated")
 
 
-def quota(write: Write) -> None:
-    if "hard" in write.new["spec"]:
-        _warn(write, "resource quotas", "quotas are not counted or enforced")
-
-
 def pod_security(write: Write) -> None:
     if write.new.labels.get("pod-security.kubernetes.io/enforce", "privileged") != "privileged":
         _warn(write, "pod security", "its pod security level is not enforced")

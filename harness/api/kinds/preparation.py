@@ -18,7 +18,7 @@ def pod(new: Object, old: Object | None) -> Object:
     spec = new["spec"]
     if "affinity" in spec or "topologySpreadConstraints" in spec:
         spec = _with_own_labels(spec, new.labels)
-    status = _pending(_qos_of_holder(spec["resources"]) if "resources" in spec else _qos_of_containers(spec))
+    status = _pending(qos_class(spec))
     if "schedulingGates" in spec:
         gated = {
             "type": "PodScheduled",
@@ -37,7 +37,9 @@ def _pending(qos: str) -> FrozenDict:
 
 
 @derived
-def _qos_of_containers(spec: Json) -> str:
+def qos_class(spec: Json) -> str:
+    if "resources" in spec:
+        return _qos_of_holder(spec["resources"])
     classes = {
         _qos_of_holder(each["resources"]) for key in ("containers", "initContainers") for each in spec.get(key, ())
     }

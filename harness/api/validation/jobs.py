@@ -213,7 +213,7 @@ def _generated_selector(job: Json) -> Iterator[Cause]:
 
 def _fixed_template(job: Json, may_be_steered: bool) -> Json:
     """A suspended Job that never ran may still be told where to run."""
-    template = job["spec"]["template"]
+    template: Json = job["spec"]["template"]
     if not may_be_steered:
         return template
     pod = without(template["spec"], "nodeSelector", "tolerations", "schedulingGates")

@@ -117,8 +117,8 @@ def _fixed_part(spec: Json, is_gated: bool) -> Json:
 
 
 def _difference(before: Json, after: Json) -> str:
-    lines = [json.dumps(each, indent=1, sort_keys=True).splitlines() for each in (before, after)]
-    return "\n".join(list(difflib.unified_diff(*lines, lineterm=""))[2:])
+    old, new = (json.dumps(spec, indent=1, sort_keys=True).splitlines() for spec in (before, after))
+    return "\n".join(list(difflib.unified_diff(old, new, lineterm=""))[2:])
 
 
 def _addresses(addresses: list[Json]) -> Causes:
