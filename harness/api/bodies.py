@@ -7,6 +7,7 @@ from typing import Any
 from harness.api.kinds import Kind
 from harness.api.options import WriteOptions
 from harness.api.schema import decode, schema_of
+from harness.api.versions import as_stored, as_version
 from harness.core.errors import ApiError
 from harness.model.frozen import EMPTY, Json
 from harness.model.objects import Key, Object, with_metadata
@@ -17,7 +18,8 @@ def read_object(kind: Kind, raw: Json, old: Object | None, options: WriteOptions
     obj, unknown = kind.decode(raw, old)
     if unknown or options.duplicates:
         check_fields(unknown, options, _preamble(kind.api_version, kind.kind, kind.kind))
-    return obj
+    # The defaults of the stored version apply too.
+    return obj if kind.stored_as is None or kind.is_custom else as_version(kind, as_stored(kind, obj))
 
 
 def read_built_in(api_version: str, name: str, body: Any, options: WriteOptions) -> Object:
@@ -65,10 +67,12 @@ def typed_body(kind: Kind, body: Any) -> Json:
 def with_type(api_version: str, name: str, body: Any) -> Json:
     if not isinstance(body, dict):
         raise ApiError(400, f"the object provided is unrecognized (must be of type {name}): expected a JSON object")
+    if not all(isinstance(body.get(key), str | None) for key in ("apiVersion", "kind")):
+        raise ApiError(400, f"the object provided is unrecognized (must be of type {name}): couldn't get version/kind")
     given_version, given_name = body.get("apiVersion") or api_version, body.get("kind") or name
     if (given_version, given_name) != (api_version, name):
         why = f'no kind "{given_name}" is registered for version "{given_version}" at this path'
-        raise ApiError(400, _preamble(str(given_version), str(given_name), name) + why)
+        raise ApiError(400, _preamble(given_version, given_name, name) + why)
     return body if body.get("kind") and body.get("apiVersion") else {**body, "kind": name, "apiVersion": api_version}
 
 

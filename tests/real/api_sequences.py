@@ -18,6 +18,8 @@ from tests.conformance.sequences.player import Player, first_difference
 from tests.conformance.sequences.steps import sequence
 from tests.real.realkube import RealKube
 
+ATTEMPTS = 3
+
 
 class Reference:
     def __init__(self, kube):
@@ -34,7 +36,7 @@ class Reference:
         return response.status, response.headers.get_all("Warning", []), response.read()
 
     def play(self, seed):
-        played, player = sequence(seed), Player(self.send, f"sequence-{seed}")
+        played, player = sequence(seed), Player(self.send, f"sequence-{time.time_ns()}")
         answers = player.play(played)
         with closing(self._kube.connect()) as connection:
             # Whatever the watch has to replay comes at once. Only its end has to be waited for.
@@ -50,8 +52,12 @@ def compare(reference, seeds, show):
     """The real answers to the sequences on which both servers agree."""
     agreed, failures = {}, Counter()
     for seed in seeds:
-        expected = reference.play(seed)
-        difference = first_difference(sequence(seed), expected, play_on_harness(seed))
+        actual = play_on_harness(seed)
+        # Whether a write that changes only a time in managedFields is stored depends on the second in which it comes.
+        for _ in range(ATTEMPTS):
+            expected = reference.play(seed)
+            if (difference := first_difference(sequence(seed), expected, actual)) is None:
+                break
         if difference is None:
             agreed[seed] = expected
             continue

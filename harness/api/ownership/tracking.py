@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from harness.api.ownership.compare import compare_objects
+from harness.api.ownership.field_set import FieldSet
 from harness.api.ownership.managers import NO_MANAGERS, ManagedFields, Manager, as_managed_fields, record_update
 from harness.api.schema import Schema
 from harness.model.frozen import EMPTY, Json
@@ -39,9 +40,8 @@ def track_update(
 
 
 def differ_only_in_time(one: ManagedFields, other: ManagedFields) -> bool:
-    return len(one) == len(other) and _untimed(one) == _untimed(other)
+    return one is other or (len(one) == len(other) and _untimed(one) == _untimed(other))
 
 
-def _untimed(entries: ManagedFields) -> dict[tuple[str, ...], Json]:
-    keys = ("manager", "operation", "apiVersion", "subresource")
-    return {tuple(entry.get(key, "") for key in keys): entry["fieldsV1"] for entry in entries}
+def _untimed(entries: ManagedFields) -> dict[tuple[Manager, bool], FieldSet | None]:
+    return {(manager, claim.time is None): claim.fields for manager, claim, _ in entries.rows}

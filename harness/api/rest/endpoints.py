@@ -114,6 +114,7 @@ class Rest:
         )
 
     def patch(self, request: Request, patch_type: str, body: Any) -> Response:
+        updates.check_patch_type(request.kind, patch_type)
         options = request.write_options("PatchOptions", is_apply=patch_type == "apply")
 
         def real() -> updates.Written:

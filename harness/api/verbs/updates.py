@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from harness.api import errors
 from harness.api.bodies import at_key, check_fields
+from harness.api.kinds import Kind
 from harness.api.ownership import Manager, apply_configuration
 from harness.api.patches import json_patch, strategic_merge, unknown_operation_keys
 from harness.api.schema import Schema
@@ -31,15 +32,17 @@ def put(target: Target, body: Any) -> Written:
     return Written(target.write(obj))
 
 
+def check_patch_type(kind: Kind, patch_type: str) -> None:
+    if patch_type == "strategic" and kind.is_custom:
+        accepted = "application/json-patch+json, application/merge-patch+json, application/apply-patch+yaml"
+        why = "the body of the request was in an unknown format"
+        raise ApiError(415, f"{why} - accepted media types include: {accepted}")
+
+
 def patch(target: Target, patch_type: str, body: Any) -> Written:
     """`patch_type` is `json`, `merge`, `strategic` or `apply`."""
     if patch_type == "apply":
         return _apply(target, body)
-    if patch_type == "strategic" and target.kind.is_custom:
-        accepted = "application/json-patch+json, application/merge-patch+json, application/apply-patch+yaml"
-        raise ApiError(
-            415, f"the body of the request was in an unknown format - accepted media types include: {accepted}"
-        )
     patched = _PATCHERS[patch_type](target, target.current(), body)
     return Written(target.write(_read_patched(target, patched)))
 

@@ -132,9 +132,9 @@ def namespace(rng):
     return {"spec": some(rng, finalizers=few(rng, ["kubernetes", "a.io/x"])), "status": status}
 
 
-def claim(rng):
-    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
-    return {"spec": spec | some(rng, 0.2, volumeName="v"), "status": some(rng, phase="Bound")}
+def daemon_set(rng):
+    spec = {key: value for key, value in workload(rng)["spec"].items() if key != "replicas"}
+    return {"spec": spec, "status": some(rng, numberReady=1, conditions=conditions(rng, ["A", "B"]))}
 
 
 def cron_job(rng):

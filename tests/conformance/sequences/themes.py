@@ -41,7 +41,7 @@ THEMES = {
     "cronjobs": [Resource("batch/v1", "CronJob", objects.cron_job, STATUS)],
     # With no status: the real server creates a Service when the status of a missing one is written.
     "services": [Resource("v1", "Service", objects.service)],
-    "claims": [Resource("v1", "PersistentVolumeClaim", objects.claim, STATUS)],
+    "daemonsets": [Resource("apps/v1", "DaemonSet", objects.daemon_set, STATUS)],
     "accounts": [Resource("v1", "ServiceAccount", objects.account)],
     "roles": [Resource("rbac.authorization.k8s.io/v1", "Role", objects.role)],
     "nodes": [Resource("v1", "Node", objects.node, STATUS, namespaced=False)],
