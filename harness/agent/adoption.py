@@ -48,19 +48,21 @@ def resume_termination(worker: PodWorker, now: Moment) -> None:
             process.end(worker.kill_at, KILLED)
 
 
-def is_plain(worker: PodWorker, now: Moment) -> bool:
+def is_plain(worker: PodWorker, pod: Object | None, now: Moment) -> bool:
     """Whether the pod's status says all there is to know, so that `adopt` would make the same worker."""
-    if worker.final_phase:
-        return pods.is_finished(worker.pod)
+    if pod is None or (worker.final_phase and pods.is_finished(pod)):
+        return True
+    if is_terminating(pod) or not has_started(pod) or pod["spec"] != worker.pod["spec"]:
+        return False
     lasting = [container for container in worker.containers if container.role is not Role.INIT]
     is_steady = all(container.running and not container.crashes for container in lasting)
     return is_steady and worker.next_change(now) == NEVER
 
 
-def clone(original: PodWorker, node: NodeAgent, pod: Object) -> PodWorker:
+def clone(original: PodWorker, node: NodeAgent) -> PodWorker:
     """The same worker, with its timers and backoffs, on a node of another cluster."""
     worker = copy.copy(original)
-    worker.node, worker.pod, worker.mounts, worker.allocation = node, pod, dict(original.mounts), None
+    worker.node, worker.mounts, worker.allocation = node, dict(original.mounts), None
     worker.containers = [copy.copy(container) for container in original.containers]
     for container in worker.containers:
         container.process, container.previous = copy.copy(container.process), copy.copy(container.previous)

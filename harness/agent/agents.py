@@ -6,7 +6,7 @@ A node gets its agent, and a loaded pod its worker, only when something happens 
 from collections.abc import Callable, Collection
 from typing import Unpack
 
-from harness.agent import adoption, node_status
+from harness.agent import adoption
 from harness.agent.addresses import Addresses
 from harness.agent.container import Container
 from harness.agent.images import ImageOptions, Images
@@ -69,16 +69,18 @@ class Agents:
         """Take over another cluster's image scripts, soil pods and running timers, once its objects are loaded here."""
         self.images.scripts[:0] = original.images.scripts
         for name, theirs in original.nodes.items():
-            busy = {key: it for key, it in theirs.workers.items() if not adoption.is_plain(it, original.now)}
+            busy = [it for key, it in theirs.workers.items() if not adoption.is_plain(it, self.pods.get(key), self.now)]
             node = self.agent_of(name) if busy or theirs.manifests else None
             if node is None:
                 continue
-            for key, worker in busy.items():
-                if key in self.pods and key not in node.workers:
-                    node.workers[key] = adoption.clone(worker, node, self.pods[key])
-                    self.wake(worker.key)
+            for worker in busy:
+                node.workers[key_of(worker.pod)] = adoption.clone(worker, node)
+                self.wake(worker.key)
             if theirs.manifests:
                 node.inherit_soil(theirs)
+        for name, chores in original._chores.items():
+            for chore in chores:
+                self.ask(name, chore)
 
     def log(self, pod: Object, container: str, previous: bool) -> ContainerLog:
         node = self.agent_of(pods.node_name(pod))
@@ -130,9 +132,6 @@ class Agents:
         """Have a node's agent do something when it next runs, and so never in the middle of other work."""
         self._chores.setdefault(node, []).append(chore)
         self._node_queue.add(node)
-
-    def post_conditions(self, node: NodeAgent, wanted: dict[str, bool]) -> None:
-        node_status.post_conditions(self.api, self.reporter, node.object, wanted)
 
     def grant_wishes(self, pod: Object, container: Container, process: Process) -> None:
         waiting = self.wishes.pop(pod.uid, [])
@@ -189,7 +188,7 @@ class Agents:
             if node.manifests and old is not None and old.labels != new.labels:
                 self.ask(node.name, NodeAgent.sync_soil)
         if old is not None and holds(new, "Ready") and not holds(old, "Ready"):
-            self.ask(new.name, self._reassert_pods)
+            self.ask(new.name, NodeAgent.reassert_pods)
 
     def _on_lease(self, old: Object | None, new: Object | None) -> None:
         lease = new or old
@@ -197,7 +196,7 @@ class Agents:
             return
         node.is_down = is_silent(new)
         if not node.is_down:
-            self.ask(node.name, self._catch_up)
+            self.ask(node.name, NodeAgent.catch_up)
 
     def _drop_agent(self, name: str) -> None:
         node = self.nodes.pop(name, None)
@@ -205,20 +204,6 @@ class Agents:
         for worker in node.workers.values() if node else ():
             self.sources.forget(worker.key)
             self.wake(worker.key)
-
-    def _catch_up(self, node: NodeAgent) -> None:
-        for key in [*node.workers, *map(key_of, self.pods_on(node.name))]:
-            self.wake((node.name, *key))
-        for name in node.journal.committed:
-            self._retry_queue.add((node.name, name))
-        self.post_conditions(node, node_status.HEALTHY)
-
-    def _reassert_pods(self, node: NodeAgent) -> None:
-        """While the node was not ready, its pods were marked unready behind the agent's back."""
-        for pod in self.pods_on(node.name):
-            if not pods.is_finished(pod) and not pods.is_ready(pod) and (worker := self.worker_of(pod)) is not None:
-                worker.keeps_status = False
-                worker.wake()
 
     def _sync_pod(self, key: PodKey) -> None:
         node, pod, now = self.agent_of(key[0]), self.pods.get(key[1:]), self.now

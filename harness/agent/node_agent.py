@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from harness.agent import pod_allocation
+from harness.agent import node_status, pod_allocation
 from harness.agent.soil.allocation import Allocation
 from harness.agent.soil.files import FakeFiles, NodeError
 from harness.agent.soil.instructions import (
@@ -22,7 +22,7 @@ from harness.core.action import Action
 from harness.core.workqueue import Backoff
 from harness.model import pods
 from harness.model.frozen import EMPTY, FrozenDict, FrozenList
-from harness.model.objects import Key, Object
+from harness.model.objects import Key, Object, key_of
 
 if TYPE_CHECKING:
     from harness.agent.agents import Agents
@@ -121,6 +121,24 @@ class NodeAgent:
             worker.warn("FailedCreatePodSandBox", f"Failed to create pod sandbox: no IP addresses available in {cidr}")
             self.cluster.api.loop.call_later(15, worker.wake)
         return address or ""
+
+    def post_conditions(self, wanted: Mapping[str, bool]) -> None:
+        node_status.post_conditions(self.cluster.api, self.cluster.reporter, self.object, wanted)
+
+    def catch_up(self) -> None:
+        """After a silence, look at everything that may have changed in the meantime."""
+        for key in [*self.workers, *map(key_of, self.cluster.pods_on(self.name))]:
+            self.cluster.wake((self.name, *key))
+        for name in self.journal.committed:
+            self.cluster.retry_later(self.name, name, 0)
+        self.post_conditions(node_status.HEALTHY)
+
+    def reassert_pods(self) -> None:
+        """While the node was not ready, its pods were marked unready behind the agent's back."""
+        for pod in self.cluster.pods_on(self.name):
+            if not pods.is_finished(pod) and not pods.is_ready(pod) and (worker := self.cluster.worker_of(pod)):
+                worker.keeps_status = False
+                worker.wake()
 
     def sync_soil(self) -> None:
         if self.manifests:

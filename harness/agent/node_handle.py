@@ -63,7 +63,7 @@ class NodeHandle:
             if agent.is_down:
                 node_status.mark_lease(self._api, agent.object, silent=False)
             else:
-                agent.cluster.ask(self.name, lambda it: it.cluster.post_conditions(it, node_status.HEALTHY))
+                agent.cluster.ask(self.name, lambda it: it.post_conditions(node_status.HEALTHY))
 
     def reboot(self) -> None:
         """Kill every container and lose the runtime units, then come back healthy at once."""
@@ -83,7 +83,7 @@ class NodeHandle:
             hint = suggestion(str(resource), PRESSURES)
             raise ValueError(f'pressure is on "memory", "disk" or "pid", got {resource!r}{hint}')
         with self._agent() as agent:
-            agent.cluster.ask(self.name, lambda it: it.cluster.post_conditions(it, {PRESSURES[resource]: bool(active)}))
+            agent.cluster.ask(self.name, lambda it: it.post_conditions({PRESSURES[resource]: bool(active)}))
 
     def cordon(self) -> None:
         self._set_unschedulable(True)
@@ -143,11 +143,12 @@ class SoilHandle:
         """Replace the namespace's pods with those in a text or a file. After an error the node keeps its last set."""
         __tracebackhide__ = True
         check_namespace(namespace)
-        text = manifests if isinstance(manifests, str) else Path(manifests).read_text(encoding="utf-8")
+        is_text = isinstance(manifests, str) and (not manifests.strip() or any(sign in manifests for sign in "{[\n"))
+        text = str(manifests) if is_text else Path(manifests).read_text(encoding="utf-8")
         try:
             parsed = parse_pods(text, namespace)
         except SoilSyntaxError as error:
-            if not isinstance(manifests, str):
+            if not is_text:
                 error.args = (f"{manifests}: {error}",)
             raise
         with self._agent() as agent:

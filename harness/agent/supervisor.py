@@ -90,7 +90,8 @@ def stop(worker: "PodWorker", container: Container, now: Moment, deadline: Momen
             container.role is Role.MAIN and worker.restart_policy == "Always"
         )
         pause = dig(container.spec, ("lifecycle", "preStop", "sleep", "seconds")) or 0
-        process.end(now + pause * SECOND + process.script.stops_in, 0 if is_server else INTERRUPTED)
+        script = worker.node.cluster.images.script_for(process.spec.get("image", ""))
+        process.end(now + pause * SECOND + script.stops_in, 0 if is_server else INTERRUPTED)
     if process.ends_at > deadline:
         process.end(max(deadline, now), KILLED)
 

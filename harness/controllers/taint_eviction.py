@@ -24,6 +24,9 @@ class TaintEvictionController(BuiltIn):
     kind = "Node"
     name = "taint-eviction-controller"
 
+    def wants(self, old: Object | None, new: Object) -> bool:
+        return any(taint.get("effect") == "NoExecute" for node in (old, new) if node for taint in taints_of(node))
+
     def setup(self) -> None:
         self._countdowns: dict[str, dict[str, int]] = {}
         """For each tainted node, when each pod's toleration began to run: by uid, in the clock's microseconds."""

@@ -1,7 +1,7 @@
 """Pods that were running before the agents met them: loaded ones, and those of a fork."""
 
 from harness import make
-from tests.agent.helpers import NODE, commands, first, is_ready, run, running, state, status
+from tests.agent.helpers import NODE, commands, first, is_ready, run, running, state, status, taints
 
 
 def test_a_loaded_pod_keeps_its_status_and_gets_no_command(cluster):
@@ -108,3 +108,13 @@ def test_a_toleration_that_was_running_out_goes_on_doing_so_in_a_fork(cluster):
         assert "deletionTimestamp" not in fork.get("Pod", "web")["metadata"]
         fork.advance(1)
         assert "deletionTimestamp" in fork.get("Pod", "web")["metadata"]
+
+
+def test_a_fork_finishes_what_the_original_had_yet_to_do(cluster):
+    run(cluster)
+    cluster.delete("Pod", "web")
+    cluster.node(NODE).pressure("disk")
+
+    with cluster.fork() as fork:
+        fork.settle()
+        assert (fork.list("Pod"), taints(fork)) == ([], ["disk-pressure:NoSchedule"])

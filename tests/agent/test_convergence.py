@@ -87,7 +87,8 @@ def check(seed):
         for name in NODES:
             # Pods that swap units wait for each other by design, and some hold a Kubernetes pod's unit.
             if cluster.node(name).soil.blocked:
-                cluster.node(name).soil.sync(texts.update({name: ""}) or "")
+                texts[name] = ""
+                cluster.node(name).soil.sync("")
         cluster.advance("10m")
 
         assert {pod["status"]["phase"] for pod in cluster.list("Pod")} <= {"Running", "Failed"}

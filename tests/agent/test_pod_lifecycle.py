@@ -2,8 +2,7 @@
 
 import pytest
 
-from harness import ApiError, Cluster, PluginError, make
-from harness.core.errors import Unsupported
+from harness import ApiError, Cluster, NotSimulatedWarning, PluginError, Unsupported, make
 from tests.agent.helpers import NODE, commands, condition, container, events, first, is_ready, run, state, status
 
 SIDECAR = container("proxy", restartPolicy="Always")
@@ -206,8 +205,8 @@ def test_sidecars_stop_after_the_main_containers_in_reverse(cluster):
 
 @pytest.mark.parametrize(("stops_in", "gone_at", "code"), [(12, 12, 0), (99, 30, 137)])
 def test_a_container_is_killed_when_its_grace_period_ends(cluster, stops_in, gone_at, code):
-    cluster.image("web", stops_in=stops_in)
     run(cluster)
+    cluster.image("web", stops_in=stops_in)
     cluster.delete("Pod", "web")
     cluster.advance(gone_at - 1)
     assert state(first(cluster)) == "running"
@@ -382,3 +381,12 @@ def test_mistakes_are_named(cluster, call, error, message):
 
     with pytest.raises(error, match=message):
         call(cluster)
+
+
+def test_an_ephemeral_container_warns_that_it_never_starts(cluster):
+    run(cluster)
+    body = {"spec": {"ephemeralContainers": [container("debug")]}}
+    cluster._api.patch(cluster.get("Pod", "web"), body, "ephemeralcontainers")
+
+    with pytest.warns(NotSimulatedWarning, match="ephemeral containers"):
+        cluster.settle()

@@ -12,6 +12,7 @@ from harness.agent import (
     FakeFiles,
     FakeSystemd,
     NodeError,
+    SystemPaths,
     parse_pods,
     plan_blob,
     recover,
@@ -264,3 +265,12 @@ def test_recovery_skips_units_that_are_not_the_agents(node):
     node.files["/etc/systemd/system/pod-foreign.service"] = "### POD {oops\n[Unit]"
 
     assert recover(node.files) == []
+
+
+def test_units_go_to_the_configured_folders():
+    systemd, files = FakeSystemd(), FakeFiles()
+    evaluator = Evaluator(EvaluatorConfig(SystemPaths(local="/a", runtime="/b")), systemd, files)
+    evaluator.open()
+    evaluator.allocate(manifest(), {})
+
+    assert (files["/b/web.service"], systemd.units["web.service"].active) == ("v1", True)

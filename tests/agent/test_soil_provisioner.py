@@ -2,8 +2,8 @@
 
 import pytest
 
+from harness import NotSettled
 from harness.agent import FakeFiles, FakeSystemd, Provisioner, parse_pods
-from harness.core.errors import NotSettled
 
 PORTS = 'pod "ports" { provider "range" "tcp" { min = 3000, max = 3001 } }'
 

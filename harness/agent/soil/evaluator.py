@@ -52,6 +52,7 @@ class Evaluator:
     ) -> None:
         self.config = config
         self.systemd = systemd
+        systemd.paths = config.system_paths
         self.files = files
         self.state = EvaluatorState(config.recovery)
         self.journal = journal or Journal()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
-from harness.agent.soil.allocation import DEFAULT_PATHS, SystemPaths
+from harness.agent.soil.allocation import DEFAULT_PATHS
 from harness.agent.soil.files import FakeFiles, NodeError
 from harness.agent.soil.manifest import COMMANDS
 from harness.core.errors import Failure, suggestion
@@ -42,8 +42,8 @@ class FakeSystemd:
 
     __slots__ = ("_held", "jobs", "paths", "units")
 
-    def __init__(self, paths: SystemPaths = DEFAULT_PATHS) -> None:
-        self.paths = paths
+    def __init__(self) -> None:
+        self.paths = DEFAULT_PATHS  # An evaluator puts its own here.
         self.units: dict[str, Unit] = {}
         self.jobs: tuple[Job, ...] = ()
         self._held: tuple[str, ...] = ()
