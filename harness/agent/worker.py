@@ -141,8 +141,6 @@ class PodWorker:
             self.is_stale = True
         if pod["spec"] is old["spec"]:
             return
-        if pod["spec"].get("ephemeralContainers"):
-            self._warn_of("ephemeral containers are stored, but never start")
         specs = {it["name"]: it for it in (*(pod["spec"].get("initContainers") or ()), *pod["spec"]["containers"])}
         for container in self.containers:
             spec = specs.get(container.name, container.spec)
@@ -150,11 +148,6 @@ class PodWorker:
             if spec.get("image") != before.get("image"):
                 self.is_stale, self.keeps_status = True, False
                 container.replace()
-            if spec.get("resources") != before.get("resources"):
-                self._warn_of("a resize in place is stored, but the node neither checks nor reports it")
-
-    def _warn_of(self, limit: str) -> None:
-        self.node.cluster.api.runtime.warn_once(limit, f"Pod {self.name}: {limit}")
 
     def _deadline(self) -> Moment:
         allowed: int | None = self.pod["spec"].get("activeDeadlineSeconds")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import ApiError, Cluster, NotSimulatedWarning, PluginError, Unsupported, make
+from harness import ApiError, Cluster, PluginError, Unsupported, make
 from tests.agent.helpers import NODE, commands, condition, container, events, first, is_ready, run, state, status
 
 SIDECAR = container("proxy", restartPolicy="Always")
@@ -381,12 +381,3 @@ def test_mistakes_are_named(cluster, call, error, message):
 
     with pytest.raises(error, match=message):
         call(cluster)
-
-
-def test_an_ephemeral_container_warns_that_it_never_starts(cluster):
-    run(cluster)
-    body = {"spec": {"ephemeralContainers": [container("debug")]}}
-    cluster._api.patch(cluster.get("Pod", "web"), body, "ephemeralcontainers")
-
-    with pytest.warns(NotSimulatedWarning, match="ephemeral containers"):
-        cluster.settle()

@@ -51,9 +51,9 @@ class Journal:
         runtime = f"{paths.runtime}/"
         for pod, instruction, _ in list(self.debts.values()):
             # The boot has started a unit that was still to be deleted, and not one that was still to be enabled.
-            command = {DeleteUnitInstruction: "stop", EnableUnitInstruction: "start"}.get(type(instruction))
-            if command and isinstance(instruction, UnitInstruction) and not instruction.path.startswith(runtime):
-                phase = DESTROY_COMMAND if command == "stop" else DEPLOY_COMMAND
+            is_local = not instruction.path.startswith(runtime)
+            if is_local and isinstance(instruction, (DeleteUnitInstruction, EnableUnitInstruction)):
+                phase, command = (DEPLOY_COMMAND, "start") if instruction.phase == ENABLE else (DESTROY_COMMAND, "stop")
                 owed = CommandInstruction(phase, instruction.unit_file, command)
                 self.debts.setdefault(_subject(owed), Debt(pod, owed, _REBOOTED))
         # Runtime pods have lost their units, so nothing would recover and remove their blobs.
