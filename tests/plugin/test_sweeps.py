@@ -1,0 +1,148 @@
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.suites import run_suite
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "sweeps"
+
+USERS_TESTS = """
+import uuid
+import pytest
+from kubernetes import client
+from harness import make
+
+made = {"module": 0, "function": 0}
+
+@pytest.fixture(scope="module")
+def lasting():
+    made["module"] += 1
+
+@pytest.fixture
+def api(cluster, lasting):
+    made["function"] += 1
+    return client.CoreV1Api()
+
+def create(api, name="a"):
+    api.create_namespaced_config_map("default", make.config_map(name))
+
+class TestFreshness:
+    @pytest.mark.seed_sweep(3)
+    def test_fresh_fixtures_and_instance(self, api, cluster):
+        assert not vars(self) and not cluster.list("Pod")
+        self.used = cluster.apply(make.pod("a"))
+        assert made == {"module": 1, "function": cluster.seed + 1}
+
+@pytest.mark.fault_sweep(acceptable=client.ApiException)
+def test_acceptable(api):
+    create(api)
+
+@pytest.mark.fault_sweep(acceptable=client.ApiException, budget=2)
+def test_budget(api):
+    create(api), create(api, "b")
+
+@pytest.mark.fault_sweep(faults=["error"], kinds=["secrets"], verbs="list")
+def test_chosen(api):
+    create(api), api.list_namespaced_pod("default"), api.list_namespaced_secret("default")
+
+@pytest.mark.fault_sweep(faults="crash")
+def test_a_dead_process_cleans_nothing_up(api, cluster):
+    def reconcile():
+        try:
+            if not cluster.list("Secret"):
+                api.create_namespaced_secret("default", {"metadata": {"name": "lock"}})
+                try:
+                    create(api)
+                finally:
+                    api.delete_namespaced_secret("lock", "default")
+        except Exception:
+            pytest.fail("a crash is no Exception")
+
+    cluster.run(reconcile)
+    assert not cluster.list("Secret")
+
+@pytest.mark.asyncio
+@pytest.mark.fault_sweep(faults="crash")
+async def test_async_crash(cluster):
+    from kubernetes_asyncio import client as aio
+
+    async def reconcile():
+        async with aio.ApiClient() as own:
+            await aio.CoreV1Api(own).create_namespaced_secret("default", {"metadata": {"generateName": "s-"}})
+
+    await cluster.run(reconcile)
+    assert len(cluster.list("Secret")) == 1
+
+@pytest.mark.fault_sweep
+def test_no_request(cluster):
+    cluster.apply(make.pod("a"))
+
+@pytest.mark.fault_sweep
+def test_fails_anyway(api):
+    create(api), create(api)
+
+@pytest.mark.fault_sweep(acceptable=Exception)
+def test_random(api):
+    create(api, uuid.uuid4().hex)
+
+@pytest.mark.fault_sweep(faults=["lost-reponse"])
+def test_misspelt(api):
+    pass
+
+@pytest.mark.seed_sweep(2)
+def test_skipped(cluster):
+    pytest.skip("not today")
+"""
+
+
+@pytest.fixture(scope="module")
+def suite(tmp_path_factory):
+    return run_suite(tmp_path_factory.mktemp("suite"), test_users=USERS_TESTS)
+
+
+def test_each_run_has_fresh_function_fixtures_and_keeps_the_others(suite):
+    assert suite.outcomes["test_fresh_fixtures_and_instance"] == "passed", suite.output
+    assert suite.outcomes["test_skipped"] == "skipped"
+
+
+def test_a_sweep_that_passes_says_what_it_tried_and_left_out(suite):
+    assert "test_acceptable: fault sweep: 4 runs, 3 raised an acceptable exception" in suite.output
+    assert re.search(r"test_budget: fault sweep: 3 runs, .* 4 left out by the budget \(throttle@1, ", suite.output)
+
+
+@pytest.mark.parametrize(
+    ("test", "text"),
+    [
+        ("test_chosen", "1 of 2 runs failed.*error@3 .*list Secret default"),
+        ("test_a_dead_process_cleans_nothing_up", "2 of 4 runs failed.*2 runs failed alike.*crash@1.*crash@2"),
+        ("test_async_crash", "1 of 2 runs failed.*assert 2 == 1"),
+        ("test_no_request", "1 run\nthe test made no request"),
+        ("test_fails_anyway", "1 of 1 runs failed\nthe test fails with no fault at all"),
+        ("test_random", "requests differ from run to run.*request 1 was `create ConfigMap"),
+        ("test_misspelt", 'no fault "lost-reponse"; did you mean "lost-response"'),
+    ],
+)
+def test_a_failed_sweep_says_why(suite, test, text):
+    assert re.search(text, suite.texts[test], re.DOTALL), suite.texts[test]
+
+
+def test_the_planted_bugs_are_found_under_xdist_too_and_each_replays(tmp_path):
+    shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
+    swept = run_suite(tmp_path, "planted_bugs.py", "-n2")
+    replays = {name: re.search(r"replay: pytest (.*)", text)[1] for name, text in swept.texts.items()}
+    assert sorted(command.partition("--kube-replay=")[2] for command in replays.values()) == [
+        "conflict@2",
+        "crash@2",
+        "error@2",
+        "lost-response@1",
+        "seed=5",
+    ]
+    assert "watch-expired@2" in swept.texts["test_the_end_of_a_task_is_seen"]
+    for name, command in replays.items():
+        replayed = run_suite(tmp_path, *shlex.split(command))
+        assert replayed.outcomes == {name: "failure"}
+        assert replayed.texts[name].splitlines()[-1] in swept.texts[name]
+    assert set(run_suite(tmp_path, "planted_bugs.py", "--kube-replay=seed=0").outcomes.values()) == {"passed"}

@@ -1,0 +1,38 @@
+"""The examples in the README and in docs/ run as their readers would run them, and the links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.suites import run_suite
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def test_every_example_passes(tmp_path):
+    expected = 0
+    for page in PAGES:
+        stem = page.stem.lower().replace("-", "_")
+        for number, code in enumerate(blocks(page, "python")):
+            assert "def test_" in code, f"{page.name}: example {number} has no test"
+            (tmp_path / f"test_{stem}_{number}.py").write_text(code)
+            expected += 1
+        for number, text in enumerate(blocks(page, "yaml")):
+            if "kind: Scenario" in text:
+                (tmp_path / f"{stem}_{number}.scenario.yaml").write_text(text)
+    (tmp_path / "manifests").symlink_to(ROOT / "examples" / "scenarios" / "manifests")
+    suite = run_suite(tmp_path, "-o", "asyncio_mode=auto", "-W", "error::harness.NotSimulatedWarning")
+    assert set(suite.outcomes.values()) == {"passed"}, suite.output
+    assert len(suite.outcomes) >= expected
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_to_a_file(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
