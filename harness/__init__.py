@@ -1,6 +1,6 @@
 """A whole Kubernetes cluster in memory: scriptable, deterministic, and ready in milliseconds.
 
-Each name is imported when it is first used, so that the command line starts at once.
+Each name is imported when it is first used, so that the command line starts at once. PYTEST_DONT_REWRITE
 """
 
 from importlib import import_module

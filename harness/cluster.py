@@ -31,6 +31,7 @@ from harness.report.summary import unfinished_pods
 from harness.scheduler import Decision
 from harness.subjects import pod_to_explain
 from harness.transport import Server
+from harness.what_if import WhatIf, what_if
 from harness.wiring import Settings, Wiring
 
 T = TypeVar("T")
@@ -237,6 +238,17 @@ class Cluster:
         __tracebackhide__ = True
         with self._runtime:
             return self._wiring.descheduler.run_every(interval, policy)
+
+    def what_if(self, policy: Source = None, cycles: int = 10, *, interval: Duration = 0) -> WhatIf:
+        """Run a descheduler policy on a copy, with every component, until it converges or shows its loops."""
+        __tracebackhide__ = True
+        with self._runtime:
+            return what_if(
+                lambda: self._wiring.fork(scheduler=True, controllers=True, agents=True, pace=0),
+                policy,
+                cycles,
+                interval,
+            )
 
     def image(self, glob: str, **script: Unpack[ImageOptions]) -> None:
         """Script what the containers of matching images do from their next start. The last match wins."""

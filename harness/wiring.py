@@ -78,6 +78,11 @@ class Wiring:
         # The files that the configuration came from may be gone by now.
         return Wiring(replace(self.settings, scheduler_config=self.scheduler.configuration, **changes), self)
 
+    @property
+    def reconciled_kinds(self) -> list[str]:
+        """The kinds for which the user has installed a controller."""
+        return [self.api.server.kinds.named(controller.kind).kind for controller, _ in self._own_controllers]
+
     def install(self, plugin: Any, name: str | None, weight: int) -> None:
         __tracebackhide__ = True
         if type(weight) is not int or weight < 1:

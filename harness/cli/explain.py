@@ -32,4 +32,4 @@ def explain(dump: str, pod: str, namespace: str, scheduler_config: str | None, o
         return
     answer = {field.name: getattr(decision, field.name) for field in dataclasses.fields(decision)}
     rejected = {node: {"plugin": why.plugin, "reasons": why.reasons} for node, why in decision.rejected.items()}
-    say_json(answer | {"rejected": rejected, "scores": {node: dict(own) for node, own in decision.scores.items()}})
+    say_json(answer | {"rejected": rejected})

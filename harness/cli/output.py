@@ -29,7 +29,7 @@ def say(text: str, *, verdict: str = "", colour: str | None = None, err: bool = 
 
 
 def say_json(value: Any) -> None:
-    click.echo(json.dumps(value, indent=2))
+    click.echo(json.dumps(value, indent=2, default=dict))
 
 
 @contextmanager

@@ -155,7 +155,9 @@ class Actions(Sequence[Action]):
             if differences and (rival is None or rank < rival[0] or (rank == rival[0] and action.time > rival[1].time)):
                 misses[subject] = rank, action, differences
         nearest = min((rank for rank, _, _ in misses.values()), default=None)
-        best = sorted((miss for miss in misses.values() if miss[0] == nearest), key=lambda miss: miss[1].index)[-MOST_NEAREST:]
+        best = sorted((miss for miss in misses.values() if miss[0] == nearest), key=lambda miss: miss[1].index)[
+            -MOST_NEAREST:
+        ]
         rows = [(action, f"({' and '.join(names)} differ{'s' * (len(names) == 1)})") for _, action, names in best]
         return _labelled("nearest", rows)
 

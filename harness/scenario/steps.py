@@ -38,7 +38,7 @@ def _node_verb(verb: str, description: str, *required: str, **options: Shape) ->
             getattr(stage.cluster.node(node.name), verb)(**arguments)
 
     full = record("node", *required, node=TEXT, **options)
-    return StepKind(description, full if required else short_or("string", TEXT, full), perform)
+    return StepKind(description, full if required else short_or("object", full, TEXT), perform)
 
 
 def _pod_verb(verb: str, description: str, *required: str, **options: Shape) -> StepKind:
@@ -50,7 +50,7 @@ def _pod_verb(verb: str, description: str, *required: str, **options: Shape) -> 
             getattr(stage.cluster.pod(pod.name, namespace), verb)(**arguments)
 
     full = record("pod", *required, pod=TEXT, namespace=TEXT, count=shapes.POSITIVE, container=TEXT, **options)
-    return StepKind(description, full if required else short_or("string", TEXT, full), perform)
+    return StepKind(description, full if required else short_or("object", full, TEXT), perform)
 
 
 def _matching(noun: str, objects: list[Object], glob: str) -> list[Object]:

@@ -46,7 +46,9 @@ def test_a_wrong_count_shows_what_matched_and_what_came_nearest(crowded):
         "  matched  #N +0s  scheduler.bind    default/web-X -> node-b",
         "           #N +0s  scheduler.bind    default/web-X -> node-b",
     ]
-    assert re.match(r"  nearest  #N \+0s  scheduler.filter  default/web-X.*Insufficient cpu.*\(point differs\)", lines[3])
+    assert re.match(
+        r"  nearest  #N \+0s  scheduler.filter  default/web-X.*Insufficient cpu.*\(point differs\)", lines[3]
+    )
 
 
 def test_an_order_may_have_other_actions_between(crowded):
@@ -73,7 +75,10 @@ def test_the_seed_decides_names_uids_and_ties():
 def test_one_seed_gives_one_log_under_any_hash_seed():
     runs = [
         subprocess.Popen(
-            [sys.executable, "-m", "tests.core.busy_day"], env=os.environ | {"PYTHONHASHSEED": value}, stdout=subprocess.PIPE, text=True
+            [sys.executable, "-m", "tests.core.busy_day"],
+            env=os.environ | {"PYTHONHASHSEED": value},
+            stdout=subprocess.PIPE,
+            text=True,
         )
         for value in ("0", "1", "4242")
     ]

@@ -6,7 +6,11 @@ from harness import Cluster, make
 
 
 def ready(cluster):
-    return [pod for pod in cluster.list("Pod") if pod["status"]["phase"] == "Running" and "deletionTimestamp" not in pod["metadata"]]
+    return [
+        pod
+        for pod in cluster.list("Pod")
+        if pod["status"]["phase"] == "Running" and "deletionTimestamp" not in pod["metadata"]
+    ]
 
 
 def test_a_passing_break_is_caught_though_the_end_state_is_fine(cluster):
@@ -16,7 +20,9 @@ def test_a_passing_break_is_caught_though_the_end_state_is_fine(cluster):
     cluster.settle()
     cluster.always(lambda: len(ready(cluster)) >= 1, "one pod serves")
     cluster.patch("Deployment", "web", {"spec": {"template": {"metadata": {"annotations": {"v": "2"}}}}})
-    with pytest.raises(AssertionError, match=r"one pod serves was broken by api.delete Pod default/web-\S+ .*by replicaset"):
+    with pytest.raises(
+        AssertionError, match=r"one pod serves was broken by api.delete Pod default/web-\S+ .*by replicaset"
+    ):
         cluster.settle()
     cluster.settle()
     assert len(ready(cluster)) == 2

@@ -11,7 +11,13 @@ def test_skip_and_times_choose_which_actions_fail(cluster):
     script = cluster.react("api.create", kind="Pod", skip=1, times=2, raises=ApiError(500))
     cluster.apply(make.replica_set("db", 3))
     cluster.advance(1)
-    assert [action.failed for action in cluster.actions.where("api.create", kind="Pod")] == [False, True, True, False, False]
+    assert [action.failed for action in cluster.actions.where("api.create", kind="Pod")] == [
+        False,
+        True,
+        True,
+        False,
+        False,
+    ]
     script.actions.assert_count(2)
     assert len(cluster.list("Pod")) == 3
 
@@ -48,7 +54,10 @@ def test_a_score_is_added_with_the_plugins_weight(cluster):
     fake.add_reactor("scheduler.score", lambda action: 40 if action.node == "node-1" else None)
     cluster.install(fake, weight=3)
     cluster.apply(make.nodes(2))
-    assert {node: own.get("taste", 0) for node, own in cluster.explain(make.pod("a")).scores.items()} == {"node-0": 0, "node-1": 120}
+    assert {node: own.get("taste", 0) for node, own in cluster.explain(make.pod("a")).scores.items()} == {
+        "node-0": 0,
+        "node-1": 120,
+    }
 
 
 def test_nodes_that_a_reactor_leaves_unhandled_are_one_action(cluster, fake_plugin):
@@ -122,7 +131,13 @@ def test_a_failed_assert_in_a_reaction_comes_out_of_settle_and_loses_no_work(clu
 
 @pytest.mark.parametrize(
     ("point", "result"),
-    [("scheduler.score", True), ("scheduler.score", 101), ("scheduler.filter", 1), ("api.bind", "text"), ("agent.command", 5)],
+    [
+        ("scheduler.score", True),
+        ("scheduler.score", 101),
+        ("scheduler.filter", 1),
+        ("api.bind", "text"),
+        ("agent.command", 5),
+    ],
 )
 def test_a_senseless_result_names_the_reactor(cluster, point, result):
     def confused(action):

@@ -104,7 +104,11 @@ def test_a_runaway_that_keeps_making_objects_is_stopped_too(cluster):
 @pytest.mark.cluster(pace=6000)
 def test_with_a_pace_the_clock_runs_by_itself(cluster):
     ended = threading.Event()
-    cluster.react("api.update", lambda action: ended.set() if action.object["status"]["phase"] == "Succeeded" else None, kind="Pod")
+    cluster.react(
+        "api.update",
+        lambda action: ended.set() if action.object["status"]["phase"] == "Succeeded" else None,
+        kind="Pod",
+    )
     cluster.image("*", runs_for="5m")
     cluster.apply(make.nodes(1), make.pod("task", spec={"restartPolicy": "Never"}))
     assert ended.wait(30)

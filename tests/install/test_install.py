@@ -15,7 +15,9 @@ ROOT = Path(__file__).parents[2]
 
 def wheel(folder):
     subprocess.run(["git", "clone", "-q", ROOT, folder / "clone"], check=True)
-    subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", folder, folder / "clone"], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", folder, folder / "clone"], check=True
+    )
     return next(folder.glob("*.whl"))
 
 

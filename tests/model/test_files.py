@@ -88,7 +88,9 @@ def test_scalars_resolve_as_kubectl_resolves_them(cluster):
     fields = "".join(f"    - {text}\n" for text in SCALARS)
     head = "apiVersion: apps/v1\nkind: ControllerRevision\nmetadata: {name: a}\nrevision: 1\n"
     (stored,) = cluster.apply(f"{head}data:\n  on: 1\n  values:\n{fields}")
-    assert [(type(value), value) for value in stored["data"]["values"]] == [(type(value), value) for value in SCALARS.values()]
+    assert [(type(value), value) for value in stored["data"]["values"]] == [
+        (type(value), value) for value in SCALARS.values()
+    ]
     assert stored["data"]["true"] == 1
 
 

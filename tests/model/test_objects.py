@@ -92,7 +92,12 @@ def test_label_selectors(cluster, selector, names):
 
 
 def test_every_factory_makes_something_that_the_server_takes(cluster):
-    options = {"cpu": "100m", "tolerations": ["gpu=a:NoSchedule"], "resources": {"example.com/gpu": 1}, "namespace": "shop"}
+    options = {
+        "cpu": "100m",
+        "tolerations": ["gpu=a:NoSchedule"],
+        "resources": {"example.com/gpu": 1},
+        "namespace": "shop",
+    }
     workloads = [make.pod, make.deployment, make.replica_set, make.stateful_set, make.daemon_set, make.job]
     cluster.apply(
         make.namespace("shop"),

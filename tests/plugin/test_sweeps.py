@@ -55,7 +55,7 @@ def test_a_dead_process_cleans_nothing_up(api, cluster):
             if not cluster.list("Secret"):
                 api.create_namespaced_secret("default", {"metadata": {"name": "lock"}})
                 try:
-                    create(api)
+                    api.create_namespaced_config_map("default", {"metadata": {"generateName": "work-"}})
                 finally:
                     api.delete_namespaced_secret("lock", "default")
         except Exception:

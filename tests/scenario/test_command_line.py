@@ -25,7 +25,9 @@ def command(tmp_path, monkeypatch):
 
 @pytest.fixture
 def dump(cluster, tmp_path):
-    cluster.apply(make.node("small", cpu=1), make.node("large", cpu=8), make.pod("huge", cpu=16), make.pod("mid", cpu=2))
+    cluster.apply(
+        make.node("small", cpu=1), make.node("large", cpu=8), make.pod("huge", cpu=16), make.pod("mid", cpu=2)
+    )
     cluster.settle()
     items = [*cluster.list("Node"), *cluster.list("Pod")]
     (tmp_path / "dump.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
@@ -102,7 +104,9 @@ def test_what_if_fails_on_a_loop(command, cluster, tmp_path):
 
 
 def test_help_loads_no_cluster():
-    done = subprocess.run([sys.executable, "-X", "importtime", "-m", "harness", "--help"], capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "harness", "--help"], capture_output=True, text=True, check=True
+    )
     assert "what-if" in done.stdout
     assert "numpy" not in done.stderr
     assert "harness.api" not in done.stderr

@@ -44,13 +44,19 @@ def test_each_example_fails_when_its_last_count_is_wrong(example, tmp_path):
 @pytest.mark.parametrize(
     ("step", "message"),
     [
-        ("expect: {pods: {phase: Pending}}", r"expected at least 1 Pod with \{phase: Pending\}, found 0\n  others +default/a +Running"),
+        (
+            "expect: {pods: {phase: Pending}}",
+            r"expected at least 1 Pod with \{phase: Pending\}, found 0\n  others +default/a +Running",
+        ),
         ("expect: {pods: {count: {min: 2, max: 3}}}", "expected 2 to 3 Pod, found 1"),
         ("expect: {pods: {has: {status.phase: Failed}}}", 'expected status.phase to be "Failed", found "Running"'),
         ("expect: {pods: {has: {status.phse: x}}}", 'found nothing; did you mean "phase"'),
         ("expect: {pods: {has: {spec: {containers: [{image: j}]}}}}", "expected spec to be"),
         ("expect: {pods: {why_pending: cpu}}", "to be Pending for .cpu., found Running"),
-        ("expect: {pods: {spread: {over: zone, max_skew: 0}}}", "skew of at most 0 over zone, found zone-0: ., zone-1: ."),
+        (
+            "expect: {pods: {spread: {over: zone, max_skew: 0}}}",
+            "skew of at most 0 over zone, found zone-0: ., zone-1: .",
+        ),
         ("expect: {pods: {spread: {over: rack, max_skew: 1}}}", "no node has the label rack"),
         ("expect: {actions: {point: api.evict}}", "expected at least 1 action.* found 0.*\n  nearest"),
         ("expect: {actions: {order: [agent.command, scheduler.bind]}}", "found no scheduler.bind after"),
@@ -122,7 +128,9 @@ def test_a_v1_action_log_still_opens():
     (actions,) = read_actions(SAMPLES / "actions-v1.jsonl")
     assert len(actions) == sum('"index"' in line for line in (SAMPLES / "actions-v1.jsonl").read_text().splitlines())
     refused = actions.where("api.evict", failed=True, labels="app=web", actor="client", outcome="429*")
-    assert [(action.node, action.time.isoformat()) for action in refused] == [("worker-0", "2025-01-01T00:00:00+00:00")] * 2
+    assert [(action.node, action.time.isoformat()) for action in refused] == [
+        ("worker-0", "2025-01-01T00:00:00+00:00")
+    ] * 2
 
 
 def test_a_saved_log_reads_back_the_same(run_scenario, write, tmp_path):

@@ -60,7 +60,10 @@ def _prepare_pydantic() -> None:
     except ImportError:
         return
     # Making these also has pydantic note the real classes, before they are replaced.
-    for real, fake in ((freezegun_api.real_datetime, freezegun_api.FakeDatetime), (freezegun_api.real_date, freezegun_api.FakeDate)):
+    for real, fake in (
+        (freezegun_api.real_datetime, freezegun_api.FakeDatetime),
+        (freezegun_api.real_date, freezegun_api.FakeDate),
+    ):
         schema = TypeAdapter(real).core_schema
         fake.__get_pydantic_core_schema__ = classmethod(lambda *_, schema=schema: dict(schema))  # type: ignore[union-attr]
 
