@@ -71,7 +71,9 @@ class Cycle:
         if not budgets:
             return Objection.of("api.evict", str(error))
         status = budgets[0].get("status") or EMPTY
-        health = f"{status.get('currentHealthy', 0)} healthy, {status.get('desiredHealthy', 0)} needed"
+        if status.get("observedGeneration", 0) < budgets[0]["metadata"].get("generation", 0):
+            return Objection.of(BUDGET, f'the budget "{budgets[0].name}" has no current status yet; settle first')
+        health = f"it wants {status.get('desiredHealthy', 0)} of {status.get('expectedPods', 0)} pods healthy"
         return Objection.of(BUDGET, f'the budget "{budgets[0].name}" allows no more disruptions ({health})')
 
     def _notify_of_limit(self, pod: Object, strategy: str, field: str, limit: int) -> None:
