@@ -1,10 +1,11 @@
 """Looking up policies and the pods that they count, and noting a pod's preference on it."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Protocol
 
 from harness.api import Api
-from harness.model.frozen import EMPTY, Json
+from harness.model.frozen import EMPTY, Json, freeze
 from harness.model.manifests import from_models, is_model
 from harness.model.objects import Object
 from harness.model.selectors import as_selector
@@ -59,16 +60,20 @@ class PlacementPolicyManager:
         __tracebackhide__ = True
         api, metadata = self._api, _metadata_of(pod)
         stored = api.get("Pod", metadata["name"], metadata.get("namespace") or "default")
-        annotations = {
-            POLICY_NAME: policy["metadata"]["name"],
-            PREFERENCE: "true" if prefer_matching_nodes else "false",
-        }
-        if annotations.items() <= stored.annotations.items():
+        patch = _annotating(policy["metadata"]["name"], prefer_matching_nodes)
+        if patch["metadata"]["annotations"].items() <= stored.annotations.items():
             return stored
-        patch = {"metadata": {"annotations": annotations}}
-        return (
-            api.patch(stored, patch) if isinstance(api, Api) else api.patch("Pod", stored.name, patch, stored.namespace)
-        )
+        if isinstance(api, Api):
+            return api.patch(stored, patch)
+        return api.patch("Pod", stored.name, patch, stored.namespace)
+
+
+@lru_cache(maxsize=256)
+def _annotating(policy_name: str, prefer_matching_nodes: bool) -> Json:
+    """Shared, since the action of each pod's patch keeps it."""
+    annotations = {POLICY_NAME: policy_name, PREFERENCE: "true" if prefer_matching_nodes else "false"}
+    patch: Json = freeze({"metadata": {"annotations": annotations}})
+    return patch
 
 
 def _metadata_of(pod: Json) -> Json:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+import numpy as np
+
 from harness.model.objects import Object
 from harness.placement_policy.manager import PlacementPolicyManager
 from harness.placement_policy.policy import POLICIES, Rule, read_rule
@@ -14,6 +16,7 @@ NAME = "placementpolicy"
 
 _REFUSAL = Status.unresolvable("node(s) didn't match placement policy")
 _SKIP = Status.skip()
+_HIGHEST_SCORE = np.uint8(100)
 _QUOTA, _PREFERENCE = f"{NAME}/quota", f"{NAME}/preference"
 
 
@@ -35,25 +38,25 @@ class PlacementPolicyPlugin(SchedulerPlugin):
         return _SKIP if self._preference(pod, strict=True) is None else None
 
     def filter_nodes(self, pod: PodInfo, nodes: NodeTable) -> Iterable[Refusal]:
-        preferred = self._preferred_nodes(pod, nodes, strict=True)
-        return () if preferred is None else [(~preferred, _REFUSAL)]
+        unwanted = self._unwanted_nodes(pod, nodes, strict=True)
+        return () if unwanted is None else [(unwanted, _REFUSAL)]
 
     def pre_score(self, pod: PodInfo, nodes: Sequence[NodeInfo]) -> Status | None:
         return _SKIP if self._preference(pod, strict=False) is None else None
 
     def score_nodes(self, pod: PodInfo, nodes: NodeTable, feasible: Mask) -> Column | int | None:
-        preferred = self._preferred_nodes(pod, nodes, strict=False)
-        if preferred is None:
+        unwanted = self._unwanted_nodes(pod, nodes, strict=False)
+        if unwanted is None:
             return None
         # Normalized, equal scores are all 0: so also when every feasible node is a preferred one.
-        return preferred * 100 if (feasible & ~preferred).any() else 0
+        return ~unwanted * _HIGHEST_SCORE if (feasible & unwanted).any() else 0
 
-    def _preferred_nodes(self, pod: PodInfo, nodes: NodeTable, *, strict: bool) -> Mask | None:
+    def _unwanted_nodes(self, pod: PodInfo, nodes: NodeTable, *, strict: bool) -> Mask | None:
         prefers_matching = self._preference(pod, strict=strict)
         if prefers_matching is None:
             return None
         matching = nodes.matching(pod.state[_QUOTA].rule.nodes)
-        return matching if prefers_matching else ~matching
+        return ~matching if prefers_matching else matching
 
     def _preference(self, pod: PodInfo, *, strict: bool) -> bool | None:
         """Whether the pod prefers matching nodes, or `None` unless its policy has this mode.
