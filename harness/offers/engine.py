@@ -79,6 +79,7 @@ class Engine:
             self._pool.vacate(self._running.pop(task.id), task.id)
         elif task.id in self._dispatcher.pending:
             self._dispatcher.withdraw(task.id)
+            task.placement = None
         else:
             raise ValueError(f'the task "{task.id}" is neither waiting nor running')
 

@@ -30,7 +30,7 @@ def install(scheduler: Scheduler) -> None:
 
     def start_at_first_pod(old: Object | None, new: Object | None) -> None:
         nonlocal has_started
-        if old is None and not has_started and new is not None and reading.is_ours(new):
+        if not has_started and new is not None and reading.is_ours(new):
             has_started = True
             handle.api.loop.call_soon(partial(OffersScheduler, handle))
 

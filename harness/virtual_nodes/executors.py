@@ -33,6 +33,7 @@ class _Steering:
         return PatchOption(tolerations=tolerations) if tolerations else None
 
     def on_pod_scheduled(self, selector: Selector, pod: Json) -> PatchOption | None:
+        selector = _as_selector(selector)
         return PatchOption(dict(selector.annotations), dict(selector.labels), self._tolerations(_in_wire_format(pod)))
 
     def _tolerations(self, pod: Json) -> list[Json]:
@@ -46,6 +47,7 @@ class _Steering:
         return [PatchInfo("add", "/spec/tolerations", tolerations)] if tolerations else []
 
     def _effects(self, selector: Selector, pod: Json) -> list[PatchInfo]:
+        selector = _as_selector(selector)
         annotations = dict(selector.annotations)
         if annotations and self.vendor.selector_annotation:
             annotations[self.vendor.selector_annotation] = selector.name
@@ -129,7 +131,13 @@ class Manager:
         return self._executor(selector).on_pod_scheduled(selector, pod)
 
     def _executor(self, selector: Selector) -> Executor:
-        return self._executors[ExecutorName.VIRTUAL_NODE_ONLY if self.vendor.is_virtual_only else selector.policy]
+        policy = _as_selector(selector).policy
+        return self._executors[ExecutorName.VIRTUAL_NODE_ONLY if self.vendor.is_virtual_only else policy]
+
+
+def _as_selector(selector: Selector | Json) -> Selector:
+    """A stored object has `.labels` and `.annotations` too, which must not be taken for its effect."""
+    return selector if isinstance(selector, Selector) else Selector.from_manifest(selector)
 
 
 def _in_wire_format(pod: Json) -> Json:

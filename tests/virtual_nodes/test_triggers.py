@@ -5,7 +5,7 @@ from kubernetes import client
 
 from harness import ApiError, PluginError, make
 from harness.api import ApiWarning
-from harness.virtual_nodes import CDS, PatchInfo, PatchOption
+from harness.virtual_nodes import ALIYUN, CDS, Manager, PatchInfo, PatchOption
 
 EFFECT = {"annotations": {"a": "1"}, "labels": {"l": "2"}}
 VNODE = "k8s.aliyun.com/vnode"
@@ -289,6 +289,37 @@ def test_a_reactor_may_stand_in_for_the_executor(cluster):
     settled(cluster, nodes(), selector(), make.pod("p", cpu=2))
     pod = cluster.get("Pod", "p")
     assert (pod.labels, pod.annotations, pod["spec"]["hostname"]) == ({"by": "reactor"}, {"stuck": "yes"}, "h")
+
+
+def test_a_stored_selector_and_a_client_model_can_be_given_to_the_manager(cluster):
+    [pod, stored] = cluster.apply(make.pod("p"), selector(policy="fair"))
+    assert Manager(ALIYUN).on_pod_scheduled(stored, pod.to_model()).to_dict()["metadata"] == EFFECT
+
+
+def test_explain_sees_a_new_pod_as_it_would_be_admitted(cluster):
+    cluster.apply(nodes(), selector())
+    assert cluster.explain(make.pod("p")).feasible == ["vk"]
+    cluster.actions.where("policy.*").assert_none()
+
+
+def test_a_kind_named_selector_in_another_group_is_left_alone(cluster):
+    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
+    names = {"kind": "Selector", "plural": "selectors"}
+    definition = {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": "selectors.example.com"},
+        "spec": {"group": "example.com", "names": names, "scope": "Namespaced", "versions": [version]},
+    }
+    own = {"apiVersion": "example.com/v1", "kind": "Selector", "metadata": {"name": "own"}}
+    settled(cluster, nodes(), definition, own, make.pod("p"))
+    assert (where(cluster), len(cluster.list("crd")), len(cluster.list("Selector"))) == ({"p": "real"}, 1, 1)
+
+
+def test_an_offers_pod_bursts_when_its_deadline_has_passed(cluster):
+    cluster.apply(nodes(), selector(policy="normalNodePrefer"), make.pod("p", cpu=2, spec={"schedulerName": "offers"}))
+    cluster.advance(501)
+    assert (where(cluster), cluster.get("Pod", "p").labels) == ({"p": "vk"}, {"l": "2"})
 
 
 def test_a_fork_follows_the_same_selectors(cluster):
