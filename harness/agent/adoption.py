@@ -73,7 +73,7 @@ def clone(original: PodWorker, node: NodeAgent) -> PodWorker:
 
 
 def _resume(worker: PodWorker, container: Container, entry: Json | None, now: Moment) -> None:
-    known = entry or _assumed_entry(worker, container)
+    known = entry if entry and entry.get("state") else {**_assumed_entry(worker, container), **_filled(entry)}
     state, last = known.get("state") or EMPTY, known.get("lastState") or EMPTY
     container.must_run, container.restart_count = False, known.get("restartCount", 0)
     container.process = _process(worker, container, known, state, now)
@@ -82,11 +82,16 @@ def _resume(worker: PodWorker, container: Container, entry: Json | None, now: Mo
         details = state.get("waiting") or EMPTY
         container.waiting = details.get("reason", "ContainerCreating"), details.get("message", "")
         container.process, container.previous = container.previous, None
+        container.must_run = container.process is None
     container.kept_status = entry or container.status(now, "")
 
 
+def _filled(entry: Json | None) -> Json:
+    return {key: value for key, value in (entry or EMPTY).items() if key != "state"}
+
+
 def _assumed_entry(worker: PodWorker, container: Container) -> Json:
-    """For a status that lists no containers, as one written by hand seldom does."""
+    """For a status that does not give the container's state, as one written by hand seldom does."""
     if container.role is Role.INIT or worker.final_phase:
         has_failed = worker.final_phase == "Failed" and container.role is Role.MAIN
         return {"state": {"terminated": {"exitCode": int(has_failed)}}}

@@ -118,3 +118,13 @@ def test_a_fork_finishes_what_the_original_had_yet_to_do(cluster):
     with cluster.fork() as fork:
         fork.settle()
         assert (fork.list("Pod"), taints(fork)) == ([], ["disk-pressure:NoSchedule"])
+
+
+def test_a_loaded_container_without_a_state_is_taken_to_be_running(cluster):
+    pod = running("web", spec={"restartPolicy": "Never"})
+    del pod["status"]["containerStatuses"][0]["state"]
+    cluster.load(pod)
+    cluster.pod("web").complete()
+    cluster.settle()
+
+    assert (status(cluster)["phase"], first(cluster)["restartCount"]) == ("Succeeded", 3)
