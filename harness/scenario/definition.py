@@ -4,6 +4,7 @@ import copy
 from typing import Any
 
 from harness.scenario import shapes
+from harness.scenario.expectations import SUBJECTS
 from harness.scenario.shapes import FLAG, LABELS, QUANTITY, TEXT, list_of, record, short_or
 from harness.scenario.steps import STEPS
 
@@ -47,8 +48,25 @@ SCENARIO = record(
     cluster=_CLUSTER,
     steps=list_of(_STEP | {"title": "step", "minProperties": 1, "maxProperties": 1}) | {"minItems": 1},
 )
+_DEFINITIONS = {"count": shapes.COUNT, "duration": shapes.DURATION, "selector": shapes.SELECTOR, **SUBJECTS}
 
 
 def json_schema() -> dict[str, Any]:
     """The JSON Schema of a scenario file."""
-    return {"$schema": "http://json-schema.org/draft-07/schema#", **copy.deepcopy(SCENARIO)}
+    definitions = {name: _with_references(shape) for name, shape in _DEFINITIONS.items()}
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        **_with_references(SCENARIO),
+        "definitions": definitions,
+    }
+
+
+def _with_references(shape: dict[str, Any]) -> dict[str, Any]:
+    """A copy in which the shapes that occur often are only referred to."""
+
+    def part(value: Any) -> Any:
+        if name := next((name for name, defined in _DEFINITIONS.items() if value is defined), None):
+            return {"$ref": f"#/definitions/{name}"}
+        return _with_references(value) if isinstance(value, dict) else copy.copy(value)
+
+    return {key: part(value) for key, value in shape.items()}
