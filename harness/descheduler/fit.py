@@ -1,6 +1,6 @@
 """`Fit`: the descheduler's own, rough idea of where a pod could go. It reserves nothing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -22,16 +22,22 @@ class Fit:
         self._pods_on = pods_on
         self._used: list[dict[str, int]] = []
         self._free: dict[str, Numbers] = {}
+        self._answers: dict[Hashable, tuple[Mask | None, list[int]]] = {}
         self._gone: set[str] = set()
 
     def elsewhere(self, pod: Object, among: Mask) -> bool:
         """Whether the pod fits one of these nodes, other than its own."""
-        mask = among.copy()
-        if (own := self._table.rows.get(node_name(pod))) is not None:
-            mask[own] = False
-        for _, passing in self._checks(pod):
-            mask &= passing
-        return bool(mask.any())
+        table, own = self._table, self._table.rows.get(node_name(pod))
+        needs = (id(table.suited(pod)), id(table.tolerated(pod)), *requests(pod).items(), *anti_affinity_terms(pod))
+        asked_about, rows = self._answers.get(needs, (None, []))
+        if asked_about is not among:
+            mask = among.copy()
+            for _, passing in self._checks(pod):
+                mask &= passing
+            # Two are enough for every pod with these needs, as at most one of them is the pod's own.
+            rows = np.flatnonzero(mask)[:2].tolist()
+            self._answers[needs] = among, rows
+        return any(row != own for row in rows)
 
     def at_home(self, pod: Object) -> bool:
         """Whether the pod fits its own node, where it has its resources already."""
@@ -57,6 +63,7 @@ class Fit:
     def release(self, pod: Object) -> None:
         """Take note of an unfinished pod that is gone."""
         self._gone.add(pod.uid)
+        self._answers.clear()
         if self._used and (row := self._table.rows.get(node_name(pod))) is not None:
             self._used[row] = total_requests(self._pods_on(node_name(pod)))
             for resource, column in self._free.items():
@@ -86,11 +93,8 @@ class Fit:
         return max(-_LARGEST, min(free, _LARGEST))
 
     def _hosting(self, namespaces: tuple[str, ...], selector: Selector) -> Mask:
-        def compute() -> Mask:
-            pods = (pod for namespace in namespaces for pod in self._by_label.select(namespace, selector))
-            return self._table.mask_of(node_name(pod) for pod in pods if pod.uid not in self._gone)
-
-        return self._table.remember(("hosting", namespaces, selector, len(self._gone)), compute)
+        pods = (pod for namespace in namespaces for pod in self._by_label.select(namespace, selector))
+        return self._table.mask_of(node_name(pod) for pod in pods if pod.uid not in self._gone)
 
     @cached_property
     def _by_label(self) -> PodsByLabel:

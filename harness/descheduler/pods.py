@@ -8,7 +8,7 @@ from harness.model.frozen import EMPTY, Json, dig
 from harness.model.node_affinity import REQUIRED
 from harness.model.objects import Object
 from harness.model.pods import priority
-from harness.model.resources import Amounts, pod_requests, pod_total, rounded
+from harness.model.resources import Amounts, amounts, pod_requests, pod_total, rounded
 from harness.model.selectors import Selector, label_selector
 
 EVICT = "descheduler.alpha.kubernetes.io/evict"
@@ -116,11 +116,8 @@ def _qos_class(pod: Json) -> str:
     if noted := (pod.get("status") or EMPTY).get("qosClass"):
         return str(noted)
     containers = [*pod["spec"]["containers"], *(pod["spec"].get("initContainers") or ())]
-    amounts = [
-        [pod_total({"containers": [container]}, field).get(name, 0) for field in ("requests", "limits")]
-        for container in containers
-        for name in _COMPUTE
-    ]
-    if not any(request or limit for request, limit in amounts):
+    sides = [[amounts(dig(each, ("resources", side))) for side in ("requests", "limits")] for each in containers]
+    pairs = [(wanted.get(name, 0), limits.get(name, 0)) for wanted, limits in sides for name in _COMPUTE]
+    if not any(request or limit for request, limit in pairs):
         return "BestEffort"
-    return "Guaranteed" if all(request == limit > 0 for request, limit in amounts) else "Burstable"
+    return "Guaranteed" if all(request == limit > 0 for request, limit in pairs) else "Burstable"
