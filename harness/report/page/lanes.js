@@ -64,7 +64,8 @@ function nodeLane(name, lives, pods, marks, axis, rowHeight) {
     if (state !== "up") track.appendChild(span(element("div", state), from, to)).title = `${name}: ${state}`;
   }
   for (const pod of pods) track.appendChild(podBar(pod, axis, rowHeight)).style.top = `${tops.get(pod.uid)}px`;
-  for (const mark of marks) track.append(markSymbol(mark, axis, tops.get(mark.pod) ?? 5));
+  // A mark for the whole node sits on the lane's upper edge, where it can't be taken for one pod's.
+  for (const mark of marks) track.append(markSymbol(mark, axis, tops.get(mark.pod) ?? -7));
   return made;
 }
 
