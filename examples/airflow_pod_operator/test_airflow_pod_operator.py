@@ -33,7 +33,7 @@ def test_a_long_pods_log_is_relayed(cluster, run):
     cluster.image("report:*", runs_for="30m", logs={"0s": "started", "29m": "all rows written"})
     start, relayed = cluster.now, []
 
-    run(log_formatter=lambda container, line: relayed.append(line) or line)
+    run(log_formatter=lambda container, line: relayed.append(line.strip()) or line)
 
     assert relayed == ["started", "all rows written"]
     assert timedelta(minutes=30) <= cluster.now - start < timedelta(minutes=31)
@@ -48,8 +48,9 @@ def test_a_failing_pod_fails_the_task(cluster, run):
 
 def test_an_unschedulable_pod_times_out(cluster, run):
     start = cluster.now
-    with pytest.raises(Exception, match="too long to be scheduled"):
+    with pytest.raises(Exception, match="Unschedulable") as failure:
         run(node_selector={"pool": "gpu"}, schedule_timeout_seconds=300)
+    assert "too long to be scheduled" in str(failure.value.__context__)
     assert cluster.now - start >= timedelta(seconds=300)
 
 

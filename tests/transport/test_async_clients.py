@@ -31,6 +31,11 @@ async def test_the_in_cluster_configuration_leads_to_the_cluster(cluster, aio):
         assert (await aio.client.CoreV1Api(api_client).read_namespace("default")).status.phase == "Active"
 
 
+async def test_times_are_read_in_frozen_time(cluster, api):
+    with cluster.freeze_time():
+        assert (await api.read_namespace("default")).metadata.creation_timestamp == cluster.now
+
+
 async def test_a_watch_waits_for_other_tasks_and_leaves_the_clock(cluster, aio, api):
     async def first_name():
         async with aio.watch.Watch() as watch:

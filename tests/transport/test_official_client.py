@@ -83,6 +83,11 @@ def test_a_client_may_do_everything_unless_the_test_says_otherwise(cluster):
     assert [ask(question).status.allowed for _ in range(2)] == [True, False]
 
 
+def test_times_are_read_in_frozen_time(cluster, core):
+    with cluster.freeze_time():
+        assert core.read_namespace("default").metadata.creation_timestamp == cluster.now
+
+
 def test_create_from_yaml(cluster, tmp_path):
     path = tmp_path / "app.yaml"
     path.write_text(yaml.safe_dump_all([make.deployment("web"), make.service("web")]))

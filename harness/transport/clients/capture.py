@@ -90,6 +90,7 @@ def _hooks() -> dict[str, Hook]:
     hooks = {"kubernetes.stream.ws_client": _seam("websocket")}
     for package in _PACKAGES:
         hooks[f"{package}.client.rest"] = _seam("blocking" if package == "kubernetes" else "asynchronous")
+        hooks[f"{package}.client.api_client"] = _seam("frozen_dates")
         hooks[f"{package}.config"] = _redirect_fresh_import
         hooks[f"{package}.dynamic.discovery"] = _isolate_discovery
     return hooks

@@ -134,7 +134,7 @@ class Handler:
             raise _no_such_path()
         if request.method != "GET":
             raise method_not_allowed()
-        return Response(200, encode(document))
+        return Response(200, encode(document) + b"\n")
 
     def _track(self, stream: Stream) -> None:
         for each in self._streams:

@@ -82,7 +82,7 @@ class Response:
     def of_error(cls, error: ApiError) -> Self:
         retry_after = error.details.get("retryAfterSeconds")
         headers = [] if retry_after is None else [("Retry-After", str(retry_after))]
-        return cls(error.code, encode(error.to_status()), extra_headers=headers)
+        return cls(error.code, encode(error.to_status()) + b"\n", extra_headers=headers)
 
     @property
     def reason(self) -> str:
