@@ -18,9 +18,8 @@ def in_thousandths(*keys: str) -> Rule:
 
     def round_up(fields: Fields) -> None:
         for key in keys:
-            amounts = fields.get(key)
-            if amounts and any(map(_is_too_fine, amounts.values())):
-                fields[key] = FrozenDict({name: _rounded(amount) for name, amount in amounts.items()})
+            if key in fields and any(map(_is_too_fine, fields[key].values())):
+                fields[key] = FrozenDict({name: _rounded(amount) for name, amount in fields[key].items()})
 
     return round_up
 

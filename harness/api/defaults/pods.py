@@ -1,6 +1,7 @@
 """Defaults of pods and pod templates."""
 
 from fractions import Fraction
+from functools import lru_cache
 
 from harness.api.defaults.common import Defaults, Fields, in_thousandths
 from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json, derived, replace
@@ -11,11 +12,15 @@ _FILE_MODE = {"defaultMode": 0o644}
 
 def _pull_policy(container: Fields) -> None:
     if "imagePullPolicy" not in container:
-        name, _, digest = container.get("image", "").partition("@")
-        repository, _, tag = name.rpartition("/")[2].partition(":")
-        is_readable = repository and repository == repository.lower() and " " not in name
-        is_latest = is_readable and (tag == "latest" or not (tag or digest))
-        container["imagePullPolicy"] = "Always" if is_latest else "IfNotPresent"
+        container["imagePullPolicy"] = "Always" if _is_latest(container.get("image", "")) else "IfNotPresent"
+
+
+@lru_cache(maxsize=1024)
+def _is_latest(image: str) -> bool:
+    name, _, digest = image.partition("@")
+    repository, _, tag = name.rpartition("/")[2].partition(":")
+    is_readable = repository != "" and repository == repository.lower() and " " not in name
+    return is_readable and (tag == "latest" or not (tag or digest))
 
 
 def _empty_dir(volume: Fields) -> None:

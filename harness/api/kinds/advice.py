@@ -10,6 +10,7 @@ from harness.model.frozen import EMPTY, Json, derived, dig
 from harness.model.objects import Object
 from harness.model.quantity import milli
 
+_NO_SELECTOR = "a null labelSelector results in matching no pod"
 _OLD_NODE_LABELS = {
     "beta.kubernetes.io/arch": 'deprecated since v1.14; use "kubernetes.io/arch" instead',
     "beta.kubernetes.io/os": 'deprecated since v1.14; use "kubernetes.io/os" instead',
@@ -70,17 +71,21 @@ def _pod_spec(spec: Json, path: str) -> tuple[str, ...]:
     ]
     for index, constraint in enumerate(spec.get("topologySpreadConstraints", ())):
         if "labelSelector" not in constraint:
-            found.append(
-                f"topologySpreadConstraints[{index}].labelSelector: a null labelSelector results in matching no pod"
-            )
+            found.append(f"topologySpreadConstraints[{index}].labelSelector: {_NO_SELECTOR}")
+    found += _terms_without_selector(spec.get("affinity", EMPTY))
     found += [f"{place}.{text}" for place, container in all_containers(spec) for text in _container(container)]
     for index, secret in enumerate(spec.get("imagePullSecrets", ())):
         found += [f'imagePullSecrets[{index}].name: invalid empty name ""'] * (not secret)
-    if spec["terminationGracePeriodSeconds"] < 0:
-        found.append(
-            "terminationGracePeriodSeconds: must be >= 0; negative values are invalid and will be treated as 1"
-        )
     return (*(f"{path}.{text}" for text in found), *_ports(spec, path))
+
+
+def _terms_without_selector(affinity: Json) -> Iterator[str]:
+    for side in ("podAffinity", "podAntiAffinity"):
+        for key, terms in affinity.get(side, EMPTY).items():
+            for index, term in enumerate(terms):
+                inner = ".podAffinityTerm" if "podAffinityTerm" in term else ""
+                if "labelSelector" not in term.get("podAffinityTerm", term):
+                    yield f"affinity.{side}.{key}[{index}]{inner}.labelSelector: {_NO_SELECTOR}"
 
 
 def _ports(spec: Json, root: str) -> Iterator[str]:

@@ -7,19 +7,17 @@ that equal parts become one value, and whatever later steps work out about that 
 
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from harness.api.defaults import FIELD_DEFAULTS, defaults_of
 from harness.api.schema.node import Schema
 from harness.api.schema.scalars import READERS, ZEROS, Mismatch, wrong_type
+from harness.api.schema.sharing import Decoder, sharing
 from harness.api.schema.table import named_schema
 from harness.api.schema.unknown import UnknownField, unknown_fields
 from harness.core.errors import ApiError
 from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json
 from harness.model.objects import Object
-
-Decoder = Callable[[Any, Any, list[str]], Any]
-"""Takes a value, the stored value that it replaces, and a list to which it adds the keys that it does not know."""
 
 _SHARED = {
     "meta.v1.ObjectMeta": ("labels", "annotations", "ownerReferences", "finalizers"),
@@ -27,10 +25,11 @@ _SHARED = {
     "core.v1.PodTemplateSpec": ("spec",),
     "core.v1.PodSpec": ("containers", "initContainers", "volumes", "tolerations", "nodeSelector", "affinity"),
     "core.v1.PodStatus": ("conditions", "hostIPs"),
+    "core.v1.ContainerStatus": ("state",),
     "core.v1.NodeStatus": ("capacity", "allocatable", "conditions", "nodeInfo"),
 }
-_MOST_SHARED_VALUES = 2048
-_LONGEST_SHARED_TEXT = 16_384
+_VERBATIM = {"string": str, "boolean": bool, "int32": int, "int64": int}
+"""Most values are of these types and not zero, and are stored as they come."""
 _NESTED_SCHEMAS = ("JSONSchemaPropsOrArray", "JSONSchemaPropsOrBool", "JSONSchemaPropsOrStringArray")
 
 
@@ -62,10 +61,8 @@ def _bad_request(mismatch: Mismatch, raw: Json) -> ApiError:
     return ApiError(400, f'{kind} in version "{version}" cannot be handled as a {kind}: {detail}')
 
 
-class _Field(NamedTuple):
-    read: Callable[..., Any]
-    is_scalar: bool
-    keeps_zero: bool
+_Field = tuple[Callable[..., Any], bool, bool]
+"""How a field is read, whether it is a scalar, and whether its zero is kept."""
 
 
 class _Struct:
@@ -76,12 +73,12 @@ class _Struct:
         self._constants = [item for item in defaults if isinstance(item, dict)]
         self._rules = [item for item in defaults if callable(item)]
         self._fields: dict[str, _Field] = {}
-        self._texts = {key for key, field in self._schema.fields.items() if field.type == "string"}
+        self._verbatim = {key: _VERBATIM.get(field.type) for key, field in self._schema.fields.items()}
 
     def decode(self, value: Any, old: Any, strays: list[str]) -> Any:
         if not isinstance(value, dict):
             raise wrong_type(value, self._name.partition(".")[2])
-        result = self._read_fields(value, old or EMPTY, strays)
+        result = self._read_fields(value, old or EMPTY, strays) if value else {}
         for key, default in self._absent:
             if key not in result:
                 result[key] = default
@@ -92,10 +89,10 @@ class _Struct:
         return FrozenDict(result) if result else EMPTY
 
     def _read_fields(self, value: Json, old: Json, strays: list[str]) -> dict[str, Any]:
-        result, texts, fields = {}, self._texts, self._fields
+        result, verbatim, fields = {}, self._verbatim, self._fields
         try:
             for key, item in value.items():
-                if type(item) is str and item and key in texts:
+                if (exact := type(item)) is verbatim.get(key) and item and (exact is not int or 0 < item < 2**31):
                     result[key] = item
                 elif (field := fields.get(key) or self._learn(key)) is None:
                     strays.append(key)
@@ -118,14 +115,14 @@ class _Struct:
         if schema is None:
             return None
         if schema.type in READERS and not schema.name.endswith(_NESTED_SCHEMAS):
-            field = _Field(READERS[schema.type], True, schema.presence == "optional" or schema.type == "any")
+            field: _Field = READERS[schema.type], True, schema.presence == "optional" or schema.type == "any"
         else:
             read = _decoder(schema)
             if key in _SHARED.get(self._name, ()):
-                read = _sharing(read)
+                read = sharing(read)
             if (self._name, key) in FIELD_DEFAULTS:
                 read = _followed_by(read, FIELD_DEFAULTS[self._name, key])
-            field = _Field(read, False, bool(schema.name))
+            field = read, False, bool(schema.name)
         self._fields[key] = field
         return field
 
@@ -229,28 +226,3 @@ def _followed_by(read: Decoder, default: Callable[[Any], Any]) -> Decoder:
         return old if result == old else result
 
     return decode_then_default
-
-
-@cache
-def _sharing(read: Decoder) -> Decoder:
-    """Makes equal inputs give the same result, which is also recognised when it comes back as an input."""
-    by_text: dict[str, Any] = {}
-    by_identity: dict[int, Any] = {}
-
-    def decode_shared(value: Any, old: Any, strays: list[str]) -> Any:
-        if id(value) in by_identity:
-            return old if value == old else value
-        text = repr(value)  # Unlike `==`, this tells `1` from `True`.
-        result = by_text.get(text)
-        if result is not None:
-            return old if result == old else result
-        stray_count = len(strays)
-        result = read(value, old, strays)
-        if len(strays) == stray_count and len(text) <= _LONGEST_SHARED_TEXT:
-            if len(by_text) >= _MOST_SHARED_VALUES:
-                by_text.clear()
-                by_identity.clear()
-            by_text[text] = by_identity[id(result)] = result
-        return result
-
-    return decode_shared

@@ -82,6 +82,8 @@ def _quantity(value: Any) -> str:
 
 
 def _time(precision: str, value: Any) -> str | None:
+    if type(value) is str:
+        return _in_utc(value, precision)
     if isinstance(value, datetime):  # YAML reads an unquoted time as one.
         value = value.replace(tzinfo=value.tzinfo or UTC).isoformat(timespec=precision)
     return _in_utc(_string(value), precision)

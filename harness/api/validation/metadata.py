@@ -156,20 +156,19 @@ class Rules:
 
     def _metadata(self, new: Json, old: Json | None) -> Causes:
         metadata = new["metadata"]
-        causes = [*(self._names(metadata) if old is None else _metadata_change(metadata, old["metadata"]))]
+        causes = self._names(metadata) if old is None else [*_metadata_change(metadata, old["metadata"])]
         causes += common_metadata(metadata)
         if "finalizers" in metadata and not self.allows_bare_finalizers:
             causes += under("finalizers", each(standard_finalizer)(metadata["finalizers"]))
         return causes
 
-    def _names(self, metadata: Json) -> Iterator[Cause]:
-        if prefix := metadata.get("generateName"):
-            for cause in self.name(as_prefix(prefix)):
-                yield invalid("generateName", prefix, cause.message.split('": ', 1)[-1])
-        if "name" not in metadata:
-            yield missing("name", "name or generateName is required")
-        elif found := self.name(metadata["name"]):
-            yield from under("name", found)
+    def _names(self, metadata: Json) -> list[Cause]:
+        name, prefix = metadata.get("name"), metadata.get("generateName")
+        found = self.name(name) if name else [missing("", "name or generateName is required")]
+        causes = under("name", found) if found else []
+        for cause in self.name(as_prefix(prefix)) if prefix else ():
+            causes += [invalid("generateName", prefix, cause.message.split('": ', 1)[-1])]
+        return causes
 
 
 def _has_other_content(new: Json, old: Json) -> bool:

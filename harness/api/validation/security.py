@@ -140,6 +140,4 @@ def suits_os(spec: Json, containers: list[tuple[str, Json]]) -> Iterator[Cause]:
         fields += [f"{path}.{key}" for path, context, keys in contexts for key in keys if key in context]
         yield from (forbidden(field, "cannot be set for a windows pod") for field in fields)
     else:
-        yield (
-            unsupported("os", system, ("linux", "windows")) if system else missing("os.name", "OS name cannot be empty")
-        )
+        yield (unsupported("os", system, ("linux", "windows")) if system else missing("os.name"))
