@@ -1,6 +1,7 @@
 """The `Warning` headers with which the real server answers writes that are valid, but likely mistakes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from harness.api.validation.checks import repeats
 from harness.api.validation.names import label_faults
@@ -8,7 +9,6 @@ from harness.api.validation.networking import CLASS_ANNOTATION
 from harness.api.validation.pod_spec import all_containers
 from harness.model.frozen import EMPTY, Json, derived, dig
 from harness.model.objects import Object
-from harness.model.quantity import milli
 
 _NO_SELECTOR = "a null labelSelector results in matching no pod"
 _OLD_NODE_LABELS = {
@@ -63,34 +63,52 @@ def _spec_of_pod(spec: Json) -> tuple[str, ...]:
     return _pod_spec(spec, "spec")
 
 
-def _pod_spec(spec: Json, path: str) -> tuple[str, ...]:
-    found = [
-        f"nodeSelector[{key}]: {_OLD_NODE_LABELS[key]}"
-        for key in spec.get("nodeSelector", ())
-        if key in _OLD_NODE_LABELS
+def _pod_spec(spec: Json, root: str) -> tuple[str, ...]:
+    found = [f"{root}.{key}{text}" for key in _SPEC_PARTS if key in spec for text in _SPEC_PARTS[key](spec[key])]
+    containers = all_containers(spec)
+    for path, container in containers:
+        found += [f"{root}.{path}.{text}" for text in _container(container)]
+    if any("ports" in container for _, container in containers):
+        found += _ports(containers, root)
+    return tuple(found)
+
+
+def _node_selector(labels: Json) -> list[str]:
+    return [f"[{key}]: {_OLD_NODE_LABELS[key]}" for key in labels if key in _OLD_NODE_LABELS]
+
+
+def _spread(constraints: list[Json]) -> list[str]:
+    return [
+        f"[{index}].labelSelector: {_NO_SELECTOR}"
+        for index, each in enumerate(constraints)
+        if "labelSelector" not in each
     ]
-    for index, constraint in enumerate(spec.get("topologySpreadConstraints", ())):
-        if "labelSelector" not in constraint:
-            found.append(f"topologySpreadConstraints[{index}].labelSelector: {_NO_SELECTOR}")
-    found += _terms_without_selector(spec.get("affinity", EMPTY))
-    found += [f"{place}.{text}" for place, container in all_containers(spec) for text in _container(container)]
-    for index, secret in enumerate(spec.get("imagePullSecrets", ())):
-        found += [f'imagePullSecrets[{index}].name: invalid empty name ""'] * (not secret)
-    return (*(f"{path}.{text}" for text in found), *_ports(spec, path))
 
 
-def _terms_without_selector(affinity: Json) -> Iterator[str]:
+def _pull_secrets(secrets: list[Json]) -> list[str]:
+    return [f'[{index}].name: invalid empty name ""' for index, secret in enumerate(secrets) if not secret]
+
+
+def _affinity(affinity: Json) -> Iterator[str]:
     for side in ("podAffinity", "podAntiAffinity"):
         for key, terms in affinity.get(side, EMPTY).items():
             for index, term in enumerate(terms):
                 inner = ".podAffinityTerm" if "podAffinityTerm" in term else ""
                 if "labelSelector" not in term.get("podAffinityTerm", term):
-                    yield f"affinity.{side}.{key}[{index}]{inner}.labelSelector: {_NO_SELECTOR}"
+                    yield f".{side}.{key}[{index}]{inner}.labelSelector: {_NO_SELECTOR}"
 
 
-def _ports(spec: Json, root: str) -> Iterator[str]:
+_SPEC_PARTS: dict[str, Callable[[Any], Iterable[str]]] = {
+    "nodeSelector": _node_selector,
+    "topologySpreadConstraints": _spread,
+    "affinity": _affinity,
+    "imagePullSecrets": _pull_secrets,
+}
+
+
+def _ports(containers: list[tuple[str, Json]], root: str) -> Iterator[str]:
     first: dict[tuple[object, ...], str] = {}
-    for path, container in all_containers(spec):
+    for path, container in containers:
         for index, port in enumerate(container.get("ports", ())):
             field = f"{root}.{path}.ports[{index}]"
             address = tuple(port.get(key) for key in ("containerPort", "protocol", "hostPort", "hostIP"))
@@ -101,7 +119,7 @@ def _ports(spec: Json, root: str) -> Iterator[str]:
 def _container(container: Json) -> Iterator[str]:
     for side in ("limits", "requests"):
         for name, amount in container["resources"].get(side, EMPTY).items():
-            if name in ("memory", "ephemeral-storage") and milli(amount) % 1000:
+            if name in ("memory", "ephemeral-storage") and amount.endswith("m"):
                 yield f'resources.{side}[{name}]: fractional byte value "{amount}" is invalid, must be an integer'
     if "env" in container:
         for index, name in repeats([variable["name"] for variable in container["env"]]):

@@ -328,7 +328,8 @@ def _status_change(job: Json, stored: Json) -> Iterator[Cause]:
             yield invalid(f"status.{key}", new.get(key, 0), f"cannot decrease the {key} counter")
     if "completionTime" in old and new.get("completionTime") != old["completionTime"]:
         yield invalid("status.completionTime", new.get("completionTime"), "field is immutable")
-    if "startTime" in old and new.get("startTime") != old["startTime"] and not spec["suspend"]:
+    is_resuming = has_condition(stored, "Suspended") and not has_condition(job, "Suspended")
+    if "startTime" in old and new.get("startTime") != old["startTime"] and not (spec["suspend"] or is_resuming):
         yield missing("status.startTime", "startTime cannot be removed for unsuspended job")
 
 
