@@ -13,9 +13,9 @@ from collections import Counter
 from contextlib import closing, suppress
 
 from tests.conformance.sequences.in_process import RECORDED, play_on_harness
-from tests.conformance.sequences.themes import GROUP, WIDGET_DEFINITION
 from tests.conformance.sequences.player import Player, first_difference
 from tests.conformance.sequences.steps import sequence
+from tests.conformance.sequences.themes import GROUP, WIDGET_DEFINITION
 from tests.real.realkube import RealKube
 
 ATTEMPTS = 3

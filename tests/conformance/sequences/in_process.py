@@ -4,9 +4,9 @@ from pathlib import Path
 
 from harness import Cluster
 from harness.transport.rest.messages import Request
-from tests.conformance.sequences.themes import WIDGET_DEFINITION
 from tests.conformance.sequences.player import Player
 from tests.conformance.sequences.steps import sequence
+from tests.conformance.sequences.themes import WIDGET_DEFINITION
 
 RECORDED = Path(__file__).parents[1] / "cases" / "api_sequences.jsonl.gz"
 

@@ -197,7 +197,9 @@ def mistake(rng, resource, name):
     """A write with a wrong value somewhere in its metadata or its query."""
     step = rng.choice([create, put, edit, merge, strategic, apply])(rng, resource, name)
     if rng.random() < 0.3:
-        step.query |= rng.choice([{"dryRun": "true"}, {"fieldValidation": "x"}, {"force": "false"}, {"fieldManager": ""}])
+        step.query |= rng.choice(
+            [{"dryRun": "true"}, {"fieldValidation": "x"}, {"force": "false"}, {"fieldManager": ""}]
+        )
     elif rng.random() < 0.2:
         step.body[rng.choice(["metadata", "spec", "kind"])] = rng.choice([None, 1, [], {}])
     else:

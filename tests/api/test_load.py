@@ -1,0 +1,64 @@
+"""`cluster.load`."""
+
+import pytest
+
+from harness import ApiError, Cluster, ManifestError, NotSimulatedWarning, make
+from tests.api.helpers import CORE, definition, names, only_the_api, widget
+
+pytestmark = only_the_api
+
+IDENTITY = {"uid": "u-1", "resourceVersion": "4711", "creationTimestamp": "2020-01-01T00:00:00Z"}
+
+
+def dumped(**more):
+    pod = make.pod("a", node="node-0")
+    return {**pod, "metadata": pod["metadata"] | IDENTITY, "status": {"phase": "Running"}, **more}
+
+
+def test_identity_and_status_are_kept_and_later_versions_are_later(cluster):
+    cluster.load(dumped())
+    pod = cluster.get("Pod", "a")
+    assert IDENTITY.items() <= pod["metadata"].items()
+    assert pod["status"]["phase"] == "Running"
+    assert int(cluster.apply(make.config_map("a"))[0]["metadata"]["resourceVersion"]) > 4711
+
+
+def test_what_is_missing_is_filled_in_and_so_is_the_namespace(cluster):
+    (pod,) = cluster.load(make.pod("a", namespace="team"))
+    assert all(pod["metadata"][key] for key in IDENTITY)
+    assert cluster.get("Namespace", "team")["status"]["phase"] == "Active"
+    assert cluster.load(make.pod("a", namespace="team"))[0].uid == pod.uid
+
+
+def test_an_object_with_another_uid_replaces_the_one_that_was_there(cluster, http):
+    since = cluster.apply(make.pod("a"))[0]["metadata"]["resourceVersion"]
+    cluster.load(dumped())
+    assert [type_ for type_, _ in http.replay(f"{CORE}/pods", resourceVersion=since)] == ["DELETED", "ADDED"]
+
+
+def test_a_dump_of_a_cluster_with_the_same_seed_shares_no_uid_with_new_objects(cluster):
+    with Cluster() as other:
+        dump = other.apply(make.config_map(f"old-{number}") for number in range(5))
+    stored = cluster.load(dump) + cluster.apply(make.config_map(f"new-{number}") for number in range(5))
+    assert len({obj.uid for obj in stored}) == 10
+
+
+def test_a_dump_brings_its_custom_kinds_along(cluster):
+    with Cluster() as other:
+        other.apply(definition(), widget("a"))
+        cluster.load(other.list("Widget"), other.list("CustomResourceDefinition"))
+    assert names(cluster.list("Widget")) == ["a"]
+
+
+def test_an_unknown_field_is_a_slip_unless_a_server_wrote_it(cluster):
+    with pytest.raises(ApiError, match='unknown field "staus"; did you mean "status"'):
+        cluster.load(make.config_map("a"), {**make.pod("a"), "staus": {}})
+    assert cluster.list("ConfigMap") == []
+    with pytest.warns(NotSimulatedWarning, match="status.fromTheFuture"):
+        cluster.load(dumped(status={"fromTheFuture": 1}))
+
+
+@pytest.mark.parametrize("metadata", [{}, {"name": "a", "resourceVersion": "x"}])
+def test_an_object_needs_a_name_and_a_numeric_version(cluster, metadata):
+    with pytest.raises(ManifestError, match=r"metadata\."):
+        cluster.load({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})
