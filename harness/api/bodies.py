@@ -4,12 +4,14 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from harness.api import errors
 from harness.api.kinds import Kind
 from harness.api.options import WriteOptions
 from harness.api.schema import decode, schema_of
+from harness.api.validation.causes import invalid
 from harness.api.versions import as_stored, as_version
 from harness.core.errors import ApiError
-from harness.model.frozen import EMPTY, Json
+from harness.model.frozen import EMPTY, Json, dig
 from harness.model.objects import Key, Object, with_metadata
 
 
@@ -32,7 +34,7 @@ def read_built_in(api_version: str, name: str, body: Any, options: WriteOptions)
 
 
 def check_fields(unknown: Sequence[str], options: WriteOptions, preamble: str = "", prefix: str = "") -> None:
-    problems = [f"duplicate field {json.dumps(path)}" for path in options.duplicates]
+    problems = [f"{prefix}duplicate field {json.dumps(path)}" for path in options.duplicates]
     problems += [f"{prefix}unknown field {json.dumps(path)}" for path in unknown]
     if problems and options.field_validation == "Strict":
         raise UnknownFields(f"{preamble}strict decoding error: {', '.join(problems)}", unknown)
@@ -61,6 +63,9 @@ def typed_body(kind: Kind, body: Any) -> Json:
             f"the API version in the data ({body.get('apiVersion') or ''}) "
             f"does not match the expected API version ({kind.api_version})",
         )
+    if body["kind"] != kind.kind:
+        cause = invalid("kind", body["kind"], f"must be {kind.kind}")
+        raise errors.invalid_value(body["kind"], kind.group, str(dig(body, ("metadata", "name")) or ""), [cause])
     return body
 
 

@@ -13,6 +13,7 @@ from harness.model.frozen import dig
 from harness.model.objects import Object, key_of
 from harness.model.selectors import EVERYTHING, Requirement, Selector, parse_field_selector
 
+_ALWAYS_SELECTABLE = '"metadata.name", "metadata.namespace"'
 _ZERO_TEXTS = {"boolean": "false", "int32": "0", "int64": "0"}
 
 _FieldTest = tuple[Requirement, list[str], str]
@@ -61,7 +62,10 @@ def _field_tests(kind: Kind, selector: str) -> tuple[_FieldTest, ...]:
     tests = []
     for requirement in parse_field_selector(selector):
         if requirement.key not in paths:
-            raise ApiError(400, f"field label not supported: {requirement.key}{suggestion(requirement.key, paths)}")
+            message = f"field label not supported: {requirement.key}"
+            if not (kind.selectable_fields or kind.is_custom):
+                message = f'"{requirement.key}" is not a known field selector: only {_ALWAYS_SELECTABLE}'
+            raise ApiError(400, message + suggestion(requirement.key, paths))
         path, schema = paths[requirement.key].split("."), kind.schema
         for key in path:
             schema = schema.child(key) or ANY

@@ -71,7 +71,7 @@ class Server:
     def create(self, kind: Kind, obj: Object, options: WriteOptions, owners: ManagedFields | None = None) -> Object:
         """`owners` are worked out here, unless an apply has done so."""
         if kind.namespaced:
-            self.check_namespace(kind, obj)
+            self.check_namespace(kind, obj.namespace, obj.name or obj["metadata"].get("generateName", ""))
         if kind.is_custom:
             self.definitions.check_open(kind, obj.name)
         metadata = FrozenDict(obj["metadata"], uid=self.identities.uid(), creationTimestamp=self._clock.timestamp)
@@ -130,16 +130,15 @@ class Server:
         elif kind.is_custom:
             self.definitions.release_if_empty(kind.resource)
 
-    def check_namespace(self, kind: Kind, obj: Object) -> None:
+    def check_namespace(self, kind: Kind, name: str, object_name: str) -> None:
         """Nothing is created in a namespace that is missing or terminating, not even a binding or an eviction."""
-        name = obj["metadata"].get("namespace", "")
         namespace = self._namespaces.get(("", name))
         if namespace is None:
             raise errors.not_found(self.kinds.named("Namespace"), name)
         if namespace.get("status", EMPTY).get("phase") == "Terminating":
             cause = Cause("NamespaceTerminating", "metadata.namespace", f"namespace {name} is being terminated")
             why = f"unable to create new content in namespace {name} because it is being terminated"
-            raise errors.forbidden(kind, obj.name or obj["metadata"].get("generateName", ""), why, [cause])
+            raise errors.forbidden(kind, object_name, why, [cause])
 
     def mutated(
         self, kind: Kind, obj: Object, old: Object | None, subresource: str | None, options: WriteOptions

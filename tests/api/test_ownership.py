@@ -28,7 +28,7 @@ def applied_from_the_client(http, data):
 
 def test_kubectl_takes_over_what_it_applied_from_the_client(http):
     applied_from_the_client(http, {"k": "1"})
-    with pytest.raises(ApiError, match='conflict with "kubectl-client-side-apply" using v1: .data.k'):
+    with pytest.raises(ApiError, match=r'conflict with "kubectl-client-side-apply" using v1: \.data\.k'):
         http("apply", MAP, make.config_map("a", {"k": "2"}), fieldManager="other")
 
     applied = http("apply", MAP, make.config_map("a", {"k": "2"}), fieldManager="kubectl")

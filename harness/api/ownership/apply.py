@@ -25,6 +25,7 @@ from harness.model.frozen import EMPTY, FrozenDict, Json, dig, freeze, merge, re
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _LAST_APPLIED_PATH = ("metadata", "annotations", LAST_APPLIED)
+_GO_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&"}
 _NAME = parse({"f:metadata": {"f:name": {}}})
 
 
@@ -122,6 +123,9 @@ def _with_last_applied(merged: FrozenDict, configuration: FrozenDict) -> FrozenD
     """Keep the annotation current, so that a user can go back to client-side apply."""
     if dig(configuration, _LAST_APPLIED_PATH) is not None:
         configuration = merge(configuration, {"metadata": {"annotations": {LAST_APPLIED: None}}})
-    text = json.dumps(configuration, separators=(",", ":"), sort_keys=True, ensure_ascii=False) + "\n"
+    text = (
+        json.dumps(configuration, separators=(",", ":"), sort_keys=True, ensure_ascii=False).translate(_GO_ESCAPES)
+        + "\n"
+    )
     annotations = replace(merged["metadata"]["annotations"], **{LAST_APPLIED: text})
     return replace(merged, metadata=replace(merged["metadata"], annotations=annotations))

@@ -39,6 +39,15 @@ def _malformed(message: str) -> ApiError:
     return ApiError(500, message, reason="")
 
 
+def _shown(value: Any) -> str:
+    """A value as Go prints it."""
+    if isinstance(value, dict):
+        return f"map[{' '.join(f'{key}:{_shown(value[key])}' for key in sorted(value))}]"
+    if isinstance(value, (list, tuple)):
+        return f"[{' '.join(map(_shown, value))}]"
+    return "<nil>" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
 def _field(schema: Schema | None, name: str) -> Schema | None:
     return None if schema is None else schema.child(name)
 
@@ -57,7 +66,7 @@ def _obey(patch: Json) -> FrozenDict:
         return FrozenDict({key: freeze(value) for key, value in patch.items() if key != _DIRECTIVE})
     if patch[_DIRECTIVE] == "delete":
         return EMPTY
-    raise _malformed(f"unknown patch type: {patch[_DIRECTIVE]} in map: {patch}")
+    raise _malformed(f"unknown patch type: {patch[_DIRECTIVE]} in map: {_shown(patch)}")
 
 
 def _retained(original: Json, patch: Json) -> dict[str, Any]:
@@ -107,7 +116,7 @@ def _identify(schema: Schema | None) -> Callable[[Any], Any]:
 
     def identity(item: Any) -> Any:
         if key and (not isinstance(item, dict) or key not in item):
-            raise _malformed(f"map: {item} does not contain declared merge key: {key}")
+            raise _malformed(f"map: {_shown(item)} does not contain declared merge key: {key}")
         value = item[key] if key else item
         return repr(value) if isinstance(value, (dict, list)) else value
 
@@ -118,14 +127,14 @@ def _merge_lists(original: Sequence[Any], patch: Sequence[Any], schema: Schema) 
     identity = _identify(schema)
     if not schema.merge_key:
         if len({type(item) for item in (*original, *patch)}) > 1:
-            raise _malformed(f"list element types are not identical: {[original, patch]}")
+            raise _malformed(f"list element types are not identical: {_shown([original, patch])}")
         merged = list({identity(item): freeze(item) for item in (*original, *patch)}.values())
         return arrange(merged, patch, original, identity)
     directives = [item for item in patch if isinstance(item, dict) and _DIRECTIVE in item]
     items = [item for item in patch if not (isinstance(item, dict) and _DIRECTIVE in item)]
     for directive in directives:
         if directive[_DIRECTIVE] not in ("delete", "replace"):
-            raise _malformed(f"unknown patch type: {directive[_DIRECTIVE]} in map: {directive}")
+            raise _malformed(f"unknown patch type: {directive[_DIRECTIVE]} in map: {_shown(directive)}")
     deleted = {identity(directive) for directive in directives if directive[_DIRECTIVE] == "delete"}
     if any(directive[_DIRECTIVE] == "replace" for directive in directives):
         return arrange([freeze(item) for item in items], items, items, identity)
@@ -148,7 +157,9 @@ def _merge_in_order(result: dict[str, Any], name: str, patch: Json, order: Any, 
     remaining = map(identity, order)
     written = [identity(item) for item in items if not (isinstance(item, dict) and _DIRECTIVE in item)]
     if order and not all(key in remaining for key in written):
-        raise _malformed(f"The order in patch list:\n{items}\n doesn't match {_SET_ORDER} list:\n{order}\n")
+        raise _malformed(
+            f"The order in patch list:\n{_shown(items)}\n doesn't match {_SET_ORDER} list:\n{_shown(order)}\n"
+        )
     if name in result or name in patch:
         merged = _merge_value(result.get(name), items, schema) if name in patch else original
         result[name] = arrange(merged, order, original, identity)

@@ -167,6 +167,7 @@ class Rest:
         )
 
         def real() -> Object:
+            self._server.check_namespace(kind, *request.key)
             pod = self._server.get(kind, request.key)
             if wanted.uid and wanted.uid != pod.uid:
                 raise errors.replaced(kind, pod.name, wanted.uid, pod.uid)

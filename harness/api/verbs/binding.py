@@ -19,7 +19,7 @@ def bind(
     server: Server, kind: Kind, pod: Object, node: str, options: WriteOptions, annotations: Mapping[str, str] = EMPTY
 ) -> Object:
     """`pod` is the current version. Nobody comes to own what a binding sets."""
-    server.check_namespace(kind, pod)
+    server.check_namespace(kind, *key_of(pod))
     bound = _bound(server, kind, pod, node, annotations)
     if _PATH in server.mutating_admission or _PATH in server.validating_admission:
         server.mutated(kind, bound, pod, "binding", options)

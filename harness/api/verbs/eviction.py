@@ -25,8 +25,8 @@ _TARGET = {
 
 
 def evict(server: Server, kind: Kind, key: Key, options: DeleteOptions) -> Object:
+    server.check_namespace(kind, *key)
     pod = server.get(kind, key)
-    server.check_namespace(kind, pod)
     if pods.is_active(pod) and pods.phase(pod) != "Pending":
         _charge_budget(server, pod, options.dry_run)
     check_preconditions(kind, pod, options)

@@ -18,9 +18,12 @@ from harness.api.schema import named_schema
 from harness.api.server import Server, updater
 from harness.api.validation.causes import invalid
 from harness.core.errors import ApiError
-from harness.model.frozen import EMPTY, Json, dig, merge
+from harness.model.frozen import EMPTY, Json, dig, merge, replace
 from harness.model.objects import Key, Object, as_object, with_metadata
-from harness.model.selectors import equality_selector, label_selector
+from harness.model.selectors import Requirement
+
+_UNSET = -(2**31)
+"""What a patch finds as the replicas of a custom resource that has none, so that it shows if it sets none either."""
 
 
 class Target:
@@ -65,18 +68,21 @@ class ScaleTarget(Target):
         self.api_version, self.kind_name, self.schema = "autoscaling/v1", "Scale", named_schema("autoscaling.v1.Scale")
         self.unowned = frozenset()
         self._spec_path, self._status_path, self._selector_path = kind.scale
+        self._subject = f'the spec replicas field ".{".".join(self._spec_path)}"'
 
     def view(self) -> Object:
         parent = super().view()
         if dig(parent, self._spec_path) is None:
-            path = "".join(f".{key}" for key in self._spec_path)
-            raise ApiError(500, f'Internal error occurred: the spec replicas field "{path}" does not exist')
+            raise ApiError(500, f"Internal error occurred: {self._subject} does not exist")
         return self._scale_of(parent)
 
     def current(self) -> Object:
         parent = super().view()
         owners = to_scale_owners(as_managed_fields(parent["metadata"].get("managedFields")), self._spec_path)
-        return with_metadata(self._scale_of(parent), managedFields=owners or None)
+        scale = self._scale_of(parent)
+        if dig(parent, self._spec_path) is None:
+            scale = replace(scale, spec={"replicas": _UNSET})
+        return with_metadata(scale, managedFields=owners or None)
 
     def read(self, body: Any) -> Object:
         return read_built_in(self.api_version, self.kind_name, body, self.options)
@@ -84,6 +90,8 @@ class ScaleTarget(Target):
     def write(self, obj: Object, owners: ManagedFields | None = None) -> Object:
         scale, parent = at_key(obj, self.key), super().view()
         replicas = scale["spec"].get("replicas", 0)
+        if replicas == _UNSET and self.kind.is_custom:
+            raise ApiError(400, f"{self._subject} cannot be empty")
         if replicas < 0 and not self.kind.is_custom:
             cause = invalid("spec.replicas", replicas, "must be greater than or equal to 0")
             raise errors.invalid_value("Scale", "autoscaling", scale.name, [cause])
@@ -116,8 +124,16 @@ class ScaleTarget(Target):
     def _selector(self, parent: Json) -> Any:
         if self.kind.is_custom:
             return dig(parent, self._selector_path) if self._selector_path else None
-        read = equality_selector if self.kind.resource == "replicationcontrollers" else label_selector
-        return str(read(parent["spec"].get("selector")))
+        selector = parent["spec"].get("selector", EMPTY)
+        return _as_query({"matchLabels": selector} if self.kind.resource == "replicationcontrollers" else selector)
+
+
+def _as_query(selector: Json) -> str:
+    """Term for term as it is written, where a `Selector` would simplify."""
+    terms = [(key, f"{key}={value}") for key, value in selector.get("matchLabels", EMPTY).items()]
+    for term in map(Requirement.of, selector.get("matchExpressions", ())):
+        terms.append((term.key, f"{term.key} in ({','.join(term.values)})" if term.operator == "In" else str(term)))
+    return ",".join(text for _, text in sorted(terms, key=lambda term: term[0]))
 
 
 def target_of(server: Server, kind: Kind, key: Key, subresource: str | None, options: WriteOptions) -> Target:

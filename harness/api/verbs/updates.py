@@ -1,10 +1,11 @@
 """Replacing a target with a body, and patching it in each of the four formats."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from harness.api import errors
-from harness.api.bodies import at_key, check_fields
+from harness.api.bodies import UnknownFields, at_key, check_fields
 from harness.api.kinds import Kind
 from harness.api.ownership import Manager, apply_configuration
 from harness.api.patches import json_patch, strategic_merge, unknown_operation_keys
@@ -53,6 +54,7 @@ def _json(target: Target, current: Object, operations: Any) -> Any:
         check_fields(unknown_operation_keys(operations), target.options, prefix="json patch ")
     except ApiError as error:
         raise _invalid_patch(error) from None
+    target.options = dataclasses.replace(target.options, duplicates=())  # They were the patch's, not the object's.
     return patched
 
 
@@ -77,7 +79,7 @@ def _read_patched(target: Target, patched: Any) -> Object:
     try:
         return target.read(patched)
     except ApiError as error:
-        raise _invalid_patch(error) from error
+        raise (_invalid_patch(error) if error.code == 400 else error) from None
 
 
 def _invalid_patch(error: ApiError) -> ApiError:
@@ -98,15 +100,23 @@ def _apply(target: Target, configuration: Any) -> Written:
         force=target.options.force,
         ignored=target.unowned,
     )
-    obj = target.read(merged)
-    if target.kind.is_custom:
-        obj = _with_nulls(obj, merged, target.schema)
+    obj = _read_applied(target, merged)
     if not is_new:
         return Written(target.write(obj, owners))
     if obj.uid:
         why = f"uid mismatch: the provided object specified uid {obj.uid}, and no existing object was found"
         raise errors.conflict(target.kind, target.key[1], why)
     return Written(target.create(obj, owners), is_new=True)
+
+
+def _read_applied(target: Target, merged: FrozenDict) -> Object:
+    try:
+        obj = target.read(merged)
+    except UnknownFields:
+        raise
+    except ApiError as error:
+        raise errors.untyped(f"failed to convert new object to proper version: {error.message}") from None
+    return _with_nulls(obj, merged, target.schema) if target.kind.is_custom else obj  # type: ignore[no-any-return]
 
 
 def _with_nulls(decoded: Any, raw: Any, schema: Schema | None) -> Any:
