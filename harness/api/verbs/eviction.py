@@ -1,9 +1,9 @@
 """Eviction: deleting a pod if its disruption budget allows."""
 
 import dataclasses
+from collections.abc import Collection, Hashable
 
 from harness.api import errors
-from harness.api.indexers import by_namespace
 from harness.api.kinds import Kind
 from harness.api.options import SERVER_ITSELF, DeleteOptions
 from harness.api.server import Server
@@ -36,10 +36,24 @@ def evict(server: Server, kind: Kind, key: Key, options: DeleteOptions) -> Objec
     return delete(server, kind, key, dataclasses.replace(options, version=None)).object
 
 
+def budgets_of(server: Server, pod: Object) -> list[Object]:
+    """The disruption budgets that select a pod, found without a scan of its namespace."""
+    index = server.store.table(server.kinds.named("PodDisruptionBudget").resource).index(_by_one_label)
+    values = [pod.namespace, *[(pod.namespace, *label) for label in pod.labels.items()]]
+    nearby = [budget for value in values for budget in index[value]]
+    return [budget for budget in nearby if label_selector(budget["spec"].get("selector")).matches(pod.labels)]
+
+
+def _by_one_label(budget: Object) -> Collection[Hashable]:
+    """Under a label that every pod it selects must have, or else under its namespace."""
+    for term in reversed(label_selector(budget.get("spec", EMPTY).get("selector")).requirements):
+        if term.operator == "In":
+            return [(budget.namespace, term.key, value) for value in term.values]
+    return [budget.namespace]
+
+
 def _charge_budget(server: Server, pod: Object, dry_run: bool) -> None:
-    kind = server.kinds.named("PodDisruptionBudget")
-    candidates = server.store.table(kind.resource).index(by_namespace)[pod.namespace]
-    budgets = [budget for budget in candidates if label_selector(budget["spec"].get("selector")).matches(pod.labels)]
+    kind, budgets = server.kinds.named("PodDisruptionBudget"), budgets_of(server, pod)
     if len(budgets) > 1:
         raise errors.untyped(
             "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support."
