@@ -32,7 +32,9 @@ class Entry:
             raise TypeError(f"install a fake, such as {plugin.__name__}(), and not its class")
         own_name = getattr(plugin, "name", None)
         name = name or (own_name if isinstance(own_name, str) else "") or plugin_class.__name__
-        entry = cls(name, plugin, plugin.args)
+        # Profiles overwrite `args`, and the instance may have served another cluster before this one.
+        own_args = plugin.args if isinstance(plugin, type) else vars(plugin).setdefault("_own_args", plugin.args)
+        entry = cls(name, plugin, own_args)
         if not entry.points:
             raise TypeError(f'the plugin "{name}" has none of the methods {", ".join(METHODS.values())}')
         return entry

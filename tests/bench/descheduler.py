@@ -117,6 +117,8 @@ def growth(node_count):
 
 def ten_cycles(node_count):
     cluster = build(node_count)
+    # These are over the target wherever they go, so the policy never converges and all ten cycles run.
+    cluster.apply(make.deployment(f"large-{index}", cpu=16) for index in range(node_count // 100 + 1))
     elapsed, result = timed(lambda: cluster.what_if(POLICY, cycles=10))
     print(f"what_if on {node_count} nodes, {node_count * REPLICAS} pods: {elapsed:.1f} s")
     print(str(result).splitlines()[0])
