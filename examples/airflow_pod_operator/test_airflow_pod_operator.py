@@ -23,7 +23,12 @@ def run(cluster):
             task_id="report", image="report:1", namespace="default", kubernetes_conn_id=None, **options
         )
         instance = mock.Mock(dag_id="nightly", task_id="report", map_index=-1, try_number=1, max_tries=0, stats_tags={})
-        context = {"ti": instance, "task_instance": instance, "run_id": "run-1", "dag": SimpleNamespace(dag_id="nightly")}
+        context = {
+            "ti": instance,
+            "task_instance": instance,
+            "run_id": "run-1",
+            "dag": SimpleNamespace(dag_id="nightly"),
+        }
         return task.execute(context)
 
     return run

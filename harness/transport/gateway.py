@@ -3,16 +3,18 @@
 import itertools
 import os
 import threading
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from harness.api import Api
 from harness.core.errors import ApiError
+from harness.transport.access import Access
 from harness.transport.clients import capture, routing
 from harness.transport.rest.messages import Request, Response
 from harness.transport.server import Server
 
 if TYPE_CHECKING:
+    from harness.transport.https.listener import Listener
     from harness.transport.rest.handler import Handler
 
 _numbers = itertools.count(1)
@@ -28,6 +30,7 @@ class Gateway:
         self._built_handler: Handler | None = None
         self._capture: capture.Capture | None = None
         self._server: Server | None = None
+        self._served_access: Access | None = None
         api.runtime.on_close(self._close)
 
     @property
@@ -43,12 +46,10 @@ class Gateway:
 
     def capture_clients(self, *, unless_captured: bool = False) -> None:
         """Until the cluster closes, lead every client in the process here, whatever it was configured for."""
-        if self.is_closed or (unless_captured and routing.captors):
-            return
-        self._capture = self._capture or capture.Capture(self)
-        if self._server is not None:
-            self._capture.access = self._server._access
-        self._capture.take_precedence()
+        is_captured = any(captor.process == self.process for captor in routing.captors)
+        if not self.is_closed and not (unless_captured and is_captured):
+            self._capture = self._capture or capture.Capture(self, self._served_access)
+            self._capture.take_precedence()
 
     def client(self) -> Any:
         from kubernetes import client
@@ -66,10 +67,12 @@ class Gateway:
         if self.is_closed:
             raise RuntimeError("the cluster is closed")
         if self._server is None:
-            self._server = Server(self._handle_remote, port, self._forget_server)
-            routing.by_address[self._server._access.address] = self
-            if self._capture is not None:
-                self._capture.point_at(self._server._access)
+            from harness.transport.https.listener import Listener
+
+            listener = Listener(self._handle_remote, port)
+            self._server = Server(listener.access, partial(self._stop_serving, listener))
+            routing.by_address[listener.access.address] = self
+            self._point_clients_at(listener.access)
         if port not in (0, self._server.port):
             raise ValueError(f"the cluster is already served at {self._server.url}; close that server first")
         return self._server
@@ -101,12 +104,16 @@ class Gateway:
         except BaseException as error:
             return Response.of_error(ApiError(500, f"{type(error).__name__}: {error}"))
 
-    def _forget_server(self) -> None:
-        server, self._server = self._server, None
-        if server is not None:
-            routing.by_address.pop(server._access.address, None)
+    def _stop_serving(self, listener: "Listener") -> None:
+        listener.stop()
+        self._server = None
+        routing.by_address.pop(listener.access.address, None)
+        self._point_clients_at(None)
+
+    def _point_clients_at(self, served: Access | None) -> None:
+        self._served_access = served
         if self._capture is not None:
-            self._capture.point_at(capture.in_process_access())
+            self._capture.point_at(served)
 
     def _close(self) -> None:
         self.is_closed = True

@@ -1,25 +1,18 @@
 """`Server`: what `cluster.serve()` returns."""
 
-import secrets
 from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
 from harness.transport.access import Access
-from harness.transport.rest.messages import Request, Response
 
 
 class Server:
     """A cluster's API over HTTPS, on loopback. It stops with its cluster, or earlier as a context manager."""
 
-    def __init__(self, handle: Callable[[Request], Response], port: int, on_close: Callable[[], object]) -> None:
-        from harness.transport.https.adapter import Adapter
-        from harness.transport.https.listener import HOST, Listener, credentials
-
-        token = secrets.token_urlsafe(24)
-        self._listener: Listener | None = Listener(Adapter(handle, token), port)
-        self._access = Access.write(HOST, self._listener.port, token, credentials()[0])
-        self._on_close = on_close
+    def __init__(self, access: Access, stop: Callable[[], object]) -> None:
+        self._access = access
+        self._stop: Callable[[], object] | None = stop
 
     @property
     def url(self) -> str:
@@ -44,10 +37,9 @@ class Server:
 
     def close(self) -> None:
         """The files stay until the process ends, since a client that was configured from them may read them again."""
-        listener, self._listener = self._listener, None
-        if listener is not None:
-            listener.stop()
-            self._on_close()
+        stop, self._stop = self._stop, None
+        if stop is not None:
+            stop()
 
     def __enter__(self) -> Self:
         return self

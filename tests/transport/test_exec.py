@@ -89,6 +89,7 @@ def test_over_https_closing_the_input_runs_the_command(cluster, web):
         header={"Authorization": f"Bearer {server.token}"},
         subprotocols=["v5.channel.k8s.io"],
         sslopt={"context": ssl.create_default_context(cafile=server.certificate_authority)},
+        http_no_proxy=["127.0.0.1"],
         timeout=30,
     )
     socket.send_binary(b"\0abc")

@@ -210,6 +210,14 @@ class TestForkedChild:
 
         assert self.exit_code_of(work) == 0
 
+    def test_it_can_have_a_cluster_of_its_own(self, core):
+        def work():
+            with Cluster() as own:
+                core.create_node(make.node("a"))
+                assert own.list("Node")
+
+        assert self.exit_code_of(work) == 0
+
     def test_with_that_fixture_it_reaches_the_parents_cluster(self, cluster, kubeconfig):
         def work():
             config.load_kube_config()

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 from harness import make
 from harness.cli.main import main
+from harness.cli.serve import _signed
 from tests.conformance.check_api.connection import Server
 
 
@@ -26,14 +27,13 @@ def serving(*arguments):
 
 
 def test_it_serves_what_it_loaded_and_replaces_only_its_own_kubeconfig(tmp_path):
-    kubeconfig, manifests = tmp_path / "new" / "kubeconfig", tmp_path / "app.yaml"
+    kubeconfig, manifests = tmp_path / "kubeconfig", tmp_path / "app.yaml"
     manifests.write_text(yaml.safe_dump_all([make.node("a"), make.deployment("web")]))
 
-    with serving("--kubeconfig", kubeconfig) as crashed:
-        crashed.kill()
-    left_behind = kubeconfig.read_text()
+    kubeconfig.write_bytes(_signed(b"left by an earlier run"))
     with serving("--kubeconfig", kubeconfig, "--load", manifests, "--no-agents") as process:
         [pod] = Server(kubeconfig).request("GET", "/api/v1/pods").body["items"]
+        left_behind = kubeconfig.read_text()
         assert kubeconfig.stat().st_mode & 0o077 == 0
 
     assert (pod["spec"]["nodeName"], pod["status"]["phase"]) == ("a", "Pending")

@@ -42,8 +42,8 @@ _users_attributes: dict[tuple[object, str], Any] = {}
 class Capture:
     """While it lasts and is the latest, every client in the process talks to its cluster."""
 
-    def __init__(self, destination: routing.Destination) -> None:
-        self.access = in_process_access()
+    def __init__(self, destination: routing.Destination, served: Access | None) -> None:
+        self.access = served or _in_process_access()
         self.destination = destination
         self._folder: Path | None = None
 
@@ -53,9 +53,9 @@ class Capture:
             _captures[:] = [*(each for each in _captures if each is not self), self]
             _redirect()
 
-    def point_at(self, access: Access) -> None:
+    def point_at(self, served: Access | None) -> None:
         with _lock:
-            self.access = access
+            self.access = served or _in_process_access()
             _redirect()
 
     def release(self) -> None:
@@ -75,7 +75,7 @@ class Capture:
 
 
 @cache
-def in_process_access() -> Access:
+def _in_process_access() -> Access:
     return Access.write(routing.DOMAIN, 443, "in-process", _PLACEHOLDER_CERTIFICATE)
 
 

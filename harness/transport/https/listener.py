@@ -2,16 +2,20 @@
 
 import asyncio
 import logging
+import secrets
 import socket
 import ssl
 import threading
+from collections.abc import Callable
 from functools import cache
 
 import trustme
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
+from harness.transport.access import Access
 from harness.transport.https.adapter import Adapter
+from harness.transport.rest.messages import Request, Response
 
 HOST = "127.0.0.1"
 _SHUTDOWN_SECONDS = 0.25
@@ -23,7 +27,7 @@ _LOGGER.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_
 
 
 @cache
-def credentials() -> tuple[bytes, ssl.SSLContext]:
+def _credentials() -> tuple[bytes, ssl.SSLContext]:
     """An authority's certificate for clients to trust, and the server's side. Both last as long as the process."""
     authority = trustme.CA(organization_name="kube-harness")
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -32,12 +36,13 @@ def credentials() -> tuple[bytes, ssl.SSLContext]:
 
 
 class Listener:
-    def __init__(self, adapter: Adapter, port: int) -> None:
-        self._adapter = adapter
-        self._context = credentials()[1]
+    def __init__(self, handle: Callable[[Request], Response], port: int) -> None:
+        token = secrets.token_urlsafe(24)
+        certificate, self._context = _credentials()
+        self._adapter = Adapter(handle, token)
         # Bound here, so that the caller sees a port that is taken, and clients may connect at once.
         self._socket = socket.create_server((HOST, port))
-        self.port: int = self._socket.getsockname()[1]
+        self.access = Access.write(HOST, self._socket.getsockname()[1], token, certificate)
         self._loop = asyncio.new_event_loop()
         self._stopping = asyncio.Event()
         self._thread = threading.Thread(target=self._run, name="kube-harness-https", daemon=True)
