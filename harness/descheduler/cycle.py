@@ -5,10 +5,10 @@ from functools import cached_property
 
 from harness.api import Api
 from harness.api.indexers import by_node
+from harness.api.verbs.eviction import budgets_of
 from harness.core.errors import ApiError, Failure
 from harness.descheduler.fit import Fit
 from harness.descheduler.nodes import NodeTable
-from harness.descheduler.pods import budgets_of
 from harness.descheduler.policy import Policy
 from harness.descheduler.report import Objection, Report
 from harness.model.frozen import EMPTY
@@ -65,7 +65,7 @@ class Cycle:
     def _objection(self, pod: Object, error: Failure) -> Objection:
         # The server's answer does not say which budget it was, and a reactor's failure is no budget's doing.
         is_budget = isinstance(error, ApiError) and ("disruption budget" in error.message or BUDGET in error.message)
-        budgets = budgets_of(self.api, pod) if is_budget else []
+        budgets = budgets_of(self.api.server, pod) if is_budget else []
         if len(budgets) > 1:
             return Objection.of(BUDGET, f"several budgets select it: {', '.join(budget.name for budget in budgets)}")
         if not budgets:

@@ -34,7 +34,11 @@ class Handle:
     def age(self, obj: Object) -> int:
         """Whole seconds since the object's creation."""
         created = obj["metadata"].get("creationTimestamp")
-        return int(self.cycle.api.clock.since(created)) if created else 0
+        age = int(self.cycle.api.clock.since(created)) if created else 0
+        if age < 0:
+            message = f"{full_name(obj)} is newer than the clock, so ages are wrong; set Cluster(start=...)"
+            self.cycle.api.runtime.warn_once("objects from the future", message)
+        return age
 
     def get(self, kind: str, name: str, namespace: str = "default") -> Object:
         """Raises `NotFound`, which counts as the plugin's error."""

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 
-from harness.api import Api
 from harness.model.frozen import EMPTY, Json, dig
 from harness.model.node_affinity import REQUIRED
 from harness.model.objects import Object
@@ -72,14 +71,6 @@ def anti_affinity_terms(pod: Object) -> list[tuple[tuple[str, ...], Selector, st
     ]
 
 
-def budgets_of(api: Api, pod: Object) -> list[Object]:
-    """The disruption budgets that select a pod."""
-    index = api.index("PodDisruptionBudget", _by_one_label)
-    buckets = [index[pod.namespace], *(index[pod.namespace, *label] for label in pod.labels.items())]
-    nearby = (budget for bucket in buckets for budget in bucket)
-    return [budget for budget in nearby if label_selector(budget["spec"].get("selector")).matches(pod.labels)]
-
-
 class PodsByLabel:
     """Answers a selector at the cost of what it matches, not of the namespace."""
 
@@ -104,11 +95,6 @@ class PodsByLabel:
             for key, value in pod.labels.items():
                 buckets.setdefault((namespace, key, value), []).append(pod)
         return buckets
-
-
-def _by_one_label(budget: Object) -> list[Hashable]:
-    labels = dig(budget, ("spec", "selector", "matchLabels"))
-    return [(budget.namespace, *min(labels.items())) if labels else budget.namespace]
 
 
 def _qos_class(pod: Json) -> str:

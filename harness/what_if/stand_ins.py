@@ -3,12 +3,19 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from harness.api import Api, direct
-from harness.descheduler.pods import budgets_of
+from harness.api.verbs.eviction import budgets_of
 from harness.model.frozen import EMPTY, Json, replace
 from harness.model.manifests import Manifest
 from harness.model.objects import Object, full_name
 from harness.model.pods import is_active
-from harness.what_if.workloads import Workload, group_and_kind, needs_stand_in, owner_reference, workload_of
+from harness.what_if.workloads import (
+    Workload,
+    group_and_kind,
+    lacks_deployment,
+    needs_stand_in,
+    owner_reference,
+    workload_of,
+)
 
 ACTOR = "stand-in"
 _SPREAD_BY_DEFAULT = {("apps", "ReplicaSet"), ("apps", "StatefulSet")}
@@ -63,8 +70,9 @@ class StandIns:
 
     def _budgets_that_need_a_scale(self) -> list[tuple[Object, int]]:
         """Budgets that are relative to a number of replicas which only the owner knows, each with that number."""
-        pods = (pod for group in self._pods_by_owner.values() for pod in group)
-        touched = {budget.uid: budget for pod in pods for budget in budgets_of(self._api, pod)}
+        everyone = self._api.objects("Pod").values() if self._api.objects("PodDisruptionBudget") else ()
+        pods = (pod for pod in everyone if self.covers(pod) or lacks_deployment(self._api, pod))
+        touched = {budget.uid: budget for pod in pods for budget in budgets_of(self._api.server, pod)}
         relative = [budget for budget in touched.values() if not isinstance(budget["spec"].get("minAvailable"), int)]
         return [(budget, self._expected(budget)) for budget in relative if _amount(budget) is not None]
 

@@ -50,6 +50,15 @@ def workload_of(api: Api, pod: Object) -> Workload:
     return Workload(reference["kind"], f"{pod.namespace}/{reference['name']}")
 
 
+def lacks_deployment(api: Api, pod: Object) -> bool:
+    """Whether the pod's ReplicaSet is stored, but the Deployment behind that is not."""
+    owner = built_in_owner(api, pod)
+    parent = controller_of(owner) if owner is not None else None
+    if parent is None or group_and_kind(parent) != ("apps", "Deployment"):
+        return False
+    return api.find("Deployment", parent["name"], pod.namespace) is None
+
+
 def needs_stand_in(api: Api, pod: Object, reconciled: Collection[str]) -> bool:
     """`reconciled` are the kinds for which the user has installed a controller."""
     reference = owner_reference(pod)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import ApiError, make
+from harness import ApiError, NotSimulatedWarning, make
 from tests.descheduler.support import LOW, PREFERRED, avoids, policy, prefers, running, spreads, sweep
 
 pytestmark = pytest.mark.cluster(scheduler=False, controllers=False, agents=False)
@@ -205,3 +205,12 @@ def test_a_pod_that_goes_at_once_makes_room_for_the_next(cluster):
 
     assert cluster.fork().deschedule(twice).evicted == ["default/a-1"]
     assert cluster.deschedule(twice | {"gracePeriodSeconds": 0}).evicted == ["default/a-1", "default/b-1"]
+
+
+def test_a_pod_from_after_the_clusters_time_gets_a_warning(cluster):
+    pod = running("web-1")
+    pod["metadata"]["creationTimestamp"] = "2030-01-01T00:00:00Z"
+    cluster.load(pod)
+
+    with pytest.warns(NotSimulatedWarning, match="default/web-1 is newer than the clock"):
+        assert cluster.deschedule(sweep()).evicted == []

@@ -1,4 +1,4 @@
-"""The spread strategy skips over empty domains and stops early. That must not change how many pods each domain loses."""
+"""The spread strategy skips over empty domains and stops early. That must not change what each domain loses."""
 
 import math
 import random

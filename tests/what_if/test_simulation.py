@@ -166,6 +166,17 @@ def test_a_budget_paces_pods_whose_owner_is_missing(cluster, owner, rule):
     assert [move.cycle for move in result.moves] == [1, 2, 3]
 
 
+def test_a_budget_paces_a_replica_set_whose_deployment_is_missing(cluster, cluster_factory):
+    budget = make.disruption_budget("web", max_unavailable=1)
+    start_on_a_node_that_is_then_tainted(cluster, make.deployment("web", 2), budget)
+    restored = cluster_factory()
+    restored.load([cluster.list(kind) for kind in ("Node", "ReplicaSet", "Pod", "PodDisruptionBudget")])
+
+    moves = restored.what_if(TAINTS).moves
+
+    assert [(move.cycle, move.workload, move.stand_in) for move in moves] == [(n, "default/web", False) for n in (1, 2)]
+
+
 def test_placeholders_are_made_for_what_running_pods_refer_to(cluster):
     secret = {"name": "TOKEN", "valueFrom": {"secretKeyRef": {"name": "login", "key": "token"}}}
     spec = {

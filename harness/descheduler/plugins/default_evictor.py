@@ -6,11 +6,12 @@ from datetime import timedelta
 from typing import Literal, get_args
 
 from harness.api.indexers import by_owner
+from harness.api.verbs.eviction import budgets_of
 from harness.core.clock import format_duration
 from harness.core.errors import ConfigError, PluginError, suggestion
 from harness.descheduler.decoding import Count, Int32
 from harness.descheduler.plugin import DeschedulerPlugin, PluginArgs
-from harness.descheduler.pods import EVICT, PREFER_NO_EVICTION, budgets_of, owners
+from harness.descheduler.pods import EVICT, PREFER_NO_EVICTION, owners
 from harness.descheduler.report import Objection
 from harness.descheduler.scope import LabelSelector
 from harness.model.frozen import dig
@@ -142,7 +143,9 @@ class DefaultEvictor(DeschedulerPlugin):
             "PodsWithResourceClaims": lambda pod: (
                 "it has resource claims" if pod["spec"].get("resourceClaims") else None
             ),
-            "PodsWithoutPDB": lambda pod: None if budgets_of(self._api, pod) else "no disruption budget selects it",
+            "PodsWithoutPDB": lambda pod: (
+                None if budgets_of(self._api.server, pod) else "no disruption budget selects it"
+            ),
         }
         rules: list[tuple[str, Rule, object]] = [
             ("Terminating", lambda pod: "it is terminating" if is_terminating(pod) else None, True),
