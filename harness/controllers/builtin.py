@@ -70,6 +70,11 @@ def scaled(amount: int | str, total: int, *, round_up: bool) -> int:
     return math.ceil(share) if round_up else math.floor(share)
 
 
+def soonest(*delays: float | None) -> float | None:
+    """Of the waits that there are."""
+    return min(filter(None, delays), default=None)
+
+
 def text_of(failure: Failure) -> str:
     """A failure as conditions and Events quote it."""
     return failure.message if isinstance(failure, ApiError) else str(failure)

@@ -5,6 +5,7 @@ It keeps no graph. The store's indexes find an owner's dependents, among the res
 
 from harness.api import Api
 from harness.api.indexers import by_owner
+from harness.api.versions import stored_resource
 from harness.controllers.builtin import attempt_all, drop_finalizer, finalizers_of
 from harness.controllers.selection import find_owner, kind_of_owner, other_owners, owners_of, set_owners
 from harness.core.workqueue import WorkQueue
@@ -126,7 +127,8 @@ class GarbageCollector:
         ]
 
     def _address(self, obj: Object) -> tuple[str, Key]:
-        return self._api.server.kinds.of(obj).resource, key_of(obj)
+        kind = kind_of_owner(self._api, obj)  # By its group alone: the stored version may no longer be served.
+        return stored_resource(kind) if kind else "", key_of(obj)
 
 
 def _waits_for(obj: Object, finalizer: str) -> bool:

@@ -41,13 +41,15 @@ class NamespaceController(BuiltIn):
         if not is_terminating(namespace) or _FINALIZER not in finalizers:
             return
         try:
-            remaining = self._purge(namespace, ["pods"]) or self._purge(namespace, self._resources())
+            has_pods = bool(self._purge(namespace, ["pods"]))
+            # The real conditions, too, are silent about pods that linger.
+            remaining = {} if has_pods else self._purge(namespace, self._resources())
         except Failure as failure:
             message = f"Failed to delete all resource types, 1 remaining: {text_of(failure)}"
             self._report(namespace, {"NamespaceDeletionContentFailure": ("ContentDeletionFailed", message)})
             raise
         self._report(namespace, _troubles(remaining))
-        if not remaining:
+        if not has_pods and not remaining:
             others = [name for name in finalizers if name != _FINALIZER]
             current = self.api.get(self.kind, namespace.name)
             self.api.update(merge(current, {"spec": {"finalizers": others or None}}), "finalize")

@@ -2,7 +2,7 @@
 
 from harness.api import Api
 from harness.api.indexers import by_node
-from harness.controllers.builtin import attempt_all, status_of
+from harness.controllers.builtin import attempt_all, generation, present, status_of
 from harness.core.workqueue import WorkQueue
 from harness.model import pods
 from harness.model.conditions import conditions_of, holds, with_condition
@@ -80,9 +80,12 @@ class PodCollector:
 
     def _remove(self, pod: Object, *, is_disruption: bool = False) -> None:
         if not pods.is_finished(pod):
-            status = {**status_of(pod), "phase": "Failed"}
+            observed = present(observedGeneration=generation(pod))
+            status = {**status_of(pod), **observed, "phase": "Failed"}
             if is_disruption:
-                status["conditions"] = with_condition(conditions_of(pod), _NODE_GONE, self._api.clock.timestamp)
+                status["conditions"] = with_condition(
+                    conditions_of(pod), _NODE_GONE | observed, self._api.clock.timestamp
+                )
             pod = self._api.set_status(pod, status)
         if not is_terminating(pod) or pod["metadata"].get("deletionGracePeriodSeconds"):
             self._api.delete(pod, grace_period=0)

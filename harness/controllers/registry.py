@@ -21,7 +21,12 @@ from harness.controllers.serviceaccount import ServiceAccountController
 from harness.controllers.statefulset import StatefulSetController
 from harness.controllers.taint_eviction import TaintEvictionController
 from harness.controllers.ttl_after_finished import TtlController
-from harness.controllers.volume import ClaimController, EphemeralVolumeController, VolumeController
+from harness.controllers.volume import (
+    AttributesClassController,
+    ClaimController,
+    EphemeralVolumeController,
+    VolumeController,
+)
 from harness.core.errors import ConfigError, suggestion
 
 
@@ -43,7 +48,7 @@ BUILT_IN: dict[str, tuple[Callable[[], Startable], ...]] = {
     "namespace": (NamespaceController,),
     "disruption": (DisruptionController,),
     "endpoints": (EndpointsController, EndpointSliceController, MirroringController),
-    "volume": (ClaimController, VolumeController, EphemeralVolumeController),
+    "volume": (ClaimController, VolumeController, EphemeralVolumeController, AttributesClassController),
     "resourcequota": (QuotaController,),
     "node-lifecycle": (NodeLifecycleController,),
     "taint-eviction": (TaintEvictionController,),

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import repeat
 
 from harness.api.indexers import by_owner
-from harness.controllers.builtin import attempt_all, generation, present, slow_start, text_of
+from harness.controllers.builtin import attempt_all, generation, present, slow_start, soonest, text_of
 from harness.controllers.census import Census
 from harness.controllers.removal_order import first_to_go, on_node
 from harness.controllers.workload import Workload, min_ready_seconds, pod_from, template_labels
@@ -39,8 +39,9 @@ class ReplicaSetController(Workload):
     def reconcile(self, owner: Object) -> float | None:
         census = self.census(owner)
         missing = 0 if is_terminating(owner) else owner["spec"].get("replicas", 1) - len(census.pods)
+        wait = self.braking(owner)
         try:
-            if missing > 0 and self.may_create(owner):
+            if missing > 0 and not wait and self.may_create(owner):
                 slow_start(repeat(pod_from(owner, owner["spec"]["template"]), missing), partial(self.create_pod, owner))
             elif missing < 0:
                 attempt_all(self._surplus(owner, census, -missing), partial(self.delete_pod, owner))
@@ -49,7 +50,7 @@ class ReplicaSetController(Workload):
             self._report(owner, self.census(owner), {"reason": reason, "message": text_of(failure)})
             raise
         self._report(owner, self.census(owner) if missing else census, None)
-        return census.next_review
+        return soonest(wait, census.next_review)
 
     def _surplus(self, owner: Object, census: Census, count: int) -> list[Object]:
         if count == len(census.pods):

@@ -4,10 +4,12 @@ from collections.abc import Hashable, Sequence
 
 from harness.controllers.builtin import BuiltIn, present, text_of
 from harness.controllers.census import Census
+from harness.controllers.refusals import Refusals
 from harness.controllers.selection import candidates, claim, selecting, selector_of
 from harness.core.errors import Failure, NotFound
+from harness.model import pods
 from harness.model.frozen import EMPTY, FrozenDict, Json, freeze
-from harness.model.objects import Object, controller_of, controller_reference, with_metadata
+from harness.model.objects import Object, controller_of, controller_reference, is_terminating, with_metadata
 
 
 class Workload(BuiltIn):
@@ -28,11 +30,13 @@ class Workload(BuiltIn):
 
     def setup(self) -> None:
         self._censuses: dict[str, Census] = {}
+        self._refusals: dict[str, Refusals] = {}
         self._pods = self.api.objects("Pod")
         self.api.watch("Pod", self._on_pod_change)
 
     def removed(self, obj: Object) -> None:
         self._censuses.pop(obj.uid, None)
+        self._refusals.pop(obj.uid, None)
 
     def census(self, owner: Object) -> Census:
         """The owner's pods as they are now, after any adoption and release."""
@@ -56,7 +60,14 @@ class Workload(BuiltIn):
         census.refresh(examine)
         return census
 
+    def braking(self, owner: Object) -> float:
+        """Seconds for which to make no pod, since the last ones all failed without starting."""
+        refusals = self._refusals.get(owner.uid)
+        return 0 if refusals is None else refusals.wait(self.api.clock.elapsed)
+
     def create_pod(self, owner: Object, pod: Object) -> None:
+        if owner.uid in self._refusals:
+            self._refusals[owner.uid].is_answered = True
         try:
             created = self.api.create(pod)
         except Failure as failure:
@@ -89,6 +100,8 @@ class Workload(BuiltIn):
             return
         if reference is not None:
             self._note(new, reference)
+            if reference["uid"] in self._censuses and pods.phase(new) == "Failed" and _was_waiting(old):
+                self._refusals.setdefault(reference["uid"], Refusals()).note(self.api.clock.elapsed)
         elif old is None or old.labels != new.labels or controller_of(old):
             for owner in selecting(self.api, self.kind, new):
                 self._note(new, controller_reference(owner))
@@ -99,6 +112,10 @@ class Workload(BuiltIn):
             self._queue.add((metadata["namespace"], owner["name"]))
             if (census := self._censuses.get(owner["uid"])) is not None:
                 census.changed[metadata["name"]] = None
+
+
+def _was_waiting(pod: Object | None) -> bool:
+    return pod is not None and pods.phase(pod) == "Pending" and not is_terminating(pod)
 
 
 def pod_from(owner: Object, template: Json) -> Object:

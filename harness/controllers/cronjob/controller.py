@@ -10,8 +10,8 @@ from harness.controllers.selection import controlled
 from harness.core.clock import format_time, parse_time
 from harness.core.errors import Failure
 from harness.model.conditions import holds
-from harness.model.frozen import EMPTY
-from harness.model.objects import Object, is_terminating
+from harness.model.frozen import EMPTY, Json
+from harness.model.objects import Object, is_terminating, key_of
 
 SCHEDULED_AT = "batch.kubernetes.io/cronjob-scheduled-timestamp"
 MANY_MISSED = 100
@@ -21,6 +21,19 @@ Status = dict[str, Any]
 class CronJobController(BuiltIn):
     kind = "CronJob"
     name = "cronjob-controller"
+
+    def wants(self, old: Object | None, new: Object) -> bool:
+        """A new schedule only sets the timer: times that it would have had in the past start no Job now."""
+        if old is None or old.uid != new.uid or _timing(old) == _timing(new):
+            return super().wants(old, new)
+        now = self.api.clock.now
+        try:
+            upcoming = Schedule(*_timing(new)).next_after(now, self._last_run(new, status_of(new)))
+        except ValueError:
+            return True
+        if upcoming is not None:
+            self._queue.add_after(key_of(new), (upcoming - now).total_seconds())
+        return False
 
     def setup(self) -> None:
         self.api.watch("Job", self._on_job_change)
@@ -34,9 +47,9 @@ class CronJobController(BuiltIn):
         if is_terminating(cron_job) or cron_job["spec"].get("suspend"):
             return None
         now = self.api.clock.now
-        since = parse_time(status.get("lastScheduleTime") or self._creation_time(cron_job))
+        since = self._last_run(cron_job, status)
         try:
-            schedule = Schedule(cron_job["spec"]["schedule"], cron_job["spec"].get("timeZone"))
+            schedule = Schedule(*_timing(cron_job))
             due = self._due(cron_job, schedule, since)
         except ValueError as error:
             message = f'unparseable schedule: "{cron_job["spec"]["schedule"]}" : {error}'
@@ -46,10 +59,15 @@ class CronJobController(BuiltIn):
             self._start(cron_job, status, due.astimezone(schedule.zone))
             self.report(cron_job, present(**status))
         upcoming = schedule.next_after(now, due or since)
-        return None if upcoming is None else (upcoming - now).total_seconds()
+        if upcoming is None:
+            message = f"invalid schedule: {cron_job['spec']['schedule']} : no date matches it"
+            self.api.event(cron_job, "Warning", "InvalidSchedule", message)
+            return None
+        return (upcoming - now).total_seconds()
 
-    def _creation_time(self, cron_job: Object) -> str:
-        return cron_job["metadata"].get("creationTimestamp") or format_time(self.api.clock.start)
+    def _last_run(self, cron_job: Object, status: Json) -> datetime:
+        time = status.get("lastScheduleTime") or cron_job["metadata"].get("creationTimestamp")
+        return parse_time(time) if time else self.api.clock.start
 
     def _observe(self, cron_job: Object, jobs: list[Object]) -> Status:
         status: Status = {**status_of(cron_job)}
@@ -128,6 +146,10 @@ class CronJobController(BuiltIn):
     def _on_job_change(self, old: Object | None, new: Object | None) -> None:
         if old is None or new is None or ending_of(new):
             self._on_owned_change(old, new)
+
+
+def _timing(cron_job: Object) -> tuple[str, str | None]:
+    return cron_job["spec"]["schedule"], cron_job["spec"].get("timeZone")
 
 
 def _job_name(cron_job: Object, time: datetime) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from functools import partial
 from itertools import islice
 
-from harness.controllers.builtin import attempt_all, generation, present, scaled, slow_start, status_of
+from harness.controllers.builtin import attempt_all, generation, present, scaled, slow_start, soonest, status_of
 from harness.controllers.census import Census
 from harness.controllers.daemonset import placement
 from harness.controllers.daemonset.fleet import Fleet
@@ -70,7 +70,7 @@ class DaemonSetController(Workload):
             raise
         self._report(owner, fleet, history)
         history.prune({digest, *(each for each in map(history.hash_of, history.revisions) if census.count(each))})
-        return min(filter(None, (wait, census.next_review)), default=None)
+        return soonest(wait, census.next_review)
 
     def _restore_history(self, owner: Object, history: History, census: Census) -> None:
         """A dump may lack the revision that its pods are labelled with. It comes back under the hash that they have."""
@@ -158,9 +158,19 @@ class DaemonSetController(Workload):
     def _on_node_change(self, old: Object | None, new: Object | None) -> None:
         if old is not None and new is not None and old.labels == new.labels and taints_of(old) == taints_of(new):
             return
+        name = (new or old or EMPTY)["metadata"]["name"]
         for key, owner in self._objects.items():
-            self._touch(owner.uid, (new or old or EMPTY)["metadata"]["name"])
-            self.enqueue(key)
+            self._touch(owner.uid, name)
+            if old is None or new is None or self._calls_for_action(owner, new):
+                self.enqueue(key)
+
+    def _calls_for_action(self, owner: Object, node: Object) -> bool:
+        """A change to a node that neither adds nor removes a pod shows in the status only later, as in Kubernetes."""
+        fleet, census = self._fleets.get(owner.uid), self._censuses.get(owner.uid)
+        if fleet is None or census is None:
+            return True
+        fit = placement.fit(fleet.pod, node)
+        return not fit.may_stay if census.count(("node", node.name)) else fit.may_start
 
 
 def _allowance(owner: Json, field: str, desired: int) -> int:

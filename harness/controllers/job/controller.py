@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 from itertools import islice, repeat
 
-from harness.controllers.builtin import attempt_all, drop_finalizer, finalizers_of, slow_start
+from harness.controllers.builtin import attempt_all, drop_finalizer, finalizers_of, slow_start, soonest
 from harness.controllers.census import Census
 from harness.controllers.job import failures, indexes
 from harness.controllers.job.failures import Streak
@@ -72,7 +72,7 @@ class JobController(Workload):
             self._account(job, tally, status, verdict)
             raise
         self._account(job, tally, status, verdict)
-        return None if verdict else min(filter(None, (wait, status.time_left)), default=None)
+        return None if verdict else soonest(wait, status.time_left)
 
     def _staff(self, job: Object, census: Census, tally: Tally) -> float | None:
         """Delete or create pods. Returns the seconds for which a backoff holds a creation back."""

@@ -47,7 +47,8 @@ class QuotaController(BuiltIn):
         for resource in map(resource_behind, _hard(quota)):
             if resource not in self._guarded:
                 self._guarded.add(resource)
-                self.api.admit(resource, self._admit, mutating=False)
+                for path in (resource, "pods/resize") if resource == "pods" else (resource,):
+                    self.api.admit(path, self._admit, mutating=False)
                 self.api.server.store.table(resource).handlers.append(partial(self._on_usage_change, resource))
 
     def _admit(self, write: Write) -> None:

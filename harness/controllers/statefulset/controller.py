@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from functools import partial
 
-from harness.controllers.builtin import attempt_all, generation, present, slow_start, status_of, text_of
+from harness.controllers.builtin import attempt_all, generation, present, slow_start, soonest, status_of, text_of
 from harness.controllers.census import Census
 from harness.controllers.revisions import History
 from harness.controllers.selection import owners_of, set_owners
@@ -75,19 +75,20 @@ class StatefulSetController(Workload):
         history = History(self.api, owner, "controller.kubernetes.io/hash")
         self._restore_history(owner, history)
         update = history.latest()
-        current = history.named(status_of(owner).get("currentRevision")) or update
+        current_name = status_of(owner).get("currentRevision") or update.name
+        current = history.named(current_name) or update
         try:
             if self._fill(owner, census, current, update) and self._shrink(owner, census):
                 self._roll(owner, census, update)
         except Failure:
-            self._report(owner, self.census(owner), current.name, update.name, history.collisions)
+            self._report(owner, self.census(owner), current_name, update.name, history.collisions)
             raise
-        self._report(owner, self.census(owner), current.name, update.name, history.collisions)
+        self._report(owner, self.census(owner), current_name, update.name, history.collisions)
         in_use = [group[1] for group in census.groups if isinstance(group, tuple)]
         history.prune(
             {*in_use, update.name, status_of(self._objects[owner.namespace, owner.name]).get("currentRevision")}
         )
-        return census.next_review
+        return soonest(self.braking(owner), census.next_review)
 
     def announce(self, owner: Object, verb: str, pod: Object, failure: Failure | None = None) -> None:
         subject = f"{verb.lower()} Pod {pod.name} in StatefulSet {owner.name}"
@@ -125,7 +126,7 @@ class StatefulSetController(Workload):
     def _revive(self, owner: Object, census: Census, current: Object, update: Object, ordinal: int) -> None:
         pod = census.pods.get(f"{owner.name}-{ordinal}")
         if pod is None:
-            if self.may_create(owner) and not self._has_stale_claim(owner, ordinal):
+            if self.may_create(owner) and not self.braking(owner) and not self._has_stale_claim(owner, ordinal):
                 self._create_claims(owner, ordinal)
                 revision = current if ordinal < _first_updated(owner, for_new_pod=True) else update
                 self.create_pod(owner, identity.new_pod(owner, ordinal, revision))

@@ -62,6 +62,8 @@ class VolumeController(BuiltIn):
             message = f"PersistentVolume {volume.name} stays Released: the reclaim policy Recycle is not simulated"
             self.api.runtime.warn_once("persistentVolumeReclaimPolicy", message)
         elif _policy(volume) == "Delete" and not is_terminating(volume):
+            if "csi" in volume["spec"] and PROVISIONED_BY not in volume.annotations:
+                return  # Left to a driver that did not make it.
             if (obstacle := _why_undeletable(volume)) is None:
                 self.api.delete(volume)
             elif _phase(volume) != "Failed":

@@ -1,0 +1,30 @@
+"""A brake for a workload whose pods fail without ever starting, as when a template names a node that is full.
+
+Kubernetes replaces them as fast as it can, for ever. Here that would keep the cluster from ever coming to rest.
+"""
+
+from dataclasses import dataclass
+
+from harness.core.workqueue import Backoff
+
+BACKOFF = Backoff(1, 900)
+FREE_ROUNDS = 3
+
+
+@dataclass(slots=True)
+class Refusals:
+    rounds: int = 0
+    last: float = 0
+    is_answered: bool = True
+    """Whether pods have been made since the last refusal. All of those that fail count as one round."""
+
+    def note(self, now: float) -> None:
+        if self.is_answered:
+            self.rounds = 1 if now - self.last > 2 * BACKOFF.longest else self.rounds + 1
+            self.last, self.is_answered = now, False
+
+    def wait(self, now: float) -> float:
+        """Seconds until pods may be made again."""
+        if self.rounds <= FREE_ROUNDS:
+            return 0
+        return max(round(self.last + BACKOFF.delay(self.rounds - FREE_ROUNDS) - now, 6), 0)
