@@ -1,0 +1,1 @@
+"""Scenarios that run alike against kube-controller-manager and against the harness."""
