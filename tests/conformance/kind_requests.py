@@ -40,6 +40,8 @@ def sender_for(cluster):
 def manifest(seed, name):
     obj = copy.deepcopy(SEEDS[seed])
     obj["metadata"] = {"name": name, **obj.get("metadata", {})}
+    if seed == "api-service":
+        obj["metadata"]["name"], obj["spec"]["group"] = f"v1.{name}.example.com", f"{name}.example.com"
     if seed == "definition":
         obj["metadata"]["name"] = f"{name}.example.com"
         obj["spec"]["names"] = {"plural": name, "kind": name.capitalize().replace("-", "")}

@@ -8,13 +8,14 @@ value, and protobuf field numbers, come from the struct tags in its binary. `har
 
 import json
 import re
+import time
 from pathlib import Path
 
 from tests.real.go_types import POINTER, STRUCT, GoTypes
 from tests.real.realkube import RealKube
 
 TABLE = Path(__file__).parents[2] / "harness/api/schema/types.json"
-LEFT_OUT = re.compile(r"flowcontrol|apiregistration|resource\.k8s\.io")
+LEFT_OUT = re.compile(r"flowcontrol|resource\.k8s\.io")
 SCALARS = {
     "resource.Quantity": "quantity",
     "meta.v1.Time": "time",
@@ -88,11 +89,27 @@ def draw_type(name, schema, go):
     return {"fields": fields} | {key: value for key, value in extras.items() if value}
 
 
+def fetch(kube, path):
+    code, body = kube.request("GET", path)
+    assert code == 200, body
+    return json.loads(body) if isinstance(body, str) else body  # The index is served as plain text.
+
+
+def document_paths(kube):
+    """The last documents are published a moment after the server is ready."""
+    for _ in range(100):
+        paths = fetch(kube, "/openapi/v3")["paths"]
+        if {"api/v1", "apis/apiextensions.k8s.io/v1", "apis/apiregistration.k8s.io/v1"} <= paths.keys():
+            return paths
+        time.sleep(0.2)
+    raise TimeoutError("the server did not publish all its OpenAPI documents")
+
+
 def draw(kube):
     schemas = {}
-    for path in kube.request("GET", "/openapi/v3")[1]["paths"]:
+    for path in document_paths(kube):
         if re.search(r"/v\d$", path) and not LEFT_OUT.search(path):
-            schemas |= kube.request("GET", f"/openapi/v3/{path}")[1]["components"]["schemas"]
+            schemas |= fetch(kube, f"/openapi/v3/{path}")["components"]["schemas"]
     go = GoTypes(kube.bin / "kube-apiserver")
     return {
         short_name(name): draw_type(name, schema, go)

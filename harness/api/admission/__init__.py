@@ -24,6 +24,7 @@ VALIDATING: Mapping[str, tuple[AdmissionStep, ...]] = {
     f"mutating{_WEBHOOKS}": (unenforced.webhooks,),
     f"validating{_WEBHOOKS}": (unenforced.webhooks,),
     "validatingadmissionpolicybindings.admissionregistration.k8s.io": (unenforced.admission_policy,),
+    "apiservices.apiregistration.k8s.io": (unenforced.api_service,),
     "customresourcedefinitions.apiextensions.k8s.io": (unenforced.definition,),
 }
 

@@ -16,7 +16,7 @@ from harness.api.validation.names import parse_ip
 from harness.api.validation.services import addressing, is_headless, needs_health_check
 from harness.api.write import Write
 from harness.core.errors import ApiError
-from harness.model.frozen import Json, freeze
+from harness.model.frozen import EMPTY, Json, freeze
 from harness.model.objects import Object
 
 _NETWORK = IPv4Network("10.96.0.0/16")
@@ -40,6 +40,7 @@ def allocate(write: Write) -> Object | None:
         spec["clusterIPs"] = [spec["clusterIP"]]
     allocator = _Allocator(write)
     if spec["type"] != "ExternalName":
+        allocator.choose_families(spec, old)
         allocator.assign_address(spec, old)
     if _has_node_ports(spec):
         allocator.assign_ports(spec)
@@ -96,14 +97,17 @@ class _Allocator:
         self._holders = write.server.store.table("services").index(_holdings)
         self._own = _holdings(write.old) if write.old else []
 
-    def assign_address(self, spec: Spec, old: Json | None) -> None:
+    def choose_families(self, spec: Spec, old: Json | None) -> None:
         if causes := under("spec", addressing(spec)):
             raise self._refusal(*causes)
+        for index, address in enumerate(spec.get("clusterIPs", ()) if "ipFamilies" not in spec else ()):
+            if ":" in address:
+                raise self._refusal(
+                    invalid(f"spec.clusterIPs[{index}]", spec["clusterIPs"], "IPv6 is not configured on this cluster")
+                )
         is_unbacked = is_headless(spec) and "selector" not in spec
         policy = spec.setdefault("ipFamilyPolicy", "RequireDualStack" if is_unbacked else "SingleStack")
-        families = spec.setdefault(
-            "ipFamilies", ["IPv6" if ":" in each else "IPv4" for each in spec.get("clusterIPs", [""])]
-        )
+        families = spec.setdefault("ipFamilies", [*(old or EMPTY).get("ipFamilies", ["IPv4"])])
         if old and policy == "SingleStack" and families == old.get("ipFamilies"):
             del families[1:]
         if old and policy != "SingleStack" and len(families) < len(old.get("ipFamilies", ())):
@@ -113,6 +117,8 @@ class _Allocator:
             raise self._refusal(*causes)
         if is_unbacked and policy != "SingleStack" and len(families) == 1:
             families.append("IPv6" if families == ["IPv4"] else "IPv4")
+
+    def assign_address(self, spec: Spec, old: Json | None) -> None:
         if "clusterIP" not in spec:
             spec["clusterIP"] = self._first_free(str(_NETWORK[host]) for host in self._scan(_DYNAMIC_HOSTS))
             spec["clusterIPs"] = [spec["clusterIP"]]
@@ -123,7 +129,10 @@ class _Allocator:
         by_port: dict[int, int] = {}
         for index, port in enumerate(spec.get("ports", ())):
             if "nodePort" in port:
-                self._claim_port(f"spec.ports[{index}].nodePort", port["nodePort"])
+                is_repeated = any(number == port["nodePort"] for key, number in by_port.items() if key != port["port"])
+                self._claim_port(
+                    f"spec.ports[{index}].nodePort", port["nodePort"], is_repeated and self._write.old is None
+                )
                 by_port.setdefault(port["port"], port["nodePort"])
         for port in spec.get("ports", ()) if spec.get("allocateLoadBalancerNodePorts", True) else ():
             if "nodePort" not in port:  # The protocols of one port share a node port.
@@ -136,18 +145,18 @@ class _Allocator:
     def _claim_address(self, text: str) -> None:
         address = parse_ip(text)
         if address is None or address not in _NETWORK or address in (_NETWORK[0], _NETWORK[-1]):
-            fault = f"the provided IP ({text}) is not in the valid range. The range of valid IPs is {_NETWORK}"
-        elif self._holders[text]:
+            fault = "the provided network does not match the current range"
+        elif self._holders[text] or (address == _NETWORK[1] and self._write.new.name != "kubernetes"):
             fault = "provided IP is already allocated"
         else:
             return
         raise self._refusal(invalid("spec.clusterIPs", [text], f"failed to allocate IP {text}: {fault}"))
 
-    def _claim_port(self, field: str, number: int) -> None:
+    def _claim_port(self, field: str, number: int, is_repeated: bool = False) -> None:
         if number not in _NODE_PORTS:
             valid = f"The range of valid ports is {_NODE_PORTS[0]}-{_NODE_PORTS[-1]}"
             raise self._refusal(invalid(field, number, f"provided port is not in the valid range. {valid}"))
-        if self._holders[number] and number not in self._own:
+        if is_repeated or (self._holders[number] and number not in self._own):
             raise self._refusal(invalid(field, number, "provided port is already allocated"))
 
     def _free_port(self, spec: Spec) -> Any:

@@ -18,6 +18,11 @@ def admission_policy(write: Write) -> None:
     _warn(write, "admission policies", "admission policies are not evaluated")
 
 
+def api_service(write: Write) -> None:
+    if "service" in write.new["spec"]:
+        _warn(write, "aggregated APIs", "requests for its group are not passed on to its service")
+
+
 def pod_security(write: Write) -> None:
     if write.new.labels.get("pod-security.kubernetes.io/enforce", "privileged") != "privileged":
         _warn(write, "pod security", "its pod security level is not enforced")

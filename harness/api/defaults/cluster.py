@@ -95,4 +95,5 @@ DEFAULTS: Defaults = {
     "apiextensions.v1.CustomResourceDefinition": (_stored_versions,),
     "apiextensions.v1.CustomResourceDefinitionSpec": ({"conversion": FrozenDict(strategy="None")}, _definition_names),
     "apiextensions.v1.ServiceReference": ({"port": 443},),
+    "apiregistration.v1.ServiceReference": ({"port": 443},),
 }

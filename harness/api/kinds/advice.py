@@ -11,6 +11,14 @@ from harness.model.frozen import EMPTY, Json, derived, dig
 from harness.model.objects import Object
 
 _NO_SELECTOR = "a null labelSelector results in matching no pod"
+_RETIRED_VOLUMES = {
+    "glusterfs": (25, 26),
+    "cephfs": (28, 31),
+    "rbd": (28, 31),
+    "flocker": (22, 25),
+    "quobyte": (22, 25),
+    "scaleIO": (16, 22),
+}
 _OLD_NODE_LABELS = {
     "beta.kubernetes.io/arch": 'deprecated since v1.14; use "kubernetes.io/arch" instead',
     "beta.kubernetes.io/os": 'deprecated since v1.14; use "kubernetes.io/os" instead',
@@ -41,6 +49,11 @@ def service(new: Object, old: Object | None) -> Iterator[str]:
         yield 'spec.externalIPs is ignored when spec.type is "ExternalName"'
     if spec["type"] != "ExternalName" and "externalName" in spec:
         yield 'spec.externalName is ignored when spec.type is not "ExternalName"'
+
+
+def claim(new: Object, old: Object | None) -> Iterator[str]:
+    if (key := "volume.beta.kubernetes.io/storage-class") in new.annotations:
+        yield f'metadata.annotations[{key}]: deprecated since v1.8; use "storageClassName" attribute instead'
 
 
 def ingress(new: Object, old: Object | None) -> Iterator[str]:
@@ -85,6 +98,13 @@ def _spread(constraints: list[Json]) -> list[str]:
     ]
 
 
+def _volumes(volumes: list[Json]) -> Iterator[str]:
+    for index, volume in enumerate(volumes):
+        for key in filter(_RETIRED_VOLUMES.__contains__, volume):
+            deprecated, removed = _RETIRED_VOLUMES[key]
+            yield f"[{index}].{key}: deprecated in v1.{deprecated}, non-functional in v1.{removed}+"
+
+
 def _pull_secrets(secrets: list[Json]) -> list[str]:
     return [f'[{index}].name: invalid empty name ""' for index, secret in enumerate(secrets) if not secret]
 
@@ -102,6 +122,7 @@ _SPEC_PARTS: dict[str, Callable[[Any], Iterable[str]]] = {
     "nodeSelector": _node_selector,
     "topologySpreadConstraints": _spread,
     "affinity": _affinity,
+    "volumes": _volumes,
     "imagePullSecrets": _pull_secrets,
 }
 

@@ -108,7 +108,8 @@ class Kind:
 
     @cached_property
     def _empty_status(self) -> Any:
-        return None if self.is_custom else decode(self.schema, {"status": {}})[0]["status"]
+        """A custom resource has none, unless its schema gives a default."""
+        return self.decode({}, None)[0].get("status")
 
     def decode(self, raw: Json, old: Object | None) -> tuple[Object, list[UnknownField]]:
         """The object with its types checked and its defaults set, and the paths of the unknown fields it lost."""

@@ -174,6 +174,19 @@ def csi_driver(new: Object, old: Object | None) -> Object:
     return with_metadata(new, generation=old["metadata"].get("generation", 0) + 1)
 
 
+def api_service(new: Object, old: Object | None) -> Object:
+    if old is not None or "service" in new["spec"]:
+        return new
+    available = {
+        "type": "Available",
+        "status": "True",
+        "lastTransitionTime": new["metadata"]["creationTimestamp"],
+        "reason": "Local",
+        "message": "Local APIServices are always available",
+    }
+    return replace(new, status={"conditions": [available]})
+
+
 def definition(new: Object, old: Object | None) -> Object:
     """Every version that ever was the storage version is listed."""
     stored = old["status"].get("storedVersions", []) if old else []

@@ -18,6 +18,7 @@ from harness.api.validation import (
     webhooks,
     workloads,
 )
+from harness.api.validation.api_services import API_SERVICE
 from harness.api.validation.definitions import DEFINITION
 
 
@@ -167,6 +168,7 @@ BUILT_IN = (
         ("pvc",),
         subresources=_STATUS,
         on_write=preparation.claim,
+        warns=advice.claim,
         returns_deleted=True,
     ),
     Kind("v1", "PodTemplate", "podtemplates", workloads.POD_TEMPLATE, has_generation=True, returns_deleted=True),
@@ -298,6 +300,16 @@ BUILT_IN = (
     ),
     _Admission(
         "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", webhooks.ADMISSION_POLICY_BINDING
+    ),
+    _Extension(
+        "apiregistration.k8s.io/v1",
+        "APIService",
+        "apiservices",
+        API_SERVICE,
+        subresources=_STATUS,
+        has_generation=False,
+        status_may_not_change=None,
+        on_write=preparation.api_service,
     ),
     _Extension(
         "apiextensions.k8s.io/v1",

@@ -30,11 +30,12 @@ _NEW: Any = object()
 """Stands for the old value where there is none."""
 
 
+_api_version = holds(
+    lambda text: isinstance(text, str) and text and text.count("/") < 2, "must be a version, with or without a group"
+)
 _embedded = struct(
-    apiVersion=required(
-        holds(lambda text: not isinstance(text, str) or text.count("/") < 2, "unexpected GroupVersion string")
-    ),
-    kind=required(lambda text: kind_name(text) if isinstance(text, str) else ()),
+    apiVersion=required(_api_version, empty_is_absent=False),
+    kind=required(lambda text: kind_name(text) if isinstance(text, str) else (), empty_is_absent=False),
     metadata=struct(common_metadata, name=path_segment, generateName=path_segment),
 )
 

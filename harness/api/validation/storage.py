@@ -12,7 +12,6 @@ from harness.api.validation.checks import (
     each_unindexed,
     entries,
     even_if_absent,
-    every,
     immutable,
     not_negative,
     one_member,
@@ -237,7 +236,7 @@ def _attachment_source(source: Json) -> Causes:
             )
         ]
     return struct(
-        persistentVolumeName=every(required().check, dns_subdomain),
+        persistentVolumeName=required().check,
         inlineVolumeSpec=struct(accessModes=required(), csi=required()),
     )(source)
 
@@ -245,5 +244,5 @@ def _attachment_source(source: Json) -> Causes:
 ATTACHMENT = Rules(
     struct(spec=struct(attacher=required(), source=_attachment_source, nodeName=dns_subdomain)),
     immutable("spec"),
-    struct(spec=struct(attacher=driver_name)),
+    struct(spec=struct(attacher=driver_name, source=struct(persistentVolumeName=dns_subdomain))),
 )

@@ -73,6 +73,7 @@ given:
                         properties: {name: {type: string}, weight: {type: integer, default: 5, minimum: 0}}
                 status:
                   type: object
+                  default: {phase: Down}
                   properties: {replicas: {type: integer}, phase: {type: string, enum: [Up, Down]}}
 
 fragments:
@@ -363,6 +364,10 @@ seeds:
     apiVersion: admissionregistration.k8s.io/v1
     kind: ValidatingAdmissionPolicyBinding
     spec: {policyName: absent, validationActions: [Deny]}
+  api-service:
+    apiVersion: apiregistration.k8s.io/v1
+    kind: APIService
+    spec: {version: v1, groupPriorityMinimum: 100, versionPriority: 10}
   definition:
     apiVersion: apiextensions.k8s.io/v1
     kind: CustomResourceDefinition
