@@ -7,6 +7,7 @@ from functools import partial
 
 from harness.core.action import Action
 from harness.core.errors import Failure, PluginError
+from harness.core.loop import Task
 from harness.core.reactors import Answer
 from harness.core.status import SUCCESS, Code, Status
 from harness.model.objects import Object
@@ -24,14 +25,17 @@ OnFailure = Callable[["Binding", str, Status], object]
 class Binding:
     """The pod counts on its node from the start. Whatever goes wrong, that is undone."""
 
-    __slots__ = ("_cache", "_node", "_on_failure", "attempt", "has_waited")
+    __slots__ = ("_cache", "_node", "_on_failure", "_resume", "attempt", "has_waited")
 
-    def __init__(self, attempt: Attempt, cache: Cache, node: NodeInfo, on_failure: OnFailure) -> None:
+    def __init__(
+        self, attempt: Attempt, cache: Cache, node: NodeInfo, on_failure: OnFailure, resume: Callable[[Task], object]
+    ) -> None:
         self.attempt = attempt
         self.has_waited = False
         self._cache = cache
         self._node = node
         self._on_failure = on_failure
+        self._resume = resume
 
     def start(self) -> None:
         __tracebackhide__ = True
@@ -97,11 +101,11 @@ class Binding:
             del handle._waiting[pod.key]
             action.conclude(status, plugin)
             if status.ok:
-                handle.api.loop.call_soon(partial(self._proceed, _VOTES[_VOTES.index(method) + 1 :]))
+                self._resume(partial(self._proceed, _VOTES[_VOTES.index(method) + 1 :]))
             else:
                 is_error = method == "pre_bind" and plugin
                 verdict = Status.error(plugin_error(method, plugin, status)) if is_error else status
-                handle.api.loop.call_soon(partial(self._fail, plugin, verdict))
+                self._resume(partial(self._fail, plugin, verdict))
 
         longest = LONGEST_PERMIT if method == "permit" else math.inf
         timeouts = {plugin: replace(wish, timeout=min(wish.timeout, longest)) for plugin, wish in wishes}

@@ -149,7 +149,10 @@ class Filtering:
             rows = np.flatnonzero(left).tolist()
             return self._grouped(hook.name, ((row, self._ask_about(hook, nodes[row])) for row in rows))
         try:
-            return [_checked(hook, refusal, len(nodes)) for refusal in hook.call(self._pod, nodes) or ()]
+            given = hook.call(self._pod, nodes)
+            if isinstance(given, np.ndarray) or not isinstance(given, Iterable):
+                given = [] if given is None else [given]
+            return [_checked(hook, refusal, len(nodes)) for refusal in given]
         except Failure as failure:
             raise plugin_error("filter", hook.name, failure) from None
 

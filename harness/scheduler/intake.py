@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Iterable
 from harness.api import Api
 from harness.model.frozen import EMPTY, Json
 from harness.model.objects import Key, Object, key_of
-from harness.model.pods import is_active
+from harness.model.pods import is_active, priority
+from harness.scheduler.changes import departure, ends_nomination, node_changes, overlooked_pod_changes, pod_changes
 from harness.scheduler.config.configuration import DEFAULT_SCHEDULER
 from harness.scheduler.framework.cues import Change
-from harness.scheduler.parking import node_changes, pod_changes
 from harness.scheduler.queue import Entry, Queue
 
 _STORAGE_KINDS = (
@@ -59,6 +59,9 @@ class Intake:
         is_own = entry is not None and entry is self.trying
         if queue.parking.refusers or (queue.missed is not None and not is_own):
             queue.announce(pod_changes(old, new), is_own=is_own)
+            queue.announce_late(overlooked_pod_changes(old, new))
+            if old is not None and ends_nomination(old, new):
+                self._release_nomination(old)
         if new is not None and (new["spec"].get("nodeName") or not self._is_ours(new)):
             new = None
         if entry is not None and (new is None or new.uid != entry.pod.uid):
@@ -69,6 +72,12 @@ class Intake:
             queue.add(key, new)
         elif new is not None and entry is not None:
             self._on_edit(entry, new)
+
+    def _release_nomination(self, pod: Object) -> None:
+        """The room was only ever held against pods of no higher priority."""
+        queue = self._queue
+        keys = [key for change in departure(pod) for key in queue.parking.helped_by(*change)]
+        queue.wake([key for key in keys if priority(queue.entries[key].pod) <= priority(pod)])
 
     def _is_ours(self, pod: Object) -> bool:
         return scheduler_name(pod) in self._profiles and is_active(pod)

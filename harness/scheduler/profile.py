@@ -69,7 +69,8 @@ class Profile:
         extras = [(Mention(name, entry.weight), entry.is_default) for name, entry in installed.items()]
         defaults = _DEFAULTS + [mention for mention, is_default in extras if is_default]
         others = [mention for mention, is_default in extras if not is_default]
-        for point, mentions in lay_out(config, defaults, others, self._points_of).items():
+        self.layout = lay_out(config, defaults, others, self._points_of)
+        for point, mentions in self.layout.items():
             for mention in mentions:
                 self._add_hooks(point, mention)
         self._let_installed_plugins_lead({mention.name for mention in others})

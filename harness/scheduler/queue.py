@@ -18,15 +18,20 @@ from harness.scheduler.framework import PodInfo
 from harness.scheduler.framework.cues import Change, Cue
 from harness.scheduler.parking import Parking
 
+SWEEP_SECONDS = 300
+"""How long the real scheduler leaves a pod parked when no event wakes it."""
+
 
 class Entry:
     """One pod, from its creation until it is bound or gone."""
 
-    __slots__ = ("failures", "is_stale", "key", "not_before", "pod", "timer")
+    __slots__ = ("failures", "is_stale", "key", "not_before", "place", "pod", "timer")
 
-    def __init__(self, key: Key, pod: Object) -> None:
+    def __init__(self, key: Key, pod: Object, place: int) -> None:
         self.key = key
         self.pod = pod
+        self.place = place
+        """Among pods of equal rank. Each failure sends it to the back."""
         self.failures = 0
         self.not_before = 0
         """When its backoff ends, in the clock's microseconds."""
@@ -53,7 +58,7 @@ class Queue:
         return len(self.arrivals) + len(self._ready)
 
     def add(self, key: Key, pod: Object) -> None:
-        self.entries[key] = entry = Entry(key, pod)
+        self.entries[key] = entry = Entry(key, pod, next(self._sequence))
         self.arrive(entry)
 
     def remove(self, key: Key) -> None:
@@ -69,14 +74,16 @@ class Queue:
 
     def arrive(self, entry: Entry) -> None:
         if self.holds(entry):
-            entry.timer = None
+            if entry.timer is not None:
+                entry.timer.cancel()
+                entry.timer = None
             self.arrivals[entry.key] = entry
             self._on_arrival()
 
     def push(self, entry: Entry, pod: PodInfo, rank: Any) -> None:
         """A refused pod whose backoff has not ended goes behind all others: an idle scheduler takes it early."""
         is_early = entry.not_before > self._loop.clock.micros
-        heapq.heappush(self._ready, (is_early, rank, next(self._sequence), entry, pod))
+        heapq.heappush(self._ready, (is_early, rank, entry.place, entry, pod))
 
     def pop(self) -> tuple[Entry, PodInfo] | None:
         while self._ready:
@@ -88,6 +95,7 @@ class Queue:
 
     def count_failure(self, entry: Entry) -> float:
         entry.failures += 1
+        entry.place = next(self._sequence)
         delay = self._backoff.delay(entry.failures)
         entry.not_before = self._loop.clock.micros + round(delay * MICROS)
         return delay
@@ -108,6 +116,13 @@ class Queue:
             if key in self.parking.refusers:
                 self.parking.remove(key)
                 self.arrive(self.entries[key])
+
+    def announce_late(self, changes: Iterable[tuple[Change, Object | None]]) -> None:
+        """Wake whom these may help when the real scheduler's sweep would, unless something else does before."""
+        for change in changes:
+            for entry in map(self.entries.__getitem__, self.parking.helped_by(*change)):
+                if entry.timer is None:
+                    entry.timer = self._loop.call_later(SWEEP_SECONDS, partial(self.wake, [entry.key]))
 
     def announce(self, changes: Iterable[tuple[Change, Object | None]], *, is_own: bool = False) -> None:
         """Wake whom these may help. `is_own` says that they are changes of the pod that is being tried."""

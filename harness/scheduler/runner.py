@@ -1,15 +1,18 @@
 """`Runner`: takes pods from the queue, tries each, and files those that fail."""
 
+from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import partial
 
 from harness.core.errors import Failure
+from harness.core.loop import Task
 from harness.core.status import Code, Status
 from harness.model.objects import Key
 from harness.scheduler.attempt import Attempt
 from harness.scheduler.binding import Binding
 from harness.scheduler.cache.cache import Cache, nominated_node
+from harness.scheduler.changes import departure
 from harness.scheduler.config.configuration import Configuration
 from harness.scheduler.cycle import Outcome, decide
 from harness.scheduler.framework import Handle, PodInfo
@@ -31,6 +34,7 @@ class Runner:
         self._loop = handle.api.loop
         self._random = handle.api.runtime.random("scheduler")
         self._has_turn = False
+        self._resumed: deque[Task] = deque()
         self._queue = Queue(self._loop, config.backoff, self._ask_for_turn)
         self.intake = Intake(handle.api, self._queue, [own.name for own in config.profiles], self._withdraw)
 
@@ -39,12 +43,19 @@ class Runner:
             self._has_turn = True
             self._loop.call_soon(self._take_turn)
 
+    def _resume(self, rest: Task) -> None:
+        """A pod's wait has ended. It is bound, or gives up its node, before the next pod is tried."""
+        self._resumed.append(rest)
+        self._ask_for_turn()
+
     def _take_turn(self) -> None:
         """A turn is bounded, so that the loop can tell pods that wake each other for ever from a long queue."""
         __tracebackhide__ = True
         queue = self._queue
         try:
-            for _ in range(len(queue)):
+            for _ in range(len(queue) or 1):
+                while self._resumed:
+                    self._resumed.popleft()()
                 if queue.arrivals:
                     self._admit_arrivals()
                 if (popped := queue.pop()) is None:
@@ -52,7 +63,7 @@ class Runner:
                 self._with_pod(self._try, *popped)
         finally:
             self._has_turn = False
-            if len(queue):
+            if len(queue) or self._resumed:
                 self._ask_for_turn()
 
     def _admit_arrivals(self) -> None:
@@ -84,7 +95,7 @@ class Runner:
             if status.code is Code.ERROR:
                 self._queue.back_off(entry)
             else:
-                self._park(entry, attempt, [plugin], spent)
+                self._park(entry, [plugin], list(_cues(attempt, [plugin], had_node=False)), spent)
             return
         self._queue.push(entry, attempt.pod, attempt.profile.hooks["queue_sort"][0].call(attempt.pod))
 
@@ -107,13 +118,13 @@ class Runner:
         elif self._queue.holds(entry):
             scores, nodes = outcome.scores, cache.table
             row = scores.choose(nodes, self._random) if scores else int(outcome.diagnosis.feasible.argmax())
-            Binding(attempt, cache, nodes.rows[row], partial(self._on_unbound, entry, spent)).start()
+            Binding(attempt, cache, nodes.rows[row], partial(self._on_unbound, entry, spent), self._resume).start()
 
     def _on_unbound(self, entry: Entry, spent: int, binding: Binding, plugin: str, status: Status) -> None:
         __tracebackhide__ = True
         attempt = binding.attempt
         if binding.has_waited:  # Otherwise nobody has seen the pod on its node.
-            self._queue.announce([(Change.ROOM_FREED, attempt.pod.object), (Change.POD_LEFT, attempt.pod.object)])
+            self._queue.announce(departure(attempt.pod.object))
             for listener in self._handle.on_release:
                 listener()
         if status.code is Code.ERROR:
@@ -148,13 +159,11 @@ class Runner:
             self._queue.back_off(entry)  # Parked, it would never say why it is Pending.
             return
         self._queue.count_failure(entry)
-        self._park(entry, attempt, plugins, spent, had_node=had_node)
+        # The real scheduler tries every refused pod again when taints change, whichever plugin refused it.
+        self._park(entry, plugins, [Cue(Change.NODE_TAINTS), *_cues(attempt, plugins, had_node=had_node)], spent)
 
-    def _park(
-        self, entry: Entry, attempt: Attempt, plugins: Collection[str], spent: int, *, had_node: bool = False
-    ) -> None:
+    def _park(self, entry: Entry, plugins: Collection[str], cues: Collection[Cue], spent: int) -> None:
         self.intake.watch_the_rest()
-        cues = list(_cues(attempt, plugins, had_node))
         if self._spent_reactors() != spent and Cue(Change.REACTORS) in cues:
             entry.is_stale = True
         self._queue.park(entry, plugins, cues)
@@ -176,7 +185,7 @@ def _held_node(entry: Entry, outcome: Outcome) -> str | None:
     return nominated_node(entry.pod) if NOT_ELIGIBLE in (outcome.message or "") else None
 
 
-def _cues(attempt: Attempt, plugins: Collection[str], had_node: bool) -> Iterator[Cue]:
+def _cues(attempt: Attempt, plugins: Collection[str], *, had_node: bool) -> Iterator[Cue]:
     if not plugins:
         yield Cue(Change.NODE_ADDED)
     for name in plugins:

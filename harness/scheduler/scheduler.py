@@ -8,6 +8,7 @@ from harness.model.objects import Key, Object, full_name
 from harness.scheduler.attempt import ACTOR
 from harness.scheduler.cache.cache import Cache
 from harness.scheduler.config.configuration import Configuration, parse_configuration
+from harness.scheduler.config.doubts import doubts
 from harness.scheduler.decision import Decision
 from harness.scheduler.explain import explain
 from harness.scheduler.framework import Handle, SchedulerPlugin
@@ -69,6 +70,10 @@ class Scheduler:
         if not self._profiles:
             configs = self.configuration.profiles
             self._profiles = {config.name: Profile(config, self._installed, self.handle) for config in configs}
+            known = [*BUILT_IN, *self._installed, *(chain.name for chain in self.handle.api.reactors.chains)]
+            for profile in self._profiles.values():
+                for doubt in doubts(profile.config, profile.layout, known):
+                    self.handle.api.runtime.warn_once(doubt, doubt)
         return self._profiles[name]
 
     def _wake(self, refused_by: str | None, keys: Iterable[Key] | None) -> None:

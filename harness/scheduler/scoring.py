@@ -1,7 +1,6 @@
 """The points `pre_score` and `score`: how good each feasible node is."""
 
 from collections.abc import Callable, Iterator, Sequence
-from numbers import Integral
 from random import Random
 from typing import Any, Generic, TypeVar, overload
 
@@ -147,7 +146,7 @@ def _all_at_once(attempt: Attempt, hook: Hook, nodes: NodeTable, feasible: Mask)
 
 def _checked(hook: Hook, value: Any) -> int:
     __tracebackhide__ = True
-    if not (type(value) is int or (isinstance(value, Integral) and type(value) is not bool)) or not 0 <= value <= 100:
+    if isinstance(value, bool) or not isinstance(value, (int, np.integer)) or not 0 <= value <= 100:
         raise hook.senseless(value, "an int from 0 to 100, after normalize_score if there is one")
     return int(value)
 

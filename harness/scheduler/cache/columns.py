@@ -24,7 +24,7 @@ def percent(part: Column, whole: Column) -> Column:
     if part.dtype == object:
         return (part // whole).astype(float)
     part /= whole
-    return np.floor(part, out=part)  # type: ignore[no-any-return]
+    return np.floor(part, out=part)
 
 
 class Resource:

@@ -24,7 +24,7 @@ class BuiltIn(SchedulerPlugin):
         return None
 
     def cues(self, pod: PodInfo) -> Iterable[Cue]:
-        """What may help a pod that this plugin refused. A change of the pod itself always may."""
+        """What may help a pod that this plugin refused. A change of the pod itself, or of taints, always may."""
         return ()
 
 

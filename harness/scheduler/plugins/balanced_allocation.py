@@ -32,22 +32,24 @@ class NodeResourcesBalancedAllocation(BuiltIn):
         # The same operations in the same order as upstream, since the result is cut off and not rounded.
         np.subtract(1, deviation, out=deviation)
         deviation *= 100
-        return np.floor(deviation, out=deviation)  # type: ignore[no-any-return]
+        return np.floor(deviation, out=deviation)
 
 
 def _share(resource: Resource, request: int) -> Column:
     used = resource.requested + request
     np.minimum(used, resource.allocatable, out=used)
     if used.dtype == object:
-        return used.astype(float) / resource.divisor.astype(float)  # type: ignore[no-any-return]
-    used /= resource.divisor
+        used = used.astype(float)
+        used /= resource.divisor.astype(float)
+    else:
+        used /= resource.divisor
     return used
 
 
 def _half_the_gap(first: Column, second: Column) -> Column:
     gap = np.abs(np.subtract(first, second, out=first), out=first)
     gap *= 0.5
-    return gap  # type: ignore[no-any-return]
+    return gap
 
 
 def _deviation(shares: Sequence[Column], present: Sequence[Mask]) -> Column:
@@ -57,4 +59,5 @@ def _deviation(shares: Sequence[Column], present: Sequence[Mask]) -> Column:
     mean = values.sum(axis=0) / np.maximum(count, 1)
     several = np.sqrt((has * (values - mean) ** 2).sum(axis=0) / np.maximum(count, 1))
     two = _half_the_gap(values.max(axis=0), np.where(has, values, 1).min(axis=0))
-    return np.where(count > 2, several, two * (count == 2))
+    deviation: Column = np.where(count > 2, several, two * (count == 2))
+    return deviation

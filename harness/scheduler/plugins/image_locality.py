@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from harness.scheduler.cache.columns import percent
 from harness.scheduler.framework import Column, Mask, NodeTable, PodInfo
 from harness.scheduler.framework.builtin import BuiltIn
 
@@ -39,7 +40,7 @@ def _scores(images: tuple[str, ...], holders: Holders, total: int) -> Column:
         if sizes := holders.get(image):
             present[list(sizes)] += np.floor(np.array(list(sizes.values()), float) * (len(sizes) / total))
     most = _MOST_PER_CONTAINER * len(images)
-    return np.floor(100 * (present.clip(_LEAST, most) - _LEAST) / (most - _LEAST))
+    return percent(present.clip(_LEAST, most) - _LEAST, np.array(most - _LEAST))
 
 
 def _tagged(image: str) -> str:

@@ -47,9 +47,8 @@ class InterPodAffinity(BuiltIn):
         refusals: list[Refusal] = []
         if attractions := [term for term in pod.terms if term.rule is Rule.ATTRACTS]:
             refusals.append((~self._near(pod, attractions, nodes), _NOT_NEAR))
-        for term in pod.terms:
-            if term.rule is Rule.REPELS:
-                refusals.append((_in_domain(self._query(term), term.topology_key, nodes) > 0, _TOO_NEAR))
+        repulsions = [term for term in pod.terms if term.rule is Rule.REPELS]
+        refusals += [(_in_domain(self._query(term), term.topology_key, nodes) > 0, _TOO_NEAR) for term in repulsions]
         refusals += [(owners > 0, _UNWELCOME) for owners in self._repelling_owners(pod, nodes)]
         return first_only(refusals)
 

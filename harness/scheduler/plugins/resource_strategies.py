@@ -68,7 +68,7 @@ class Strategy:
         total /= weights if isinstance(weights, int) else np.maximum(weights, 1)
         if self.type == _RATIO:
             total += 0.5
-        return np.floor(total, out=total)  # type: ignore[no-any-return]
+        return np.floor(total, out=total)
 
     def _score_one(self, resource: Resource, request: int) -> Column:
         used = resource.scored + request

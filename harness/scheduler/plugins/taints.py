@@ -27,7 +27,7 @@ class NodeUnschedulable(BuiltIn):
         return [(cordoned, _CORDONED)]
 
     def cues(self, pod: PodInfo) -> Iterable[Cue]:
-        return [Cue(change, test=_is_open) for change in (Change.NODE_ADDED, Change.NODE_SPEC)]
+        return [Cue(Change.NODE_ADDED, test=_is_open)]
 
 
 class TaintToleration(BuiltIn):
@@ -43,8 +43,7 @@ class TaintToleration(BuiltIn):
         return 100 if counts is None else 100 - share_of_highest(counts, feasible)
 
     def cues(self, pod: PodInfo) -> Iterable[Cue]:
-        shape = _shape(tolerations_of(pod.object))
-        return [Cue(change, test=_is_tolerated, about=shape) for change in (Change.NODE_ADDED, Change.NODE_SPEC)]
+        return [Cue(Change.NODE_ADDED, test=_is_tolerated, about=_shape(tolerations_of(pod.object)))]
 
 
 def count_untolerated(pod: PodInfo, nodes: NodeTable, effects: tuple[str, ...]) -> Column | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.model.objects import Object
 from harness.model.taints import HARD_EFFECTS
-from harness.scheduler.cache.columns import Partition
+from harness.scheduler.cache.columns import Partition, percent
 from harness.scheduler.cache.tallies import PodQuery
 from harness.scheduler.framework import Column, Mask, NodeTable, PodInfo, Refusal, Status
 from harness.scheduler.framework.builtin import BuiltIn, first_only
@@ -57,10 +57,10 @@ class PodTopologySpread(BuiltIn):
         highest = values.max(initial=0)
         if highest == 0:
             return scored * 100.0
-        return np.floor((highest + values.min() - raw) * 100 / highest) * scored  # type: ignore[no-any-return]
+        return percent((highest + values.min() - raw) * scored, highest)
 
     def cues(self, pod: PodInfo) -> Iterator[Cue]:
-        yield from map(Cue, (Change.NODE_ADDED, Change.NODE_REMOVED, Change.NODE_LABELS, Change.NODE_SPEC))
+        yield from map(Cue, (Change.NODE_ADDED, Change.NODE_REMOVED, Change.NODE_LABELS))
         for constraint in self._constraints.find(pod, hard=True):
             for change in (Change.POD_PLACED, Change.POD_LEFT):
                 yield Cue(change, constraint.selector, _is_in, pod.namespace)
@@ -110,7 +110,7 @@ def _too_skewed(pod: PodInfo, constraint: Constraint, nodes: NodeTable, included
     change = nodes.change_in(PodQuery(constraint.selector, frozenset(pod.key[:1])).matches)
     own = totals.take(domains.ids) + (change if included is None else change * included)
     lowest = 0 if is_short else _lowest_elsewhere(totals, eligible, domains)
-    return own > lowest + allowance  # type: ignore[no-any-return]
+    return own > lowest + allowance
 
 
 def _lowest_elsewhere(totals: Column, eligible: Column, domains: Partition) -> Column:

@@ -148,7 +148,8 @@ class VolumeBinding(VolumePlugin):
             if claim is None:
                 return Status.error(f'binding volumes: failed to check binding: could not find "{chosen.name}"')
             if volume is None and claim.annotations.get(SELECTED_NODE) != plan.node.name:
-                return Status.error(f'binding volumes: provisioning failed for PVC "{claim.name}"')
+                what = "provisioning failed" if claim.annotations else "selectedNode annotation reset"
+                return Status.error(f'binding volumes: {what} for PVC "{claim.name}"')
             bound = self.api.find("PersistentVolume", volume_name(claim))
             if not node_selector_matches(dig(bound, ("spec", "nodeAffinity", "required")), plan.node.object):
                 why = f'pv "{volume_name(claim)}" node affinity doesn\'t match node "{plan.node.name}"'

@@ -59,7 +59,7 @@ class NodeVolumeLimits(VolumePlugin):
         return limits
 
     def _in_use(self, node: NodeInfo, driver: str) -> tuple[set[Volume], set[Volume]]:
-        """The driver's volumes that the node's pods use, and those that are attached, maybe still for a pod that left."""
+        """The driver's volumes that the node's pods use, and those that are attached, maybe for a pod that left."""
         used = {volume for pod in node.pods for volume in self._volumes(pod) if volume[0] == driver}
         attached = set()
         for attachment in self.api.index("VolumeAttachment", _by_node_and_driver)[node.name, driver]:

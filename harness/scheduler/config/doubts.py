@@ -1,0 +1,27 @@
+"""What upstream accepts in a configuration, but its author can hardly have meant."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from harness.core.errors import suggestion
+from harness.scheduler.config.configuration import Mention, ProfileConfig
+
+_TOPOLOGY = ("PodTopologySpread", "InterPodAffinity")
+_NEED_PREPARATION = {
+    ("preFilter", "filter"): ("NodePorts", "NodeResourcesFit", "VolumeRestrictions", "VolumeBinding", *_TOPOLOGY),
+    ("preScore", "score"): ("TaintToleration", *_TOPOLOGY),
+}
+
+
+def doubts(profile: ProfileConfig, layout: Mapping[str, Sequence[Mention]], known: Collection[str]) -> Iterator[str]:
+    if not profile.plugins and not profile.args:
+        return
+    for (before, point), needy in _NEED_PREPARATION.items():
+        prepared = [entry.name for entry in layout[before]]
+        if names := [entry.name for entry in layout[point] if entry.name in needy and entry.name not in prepared]:
+            yield (
+                f"{profile.where}: each of {', '.join(names)} runs at {point} without its {before}; that works here, "
+                "but fails every attempt of the real scheduler"
+            )
+    for name in [*(name for plugins in profile.plugins.values() for name in plugins.disabled), *profile.args]:
+        if name not in known and (hint := suggestion(name, known)):
+            yield f'{profile.where}: there is no plugin "{name}", so its settings have no effect{hint}'

@@ -1,0 +1,1 @@
+"""Recorders of what the real kube-scheduler does."""
