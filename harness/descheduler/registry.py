@@ -33,7 +33,7 @@ class Entry:
         own_name = getattr(plugin, "name", None)
         name = name or (own_name if isinstance(own_name, str) else "") or plugin_class.__name__
         # Profiles overwrite `args`, and the instance may have served another cluster before this one.
-        own_args = plugin.args if isinstance(plugin, type) else vars(plugin).setdefault("_own_args", plugin.args)
+        own_args = None if isinstance(plugin, type) else vars(plugin).setdefault("_own_args", plugin.args)
         entry = cls(name, plugin, own_args)
         if not entry.points:
             raise TypeError(f'the plugin "{name}" has none of the methods {", ".join(METHODS.values())}')

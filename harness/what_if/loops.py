@@ -44,7 +44,9 @@ def fruitless_streaks(
         for own in _grouped(trips, lambda trip: trip.workload).values()
         for trip in _fruitless(own, newcomers, picked_uids)
     }
-    for by_strategy in _grouped(trips, lambda trip: trip.eviction.strategy).values():
+    # A Pending replacement is neither gain nor proof of none: in a full cluster, the next eviction makes its room.
+    decided = [trip for trip in trips if trip.replacement is None or node_name(newcomers[trip.replacement])]
+    for by_strategy in _grouped(decided, lambda trip: trip.eviction.strategy).values():
         # Under a limit, the workloads of a strategy that gains nothing may take turns, and so each be evicted seldom.
         is_stalled = len(_streak(by_strategy, fruitless)) >= needed
         for own in _grouped(by_strategy, lambda trip: trip.workload).values():

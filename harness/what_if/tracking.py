@@ -29,12 +29,13 @@ class Tracker:
     def __init__(self, api: Api) -> None:
         self.trips: list[Trip] = []
         self.newcomers: dict[str, Object] = {}
-        """By uid, the latest version of each pod that was created in the copy."""
+        """By uid, the latest version of each pod that was created in the copy, or was waiting for a node in it."""
         self._api = api
         self._leaving: set[str] = set()
         self._starting: set[str] = set()
         self._unscheduled: set[str] = set()
-        self._unclaimed: dict[Workload, list[str]] = {}
+        self._unclaimed: dict[Workload, dict[str, None]] = {}
+        self._claimed: set[str] = set()
         self._unreplaced: dict[Workload, list[Trip]] = {}
         self._is_live = False
         api.watch("Pod", self._on_pod)
@@ -86,18 +87,21 @@ class Tracker:
         if old is not None and (new is None or new.uid != old.uid):
             for waiting in (self._leaving, self._starting, self._unscheduled):
                 waiting.discard(old.uid)
-        if new is None or not self._is_live:
+        if new is None or (node_name(new) and not self._is_live) or (old is not None and new.uid not in self.newcomers):
             return
         uid = new.uid
-        if old is None:
-            self._unclaimed.setdefault(workload_of(self._api, new), []).append(uid)
-            self._unscheduled.add(uid)
-        elif uid not in self.newcomers:
-            return
         self.newcomers[uid] = new
-        if uid in self._unscheduled and (node_name(new) or not is_active(new)):
-            self._unscheduled.remove(uid)
+        is_created = old is None and self._is_live
+        has_arrived = bool(node_name(new)) and (old is None or not node_name(old))
+        # The room that an eviction makes may go to a sibling that has waited longer, which then is the replacement.
+        if (is_created or has_arrived) and uid not in self._claimed:
+            self._unclaimed.setdefault(workload_of(self._api, new), {})[uid] = None
+        if is_created:
+            self._unscheduled.add(uid)
+        if has_arrived:
             self._starting.add(uid)
+        if has_arrived or not is_active(new):
+            self._unscheduled.discard(uid)
         if is_ready(new) or not is_active(new):
             self._starting.discard(uid)
 
@@ -105,6 +109,7 @@ class Tracker:
         """Replicas are interchangeable. A new pod is put down to its namesake, else to one that left its node."""
         for workload, uids in self._unclaimed.items():
             trips, pods = self._unreplaced.pop(workload, []), [self.newcomers[uid] for uid in uids]
+            pods.sort(key=lambda pod: not node_name(pod))
             for trait in (lambda pod: pod.name, node_name, lambda pod: None):
                 by_trait: dict[object, list[Trip]] = {}
                 # Popped from the end: the latest cycle's first, and those in the order of their eviction.
@@ -114,6 +119,7 @@ class Tracker:
                 for pod in pods:
                     if alike := by_trait.get(trait(pod)):
                         alike.pop().replacement = pod.uid
+                        self._claimed.add(pod.uid)
                     else:
                         unpaired.append(pod)
                 trips, pods = [trip for trip in trips if trip.replacement is None], unpaired

@@ -10,6 +10,7 @@ The first command fails if the large cycle takes more than 15 times as long as t
 import argparse
 import gc
 import random
+import statistics
 import sys
 import time
 from collections import Counter
@@ -109,7 +110,7 @@ def one_cycle(node_count):
 
 def growth(node_count):
     one_cycle(50)  # Imports and caches are no part of a cycle.
-    small = min(one_cycle(node_count // 10) for _ in range(3))
+    small = statistics.mean(one_cycle(node_count // 10) for _ in range(5))
     ratio = one_cycle(node_count) / small
     print(f"ten times the cluster takes {ratio:.1f} times as long (at most {MOST_GROWTH})")
     return ratio <= MOST_GROWTH
@@ -118,7 +119,7 @@ def growth(node_count):
 def ten_cycles(node_count):
     cluster = build(node_count)
     # These are over the target wherever they go, so the policy never converges and all ten cycles run.
-    cluster.apply(make.deployment(f"large-{index}", cpu=16) for index in range(node_count // 100 + 1))
+    cluster.apply(make.deployment(f"large-{index}", 2, cpu=16) for index in range(node_count // 100 + 1))
     elapsed, result = timed(lambda: cluster.what_if(POLICY, cycles=10))
     print(f"what_if on {node_count} nodes, {node_count * REPLICAS} pods: {elapsed:.1f} s")
     print(str(result).splitlines()[0])

@@ -104,6 +104,17 @@ def test_duplicates_come_back_when_the_other_nodes_are_full(cluster, cpu):
     assert {move.to_node for move in result.moves} == {"node-0"}
 
 
+@pytest.mark.parametrize("replicas", [4, 30])
+def test_a_loop_shows_although_pending_siblings_take_the_room_that_each_eviction_makes(cluster, replicas):
+    ballast = [make.pod(f"ballast-{index}", node=f"node-{index}", cpu=10) for index in (1, 2)]
+    cluster.apply(nodes(3), ballast, make.deployment("web", replicas, cpu=3))
+    cluster.settle()
+
+    result = cluster.what_if(policy(RemoveDuplicates={}), cycles=4)
+
+    assert [(loop.workload, loop.nodes) for loop in result.loops] == [("default/web", ["node-0"])]
+
+
 def test_a_preference_loses_to_a_spread_constraint(cluster):
     crowd_one_node(cluster, make.deployment("web", 2, spec=prefers("kubernetes.io/hostname", "node-0")), count=2)
     cluster.patch("Deployment", "web", {"spec": {"template": {"spec": spreads("web", "kubernetes.io/hostname")}}})
