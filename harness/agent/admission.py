@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from harness.model import pods
 from harness.model.conditions import holds
+from harness.model.frozen import dig
 from harness.model.node_affinity import suits_node
 from harness.model.objects import Object
 from harness.model.resources import allocatable, pod_requests
@@ -24,6 +25,18 @@ def needs_check(pod: Object) -> bool:
     )
 
 
+def is_critical(pod: Object) -> bool:
+    return pods.priority(pod) >= _CRITICAL_PRIORITY or "kubernetes.io/config.mirror" in pod.annotations
+
+
+def wrong_system(pod: Object, node: Object) -> Verdict | None:
+    """No scheduler looks at `spec.os`."""
+    wanted = dig(pod, ("spec", "os", "name"))
+    if wanted is None or wanted == node.labels.get("kubernetes.io/os", wanted):
+        return None
+    return "PodOSNotSupported", "Pod was rejected: Failed to admit pod as the OS field doesn't match node OS"
+
+
 def refusal(pod: Object, node: Object, neighbours: Sequence[Object]) -> Verdict | None:
     verdict = _pressure(pod, node) or _shortage(pod, node, neighbours) or _mismatch(pod, node, neighbours)
     return None if verdict is None else (verdict[0], f"Pod was rejected: {verdict[1]}")
@@ -31,7 +44,7 @@ def refusal(pod: Object, node: Object, neighbours: Sequence[Object]) -> Verdict 
 
 def _pressure(pod: Object, node: Object) -> Verdict | None:
     active = [condition for condition in PRESSURES.values() if holds(node, condition)]
-    if not active or pods.priority(pod) >= _CRITICAL_PRIORITY:
+    if not active or is_critical(pod):
         return None
     is_best_effort = (pod.get("status") or {}).get("qosClass", "BestEffort") == "BestEffort"
     if active == ["MemoryPressure"] and not (is_best_effort and untolerated([_MEMORY_TAINT], tolerations_of(pod))):

@@ -10,6 +10,7 @@ from harness.agent import adoption
 from harness.agent.addresses import Addresses
 from harness.agent.container import Container
 from harness.agent.images import ImageOptions, Images
+from harness.agent.loaded import LoadedPods
 from harness.agent.logs import ContainerLog, logged_process
 from harness.agent.moments import NEVER, SECOND, Moment, moment_of
 from harness.agent.node_agent import ACTOR, NodeAgent
@@ -21,7 +22,7 @@ from harness.api.indexers import by_node
 from harness.core.errors import ApiError
 from harness.core.workqueue import Backoff, WorkQueue
 from harness.model import pods
-from harness.model.conditions import holds
+from harness.model.conditions import condition_of, holds
 from harness.model.frozen import EMPTY
 from harness.model.heartbeats import LEASE_NAMESPACE, is_silent
 from harness.model.objects import Object, is_terminating, key_of
@@ -43,6 +44,7 @@ class Agents:
         self.sources = Sources(api, self._on_source)
         self.nodes: dict[str, NodeAgent] = {}
         self.wishes: dict[str, list[tuple[str, Wish]]] = {}  # By uid, for containers that have yet to start.
+        self._loaded = LoadedPods(self)
         self._node_objects = api.objects("Node")
         self._agents_made = 0
         self._epoch = moment_of(api.clock.start)
@@ -64,10 +66,14 @@ class Agents:
         __tracebackhide__ = True
         with self.api.runtime.lock:
             self.images.add(glob, **options)
+            self._loaded.check_scripts()
 
     def inherit(self, original: "Agents") -> None:
         """Take over another cluster's image scripts, soil pods and running timers, once its objects are loaded here."""
         self.images.scripts[:0] = original.images.scripts
+        self._loaded.inherit(original._loaded)
+        for name, ours in self.nodes.items():
+            ours.is_down = name in original.nodes and original.nodes[name].is_down
         for name, theirs in original.nodes.items():
             busy = [it for key, it in theirs.workers.items() if not adoption.is_plain(it, self.pods.get(key), self.now)]
             node = self.agent_of(name) if busy or theirs.manifests else None
@@ -96,7 +102,7 @@ class Agents:
             self._agents_made += 1
             high, low = divmod(self._agents_made, 250)
             node = self.nodes[name] = NodeAgent(self, obj, f"172.{18 + high // 256}.{high % 256}.{low + 1}")
-            node.is_down = is_silent(self.api.find("Lease", name, LEASE_NAMESPACE))
+            node.is_down = self._is_silent(name)
         return node
 
     def worker_of(self, pod: Object) -> PodWorker | None:
@@ -159,6 +165,8 @@ class Agents:
     def _on_pod_arrived(self, node: str, pod: Object) -> None:
         if address := (pod.get("status") or EMPTY).get("podIP"):
             self.addresses.reserve(address, pod.uid)
+        if adoption.has_started(pod) and not pods.is_finished(pod):
+            self._loaded.add(pod)
         if not adoption.has_started(pod) or is_terminating(pod) or "activeDeadlineSeconds" in pod["spec"]:
             self.wake((node, *key_of(pod)))
 
@@ -182,21 +190,29 @@ class Agents:
             return
         for key in self._homeless.pop(new.name, ()):
             self.wake(key)
+        if (old is None or new.uid != old.uid) and _is_unreachable(new) and (lost := self.agent_of(new.name)):
+            lost.is_down = True  # A dump shows a failed node by its condition alone.
         node = self.nodes.get(new.name)
         if node is not None:
             node.object = new
             if node.manifests and old is not None and old.labels != new.labels:
                 self.ask(node.name, NodeAgent.sync_soil)
         if old is not None and holds(new, "Ready") and not holds(old, "Ready"):
+            if node is not None and node.is_down and not self._is_silent(node.name):
+                node.come_back()
             self.ask(new.name, NodeAgent.reassert_pods)
 
     def _on_lease(self, old: Object | None, new: Object | None) -> None:
         lease = new or old
         if lease is None or is_silent(old) == is_silent(new) or (node := self.agent_of(lease.name)) is None:
             return
-        node.is_down = is_silent(new)
-        if not node.is_down:
-            self.ask(node.name, NodeAgent.catch_up)
+        if is_silent(new):
+            node.is_down = True
+        else:
+            node.come_back()
+
+    def _is_silent(self, name: str) -> bool:
+        return is_silent(self.api.find("Lease", name, LEASE_NAMESPACE))
 
     def _drop_agent(self, name: str) -> None:
         node = self.nodes.pop(name, None)
@@ -240,6 +256,10 @@ class Agents:
         node = self.nodes.get(key[0])
         if node is not None and not node.is_down:
             node.provisioner.evaluator.retry(key[1])
+
+
+def _is_unreachable(node: Object) -> bool:
+    return (condition_of(node, "Ready") or EMPTY).get("status") == "Unknown"
 
 
 def _concerns_agent(old: Object, new: Object) -> bool:

@@ -1,7 +1,10 @@
 """Scripts that say what the containers of an image do."""
 
+import re
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import NamedTuple, TypedDict, Unpack
 
 from harness.agent.moments import NEVER, SECOND
@@ -12,6 +15,10 @@ from harness.model.objects import Object
 Lines = str | Mapping[Duration, str] | Iterable[str | tuple[Duration, str]]
 """Text, lines, or lines with the time after the container's start at which they are written."""
 TimedLines = tuple[tuple[float, str], ...]
+
+_HOST = r"([a-zA-Z0-9.-]+|\[[0-9a-fA-F:]+\])(:[0-9]+)?"
+_FOLDER = r"[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*"
+_REFERENCE = rf"({_HOST}/)?{_FOLDER}(/{_FOLDER})*(:\w[\w.-]{{0,127}})?(@[a-z0-9]+:[0-9a-fA-F]+)?"
 
 
 class ImageOptions(TypedDict, total=False):
@@ -49,18 +56,45 @@ UNSCRIPTED = ImageScript()
 class Images:
     def __init__(self) -> None:
         self.scripts: list[tuple[str, ImageScript]] = []
+        self._unused: dict[str, None] = {}  # The globs that have yet to match a container that starts.
 
     def add(self, glob: str, **options: Unpack[ImageOptions]) -> None:
         __tracebackhide__ = True
         if not isinstance(glob, str) or not glob:
             raise TypeError(f'an image is given as a glob, such as "nginx:*", got {glob!r}')
         self.scripts.append((glob, _script(options)))
+        self._unused[glob] = None
+
+    def script_to_start(self, image: str) -> ImageScript:
+        """As `script_for`, but points out a glob that misses only for want of the tag or the registry."""
+        script = self.script_for(image)
+        for glob in list(self._unused):
+            if fnmatchcase(image, glob):
+                del self._unused[glob]
+            elif script is UNSCRIPTED and (meant := _likely_meant(glob, image)):
+                del self._unused[glob]
+                problem = f'cluster.image("{glob}") does not match "{image}", as a glob must cover the whole image'
+                warnings.warn(f'{problem}; did you mean "{meant}"?', stacklevel=2)
+        return script
 
     def script_for(self, image: str) -> ImageScript:
         for glob, script in reversed(self.scripts):
             if fnmatchcase(image, glob):
                 return script
         return UNSCRIPTED
+
+
+@lru_cache(maxsize=1024)
+def name_problem(image: str) -> str | None:
+    """Why a container runtime could not even ask for this image."""
+    if not image or re.fullmatch(_REFERENCE, image, re.ASCII):
+        return None
+    cause = f'couldn\'t parse image name "{image}": invalid reference format'
+    return f'Failed to apply default image tag "{image}": {cause}'
+
+
+def _likely_meant(glob: str, image: str) -> str | None:
+    return next((it for it in (f"{glob}:*", f"*/{glob}", f"*/{glob}:*") if fnmatchcase(image, it)), None)
 
 
 def check_exit_code(code: object) -> int:

@@ -15,10 +15,8 @@ class ContainerLog:
     """A live view of what one run writes. Times are the loop's seconds."""
 
     def __init__(self, process: Process, pod: Object, clock: Clock, epoch: Moment) -> None:
-        if process.lines is None:
-            process.lines = process.script.lines(pod)
         self._process = process
-        self._lines = process.lines
+        self._lines = process.log_lines(pod)
         self._clock = clock
         self._epoch = epoch
 

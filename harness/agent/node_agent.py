@@ -125,7 +125,11 @@ class NodeAgent:
     def post_conditions(self, wanted: Mapping[str, bool]) -> None:
         node_status.post_conditions(self.cluster.api, self.cluster.reporter, self.object, wanted)
 
-    def catch_up(self) -> None:
+    def come_back(self) -> None:
+        self.is_down = False
+        self.cluster.ask(self.name, NodeAgent._catch_up)
+
+    def _catch_up(self) -> None:
         """After a silence, look at everything that may have changed in the meantime."""
         for key in [*self.workers, *map(key_of, self.cluster.pods_on(self.name))]:
             self.cluster.wake((self.name, *key))

@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
-from harness.agent import node_status
+from harness.agent import node_status, pressure
 from harness.agent.admission import PRESSURES
 from harness.agent.agents import Agents
 from harness.agent.drain import drain
 from harness.agent.node_agent import NodeAgent
+from harness.agent.pod_handle import check_name
 from harness.agent.soil.files import FakeFiles
 from harness.agent.soil.hcl import SoilSyntaxError
 from harness.agent.soil.parser import parse_pods
@@ -29,6 +30,7 @@ class NodeHandle:
 
     def __init__(self, api: Api, agents: Agents | None, name: str) -> None:
         __tracebackhide__ = True
+        check_name("node", name)
         self._api = api
         self._agents = agents
         self.name = name
@@ -62,6 +64,8 @@ class NodeHandle:
         with self._agent() as agent:
             if agent.is_down:
                 node_status.mark_lease(self._api, agent.object, silent=False)
+            if agent.is_down:  # It was loaded that way, and has no mark to take off.
+                agent.come_back()
             else:
                 agent.cluster.ask(self.name, lambda it: it.post_conditions(node_status.HEALTHY))
 
@@ -76,14 +80,25 @@ class NodeHandle:
         with self._agent() as agent:
             agent.cluster.ask(self.name, NodeAgent.restart)
 
-    def pressure(self, resource: str, active: bool = True) -> None:
-        """Report that `memory`, `disk` or `pid` runs short, or no longer does."""
+    def pressure(self, resource: str, active: bool = True, *, evict: int | None = None) -> None:
+        """Report that `memory`, `disk` or `pid` runs short, or no longer does, and evict up to `evict` pods."""
         __tracebackhide__ = True
         if resource not in PRESSURES:
             hint = suggestion(str(resource), PRESSURES)
             raise ValueError(f'pressure is on "memory", "disk" or "pid", got {resource!r}{hint}')
+        if not isinstance(active, bool):
+            raise TypeError(f"pressure is active or not: True or False, got {active!r}")
+        _check_count("evict", evict)
+        if evict and not active:
+            raise ValueError("a node evicts pods only while it is under pressure")
         with self._agent() as agent:
-            agent.cluster.ask(self.name, lambda it: it.post_conditions({PRESSURES[resource]: bool(active)}))
+            if active and evict is None and pressure.candidates(agent, resource):
+                problem = f"a real kubelet would evict pods from {self.name} until the {resource} pressure ends"
+                advice = "say how many with evict=, or evict=0 for none"
+                self._api.runtime.warn_once("pressure", f"{problem}, but nothing uses a resource here; {advice}")
+            agent.cluster.ask(self.name, lambda it: it.post_conditions({PRESSURES[resource]: active}))
+            if evict:
+                agent.cluster.ask(self.name, lambda it: pressure.evict(it, resource, evict))
 
     def cordon(self) -> None:
         self._set_unschedulable(True)
@@ -104,6 +119,7 @@ class NodeHandle:
         Returns each as `namespace/name`. Raises `DrainError`, which names what is in the way.
         """
         __tracebackhide__ = True
+        _check_count("grace_period", grace_period)
         with self._api.runtime.lock:
             return drain(
                 self._api.acting_as("client"),
@@ -133,6 +149,12 @@ class NodeHandle:
             yield agent
 
 
+def _check_count(name: str, value: int | None) -> None:
+    __tracebackhide__ = True
+    if value is not None and (type(value) is not int or value < 0):
+        raise ValueError(f"{name} must be a whole number from 0, got {value!r}")
+
+
 class SoilHandle:
     """The soil pods of a node. They see the node's labels as `meta.*`."""
 
@@ -143,6 +165,8 @@ class SoilHandle:
         """Replace the namespace's pods with those in a text or a file. After an error the node keeps its last set."""
         __tracebackhide__ = True
         check_namespace(namespace)
+        if not isinstance(manifests, (str, PathLike)):
+            raise TypeError(f"soil manifests are HCL or JSON text, or a path, got {type(manifests).__name__}")
         is_text = isinstance(manifests, str) and (not manifests.strip() or any(sign in manifests for sign in "{[\n"))
         text = str(manifests) if is_text else Path(manifests).read_text(encoding="utf-8")
         try:

@@ -17,6 +17,9 @@ class PodHandle:
 
     def __init__(self, agents: Agents, name: str, namespace: str) -> None:
         __tracebackhide__ = True
+        check_name("pod", name)
+        if "/" in name:  # As `drain` and `deschedule` return it.
+            namespace, _, name = name.partition("/")
         self._agents = agents
         self._name = name
         self._namespace = namespace
@@ -72,6 +75,12 @@ class PodHandle:
             else:
                 reasons = [container.waiting[0] for container in chosen if container.waiting]
                 raise RuntimeError(_not_running(pod, name, reasons, is_unseen=worker is None))
+
+
+def check_name(kind: str, name: object) -> None:
+    __tracebackhide__ = True
+    if not isinstance(name, str):
+        raise TypeError(f"cluster.{kind}() takes a name, such as {kind}.name, got {type(name).__name__}")
 
 
 def _check_container(pod: Object, name: str | None) -> None:

@@ -16,6 +16,13 @@ _Finding = tuple[bool, str, str]
 
 _HOLDS: _Finding = (True, "", "")
 _OURS = ("PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled")
+_NEVER_RAN = FrozenDict(
+    terminated=FrozenDict(
+        exitCode=137,
+        reason="ContainerStatusUnknown",
+        message="The container could not be located when the pod was terminated",
+    )
+)
 
 
 def pod_status(worker: "PodWorker", pod: Json, now: Moment) -> FrozenDict:
@@ -42,8 +49,10 @@ def pod_status(worker: "PodWorker", pod: Json, now: Moment) -> FrozenDict:
         reported = {entry["name"]: entry for entry in status.get("initContainerStatuses") or ()}
         entries = [_init_entry(worker, it, it.status(now, wait), reported.get(it.name)) for it in first]
         status["initContainerStatuses"] = FrozenList(entries)
-    main = sorted(worker.containers[len(first) :], key=lambda container: container.name)
-    status["containerStatuses"] = FrozenList([container.status(now, wait) for container in main])
+    entries = [it.status(now, wait) for it in sorted(worker.main_containers, key=lambda container: container.name)]
+    if worker.final_phase and worker.was_initialized:
+        entries = [FrozenDict(it, state=_NEVER_RAN) if "waiting" in it["state"] else it for it in entries]
+    status["containerStatuses"] = FrozenList(entries)
     return FrozenDict(status)
 
 
@@ -78,6 +87,9 @@ def _conditions(
     findings = ((has_sandbox, "", ""), _initialized(worker, phase), ready, containers_ready, _HOLDS)
     conditions = [condition for condition in old if condition["type"] not in _OURS]
     timestamp = timestamp_of(now)
+    if worker.verdict is not None and worker.verdict[0] == "Evicted" and "DisruptionTarget" not in by_type:
+        why = "TerminationByKubelet", worker.verdict[1]
+        conditions.append(_condition("DisruptionTarget", "True", *why, timestamp, generation))
     for type_, (holds, reason, message) in zip(_OURS, findings, strict=True):
         value, before = "True" if holds else "False", by_type.get(type_)
         since = before.get("lastTransitionTime", timestamp) if before and before["status"] == value else timestamp

@@ -4,6 +4,7 @@ from harness.agent.images import ImageScript, TimedLines
 from harness.agent.moments import NEVER, Moment, timestamp_of
 from harness.agent.probes import verdicts
 from harness.model.frozen import FrozenDict, Json
+from harness.model.objects import Object
 
 KILLED, INTERRUPTED = 137, 143
 
@@ -75,6 +76,17 @@ class Process:
 
     def next_change(self, now: Moment) -> Moment:
         return min([self.ends_at, *[moment for moment in self.verdicts[:4] if moment > now]])
+
+    def log_lines(self, pod: Object) -> TimedLines:
+        """All that it writes if it lives long enough."""
+        if self.lines is None:
+            self.lines = self.script.lines(pod)
+        return self.lines
+
+    def last_words(self, pod: Object) -> str:
+        """As much of the log's end as a kubelet puts in a termination message."""
+        written = [f"{text}\n" for delay, text in self.log_lines(pod) if self.started_at + delay <= self.ends_at]
+        return "".join(written[-80:])[-2048:]
 
     def state(self) -> FrozenDict:
         """As in a container's status."""

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 from harness.agent import volumes
 from harness.agent.container import Container, Role
-from harness.agent.images import ImageScript
+from harness.agent.images import ImageScript, name_problem
 from harness.agent.moments import SECOND, Moment
 from harness.agent.process import INTERRUPTED, KILLED, Process
 from harness.core.errors import Failure
 from harness.core.workqueue import Backoff
 from harness.model.frozen import dig
-from harness.model.objects import controller_of
+from harness.model.objects import Object, controller_of
 
 if TYPE_CHECKING:
     from harness.agent.worker import PodWorker
@@ -39,6 +39,8 @@ def observe(worker: "PodWorker", container: Container, now: Moment) -> bool:
         return False
     process.has_exited = True
     container.kept_status, container.not_before, container.stop_failures = None, 0, 0
+    if process.exit_code and container.spec.get("terminationMessagePolicy") == "FallbackToLogsOnError":
+        process.message = process.message or process.last_words(worker.pod)
     worker.node.systemd.exited(worker.unit_of(container).name)
     if process.ends_at - process.started_at >= GOOD_RUN:
         container.crashes = 0
@@ -50,20 +52,22 @@ def start(worker: "PodWorker", container: Container, now: Moment) -> None:
     if container.not_before > now or container.kept_status is not None or _backs_off(worker, container, now):
         return
     image = container.spec.get("image", "")
-    script = worker.node.cluster.images.script_for(image)
+    if problem := name_problem(image):
+        _refuse(worker, container, "InvalidImageName", problem)
+        return
+    script = worker.node.cluster.images.script_to_start(image)
     if script.pull_error:
         _fail_to_pull(worker, container, script, now)
         return
     if container.created_at is None:
-        container.created_at, container.pull_failures = now + script.starts_in, 0
+        container.created_at = now + script.starts_in + _hook_sleep(container, "postStart")
+        container.pull_failures = 0
         worker.note("Pulled", f'Container image "{image}" already present on machine', container)
     if container.created_at > now:
         container.not_before = container.created_at
         container.waiting = None if container.process is None else ("ContainerCreating", "")
-    elif problem := volumes.environment_problem(container.spec, worker.read_source):
-        if container.waiting != ("CreateContainerConfigError", problem):
-            container.waiting = "CreateContainerConfigError", problem
-            worker.warn("Failed", f"Error: {problem}", container)
+    elif problem := volumes.environment_problem(container.spec, worker.read_source) or _user_problem(worker, container):
+        _refuse(worker, container, "CreateContainerConfigError", problem)
     else:
         _launch(worker, container, script, now)
 
@@ -89,11 +93,38 @@ def stop(worker: "PodWorker", container: Container, now: Moment, deadline: Momen
         is_server = container.role is Role.SIDECAR or (
             container.role is Role.MAIN and worker.restart_policy == "Always"
         )
-        pause = dig(container.spec, ("lifecycle", "preStop", "sleep", "seconds")) or 0
         script = worker.node.cluster.images.script_for(process.spec.get("image", ""))
-        process.end(now + pause * SECOND + script.stops_in, 0 if is_server else INTERRUPTED)
+        process.end(now + _hook_sleep(container, "preStop") + script.stops_in, 0 if is_server else INTERRUPTED)
     if process.ends_at > deadline:
         process.end(max(deadline, now), KILLED)
+
+
+def is_of_job(pod: Object) -> bool:
+    owner = controller_of(pod)
+    return owner is not None and owner["kind"] == "Job"
+
+
+def _title(pod: Object) -> str:
+    return f"{pod.name}_{pod.namespace}({pod.uid})"
+
+
+def _hook_sleep(container: Container, hook: str) -> float:
+    return (dig(container.spec, ("lifecycle", hook, "sleep", "seconds")) or 0) * SECOND
+
+
+def _user_problem(worker: "PodWorker", container: Container) -> str | None:
+    context = {**(worker.pod["spec"].get("securityContext") or {}), **(container.spec.get("securityContext") or {})}
+    if not context.get("runAsNonRoot") or context.get("runAsUser") != 0:
+        return None
+    pod = _title(worker.pod)
+    return f'container\'s runAsUser breaks non-root policy (pod: "{pod}", container: {container.name})'
+
+
+def _refuse(worker: "PodWorker", container: Container, reason: str, problem: str) -> None:
+    """Only a change to the pod or to what it reads can help, so no retry is planned."""
+    if container.waiting != (reason, problem):
+        container.waiting = reason, problem
+        worker.warn("Failed", f"Error: {problem}", container)
 
 
 def _backs_off(worker: "PodWorker", container: Container, now: Moment) -> bool:
@@ -104,7 +135,7 @@ def _backs_off(worker: "PodWorker", container: Container, now: Moment) -> bool:
     due = container.process.ends_at + delay * SECOND
     if due <= now:
         return False
-    pod = f"{worker.pod.name}_{worker.pod.namespace}({worker.pod.uid})"
+    pod = _title(worker.pod)
     length = f"{delay // 60}m{delay % 60}s" if delay >= 60 else f"{delay}s"
     container.not_before = due
     container.waiting = "CrashLoopBackOff", f"back-off {length} restarting failed container={container.name} pod={pod}"
@@ -157,7 +188,4 @@ def _launch(worker: "PodWorker", container: Container, script: ImageScript, now:
 
 
 def _has_work_to_finish(worker: "PodWorker", container: Container) -> bool:
-    if container.role is not Role.MAIN:
-        return container.role is Role.INIT
-    owner = controller_of(worker.pod)
-    return owner is not None and owner["kind"] == "Job"
+    return is_of_job(worker.pod) if container.role is Role.MAIN else container.role is Role.INIT

@@ -43,9 +43,16 @@ class PodWorker:
     def grace_period(self) -> int:
         return self.pod["spec"].get("terminationGracePeriodSeconds", 30)  # type: ignore[no-any-return]
 
+    @property
+    def main_containers(self) -> list[Container]:
+        return [container for container in self.containers if container.role is Role.MAIN]
+
     def admit(self) -> None:
         """Refuse a pod that does not fit."""
-        if admission.needs_check(self.pod) and not is_terminating(self.pod):
+        if is_terminating(self.pod):
+            return
+        self.verdict = admission.wrong_system(self.pod, self.node.object)
+        if self.verdict is None and admission.needs_check(self.pod):
             self.verdict = admission.refusal(self.pod, self.node.object, self.node.admitted_pods())
         if self.verdict is not None:
             self.containers, self.final_phase = [], "Failed"
@@ -60,6 +67,12 @@ class PodWorker:
         self.node.cluster.wake_at(self.key, self.next_change(now))
         if not self.node.is_down:  # A reaction may just have failed it.
             self._report(now)
+
+    def evict(self, message: str, now: Moment) -> None:
+        """The node runs short, so the pod gets no grace period."""
+        self.verdict, self.kill_at, self.keeps_status = ("Evicted", message), now, False
+        self.warn(*self.verdict)
+        self.wake()
 
     def discard(self, now: Moment) -> None:
         """The pod's object is gone, so nothing waits for its containers."""
@@ -218,7 +231,7 @@ class PodWorker:
                     container.waiting, container.must_run = None, False
             is_waiting = is_waiting or any(container.running for container in group)
         if not is_waiting:
-            has_succeeded = all(it.exit_code == 0 for it in self.containers if it.role is Role.MAIN)
+            has_succeeded = all(it.exit_code == 0 for it in self.main_containers)
             self.final_phase = "Succeeded" if has_succeeded and self.verdict is None else "Failed"
             self.final_phase = pods.phase(self.pod) if pods.is_finished(self.pod) else self.final_phase
             self.keeps_status = False

@@ -2,6 +2,7 @@
 
 from harness.api.indexers import by_node
 from harness.controllers.builtin import BuiltIn, attempt_all, status_of
+from harness.controllers.no_execute_taints import NoExecuteTaints, is_for_trouble, trouble_of
 from harness.model import pods
 from harness.model.conditions import condition_of, conditions_of, with_condition
 from harness.model.frozen import EMPTY, replace
@@ -34,15 +35,21 @@ class NodeLifecycleController(BuiltIn):
 
     def setup(self) -> None:
         self._leases = self.api.objects("Lease")
+        self._fading: dict[str, None] = {}  # The silent nodes whose grace has yet to run out.
+        self._no_execute = NoExecuteTaints(self.api)
         self.api.watch("Lease", self._on_lease)
 
     def reconcile(self, node: Object, /) -> float | None:
         patience = self._patience(node)
-        if patience is not None and patience <= 0:
+        if patience is not None and patience > 0:
+            self._fading[node.name] = None
+        elif patience is not None:
             node, patience = self._mark_unknown(node), None
+            if node.name in self._fading:
+                self._mark_all_overdue()
         self._mirror_conditions(node)
-        ready = condition_of(node, "Ready")
-        if ready is not None and ready["status"] != "True":
+        if trouble_of(node):
+            self._no_execute.notice(node)
             attempt_all(list(self.api.index("Pod", by_node)[node.name]), self._mark_unready)
         return patience
 
@@ -57,6 +64,16 @@ class NodeLifecycleController(BuiltIn):
             return None
         last_heartbeat = (lease.get("spec") or EMPTY).get("renewTime")
         return GRACE_SECONDS - self.api.clock.since(last_heartbeat) if last_heartbeat else 0
+
+    def _mark_all_overdue(self) -> None:
+        """Nodes that failed together turn Unknown together, before anything is concluded from how many are down."""
+        for name in list(self._fading):
+            node = self.api.find("Node", name)
+            patience = None if node is None else self._patience(node)
+            if patience is None or patience <= 0:
+                del self._fading[name]
+                if node is not None and patience is not None:
+                    self._mark_unknown(node)
 
     def _mark_unknown(self, node: Object) -> Object:
         conditions = conditions_of(node)
@@ -75,6 +92,9 @@ class NodeLifecycleController(BuiltIn):
 
     def _mirror_conditions(self, node: Object) -> None:
         wanted = [taint for it in conditions_of(node) for taint in _TAINTS.get((it["type"], it["status"]), ())]
+        if not any(map(is_for_trouble, taints_of(node))):
+            # A node waits its turn for its first `NoExecute` taint, but swaps one for the other at once.
+            wanted = [(key, effect) for key, effect in wanted if effect != "NoExecute"]
         if (node.get("spec") or EMPTY).get("unschedulable"):
             wanted.append(_UNSCHEDULABLE)
         present = {(taint["key"], taint["effect"]): taint for taint in taints_of(node)}

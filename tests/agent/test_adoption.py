@@ -1,6 +1,10 @@
 """Pods that were running before the agents met them: loaded ones, and those of a fork."""
 
-from harness import make
+import math
+
+import pytest
+
+from harness import NotSimulatedWarning, make
 from tests.agent.helpers import NODE, commands, first, is_ready, run, running, state, status, taints
 
 
@@ -52,12 +56,76 @@ def test_a_loaded_crash_loop_stays_as_it_was_until_the_node_reboots(cluster):
     pod["status"]["containerStatuses"][0] |= {"ready": False, "state": {"waiting": {"reason": "CrashLoopBackOff"}}}
     cluster.load(pod)
     cluster.node(NODE).restart_agent()
-    cluster.advance("1h")
+    with pytest.warns(NotSimulatedWarning, match="default/web will not leave CrashLoopBackOff"):
+        cluster.advance("1h")
     assert state(first(cluster)) == "CrashLoopBackOff"
 
     cluster.node(NODE).reboot()
     cluster.settle()
     assert state(first(cluster)) == "running"
+
+
+def job_pod():
+    pod = running("report", spec={"restartPolicy": "Never"})
+    owner = {"apiVersion": "batch/v1", "kind": "Job", "name": "report", "uid": "1", "controller": True}
+    pod["metadata"]["ownerReferences"] = [owner]
+    return pod
+
+
+@pytest.mark.cluster(controllers=False)
+def test_a_loaded_jobs_pod_warns_that_it_will_not_finish(cluster):
+    cluster.load(job_pod())
+    cluster.advance(299)
+
+    with pytest.warns(NotSimulatedWarning, match="default/report will not finish by itself"):
+        cluster.advance(1)
+
+
+@pytest.mark.cluster(controllers=False)
+def test_a_loaded_jobs_pod_may_be_meant_to_run_on(cluster):
+    cluster.image("report", runs_for=math.inf)
+    cluster.load(job_pod())
+    cluster.advance("1h")
+
+    assert status(cluster, "report")["phase"] == "Running"
+
+
+def test_a_script_that_would_end_a_loaded_container_warns_whichever_comes_first(cluster):
+    with cluster.fork() as fork:
+        fork.load(running("web"))
+        with pytest.warns(NotSimulatedWarning, match="only from its next start"):
+            fork.image("web", runs_for=5)
+
+    cluster.image("web", runs_for=5)
+    cluster.load(running("web"))
+    with pytest.warns(NotSimulatedWarning, match="only from its next start"):
+        cluster.settle()
+
+
+def test_a_fork_does_not_take_the_originals_own_pods_for_loaded_ones(cluster):
+    run(cluster)
+    with cluster.fork() as fork:
+        fork.image("web", runs_for=5)
+        fork.advance("1h")
+        assert first(fork)["restartCount"] == 0
+
+
+@pytest.mark.parametrize("way_back", ["recover", "patch"])
+def test_a_node_that_is_loaded_as_unreachable_has_failed(cluster, way_back):
+    dark = make.node("dark")
+    ready = dark["status"]["conditions"]
+    dark["status"]["conditions"] = [{"type": "Ready", "status": "Unknown"}]
+    cluster.load(dark, running("web", node="dark"))
+    cluster.delete("Pod", "web")
+    cluster.advance("1h")
+    assert len(cluster.list("Pod")) == 1
+
+    if way_back == "recover":
+        cluster.node("dark").recover()
+    else:
+        cluster.patch("Node", "dark", {"status": {"conditions": ready}})
+    cluster.settle()
+    assert (cluster.list("Pod"), taints(cluster, "dark")) == ([], [])
 
 
 def test_a_loaded_pod_is_ready_again_when_its_node_recovers(cluster):
@@ -113,7 +181,7 @@ def test_a_toleration_that_was_running_out_goes_on_doing_so_in_a_fork(cluster):
 def test_a_fork_finishes_what_the_original_had_yet_to_do(cluster):
     run(cluster)
     cluster.delete("Pod", "web")
-    cluster.node(NODE).pressure("disk")
+    cluster.node(NODE).pressure("disk", evict=0)
 
     with cluster.fork() as fork:
         fork.settle()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import ApiError, make
+from harness import ApiError, NotSimulatedWarning, make
 from harness.agent import DrainError, SoilSyntaxError
 from tests.agent.helpers import NODE, commands, condition, events, first, is_ready, run, state, status, taints
 
@@ -143,6 +143,60 @@ def test_pressure_taints_the_node_and_refuses_best_effort_pods(cluster):
     assert status(cluster)["reason"] == "Evicted"
 
     cluster.node(NODE).pressure("memory", False)
+    cluster.settle()
+    assert taints(cluster) == []
+
+
+def test_pressure_on_a_node_with_pods_warns_unless_told_how_many_to_evict(cluster):
+    run(cluster)
+    cluster.node(NODE).pressure("pid", evict=0)
+
+    with pytest.warns(NotSimulatedWarning, match="say how many with evict="):
+        cluster.node(NODE).pressure("memory")
+    cluster.advance("1h")
+    assert is_ready(cluster)
+
+
+def test_pressure_evicts_by_requests_and_then_by_priority_and_spares_critical_pods(cluster):
+    cluster.image("*", stops_in=20)
+    cluster.apply(make.priority_class("high", 100), make.pod("critical", priority_class="system-node-critical"))
+    cluster.apply(make.pod("a", memory="1Gi"), make.pod("b", priority_class="high"), make.pod("c"))
+    cluster.settle()
+
+    for count, evicted in ((1, ["c"]), (1, ["b", "c"]), (9, ["a", "b", "c"])):
+        cluster.node(NODE).pressure("memory", evict=count)
+        cluster.settle()
+        assert [pod.name for pod in cluster.list("Pod", fields="status.phase=Failed")] == evicted
+    assert (status(cluster, "c")["reason"], first(cluster, "c")["state"]["terminated"]["exitCode"]) == ("Evicted", 137)
+    assert condition(cluster, "DisruptionTarget", "c")["reason"] == "TerminationByKubelet"
+    assert events(cluster, "c")["Evicted"] == "The node was low on resource: memory. "
+
+
+def test_a_pod_that_pressure_evicts_is_replaced_elsewhere(cluster):
+    deploy(cluster, replicas=1)
+    cluster.node(NODE).pressure("disk", evict=1)
+    cluster.settle()
+
+    phases = {pod["spec"]["nodeName"]: pod["status"]["phase"] for pod in cluster.list("Pod")}
+    assert phases == {NODE: "Failed", "spare": "Running"}
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda cluster: cluster.node(cluster.get("Node", NODE)), "takes a name, such as node.name"),
+        (lambda cluster: cluster.pod(make.pod("web")), "takes a name, such as pod.name"),
+        (lambda cluster: cluster.node(NODE).drain(grace_period="5s"), "grace_period must be a whole number"),
+        (lambda cluster: cluster.node(NODE).pressure("disk", "False"), "True or False"),
+        (lambda cluster: cluster.node(NODE).pressure("disk", evict=True), "evict must be a whole number"),
+        (lambda cluster: cluster.node(NODE).pressure("disk", False, evict=1), "only while it is under pressure"),
+        (lambda cluster: cluster.node(NODE).soil.sync([{"Name": "dns"}]), "HCL or JSON text, or a path"),
+        (lambda cluster: cluster.node(NODE).files.update({"/etc/x": b""}), "a file holds text"),
+    ],
+)
+def test_a_bad_argument_is_named_and_changes_nothing(cluster, mistake, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        mistake(cluster)
     cluster.settle()
     assert taints(cluster) == []
 

@@ -1,4 +1,4 @@
-"""A node goes silent under a real controller manager and in the harness: both must end in the same state.
+"""Nodes fail under a real controller manager and in the harness: both must end in the same state.
 
 The real side waits out the 50 s of grace, so this takes over a minute.
 """
@@ -36,7 +36,7 @@ def prepare(cluster):
     cluster.apply(make.pod("patient", node="dark", tolerations=[TOLERATION]))
     for resource in ("memory", "disk", "pid"):
         for active in (True, False):
-            cluster.node("dark").pressure(resource, active)
+            cluster.node("dark").pressure(resource, active, evict=0)
     cluster.node("tight").pressure("memory")
     cluster.node("cordoned").cordon()
     cluster.settle()
@@ -78,3 +78,40 @@ def test_a_silent_node_ends_as_it_does_in_a_real_cluster():
 
         theirs = [real.request("GET", f"/api/v1/{resource}")[1]["items"] for resource in ("nodes", "pods", "events")]
         assert summary(*map(cluster.list, ("Node", "Pod", "Event"))) == summary(*theirs)
+
+
+def tainted_by_zone(nodes):
+    """For each zone, the tens of seconds from its first `NoExecute` taint to each of them."""
+    times = {}
+    for node in nodes:
+        added = [it["timeAdded"] for it in node["spec"].get("taints", ()) if it["effect"] == "NoExecute"]
+        times.setdefault(node["metadata"]["name"][0], []).extend(map(datetime.fromisoformat, added))
+    return {zone: sorted(round((it - min(own)).total_seconds() / 10) for it in own) for zone, own in times.items()}
+
+
+def test_many_nodes_that_are_not_ready_are_tainted_at_the_real_pace():
+    not_ready = {"conditions": [{"type": "Ready", "status": "False"}]}
+    nodes = []
+    for zone, (size, down) in {"a": (4, 3), "b": (3, 3), "c": (3, 2), "d": (6, 3)}.items():
+        nodes += [
+            node | {"status": not_ready} if index < down else node
+            for index, node in enumerate(make.nodes(size, zones=[zone], prefix=zone))
+        ]
+    with Cluster() as cluster, RealKube(controllers=True) as real:
+
+        def compare_after(seconds):
+            cluster.advance(seconds)
+            time.sleep(seconds)
+            theirs = tainted_by_zone(real.request("GET", "/api/v1/nodes")[1]["items"])
+            assert tainted_by_zone(cluster.list("Node")) == theirs
+            return theirs
+
+        cluster.apply(nodes)
+        for node in sorted(nodes, key=lambda node: node["status"] is not_ready):
+            assert real.request("POST", "/api/v1/nodes", node)[0] == 201
+        assert compare_after(40) == {"a": [], "b": [0, 1, 2], "c": [0, 1], "d": [0, 1, 2]}
+
+        for node in cluster.list("Node"):
+            cluster.patch("Node", node.name, {"status": not_ready})
+            real.request("PATCH", f"/api/v1/nodes/{node.name}/status", {"status": not_ready}, MERGE)
+        assert not any(compare_after(15).values())

@@ -37,6 +37,8 @@ class FakeFiles(MutableMapping[str, str]):
     def __setitem__(self, path: str, text: str) -> None:
         if not path.startswith("/"):
             raise ValueError(f"a path must be absolute, got {path!r}")
+        if not isinstance(text, str):
+            raise TypeError(f"a file holds text, got {type(text).__name__} for {path}")
         self.write(Blob(path, text, self.mode(path) if path in self._files else 0o644))
 
     def __delitem__(self, path: str) -> None:
