@@ -55,8 +55,7 @@ def is_plain(worker: PodWorker, pod: Object | None, now: Moment) -> bool:
     if is_terminating(pod) or not has_started(pod) or pod["spec"] != worker.pod["spec"]:
         return False
     lasting = [container for container in worker.containers if container.role is not Role.INIT]
-    is_steady = all(container.running and not container.crashes for container in lasting)
-    return is_steady and worker.next_change(now) == NEVER
+    return all(_is_steady(worker, container) for container in lasting) and worker.next_change(now) == NEVER
 
 
 def clone(original: PodWorker, node: NodeAgent) -> PodWorker:
@@ -70,6 +69,13 @@ def clone(original: PodWorker, node: NodeAgent) -> PodWorker:
         node.install(original.allocation, worker)
     worker.is_stale = True
     return worker
+
+
+def _is_steady(worker: PodWorker, container: Container) -> bool:
+    process = container.running
+    if process is None or container.crashes or (process.forced_ready is not None and container.kept_status is None):
+        return False
+    return process.script is worker.node.cluster.images.script_for(process.spec.get("image", ""))
 
 
 def _resume(worker: PodWorker, container: Container, entry: Json | None, now: Moment) -> None:

@@ -53,6 +53,7 @@ class Agents:
         self._retry_queue = WorkQueue(api.loop, self._retry)
         self._chores: dict[str, list[Callable[[NodeAgent], object]]] = {}
         self._homeless: dict[str, dict[PodKey, None]] = {}  # Pods that are bound to a node that does not exist.
+        self._left_unready: set[str] = set()  # The nodes that were deleted while they were not ready.
         api.watch("Node", self._on_node)
         api.watch("Lease", self._on_lease)
         api.watch("Pod", self._on_pod)
@@ -186,6 +187,8 @@ class Agents:
     def _on_node(self, old: Object | None, new: Object | None) -> None:
         if old is not None and (new is None or new.uid != old.uid):
             self._drop_agent(old.name)
+            if not holds(old, "Ready"):
+                self._left_unready.add(old.name)
         if new is None:
             return
         for key in self._homeless.pop(new.name, ()):
@@ -197,7 +200,9 @@ class Agents:
             node.object = new
             if node.manifests and old is not None and old.labels != new.labels:
                 self.ask(node.name, NodeAgent.sync_soil)
-        if old is not None and holds(new, "Ready") and not holds(old, "Ready"):
+        was_unready = new.name in self._left_unready or (old is not None and not holds(old, "Ready"))
+        if was_unready and holds(new, "Ready"):
+            self._left_unready.discard(new.name)
             if node is not None and node.is_down and not self._is_silent(node.name):
                 node.come_back()
             self.ask(new.name, NodeAgent.reassert_pods)

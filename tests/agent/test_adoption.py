@@ -3,6 +3,7 @@
 import math
 
 import pytest
+from kubernetes import client
 
 from harness import NotSimulatedWarning, make
 from tests.agent.helpers import NODE, commands, first, is_ready, run, running, state, status, taints
@@ -186,6 +187,19 @@ def test_a_fork_finishes_what_the_original_had_yet_to_do(cluster):
     with cluster.fork() as fork:
         fork.settle()
         assert (fork.list("Pod"), taints(fork)) == ([], ["disk-pressure:NoSchedule"])
+
+
+def test_a_fork_keeps_what_a_pods_status_does_not_show(cluster):
+    cluster.image("talker", logs="old")
+    run(cluster, "talker")
+    run(cluster)
+    cluster.image("talker", logs="new")
+    cluster.pod("web").set_ready(False)
+
+    with cluster.fork() as fork:
+        fork.settle()
+        assert not is_ready(fork)
+        assert client.CoreV1Api(fork.client()).read_namespaced_pod_log("talker", "default") == "old\n"
 
 
 def test_a_loaded_container_without_a_state_is_taken_to_be_running(cluster):

@@ -60,6 +60,20 @@ def test_a_node_that_recovers_in_time_keeps_its_pods(cluster):
     assert events(cluster)["TaintManagerEviction"] == "Cancelling deletion of Pod default/web"
 
 
+@pytest.mark.parametrize("absence", [0, 10])
+def test_pods_are_ready_again_on_a_failed_node_that_is_deleted_and_registers_anew(cluster, absence):
+    run(cluster)
+    cluster.node(NODE).fail()
+    cluster.advance(60)
+    cluster.delete("Node", NODE)
+    if absence:
+        cluster.advance(absence)
+    cluster.apply(make.nodes(1))
+    cluster.advance(600)
+
+    assert (taints(cluster), is_ready(cluster)) == ([], True)
+
+
 def test_a_failed_node_does_nothing_until_it_is_back(cluster):
     cluster.image("job", runs_for=10)
     run(cluster, "job", restartPolicy="Never")
