@@ -1,6 +1,7 @@
 """Reading the object in a request: its type, its unknown fields, and whether it is the one that the path names."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,8 +21,20 @@ def read_object(kind: Kind, raw: Json, old: Object | None, options: WriteOptions
     obj, unknown = kind.decode(raw, old)
     if unknown or options.duplicates:
         check_fields(unknown, options, _preamble(kind.api_version, kind.kind, kind.kind))
+    if options.warnings is not None and "ownerReferences" in obj["metadata"]:
+        _warn_of_repeated_owners(raw["metadata"]["ownerReferences"], obj["metadata"]["ownerReferences"], options)
     # The defaults of the stored version apply too.
     return obj if kind.stored_as is None or kind.is_custom else as_version(kind, as_stored(kind, obj))
+
+
+def _warn_of_repeated_owners(given: Sequence[Any], kept: Sequence[Json], options: WriteOptions) -> None:
+    if len(given) > len(kept):
+        repeated = Counter(dig(owner, ("uid",)) or "" for owner in given) - Counter(owner["uid"] for owner in kept)
+        options.warn(
+            ".metadata.ownerReferences contains duplicate entries; API server dedups owner references in 1.20+, and "
+            "may reject such requests as early as 1.24; please fix your requests; duplicate UID(s) observed: "
+            + ", ".join(repeated.elements())
+        )
 
 
 def read_built_in(api_version: str, name: str, body: Any, options: WriteOptions) -> Object:

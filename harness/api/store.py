@@ -11,12 +11,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness.core.action import Action
+from harness.core.clock import MICROS
 from harness.core.loop import Loop
 from harness.model.frozen import FrozenDict
 from harness.model.objects import Key, Object, key_of
 
 HISTORY_LENGTH = 10_000
 """How many changes of one resource a watch or a paged list can go back."""
+AGED_HISTORY_LENGTH = 100
+"""How many are kept however old they are."""
+HISTORY_MICROS = 3600 * MICROS
+"""The rest are kept for at least this long."""
 
 Change = tuple[int, Key, Object | None, Object | None]
 """The store's version after it, and the object's key, old version and new version."""
@@ -59,6 +64,7 @@ class Table:
         self.handlers: list[Handler] = []
         self.history: deque[Change] = deque(maxlen=HISTORY_LENGTH)
         """The latest changes. While handlers are called, the last is the one that they are told of."""
+        self.forgotten_before = 0
         self.is_quiet = False
         """Its changes are no work for anybody: those who watch everything do not hear of them."""
         self._indexes: dict[Indexer, Index] = {}
@@ -103,6 +109,8 @@ class Store:
         self.forgotten_before = 0
         self._loop = loop
         self._transaction: _Transaction | None = None
+        self._next_aging, self._aged_version = HISTORY_MICROS, 0
+        loop.on_idle(self._age_history)
 
     def table(self, resource: str) -> Table:
         table = self.tables.get(resource)
@@ -135,8 +143,9 @@ class Store:
 
     def oldest_version(self, resource: str) -> int:
         """The earliest version since which every change of the resource is still known."""
-        history = self.table(resource).history
-        return max(self.forgotten_before, history[0][0] if len(history) == HISTORY_LENGTH else 0)
+        table = self.table(resource)
+        overflowed_at = table.history[0][0] if len(table.history) == HISTORY_LENGTH else 0
+        return max(self.forgotten_before, table.forgotten_before, overflowed_at)
 
     def changes_since(self, resource: str, version: int) -> list[Change]:
         changes = []
@@ -182,6 +191,14 @@ class Store:
                 outer.on_undo += current.on_undo
             else:
                 self._commit(current)
+
+    def _age_history(self) -> None:
+        """Forget the changes that were there at the last such call, so that a long run stays in flat memory."""
+        if self._loop.clock.micros >= self._next_aging:
+            for table in self.tables.values():
+                while len(table.history) > AGED_HISTORY_LENGTH and table.history[0][0] <= self._aged_version:
+                    table.forgotten_before = table.history.popleft()[0]
+            self._next_aging, self._aged_version = self._loop.clock.micros + HISTORY_MICROS, self.version
 
     def _undo(self, transaction: _Transaction) -> None:
         for table, (_, key, old, _), _ in reversed(transaction.changes):

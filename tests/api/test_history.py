@@ -92,3 +92,14 @@ def test_an_unset_field_is_selected_by_its_zero_value(cluster):
     cluster.apply(make.nodes(2))
     cluster.patch("Node", "node-1", {"spec": {"unschedulable": True}})
     assert names(cluster.list("Node", fields="spec.unschedulable=false")) == ["node-0"]
+
+
+def test_old_changes_are_forgotten_but_for_the_latest(cluster, http):
+    stored = cluster.apply(make.config_map(f"map-{number}") for number in range(150))
+    cluster.advance("1h")
+    assert len(http.replay(MAPS, resourceVersion=version_of(stored[0]))) == 149
+
+    cluster.advance("1h")
+
+    assert http.replay(MAPS, resourceVersion=version_of(stored[0]))[0][0] == "ERROR"
+    assert len(http.replay(MAPS, resourceVersion=version_of(stored[49]))) == 100

@@ -62,3 +62,15 @@ def test_an_unknown_field_is_a_slip_unless_a_server_wrote_it(cluster):
 def test_an_object_needs_a_name_and_a_numeric_version(cluster, metadata):
     with pytest.raises(ManifestError, match=r"metadata\."):
         cluster.load({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})
+
+
+def test_a_dumped_custom_resource_without_its_definition_is_left_out(cluster):
+    with pytest.warns(NotSimulatedWarning, match=r"Widget\.example\.com were not loaded"):
+        assert names(cluster.load(widget("w", **IDENTITY), make.pod("a"))) == ["a"]
+    with pytest.raises(ManifestError, match='no kind "Widget"'):
+        cluster.load(widget("w"))
+
+
+def test_what_no_component_could_work_with_is_refused(cluster):
+    with pytest.raises(ApiError, match=r'Deployment.apps "web" is invalid: .*spec.selector: Required value'):
+        cluster.load({**make.deployment("web"), "spec": {}})

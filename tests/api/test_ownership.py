@@ -90,3 +90,10 @@ def test_a_json_patch_cannot_grow_an_object_without_end(cluster, http):
         http("json", path, [start, *[{"op": "copy", "from": "/spec/free/a", "path": "/spec/free/a/-"}] * 40])
     with pytest.raises(ApiError, match=r"400 .* nested more than"):
         http("json", path, [start, *[{"op": "copy", "from": "/spec/free", "path": "/spec/free/a"}] * 150])
+
+
+def test_an_owner_reference_that_is_given_twice_is_kept_once(http):
+    reference = {"apiVersion": "v1", "kind": "Secret", "name": "a", "uid": "u"}
+    created = http("create", f"{CORE}/configmaps", {"metadata": {"name": "a", "ownerReferences": [reference] * 2}})
+    assert created["metadata"]["ownerReferences"] == [reference]
+    assert http.warnings[0].endswith("duplicate UID(s) observed: u")

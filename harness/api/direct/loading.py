@@ -12,11 +12,25 @@ from harness.api.indexers import by_owner
 from harness.api.kinds import Kind
 from harness.api.options import SERVER_ITSELF
 from harness.api.server import Server
+from harness.api.validation.causes import missing
 from harness.api.versions import as_stored, stored_resource
 from harness.core.action import Action
 from harness.model.frozen import dig
 from harness.model.manifests import Manifest
 from harness.model.objects import Object, key_of, with_metadata
+
+_TEMPLATE = "spec.template.spec.containers"
+_INDISPENSABLE = {
+    "pods": ("spec.containers",),
+    "replicationcontrollers": (_TEMPLATE,),
+    "jobs.batch": (_TEMPLATE,),
+    "cronjobs.batch": ("spec.jobTemplate." + _TEMPLATE,),
+    **{
+        f"{name}s.apps": ("spec.selector", _TEMPLATE)
+        for name in ("daemonset", "deployment", "replicaset", "statefulset")
+    },
+}
+"""Without these, no component could make sense of an object."""
 
 
 def load(api: Api, manifests: Sequence[Manifest]) -> list[Object]:
@@ -25,9 +39,31 @@ def load(api: Api, manifests: Sequence[Manifest]) -> list[Object]:
     if uid := next(filter(None, uids), None):
         api.server.identities.steer_clear_of(uid)
     with all_or_nothing(api):
-        stored = write_each(api, manifests, partial(_load_one, api))
+        stored = write_each(api, _loadable(api, manifests), partial(_load_one, api))
         _note_absent_owners(api.server, stored)
     return stored
+
+
+def _loadable(api: Api, manifests: Sequence[Manifest]) -> list[Manifest]:
+    """A real cluster's dump may hold kinds without their definitions, which need not keep the rest from loading."""
+    defined = {dig(manifest.content, ("spec", "names", "kind")) for manifest in manifests if _is_definition(manifest)}
+    served = {(kind.group, kind.kind) for kind in api.server.kinds}
+    loadable = []
+    for manifest in manifests:
+        content, name = manifest.content, manifest.content["kind"]
+        group = str(content.get("apiVersion")).rpartition("/")[0]
+        is_known = (group, name) in served or name in defined or name in api.server.definitions.on_demand
+        if "." in group and not is_known and all(dig(content, ("metadata", key)) for key in ("uid", "resourceVersion")):
+            message = f"objects of the kind {name}.{group} were not loaded; load its CustomResourceDefinition with them"
+            api.runtime.warn_once(f"unloaded {name}.{group}", message)
+        else:
+            loadable.append(manifest)
+    return loadable
+
+
+def _is_definition(manifest: Manifest) -> bool:
+    content = manifest.content
+    return content["kind"] == "CustomResourceDefinition" and isinstance(dig(content, ("spec", "names", "kind")), str)
 
 
 def _load_one(api: Api, kind: Kind, given: Object) -> Object:
@@ -59,6 +95,8 @@ def _read(server: Server, kind: Kind, given: Object) -> Object:
         raise ValueError(f"a {kind.kind} has no metadata.name")
     if version and not (version.isascii() and version.isdigit()):
         raise ValueError(f'{kind.kind} "{obj.name}": metadata.resourceVersion must be a number, got "{version}"')
+    if absent := [path for path in _INDISPENSABLE.get(kind.resource, ()) if dig(obj, path.split(".")) is None]:
+        raise errors.invalid(kind, obj.name, [missing(path) for path in absent])
     if kind.resource == Definitions.RESOURCE:  # Its kinds are built from it, so it must make sense.
         obj = kind.prepare(obj, None, None) if not obj["status"].get("storedVersions") else obj
         if causes := kind.validate(obj, None, None):

@@ -64,7 +64,7 @@ def apply_configuration(
 
 
 def _check(configuration: Json, schema: Schema) -> None:
-    if dig(configuration, ("metadata", "managedFields")) is not None:
+    if isinstance(dig(configuration, ("metadata", "managedFields")), list):
         raise ApiError(400, "metadata.managedFields must be nil")
     if errors := list(type_errors(configuration, schema)):
         namespace, name = (dig(configuration, ("metadata", key)) or "" for key in ("namespace", "name"))

@@ -35,16 +35,18 @@ def from_scale_owners(
 ) -> ManagedFields:
     """The parent's entries, with the replicas owned by those who own them in the Scale.
 
-    As on the real server, an updater gets a separate entry for them, which has no time.
+    As on the real server, an updater of other fields gets a separate entry for them, which has no time.
     """
     replicas = _only(replicas_path)
     claims, separate = release(read_claims(parent), replicas), []
+    emptied = {manager for manager, claim in claims.items() if claim.fields is None}
     for owner, claim in read_claims(scale).items():
         if intersection(claim.fields, _SCALE_REPLICAS) is None:
             continue
-        applier = next((other for other in claims if owner.operation == "Apply" and owner.is_same(other)), None)
-        if applier is None:
-            separate.append((owner._replace(api_version=api_version), Claim(replicas, None)))
+        owner = owner._replace(api_version=api_version)
+        known = next((other for other in claims if owner.is_same(other)), None)
+        if known is not None and (known.operation == "Apply" or known in emptied):
+            claims[known] = Claim(union(claims[known].fields, replicas), claims[known].time)
         else:
-            claims[applier] = Claim(union(claims[applier].fields, replicas), claims[applier].time)
+            separate.append((owner, Claim(replicas, None)))
     return write_claims(claims, *separate)

@@ -10,6 +10,13 @@ from harness.api.schema import ANY, Schema
 from harness.model.frozen import FrozenDict
 
 _ZEROS: Mapping[str, Any] = {"string": "", "boolean": False, "int32": 0, "int64": 0, "int-or-string": 0}
+_OPTIONAL_NULLS = {
+    "apiextensions.v1.CustomResourceDefinitionStatus": ("conditions", "storedVersions"),
+    "core.v1.ProjectedVolumeSource": ("sources",),
+    "discovery.v1.EndpointSlice": ("ports",),
+    "rbac.v1.ClusterRole": ("rules",),
+    "rbac.v1.Role": ("rules",),
+}
 _quote = json.encoder.encode_basestring
 _encode = json.JSONEncoder(separators=(",", ":"), sort_keys=True, ensure_ascii=False).encode
 
@@ -68,6 +75,7 @@ def null_fields(schema: Schema) -> tuple[str, ...]:
         key
         for key, field in schema.fields.items()
         if (field.type == "array" and schema.name and key in schema.required)
+        or key in _OPTIONAL_NULLS.get(schema.name, ())
         or (field.presence != "optional" and field.type in ("time", "micro-time") and key != "creationTimestamp")
     )
 

@@ -73,7 +73,8 @@ class ScaleTarget(Target):
     def view(self) -> Object:
         parent = super().view()
         if dig(parent, self._spec_path) is None:
-            raise ApiError(500, f"Internal error occurred: {self._subject} does not exist")
+            why = f"{self._subject} does not exist"
+            raise ApiError(500, f"Internal error occurred: {why}", details={"causes": [{"message": why}]})
         return self._scale_of(parent)
 
     def current(self) -> Object:
@@ -131,8 +132,10 @@ class ScaleTarget(Target):
 def _as_query(selector: Json) -> str:
     """Term for term as it is written, where a `Selector` would simplify."""
     terms = [(key, f"{key}={value}") for key, value in selector.get("matchLabels", EMPTY).items()]
-    for term in map(Requirement.of, selector.get("matchExpressions", ())):
-        terms.append((term.key, f"{term.key} in ({','.join(term.values)})" if term.operator == "In" else str(term)))
+    terms += [
+        (term.key, f"{term.key} in ({','.join(term.values)})" if term.operator == "In" else str(term))
+        for term in map(Requirement.of, selector.get("matchExpressions", ()))
+    ]
     return ",".join(text for _, text in sorted(terms, key=lambda term: term[0]))
 
 

@@ -68,7 +68,8 @@ def _strategic(target: Target, current: Object, changes: Any) -> Any:
     if changes is not None and not isinstance(changes, dict):
         raise ApiError(400, "error decoding patch: a strategic merge patch must be a JSON object")
     patched = strategic_merge(current, changes or {}, target.schema)
-    return {**patched, "apiVersion": target.api_version, "kind": target.kind_name}
+    own_type = {"apiVersion": target.api_version, "kind": target.kind_name}
+    return {**patched, **{key: value for key, value in own_type.items() if isinstance(patched.get(key), str)}}
 
 
 _PATCHERS: dict[str, Callable[[Target, Object, Any], Any]] = {"json": _json, "merge": _merge, "strategic": _strategic}

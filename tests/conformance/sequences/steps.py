@@ -204,6 +204,8 @@ def mistake(rng, resource, name):
         step.body[rng.choice(["metadata", "spec", "kind"])] = rng.choice([None, 1, [], {}])
     else:
         key = rng.choice(list(MISTAKES))
+        if step.verb == "apply" and key.startswith("deletion"):  # The real server would create a deleted object.
+            return step
         step.body["metadata"][key] = rng.choice([None, True, {}, *MISTAKES[key]])
     return step
 
