@@ -17,7 +17,7 @@ from harness.controllers.node_lifecycle import NodeLifecycleController
 from harness.controllers.pod_gc import PodCollector
 from harness.controllers.replicaset import ReplicaSetController, ReplicationControllerController
 from harness.controllers.resourcequota import QuotaController
-from harness.controllers.serviceaccount import ServiceAccountController
+from harness.controllers.serviceaccount import ServiceAccountController, TokenNotice
 from harness.controllers.statefulset import StatefulSetController
 from harness.controllers.taint_eviction import TaintEvictionController
 from harness.controllers.ttl_after_finished import TtlController
@@ -35,7 +35,7 @@ class Startable(Protocol):
 
 
 BUILT_IN: dict[str, tuple[Callable[[], Startable], ...]] = {
-    "serviceaccount": (ServiceAccountController,),
+    "serviceaccount": (ServiceAccountController, TokenNotice),
     "deployment": (DeploymentController,),
     "replicaset": (ReplicaSetController, ReplicationControllerController),
     "statefulset": (StatefulSetController,),

@@ -4,7 +4,7 @@ from harness.api import Api
 from harness.controllers.builtin import attempt_all
 from harness.controllers.controller import Controller
 from harness.model.frozen import EMPTY
-from harness.model.objects import Object, as_object, is_terminating, with_metadata
+from harness.model.objects import Object, as_object, full_name, is_terminating, with_metadata
 
 _ACCOUNT = as_object({"kind": "ServiceAccount", "apiVersion": "v1", "metadata": {"name": "default"}})
 _ROOT_CA = as_object(
@@ -56,3 +56,17 @@ class ServiceAccountController(Controller):
     def _on_furniture_change(self, old: Object | None, new: Object | None) -> None:
         if old is not None and old.name in (_ACCOUNT.name, _ROOT_CA.name):
             self.enqueue(("", old.namespace))
+
+
+class TokenNotice(Controller):
+    """A real controller fills in such a Secret, and code that waits for that would wait for ever."""
+
+    kind = "Secret"
+    name = "serviceaccount-token-controller"
+
+    def wants(self, old: Object | None, new: Object) -> bool:
+        return new.get("type") == "kubernetes.io/service-account-token" and "token" not in new.get("data", EMPTY)
+
+    def reconcile(self, secret: Object) -> None:
+        message = f"Secret {full_name(secret)} is stored, but gets no service account token: set data.token yourself"
+        self.api.runtime.warn_once("service account tokens", message)

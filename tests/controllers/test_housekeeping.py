@@ -190,3 +190,16 @@ def test_an_attributes_class_outlives_the_claims_that_name_it(cluster):
     cluster.delete("pvc", "a")
     cluster.settle()
     assert cluster.list("VolumeAttributesClass") == []
+
+
+def test_topology_hints_warn(cluster):
+    cluster.apply(m.changed(m.service(), metadata={"annotations": {"service.kubernetes.io/topology-mode": "Auto"}}))
+    with pytest.warns(NotSimulatedWarning, match="default/web gets no hints"):
+        cluster.settle()
+
+
+def test_a_secret_that_waits_for_a_token_warns(cluster):
+    metadata = {"name": "a", "annotations": {"kubernetes.io/service-account.name": "default"}}
+    cluster.apply({"kind": "Secret", "metadata": metadata, "type": "kubernetes.io/service-account-token"})
+    with pytest.warns(NotSimulatedWarning, match="default/a is stored, but gets no service account token"):
+        cluster.settle()

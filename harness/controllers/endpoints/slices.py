@@ -10,9 +10,10 @@ from harness.controllers.endpoints.packing import Packer
 from harness.controllers.observer import Observer
 from harness.model import pods
 from harness.model.frozen import Json, freeze
-from harness.model.objects import Object, is_terminating
+from harness.model.objects import Object, full_name, is_terminating
 
 _ZONE = "topology.kubernetes.io/zone"
+_TOPOLOGY_MODE = "service.kubernetes.io/topology-mode"
 
 
 class EndpointSliceController(Observer):
@@ -30,6 +31,9 @@ class EndpointSliceController(Observer):
     def reconcile(self, service: Object) -> None:
         if not backends.has_backends(service) or is_terminating(service) or not self.may_create(service):
             return
+        if service.annotations.get(_TOPOLOGY_MODE, "").lower() == "auto":
+            message = f"Service {full_name(service)} gets no hints: {_TOPOLOGY_MODE} is not simulated"
+            self.api.runtime.warn_once(_TOPOLOGY_MODE, message)
         census = self.census(service)
         shapes: list[Any] = list(census.groups)
         wanted = {shape: census.rendered(shape, partial(self._endpoint, service, shape[0])) for shape in shapes}
