@@ -11,6 +11,7 @@ from kubernetes import client, config
 from harness import ApiError, Cluster, make
 from harness.cluster import wiring_of
 from tests.conformance.check_api.connection import Exchange, Server
+from tests.conformance.test_tables import TABLE
 
 pytestmark = pytest.mark.cluster(scheduler=False, controllers=False, agents=False)
 
@@ -65,6 +66,20 @@ def test_closing_ends_watches_and_frees_the_port(cluster):
 def test_a_port_that_is_taken_is_an_error(cluster):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(OSError, match="in use"):
         cluster.serve(taken.getsockname()[1])
+
+
+def test_a_table_shows_where_an_api_service_is(cluster, https):
+    spec = {"group": "example.com", "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1}
+    cluster.apply(
+        {
+            "apiVersion": "apiregistration.k8s.io/v1",
+            "kind": "APIService",
+            "metadata": {"name": "v1.example.com"},
+            "spec": spec,
+        }
+    )
+    table = https.request("GET", "/apis/apiregistration.k8s.io/v1/apiservices/v1.example.com", headers=TABLE).body
+    assert table["rows"][0]["cells"][:2] == ["v1.example.com", "Local"]
 
 
 def test_objects_can_be_asked_for_as_metadata_or_yaml(cluster, https):

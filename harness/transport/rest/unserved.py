@@ -12,7 +12,6 @@ _SUBRESOURCES = {
 }
 _RESOURCES = {
     "v1": "componentstatuses",
-    "apiregistration.k8s.io/v1": "apiservices",
     "authentication.k8s.io/v1": "tokenreviews",
     "authorization.k8s.io/v1": "localsubjectaccessreviews selfsubjectrulesreviews subjectaccessreviews",
     "certificates.k8s.io/v1": "certificatesigningrequests",

@@ -90,6 +90,17 @@ def _parameter_reference(row: Row) -> str:
     return f"{row.get('spec.paramRef.namespace', '*')}/{name}" if name else "<unset>"
 
 
+def _api_backend(row: Row) -> str:
+    service = row.get("spec.service")
+    return f"{service.get('namespace', '')}/{service.get('name', '')}" if service else "Local"
+
+
+def _api_availability(row: Row) -> str:
+    condition = row.condition("Available")
+    status, reason = condition.get("status", "Unknown"), condition.get("reason")
+    return f"{status} ({reason})" if reason and status != "True" else str(status)
+
+
 _BINDING = (
     NAME,
     Column("Role", lambda row: "{kind}/{name}".format(**row.get("roleRef"))),
@@ -137,6 +148,7 @@ COLUMNS = {
         AGE,
         Column("PreemptionPolicy", field("preemptionPolicy")),
     ),
+    "APIService": (NAME, Column("Service", _api_backend), Column("Available", _api_availability), AGE),
     "RoleBinding": _BINDING,
     "ClusterRoleBinding": _BINDING,
     "MutatingWebhookConfiguration": _WEBHOOKS,
