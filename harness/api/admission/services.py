@@ -71,7 +71,7 @@ def _carry_over(spec: Spec, old: Json) -> None:
             _node_ports(spec),
         )
         for port in spec.get("ports", ()):
-            if (number := by_name.get(port.get("name"))) and number not in asked_for:
+            if (number := by_name.pop(port.get("name"), None)) and number not in asked_for:
                 port.setdefault("nodePort", number)
 
 

@@ -1,7 +1,9 @@
 """Defaults of the kinds that run or scale pods."""
 
 from harness.api.defaults.common import Defaults, Fields
-from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json, dig, freeze, replace
+from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json, dig, freeze, merge, replace
+
+TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
 
 _CPU_AT_80_PERCENT = freeze(
     [{"type": "Resource", "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 80}}}]
@@ -55,6 +57,12 @@ def _selector_from_template(spec: Fields) -> None:
         spec.setdefault("selector", labels)
 
 
+def _template_generation(daemon_set: Fields) -> None:
+    """The count itself is set later. As a default, the annotation belongs to the DaemonSet's creator."""
+    if TEMPLATE_GENERATION not in daemon_set["metadata"].get("annotations", EMPTY):
+        daemon_set["metadata"] = merge(daemon_set["metadata"], {"annotations": {TEMPLATE_GENERATION: "0"}})
+
+
 def _job(job: Fields) -> None:
     """These belong to the Job and not to its spec, as a CronJob's template gets none of them."""
     spec = dict(job["spec"])
@@ -88,6 +96,7 @@ DEFAULTS: Defaults = {
         {"type": "RollingUpdate"},
         lambda strategy: _roll(strategy, {"maxUnavailable": "25%", "maxSurge": "25%"}),
     ),
+    "apps.v1.DaemonSet": (_template_generation,),
     "apps.v1.DaemonSetSpec": ({"revisionHistoryLimit": 10},),
     "apps.v1.DaemonSetUpdateStrategy": (
         {"type": "RollingUpdate"},

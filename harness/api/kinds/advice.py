@@ -39,7 +39,9 @@ def workload(new: Object, old: Object | None) -> Iterator[str]:
     if old is None and new.kind not in ("StatefulSet", "DaemonSet"):
         yield from _name(new, "Pod names and hostnames")
     path = "spec.jobTemplate.spec.template.spec" if new.kind == "CronJob" else "spec.template.spec"
-    if (old is None or new["spec"] != old["spec"]) and (spec := dig(new, path.split("."))):
+    if (old is None or new["metadata"].get("generation") != old["metadata"].get("generation")) and (
+        spec := dig(new, path.split("."))
+    ):
         yield from _pod_spec(spec, path)
 
 

@@ -2,14 +2,12 @@
 
 from functools import cache
 
-from harness.api.defaults.workloads import InheritedLabels
+from harness.api.defaults.workloads import TEMPLATE_GENERATION, InheritedLabels
 from harness.api.validation.jobs import generated_labels
 from harness.model.frozen import EMPTY, FrozenDict, Json, derived, merge, replace
 from harness.model.node_affinity import PREFERRED, REQUIRED
 from harness.model.objects import Object, with_metadata
 from harness.model.quantity import parse_quantity
-
-_TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
 
 
 def pod(new: Object, old: Object | None) -> Object:
@@ -116,11 +114,11 @@ def job(new: Object, old: Object | None) -> Object:
 
 def daemon_set(new: Object, old: Object | None) -> Object:
     """An annotation counts the versions of the template."""
-    given = (old or new).annotations.get(_TEMPLATE_GENERATION, "")
+    given = (old or new).annotations.get(TEMPLATE_GENERATION, "")
     count = max(int(given), 1) if given.isascii() and given.isdigit() and len(given) < 19 else 1
     if old is not None and new["spec"]["template"] != old["spec"]["template"]:
         count += 1
-    counted: Object = merge(new, {"metadata": {"annotations": {_TEMPLATE_GENERATION: str(count)}}})
+    counted: Object = merge(new, {"metadata": {"annotations": {TEMPLATE_GENERATION: str(count)}}})
     return counted
 
 
@@ -165,6 +163,11 @@ def claim(new: Object, old: Object | None) -> Object:
         source = source if (source.get("apiGroup", ""), source["kind"]) in known else None
     mirrored = replace(spec, dataSource=source or reference, dataSourceRef=reference or source)
     return new if mirrored == spec else Object(new, spec=mirrored)
+
+
+def priority_class(new: Object, old: Object | None) -> Object:
+    """It has a generation, which never rises."""
+    return with_metadata(new, generation=1) if old is None else new
 
 
 def csi_driver(new: Object, old: Object | None) -> Object:

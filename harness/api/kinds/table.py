@@ -10,6 +10,7 @@ from harness.api.validation import (
     autoscaling,
     cluster,
     configuration,
+    cron_jobs,
     jobs,
     networking,
     pods,
@@ -210,7 +211,7 @@ BUILT_IN = (
         on_write=preparation.job,
         orphans_by_default=True,
     ),
-    _Workload("batch/v1", "CronJob", "cronjobs", jobs.CRON_JOB, ("cj",)),
+    _Workload("batch/v1", "CronJob", "cronjobs", cron_jobs.CRON_JOB, ("cj",)),
     Kind(
         "policy/v1",
         "PodDisruptionBudget",
@@ -234,7 +235,12 @@ BUILT_IN = (
         creates_on_update=True,
     ),
     _Global(
-        "scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", cluster.PRIORITY_CLASS, ("pc",), has_generation=True
+        "scheduling.k8s.io/v1",
+        "PriorityClass",
+        "priorityclasses",
+        cluster.PRIORITY_CLASS,
+        ("pc",),
+        on_write=preparation.priority_class,
     ),
     Kind("coordination.k8s.io/v1", "Lease", "leases", cluster.LEASE, creates_on_update=True, needs_version=True),
     Kind(

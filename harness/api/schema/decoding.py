@@ -217,6 +217,8 @@ def _decode_nested_schema(value: Any, old: Any, strays: list[str]) -> Any:
     """A definition's `items` or `additionalProperties`: a schema, or else a list or a flag."""
     if isinstance(value, dict):
         return _struct("apiextensions.v1.JSONSchemaProps").decode(value, None, [])
+    if not isinstance(value, bool | list | tuple):
+        raise Mismatch("boolean or JSON schema expected")
     return READERS["any"](value)
 
 

@@ -1,7 +1,5 @@
-"""The rules of Jobs and CronJobs."""
+"""The rules of Jobs."""
 
-import re
-import zoneinfo
 from collections.abc import Iterator
 
 from harness.api.validation.causes import Cause, Causes, duplicate, invalid, missing, under, unsupported
@@ -20,12 +18,11 @@ from harness.api.validation.checks import (
     struct,
     without,
 )
+from harness.api.validation.job_status import count_indexes, status_change
 from harness.api.validation.metadata import Rules, selector
 from harness.api.validation.names import dns_label, domain_prefixed_path, qualified_name
 from harness.api.validation.pod_spec import pod_template
-from harness.api.validation.schedule import parse_schedule
 from harness.api.validation.workloads import selects_template
-from harness.model.conditions import holds as has_condition
 from harness.model.frozen import EMPTY, Json
 from harness.model.selectors import label_selector
 
@@ -85,29 +82,12 @@ def _failure_policy_suits_job(spec: Json) -> Iterator[Cause]:
         yield from under("podReplacementPolicy", one_of(*choices)(spec["podReplacementPolicy"]))
 
 
-def _count_indexes(text: str, completions: int) -> int:
-    """How many indexes a list such as `1,3-5` names."""
-    count, last = 0, -1
-    for interval in text.split(",") if text else ():
-        if not re.fullmatch("[0-9]{1,18}(-[0-9]{1,18})?", interval):
-            raise ValueError(f'cannot convert string to integer for index: "{interval}"')
-        ends = [int(end) for end in interval.split("-")]
-        for end in ends:
-            if end >= completions:
-                raise ValueError(f'too large index: "{end}"')
-            if end <= last:
-                raise ValueError(f"non-increasing order, previous: {last}, current: {end}")
-            last = end
-        count += ends[-1] - ends[0] + 1
-    return count
-
-
 def _success_rule(rule: Json, completions: int) -> Iterator[Cause]:
     if not rule:
         yield missing("", "at least one of succeededCount or succeededIndexes must be specified")
     total = 0
     try:
-        total = _count_indexes(rule.get("succeededIndexes", ""), completions)
+        total = count_indexes(rule.get("succeededIndexes", ""), completions)
     except ValueError as error:
         yield invalid("succeededIndexes", rule["succeededIndexes"], f"error parsing succeededIndexes: {error}")
     count = rule.get("succeededCount", 0)
@@ -167,7 +147,7 @@ def _ends(spec: Json) -> Iterator[Cause]:
         yield invalid(field, policy, 'only "Never" is supported when podFailurePolicy is specified')
 
 
-_job_spec = struct(
+job_spec = struct(
     counters(
         "parallelism",
         "completions",
@@ -237,149 +217,10 @@ def _job_change(job: Json, stored: Json) -> Iterator[Cause]:
     yield from under("spec", immutable(*fixed)(new, old))
 
 
-_OUTCOMES = (
-    ("Complete", "Failed", True, "cannot set Complete=True and Failed=true conditions"),
-    ("Complete", "FailureTarget", True, "cannot set Complete=True and FailureTarget=true conditions"),
-    ("Failed", "FailureTarget", False, "cannot set Failed=True condition without the FailureTarget=true condition"),
-    (
-        "Complete",
-        "SuccessCriteriaMet",
-        False,
-        "cannot set Complete=True condition without the SuccessCriteriaMet=true condition",
-    ),
-    ("SuccessCriteriaMet", "Failed", True, "cannot set SuccessCriteriaMet=True and Failed=true conditions"),
-    (
-        "SuccessCriteriaMet",
-        "FailureTarget",
-        True,
-        "cannot set SuccessCriteriaMet=True and FailureTarget=true conditions",
-    ),
-)
-
-
-def _status_faults(job: Json) -> Iterator[Cause]:
-    """What contradicts itself in a Job's status."""
-    status, is_complete = job["status"], has_condition(job, "Complete")
-    for condition, other, is_refused_with, detail in _OUTCOMES:
-        if has_condition(job, condition) and has_condition(job, other) == is_refused_with:
-            yield Cause("FieldValueInvalid", "conditions", f"Invalid value: {detail}")
-    if is_complete and "completionTime" not in status:
-        yield missing("completionTime", "completionTime is required for Complete jobs")
-    if "completionTime" in status and not is_complete:
-        yield invalid(
-            "completionTime",
-            status["completionTime"],
-            "cannot set completionTime when there is no Complete=True condition",
-        )
-    if status.get("completionTime", "~") < status.get("startTime", ""):
-        yield invalid("completionTime", status["completionTime"], "must be equal to or after `startTime`")
-    if "ready" in status and status["ready"] > status.get("active", 0):
-        yield invalid("ready", status.get("ready", 0), "cannot set more ready pods than active")
-    if is_complete or has_condition(job, "Failed"):
-        yield from _finished_faults(status)
-    yield from _index_faults(job["spec"], status)
-
-
-def _finished_faults(status: Json) -> Iterator[Cause]:
-    if "startTime" not in status:
-        yield missing("startTime", "startTime is required for finished job")
-    for key in ("active", "terminating"):
-        if status.get(key, 0) > 0:
-            yield invalid(key, status[key], f"{key}>0 is invalid for finished job")
-    if uncounted := status.get("uncountedTerminatedPods"):
-        yield invalid("uncountedTerminatedPods", uncounted, "must be empty for finished job")
-
-
-def _index_faults(spec: Json, status: Json) -> Iterator[Cause]:
-    if "completedIndexes" in status and spec["completionMode"] != "Indexed":
-        yield invalid(
-            "completedIndexes",
-            status["completedIndexes"],
-            "cannot set non-empty completedIndexes when non-indexed completion mode",
-        )
-    if "failedIndexes" in status and "backoffLimitPerIndex" not in spec:
-        yield invalid(
-            "failedIndexes",
-            status["failedIndexes"],
-            "cannot set non-null failedIndexes when backoffLimitPerIndex is null",
-        )
-    for key in ("completedIndexes", "failedIndexes") if "completions" in spec else ():
-        try:
-            _count_indexes(status.get(key, ""), spec["completions"])
-        except ValueError as error:
-            yield invalid(key, status[key], f"error parsing {key}: {error}")
-
-
-def _status_change(job: Json, stored: Json) -> Iterator[Cause]:
-    new, old, spec = job["status"], stored["status"], job["spec"]
-    if faults := list(_status_faults(job)):
-        tolerated = list(_status_faults(stored))
-        yield from under("status", (fault for fault in faults if fault not in tolerated))
-    for condition in ("Failed", "Complete", "FailureTarget", "SuccessCriteriaMet"):
-        if has_condition(stored, condition) and not has_condition(job, condition):
-            yield Cause(
-                "FieldValueInvalid",
-                "status.conditions",
-                f"Invalid value: cannot disable the terminal {condition}=True condition",
-            )
-    is_elastic = spec["completionMode"] == "Indexed" and spec.get("completions") == spec["parallelism"]
-    for key in ("failed",) if is_elastic else ("failed", "succeeded"):
-        if new.get(key, 0) < old.get(key, 0):
-            yield invalid(f"status.{key}", new.get(key, 0), f"cannot decrease the {key} counter")
-    if "completionTime" in old and new.get("completionTime") != old["completionTime"]:
-        yield invalid("status.completionTime", new.get("completionTime"), "field is immutable")
-    is_resuming = has_condition(stored, "Suspended") and not has_condition(job, "Suspended")
-    if "startTime" in old and new.get("startTime") != old["startTime"] and not (spec["suspend"] or is_resuming):
-        yield missing("status.startTime", "startTime cannot be removed for unsuspended job")
-
-
 JOB = Rules(
-    struct(_generated_selector, spec=struct(_job_spec, _selects_own_pods, selector=required(selector))),
+    struct(_generated_selector, spec=struct(job_spec, _selects_own_pods, selector=required(selector))),
     _job_change,
     _hostnames_fit,
     status=struct(status=counters("active", "succeeded", "failed", "ready", "terminating")),
-    status_change=_status_change,
-)
-
-
-def _schedule(text: str) -> Iterator[Cause]:
-    try:
-        parse_schedule(re.sub(r"^(CRON_)?TZ=\S* +", "", text))
-    except ValueError as error:
-        yield invalid("", text, str(error))
-    if "TZ" in text:
-        yield invalid("", text, "cannot use TZ or CRON_TZ in schedule, use timeZone field instead")
-
-
-def _time_zone(name: str) -> Causes:
-    if not name:
-        return [invalid("", name, "timeZone must be nil or non-empty string")]
-    if name.lower() == "local":
-        return [
-            invalid("", name, "timeZone must be an explicit time zone as defined in https://www.iana.org/time-zones")
-        ]
-    try:
-        zoneinfo.ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        return [invalid("", name, f"unknown time zone {name}")]
-    return ()
-
-
-_generated = "`selector` will be auto-generated"
-_job_template = struct(
-    _job_spec,
-    selector=holds(lambda chosen: False, _generated),
-    manualSelector=lambda is_manual: [unsupported("", True, ("nil", "false"))] * is_manual,
-)
-CRON_JOB = Rules(
-    struct(
-        spec=struct(
-            counters("startingDeadlineSeconds", "successfulJobsHistoryLimit", "failedJobsHistoryLimit"),
-            schedule=required(_schedule),
-            timeZone=_time_zone,
-            concurrencyPolicy=one_of("Allow", "Forbid", "Replace"),
-            jobTemplate=struct(spec=_job_template),
-        )
-    ),
-    creation=struct(metadata=struct(name=holds(lambda name: len(name) <= 52, "must be no more than 52 characters"))),
+    status_change=status_change,
 )

@@ -24,6 +24,7 @@ from harness.api.validation.names import (
     dns_label,
     dns_subdomain,
     ip_address,
+    label_value,
     letter_label,
     parse_ip,
     port_or_name,
@@ -233,6 +234,10 @@ _endpoint = struct(
     addresses=required(at_most_items(100), detail="must contain at least 1 address"),
     nodeName=dns_subdomain,
     hostname=dns_label,
+    hints=struct(
+        forZones=each(struct(name=label_value), unique("name")),
+        forNodes=each(struct(name=dns_subdomain), unique("name")),
+    ),
 )
 ENDPOINT_SLICE = Rules(
     struct(

@@ -158,7 +158,9 @@ ADMISSION_POLICY_BINDING = Rules(
                 _one_parameter_source, selector=selector, parameterNotFoundAction=required(one_of("Deny", "Allow"))
             ),
             validationActions=required(
-                each(one_of("Audit", "Deny", "Warn"), unique()), detail="at least one validation action is required"
+                each(one_of("Audit", "Deny", "Warn"), unique()),
+                holds(lambda actions: not {"Deny", "Warn"} <= {*actions}, "must not contain both Deny and Warn"),
+                detail="at least one validation action is required",
             ),
         )
     ),
