@@ -6,6 +6,7 @@ from harness.api import Api
 from harness.model.frozen import EMPTY, Json
 from harness.model.objects import Key, Object, key_of
 from harness.model.pods import is_active, priority
+from harness.scheduler.cache.cache import nominated_node
 from harness.scheduler.changes import departure, ends_nomination, node_changes, overlooked_pod_changes, pod_changes
 from harness.scheduler.config.configuration import DEFAULT_SCHEDULER
 from harness.scheduler.framework.cues import Change
@@ -58,10 +59,7 @@ class Intake:
         entry = queue.entries.get(key)
         is_own = entry is not None and entry is self.trying
         if queue.parking.refusers or (queue.missed is not None and not is_own):
-            queue.announce(pod_changes(old, new), is_own=is_own)
-            queue.announce_late(overlooked_pod_changes(old, new))
-            if old is not None and ends_nomination(old, new):
-                self._release_nomination(old)
+            self._announce(old, new, is_own=is_own)
         if new is not None and (new["spec"].get("nodeName") or not self._is_ours(new)):
             new = None
         if entry is not None and (new is None or new.uid != entry.pod.uid):
@@ -72,6 +70,17 @@ class Intake:
             queue.add(key, new)
         elif new is not None and entry is not None:
             self._on_edit(entry, new)
+
+    def _announce(self, old: Object | None, new: Object | None, *, is_own: bool) -> None:
+        queue = self._queue
+        if is_own and new is not None and new["spec"].get("nodeName") and not nominated_node(new):
+            # Our own binding, by far the commonest change, needs no diagnosis.
+            queue.announce(((Change.ANYTHING, None), (Change.POD_PLACED, new)), is_own=True)
+            return
+        queue.announce(pod_changes(old, new), is_own=is_own)
+        queue.announce_late(overlooked_pod_changes(old, new))
+        if old is not None and ends_nomination(old, new):
+            self._release_nomination(old)
 
     def _release_nomination(self, pod: Object) -> None:
         """The room was only ever held against pods of no higher priority."""

@@ -34,5 +34,6 @@ class Parking:
 
     def helped_by(self, change: Change, obj: Object | None) -> list[Key]:
         index = self._index.get(change)
-        cues = index.matching(obj.labels if obj else EMPTY) if index else ()
+        if index is None or not (cues := index.matching(obj.labels if obj else EMPTY)):
+            return []
         return [key for cue in cues if cue.test is None or cue.test(obj, cue.about) for key in self._pods[cue]]

@@ -129,4 +129,5 @@ class Queue:
         for change in changes:
             if self.missed is not None and not is_own:
                 self.missed.append(change)
-            self.wake(self.parking.helped_by(*change))
+            if keys := self.parking.helped_by(*change):
+                self.wake(keys)

@@ -98,7 +98,7 @@ def test_huge_quantities_score_exactly(cluster):
 
 def test_huge_pods_on_a_usual_node_come_and_go_without_a_trace(cluster):
     cluster.apply(make.node("n", memory=1000), make.pod("small", memory=1, node="n"))
-    assert cluster.explain(make.pod("p", memory="8Ei")).feasible == []
+    assert cluster.explain(make.pod("p", cpu="1e400", memory="8Ei")).feasible == []
     cluster.apply([make.pod(f"huge-{index}", memory="8Ei", node="n") for index in range(3)])
     assert cluster.explain(make.pod("p", memory=1)).feasible == []
     for index in range(3):

@@ -3,8 +3,8 @@
 import pytest
 
 from harness import SchedulerPlugin, Status, make
-from tests.real.scheduler.volume_stories import claim, storage_class, user, volume
 from tests.scheduler.helpers import HOSTNAME, ZONE, alone, condition_of, node_of, with_args
+from tests.scheduler.storage import claim, storage_class, user, volume
 
 LOCAL = storage_class("local", "kubernetes.io/no-provisioner")
 
@@ -57,6 +57,14 @@ def test_two_pods_that_share_a_new_claim_go_to_one_node(cluster):
     )
     cluster.settle()
     assert node_of(cluster, "a") == node_of(cluster, "b") is not None
+
+
+def test_an_explain_in_the_middle_of_an_attempt_does_not_disturb_it(cluster):
+    cluster.react("scheduler.score", lambda action: cluster.explain(user("q", ["other"])) and None, name="p")
+    cluster.apply(make.nodes(2), storage_class("zonal"), claim("data", "zonal"), claim("other", "zonal"))
+    cluster.apply(user("p", ["data"]))
+    cluster.settle()
+    assert (volume_of(cluster, "data") is None, volume_of(cluster, "other") is None) == (False, True)
 
 
 @alone

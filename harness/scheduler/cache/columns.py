@@ -49,6 +49,10 @@ class Resource:
         """The nodes that have none of it, if there are any."""
         self.divisor: Column = self.allocatable if self.lacking is None else np.maximum(self.allocatable, 1)
 
+    def bounded(self, request: int) -> int:
+        """A request that these columns can do arithmetic with, and that exceeds every node just the same."""
+        return request if request <= self.limit else LARGEST_AS_FLOAT + 1
+
     def update(self, node: NodeInfo) -> bool:
         """Take in a change of the node's pods. False if the amounts have outgrown this column."""
         row, requested = node.row, node.requested.get(self.name, 0)

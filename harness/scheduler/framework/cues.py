@@ -1,13 +1,13 @@
 """Cues: the changes in the cluster for which a parked pod waits."""
 
 from collections.abc import Callable, Hashable
-from enum import Enum
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from harness.model.selectors import EVERYTHING, Selector
 
 
-class Change(Enum):
+class Change(StrEnum):
     NODE_ADDED = "a node was added"
     NODE_REMOVED = "a node was removed"
     NODE_LABELS = "a node's labels changed"

@@ -36,7 +36,7 @@ class NodeResourcesBalancedAllocation(BuiltIn):
 
 
 def _share(resource: Resource, request: int) -> Column:
-    used = resource.requested + request
+    used = resource.requested + resource.bounded(request)
     np.minimum(used, resource.allocatable, out=used)
     if used.dtype == object:
         used = used.astype(float)

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from harness.scheduler.framework import NodeInfo, PodInfo, Status
 from harness.scheduler.framework.builtin import BuiltIn
 
+_REACHED = "DynamicResources"
+
 
 class SchedulingGates(BuiltIn):
     def pre_enqueue(self, pod: PodInfo) -> Status | None:
@@ -28,10 +30,9 @@ class DynamicResources(BuiltIn):
     """Resource claims are not simulated. What is left is this plugin's part in every failure's message."""
 
     also_at = ("preEnqueue", "filter", "reserve", "preBind")
-    _reached: PodInfo | None = None
 
     def pre_filter(self, pod: PodInfo) -> Status | None:
-        self._reached = pod
+        pod.state[_REACHED] = True
         if not pod.object["spec"].get("resourceClaims"):
             return None
         self.handle.api.runtime.warn_once(
@@ -42,7 +43,7 @@ class DynamicResources(BuiltIn):
     def post_filter(self, pod: PodInfo, rejected: Mapping[str, Status]) -> Status:
         # If an earlier pre_filter refused the pod, upstream looks for its own cycle state in vain, and says so.
         return (
-            Status.unschedulable("no new claims to deallocate") if self._reached is pod else Status.error("not found")
+            Status.unschedulable("no new claims to deallocate") if _REACHED in pod.state else Status.error("not found")
         )
 
 

@@ -71,7 +71,7 @@ class Strategy:
         return np.floor(total, out=total)
 
     def _score_one(self, resource: Resource, request: int) -> Column:
-        used = resource.scored + request
+        used = resource.scored + resource.bounded(request)
         np.minimum(used, resource.allocatable, out=used)
         if self.type == "LeastAllocated":
             return percent(np.subtract(resource.allocatable, used, out=used), resource.divisor)

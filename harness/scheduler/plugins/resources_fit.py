@@ -44,9 +44,11 @@ class NodeResourcesFit(BuiltIn):
         refusals = [(nodes.free("pods") < 1, _TOO_MANY_PODS)]
         for name, amount in pod.requests.items():
             if amount and not ("/" in name and self._ignores(name)):
-                refusals.append((nodes.free(name) < amount, _insufficient(name)))
-                if amount > (resource := nodes.resource(name)).smallest:
-                    refusals.append((resource.allocatable < amount, _NEVER))
+                resource = nodes.resource(name)
+                wanted = resource.bounded(amount)
+                refusals.append((nodes.free(name) < wanted, _insufficient(name)))
+                if wanted > resource.smallest:
+                    refusals.append((resource.allocatable < wanted, _NEVER))
         return refusals
 
     def score_nodes(self, pod: PodInfo, nodes: NodeTable, feasible: Mask) -> Column | int:

@@ -1,9 +1,8 @@
 """Stories with many pods: a full queue, a cluster that keeps changing, and preemption from start to end."""
 
 from harness import make
+from tests.scheduler.helpers import HOSTNAME, PREFERRED, REQUIRED, ZONE
 
-HOSTNAME, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
-REQUIRED, PREFERRED = (f"{kind}DuringSchedulingIgnoredDuringExecution" for kind in ("required", "preferred"))
 APPS = ("web", "db", "cache")
 PRIORITIES = {"low": 10, "medium": 20, "high": 30}
 

@@ -14,6 +14,7 @@ import time
 from itertools import takewhile
 from pathlib import Path
 
+from harness import make
 from tests.conformance.scheduler_stories import WATCHED, changes, view
 from tests.real.realkube import RealKube
 from tests.real.scheduler import pod_stories, volume_stories
@@ -103,7 +104,7 @@ def tell(kube, family, seed):
     stage = Stage(kube)
     kube.start_scheduler(pod_stories.NO_TIES)
     try:
-        pod_stories.probe(stage, pod_stories.make.pod("is-anybody-there"))
+        pod_stories.probe(stage, make.pod("is-anybody-there"))
         FAMILIES[family](stage, random.Random(seed))
     finally:
         kube.stop("kube-scheduler")

@@ -51,7 +51,6 @@ class VolumeBinding(VolumePlugin):
 
     def setup(self) -> None:
         self._matcher = Matcher(self.handle.api)
-        self._prospects: tuple[PodInfo, Prospects] | None = None
         self._plans: dict[Key, Plan] = {}
 
     def pre_filter(self, pod: PodInfo) -> Status | None:
@@ -74,17 +73,18 @@ class VolumeBinding(VolumePlugin):
                 vanished = reachable
                 break
             reachable = reachable & reachable_from(volume, nodes)
-        if self._prospects is None or self._prospects[0] is not pod:
-            self._prospects = (pod, self._matcher.prospects([one for one in claims if not is_bound(one)], nodes))
-        unmatched, cramped = self._prospects[1].unmatched, self._prospects[1].cramped
+        if _NAME not in pod.state:
+            pod.state[_NAME] = self._matcher.prospects([one for one in claims if not is_bound(one)], nodes)
+        unmatched, cramped = pod.state[_NAME].unmatched, pod.state[_NAME].cramped
         return [(~reachable, _UNREACHABLE), (unmatched, _UNMATCHED), (cramped, _CRAMPED), (vanished, _VANISHED)]
 
     def reserve(self, pod: PodInfo, node: NodeInfo) -> None:
-        if self._prospects is None or self._prospects[0] is not pod or not self._prospects[1].claims:
+        prospects: Prospects | None = pod.state.get(_NAME)
+        if prospects is None or not prospects.claims:
             return
         volumes = [
             (one.claim, None if one.choice[node.row] == PROVISION else one.volumes[one.choice[node.row]])
-            for one in self._prospects[1].claims
+            for one in prospects.claims
         ]
         self._plans[pod.key] = Plan(node, volumes)
         for claim, volume in volumes:
