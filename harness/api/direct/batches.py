@@ -68,7 +68,7 @@ def explained(api: Api, error: ApiError, manifest: Manifest) -> ApiError:
 
 def _kind_of(api: Api, content: Json) -> Kind:
     server = api.server
-    if not isinstance(content.get("apiVersion") or "", str):
+    if not isinstance(content.get("apiVersion"), str | None):
         raise ValueError(f"the apiVersion of a {content['kind']} must be text, got {content['apiVersion']!r}")
     expected = server.definitions.on_demand.get(content["kind"])
     group = (content.get("apiVersion") or "").partition("/")[0]
@@ -86,7 +86,7 @@ def _addressed(kind: Kind, content: Json) -> Object:
     if not isinstance(metadata, dict):
         raise ValueError(f"the metadata of a {kind.kind} must be a mapping, got {metadata!r}")
     for key in ("name", "namespace"):
-        if not isinstance(metadata.get(key) or "", str):
+        if not isinstance(metadata.get(key), str | None):
             raise ValueError(f"metadata.{key} of a {kind.kind} must be text, got {metadata[key]!r}")
     if kind.namespaced and not metadata.get("namespace"):
         metadata = FrozenDict(metadata, namespace="default")
