@@ -16,12 +16,13 @@ _RATIO = "RequestedToCapacityRatio"
 
 
 def parse_weights(holder: Fields, highest: int) -> dict[str, int]:
+    """A resource that is listed twice counts twice, if weights above 1 are allowed at all."""
     weights: dict[str, int] = {}
     for entry in holder.sections("resources"):
         name = entry.only("name", "weight").required("name")
-        if name in weights:
+        weights[name] = weights.get(name, 0) + (entry.number("weight", 1, 0, highest) or 1)
+        if weights[name] > 1 and highest == 1:
             entry.fail("name", f'"{name}" is listed twice')
-        weights[name] = entry.number("weight", 1, 0, highest) or 1
     return weights or {"cpu": 1, "memory": 1}
 
 
@@ -38,11 +39,10 @@ class Strategy:
     """For RequestedToCapacityRatio, the score at each utilization from 0 to 100."""
 
     @classmethod
-    def parse(cls, fields: Fields) -> "Strategy":
-        fields.only("type", "resources", "requestedToCapacityRatio")
-        type_ = fields.choice(
-            "type", ("LeastAllocated", "MostAllocated", _RATIO), "" if fields.content else "LeastAllocated"
-        )
+    def parse(cls, args: Fields) -> "Strategy":
+        fields = args.section("scoringStrategy").only("type", "resources", "requestedToCapacityRatio")
+        default = "" if "scoringStrategy" in args else "LeastAllocated"
+        type_ = fields.choice("type", ("LeastAllocated", "MostAllocated", _RATIO), default)
         ratio = fields.section("requestedToCapacityRatio").only("shape")
         has_curve = type_ == _RATIO or "requestedToCapacityRatio" in fields
         return cls(type_, parse_weights(fields, 100), _curve(ratio) if has_curve else np.zeros(0))

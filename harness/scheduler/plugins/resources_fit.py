@@ -38,7 +38,7 @@ class NodeResourcesFit(BuiltIn):
                 if not is_label_key(name) or ("/" in name and field == "ignoredResourceGroups"):
                     args.fail(f"{field}[{index}]", f'"{name}" is not a valid name here')
         ignored, groups = frozenset(args.texts("ignoredResources")), frozenset(args.texts("ignoredResourceGroups"))
-        return NodeResourcesFitArgs(ignored, groups, Strategy.parse(args.section("scoringStrategy")))
+        return NodeResourcesFitArgs(ignored, groups, Strategy.parse(args))
 
     def filter_nodes(self, pod: PodInfo, nodes: NodeTable) -> Sequence[Refusal]:
         refusals = [(nodes.free("pods") < 1, _TOO_MANY_PODS)]

@@ -126,7 +126,7 @@ def _parse_default(entry: Fields) -> Constraint:
         *("minDomains", "nodeAffinityPolicy", "nodeTaintsPolicy"),
     )
     entry.number("maxSkew", 0, 1)
-    entry.number("minDomains", 1, 1)
+    entry.number("minDomains", 1, 0)
     if not is_label_key(key := entry.required("topologyKey")):
         entry.fail("topologyKey", f'"{key}" is not a valid label key')
     entry.choice("whenUnsatisfiable", (_HARD, _SOFT))
