@@ -53,7 +53,11 @@ class Manifest:
 def read_manifests(*sources: Source) -> list[Manifest]:
     """Every object in the sources, in order, with lists of objects unpacked. Raises `ManifestError`."""
     with gc_paused():
-        return [manifest for document in read_documents(*sources) for manifest in _unpack(document)]
+        documents = list(read_documents(*sources))
+        # As with kubectl, one empty file among others is fine. By itself, it is what a failed export leaves.
+        if not documents and (file := next(filter(_names_a_file, sources), None)):
+            raise ManifestError(f"{file}: the file holds no object")
+        return [manifest for document in documents for manifest in _unpack(document)]
 
 
 def read_config(source: Source, what: str) -> Manifest:
@@ -63,7 +67,8 @@ def read_config(source: Source, what: str) -> Manifest:
     except ManifestError as error:
         raise ConfigError(f"{what}: {error}") from None
     if len(documents) != 1 or not isinstance(documents[0].content, Mapping):
-        raise ConfigError(f"{what}: expected one mapping, found {len(documents)} document(s) of another form")
+        found = "something else" if len(documents) == 1 else f"{len(documents)} documents"
+        raise ConfigError(f"{f'{source}: ' * _names_a_file(source)}{what}: expected one mapping, found {found}")
     return documents[0]
 
 
@@ -96,7 +101,7 @@ def read_documents(*sources: Source) -> Iterator[Manifest]:
             yield source
         elif isinstance(source, Mapping):
             yield Manifest(source)
-        elif isinstance(source, os.PathLike) or (isinstance(source, str) and is_path(source)):
+        elif _names_a_file(source):
             path = Path(source)
             yield from _folder(path) if path.is_dir() else parse_text(read_text(path), str(path))
         elif isinstance(source, str):
@@ -116,6 +121,10 @@ def parse_text(text: str, name: str) -> list[Manifest]:
 def is_path(text: str) -> bool:
     """Whether a string names a file, rather than being YAML itself."""
     return "\n" not in text and text.strip() != "" and (os.path.lexists(text) or not (": " in text or text[0] in "{["))
+
+
+def _names_a_file(source: Source) -> bool:
+    return isinstance(source, os.PathLike) or (isinstance(source, str) and is_path(source))
 
 
 def _folder(folder: Path) -> list[Manifest]:

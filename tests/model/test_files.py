@@ -140,3 +140,23 @@ def test_another_encoding_is_refused_and_not_guessed_at(cluster, tmp_path):
 def test_a_missing_file_is_named(cluster):
     with pytest.raises(ManifestError, match=r"k8s/wbe\.yaml: No such file"):
         cluster.apply("k8s/wbe.yaml")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", r"a\.yaml: the file holds no object"),
+        ("kind: Pod\nimage: web:{{ .Values.tag }}\n", r"a\.yaml:2: unrendered template \{\{ \.Values\.tag"),
+        ("```yaml\nkind: Pod\n```\n", r"a\.yaml:1: a Markdown fence"),
+        ("apiVersion:\xa0v1\nkind: Pod\n", r"a\.yaml:1: a no-break space"),
+    ],
+)
+def test_what_a_failed_export_or_a_paste_leaves_is_named(cluster, tmp_path, text, message):
+    (tmp_path / "a.yaml").write_text(text, encoding="utf-8")
+    with pytest.raises(ManifestError, match=message):
+        cluster.apply(tmp_path / "a.yaml")
+
+
+def test_a_template_that_is_not_helms_is_text(cluster):
+    (stored,) = cluster.apply("kind: ConfigMap\nmetadata: {name: a}\ndata:\n  a: Down is {{ $labels.instance }}\n")
+    assert stored["data"] == {"a": "Down is {{ $labels.instance }}"}

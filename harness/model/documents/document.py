@@ -1,5 +1,6 @@
 """`Document`: a value that was read from text, and can say on which line each of its fields stands."""
 
+import gc
 import json
 import re
 from collections.abc import Iterator
@@ -59,7 +60,8 @@ def parse_documents(text: str, name: str) -> list[Document]:
         try:
             return _yaml_documents(text, name)
         except ManifestError:
-            raise ManifestError(f"{name}:{error.lineno}: not valid JSON: {error.msg}") from None
+            hint = "; JSON has no comments" if text.startswith(("//", "/*"), error.pos) else ""
+            raise ManifestError(f"{name}:{error.lineno}: not valid JSON: {error.msg}{hint}") from None
 
 
 def _yaml_documents(text: str, name: str) -> list[Document]:
@@ -93,13 +95,8 @@ def _no_constant(word: str) -> None:
 
 
 def _check_depth(content: Any) -> None:
-    level = [content] if isinstance(content, (dict, list)) else []
+    level = [content]
     for _ in range(MAX_DEPTH):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if type(parent) is dict else parent)
-            if type(child) is dict or type(child) is list
-        ]
-    if level:
+        level = gc.get_referents(*level)  # What the dicts and lists hold, several times faster than a loop finds it.
+    if any(isinstance(value, (dict, list)) for value in level):
         raise _Irregular(f"nested more than {MAX_DEPTH} levels deep")

@@ -21,6 +21,8 @@ _WORDS = {
     **_spellings("y yes on true", True),
     **_spellings("n no off false", False),
 }
+# Other templates, such as those of Prometheus's alerts, are meant to reach the cluster.
+_HELM_TEMPLATE = re.compile(r"\{\{[^}]*(?<![\w)])\.(Values|Release|Chart)\.")
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 _INTEGER = re.compile(
     r"[-+]?(?:(?P<octal>0[0-7]*)|[1-9][0-9]{0,19}|0[xX][0-9a-fA-F]{1,16}|0[oO][0-7]{1,22}|0[bB][01]{1,64})"
@@ -30,9 +32,11 @@ _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 
 @lru_cache(maxsize=16384)
 def resolve(text: str) -> Scalar:
-    """Raises `ValueError` for the numbers that JSON lacks."""
+    """Raises `ValueError` for the numbers that JSON lacks, and for Helm's templates."""
     if text in _WORDS:
         return _WORDS[text]
+    if "{{" in text and _HELM_TEMPLATE.search(text):
+        raise ValueError("an unrendered template")
     if text[0] not in "+-.0123456789":
         return text
     if _NOT_FINITE.fullmatch(text):

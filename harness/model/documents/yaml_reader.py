@@ -131,12 +131,17 @@ class YamlReader:
         return (*path, step)
 
     def _error(self, suspects: list[int], problem: str) -> ManifestError:
-        """The parser's words for the two commonest causes don't name them, so look at the lines."""
+        """The parser's words for the commonest causes don't name them, so look at the lines."""
         lines = self._text.split("\n")
         for number in suspects:
             line = lines[number] if number < len(lines) else ""
             if "\t" in line[: len(line) - len(line.lstrip(" \t-"))]:
                 return ManifestError(f"{self._name}:{number + 1}: indented with a tab; YAML takes only spaces")
+            if line.startswith("```"):
+                return ManifestError(f"{self._name}:{number + 1}: a Markdown fence; remove the lines of backticks")
+            for near in range(max(number - 1, 0), min(number + 1, len(lines))):  # The parser may notice a line late.
+                if ":\xa0" in lines[near] or lines[near].lstrip(" -").startswith("\xa0"):
+                    return ManifestError(f"{self._name}:{near + 1}: a no-break space; YAML takes only plain spaces")
             if "{{" in line and "duplicate" not in problem and "nested" not in problem:
                 return ManifestError(
                     f"{self._name}:{number + 1}: unrendered template {line[line.index('{{') :].strip()[:60]}; "
