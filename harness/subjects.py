@@ -19,12 +19,15 @@ def pod_to_explain(api: Api, pod: Source, namespace: str) -> Object:
     if isinstance(pod, Object) and pod.kind == "Pod":
         return pod
     if isinstance(pod, str) and _POD_NAME.fullmatch(pod) and not pod.endswith(SUFFIXES):
+        if pod.startswith(("pod/", "pods/")) and api.find("Namespace", pod.partition("/")[0]) is None:
+            pod = pod.partition("/")[2]  # As `kubectl get -o name` prints it.
         return _stored(api, pod if "/" in pod else f"{namespace}/{pod}")
     manifests = read_manifests(pod)
     candidates = [found for manifest in manifests if (found := _as_pod(manifest, namespace))]
     if len(candidates) != 1:
         kinds = ", ".join(manifest.content["kind"] for manifest in manifests) or "nothing"
         raise ValueError(f"explain takes one pod or workload, or a pod's name; got {kinds}")
+    _warn_of_additions(api, manifests)
     metadata = candidates[0].content["metadata"]
     with api.dry_run():
         if "uid" in metadata:
@@ -32,6 +35,18 @@ def pod_to_explain(api: Api, pod: Source, namespace: str) -> Object:
         if (namesake := api.find("Pod", metadata.get("name", ""), metadata["namespace"])) is not None:
             api.server.store.remove("pods", key_of(namesake))
         return direct.apply(api, candidates)[0]
+
+
+def _warn_of_additions(api: Api, manifests: list[Manifest]) -> None:
+    """Some controllers add to their template what decides where its pods can go."""
+    for content in (manifest.content for manifest in manifests):
+        if content["kind"] == "DaemonSet":
+            lacking = "the tolerations and the node that a DaemonSet adds to each pod"
+        elif dig(content, ("spec", "volumeClaimTemplates")):
+            lacking = f"the claims that a {content['kind']} adds to each pod"
+        else:
+            continue
+        api.runtime.warn_once(lacking, f"explain takes the template as it is, without {lacking}")
 
 
 def _stored(api: Api, name: str) -> Object:

@@ -1,47 +1,95 @@
 """A cluster made from a dump, for the commands that answer a question about one."""
 
-from collections.abc import Iterable
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from datetime import UTC, datetime
+from typing import Any
 
-import click
-
+from harness.api import Api
 from harness.cli.inputs import source
+from harness.cluster import Cluster, wiring_of
+from harness.core.errors import NotSimulatedWarning
+from harness.model import pods
+from harness.model.frozen import dig
+from harness.model.manifests import Manifest, read_manifests
 
-if TYPE_CHECKING:
-    from harness.cluster import Cluster
-    from harness.model.manifests import Manifest
-
-scheduler_config_option = click.option(
-    "--scheduler-config", metavar="FILE", help="The cluster's KubeSchedulerConfiguration, if it is not the default."
-)
+_MOST_NAMED = 8
 
 
-def load_dump(dump: str, scheduler_config: str | None, **arguments: Any) -> "Cluster":
-    """Its clock stands at the latest time that the dump mentions, so that ages are as they were."""
-    from harness.cluster import Cluster
-    from harness.model.manifests import read_manifests
-
+def load_dump(dump: str, scheduler_config: str | None, **arguments: Any) -> Cluster:
+    """Its clock stands at the latest time that the dump mentions, so that ages are as they were. Nothing in it runs."""
     manifests = read_manifests(source(dump))
-    if not any(manifest.content["kind"] == "Node" for manifest in manifests):
+    cluster = Cluster(
+        start=_latest_time(manifests),
+        scheduler_config=None if scheduler_config is None else source(scheduler_config),
+        scheduler=False,
+        controllers=False,
+        agents=False,
+        **arguments,
+    )
+    api = wiring_of(cluster).api
+    namespaces = {name for _, name in api.objects("Namespace")}
+    loaded = cluster.load(_without_foreign_kinds(api, manifests))
+    if not api.objects("Node"):
         raise ValueError(f"{dump} has no Node; make the dump with: kubectl get nodes,pods,... -A -o json")
-    configuration = None if scheduler_config is None else source(scheduler_config)
-    cluster = Cluster(start=_latest_time(manifests), scheduler_config=configuration, **arguments)
-    cluster.load(manifests)
+    for gap in _gaps(api, namespaces | {obj.name for obj in loaded if obj.kind == "Namespace"}):
+        warnings.warn(f"the dump {gap}", NotSimulatedWarning, stacklevel=1)
     return cluster
 
 
-def _latest_time(manifests: Iterable["Manifest"]) -> datetime | None:
-    from harness.model.frozen import dig
+def _without_foreign_kinds(api: Api, manifests: Sequence[Manifest]) -> list[Manifest]:
+    """No component reads a custom resource but the extensions' own, so the others go, and all definitions with them."""
+    built_in = {kind.kind for kind in api.server.kinds} - {"CustomResourceDefinition"}
+    types = {(kind.api_version, kind.kind) for kind in api.server.kinds if kind.kind in built_in}
+    extensions = {(entry.resource.partition(".")[2], kind) for kind, entry in api.server.definitions.on_demand.items()}
+    kept, left_out = [], Counter[str]()
+    for manifest in manifests:
+        version, kind = str(manifest.content.get("apiVersion") or ""), manifest.content["kind"]
+        if not version or (version, kind) in types or (version.partition("/")[0], kind) in extensions:
+            kept.append(manifest)
+        else:
+            left_out[f"{kind} ({version})"] += 1
+    # An old version of a kind that is simulated, such as a budget, is the likeliest to change the answer.
+    order = sorted(left_out, key=lambda name: (name.partition(" ")[0] not in built_in, -left_out[name]))
+    if order:
+        listed = _some([f"{left_out[name]} {name}" for name in order])
+        warnings.warn(f"left out of the dump, as not simulated: {listed}", NotSimulatedWarning, stacklevel=1)
+    return kept
 
+
+def _gaps(api: Api, namespaces: set[str]) -> Iterator[str]:
+    """What the pods refer to and the dump lacks, where that can change an answer."""
+    active = [pod for pod in api.objects("Pod").values() if not pods.is_finished(pod)]
+    if not api.objects("Pod"):
+        yield "has no Pod, so its nodes count as empty"
+    if missing := sorted({pods.node_name(pod) for pod in active} - {"", *(name for _, name in api.objects("Node"))}):
+        yield f"has pods on nodes that it lacks: {_some(missing)}"
+    if missing := sorted({pod.namespace for pod in active} - namespaces):
+        yield f"lacks these namespaces, which are taken to have no labels: {_some(missing)}"
+    volumes = (volume for pod in active for volume in pod["spec"].get("volumes", ()))
+    if not api.objects("PersistentVolumeClaim") and any("persistentVolumeClaim" in volume for volume in volumes):
+        yield "has pods with claims, but no PersistentVolumeClaim; add pvc,pv,storageclasses to it"
+    owners = {owner["kind"] for pod in active for owner in pod["metadata"].get("ownerReferences", ())}
+    for kind in ("ReplicaSet", "StatefulSet"):
+        if kind in owners and not api.objects(kind):
+            yield f"has no {kind}, by which the scheduler would know which pods to spread; add {kind.lower()}s to it"
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+
+
+def _latest_time(manifests: Iterable[Manifest]) -> datetime | None:
     times = set()
     for manifest in manifests:
         times.add(str(dig(manifest.content, ("metadata", "creationTimestamp"))))
         conditions = dig(manifest.content, ("status", "conditions"))
         for condition in conditions if isinstance(conditions, list) else ():
-            times |= {str(dig(condition, (key,))) for key in ("lastHeartbeatTime", "lastTransitionTime")}
+            if isinstance(condition, dict):
+                times.update(str(condition.get(key)) for key in ("lastHeartbeatTime", "lastTransitionTime"))
     for text in sorted(times, reverse=True):
         with suppress(ValueError):
-            return datetime.fromisoformat(text).astimezone()
+            return datetime.fromisoformat(text).astimezone(UTC)
     return None

@@ -7,11 +7,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import click
+
 from harness.cli.errors import BadInput
 from harness.cli.output import printable, say
 
 if TYPE_CHECKING:
     from harness.model.manifests import Manifest
+
+scheduler_config_option = click.option(
+    "--scheduler-config", metavar="FILE", help="The cluster's KubeSchedulerConfiguration, if it is not the default."
+)
 
 
 def source(argument: str) -> "Path | list[Manifest]":
@@ -37,6 +43,7 @@ def refusing_bad_input() -> Iterator[None]:
 
     with warnings.catch_warnings():
         warnings.showwarning = show
+        warnings.simplefilter("default", UserWarning)  # They are part of the answer, whatever Python was told.
         try:
             yield
         except ApiError as error:

@@ -6,8 +6,7 @@ from typing import Any
 
 import click
 
-from harness.cli.dumps import load_dump, scheduler_config_option
-from harness.cli.inputs import one_stdin, refusing_bad_input, source
+from harness.cli.inputs import one_stdin, refusing_bad_input, scheduler_config_option, source
 from harness.cli.output import output_option, progress, say, say_json
 
 
@@ -23,11 +22,11 @@ def what_if(dump: str, policy: str, cycles: int, scheduler_config: str | None, o
     DUMP is a file or a folder of `kubectl get -A -o json` (or yaml), or - for standard input. Exits with 1 if a
     workload keeps being evicted with no gain.
     """
+    from harness.cli.dumps import load_dump
+
     one_stdin(dump, policy, scheduler_config)
     with refusing_bad_input(), progress(f"reading {dump}") as begin:
-        cluster = load_dump(
-            dump, scheduler_config, descheduler_policy=source(policy), scheduler=False, controllers=False, agents=False
-        )
+        cluster = load_dump(dump, scheduler_config, descheduler_policy=source(policy))
         begin(f"running up to {cycles} cycles")
         result = cluster.what_if(cycles=cycles)
     if output == "json":

@@ -80,6 +80,45 @@ def test_explain_takes_a_workload_on_standard_input(command, dump):
     assert answer["rejected"] == {"small": {"plugin": "NodeResourcesFit", "reasons": ["Insufficient cpu"]}}
 
 
+def test_explain_says_where_a_bound_pod_is_now(command, dump):
+    assert command("explain", dump, "pod/mid").stdout.startswith("default/mid is on large. If it were scheduled again")
+    assert json.loads(command("explain", dump, "mid", "-o", "json").stdout)["current_node"] == "large"
+
+
+def test_explain_takes_a_workload_of_a_new_namespace_and_says_what_it_assumed(command, dump):
+    result = command("explain", dump, "-", stdin=json.dumps(make.daemon_set("logs", cpu=4, namespace="ops")))
+    assert "ops/logs goes to large" in result.stdout
+    assert "no namespace ops" in result.stderr
+    assert "without the tolerations" in result.stderr
+
+
+def test_a_dump_gets_an_answer_and_warnings_for_what_is_left_out_or_lacking(command, dump, tmp_path):
+    foreign = [("serving.knative.dev/v1", "Service"), ("longhorn.io/v1", "Node"), ("cert-manager.io/v1", "Issuer")]
+    foreign += [("apiextensions.k8s.io/v1", "CustomResourceDefinition"), ("policy/v1beta1", "PodDisruptionBudget")]
+    more = [{"apiVersion": version, "kind": kind, "metadata": {"name": "a"}} for version, kind in foreign]
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    more.append(make.pod("db", namespace="shop", node="gone", spec={"volumes": volumes}))
+    text = (tmp_path / dump).read_text() + json.dumps(more)
+
+    result = command("explain", "-", "huge", "-o", "json", stdin=text)
+
+    assert list(json.loads(result.stdout)["rejected"]) == ["large", "small"]
+    for words in (*(f"1 {kind} ({version})" for version, kind in foreign), "lacks: gone", "labels: shop", "pvc,pv"):
+        assert words in result.stderr
+
+
+def test_a_dump_keeps_its_placement_policies(command, dump, tmp_path):
+    spec = {"enforcementMode": "Strict", "podSelector": {}, "nodeSelector": {"matchLabels": {"spot": "yes"}}}
+    policy = {
+        "apiVersion": "placement-policy.scheduling.x-k8s.io/v1alpha1",
+        "kind": "PlacementPolicy",
+        "metadata": {"name": "spot"},
+        "spec": spec | {"policy": {"action": "Must", "targetSize": "100%"}},
+    }
+    result = command("explain", "-", "mid", stdin=(tmp_path / dump).read_text() + json.dumps(policy))
+    assert ("didn't match placement policy" in result.stdout, result.stderr) == (True, "")
+
+
 def test_what_if_fails_on_a_loop(command, cluster, tmp_path):
     cluster.apply(make.nodes(2, cpu=4), make.deployment("big", cpu=3))
     cluster.settle()
