@@ -41,9 +41,8 @@ def placements(actions: Iterable[Action], uids: Collection[str]) -> dict[str, di
             placement = found.setdefault(uid, _Placement())
             if action.failed:
                 if action.point != "scheduler.post_filter":
-                    placement.refusals[f"{action.node}: {action.outcome}" if action.node else str(action.outcome)] = (
-                        None
-                    )
+                    refusal = f"{action.node}: {action.outcome}" if action.node else str(action.outcome)
+                    placement.refusals[refusal] = None
             elif action.point == "scheduler.score" and isinstance(action.outcome, dict):
                 placement.scored = action
             elif action.point.endswith(".bind"):

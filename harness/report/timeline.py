@@ -24,8 +24,8 @@ def timeline_data(api: Api, title: str, failure: str = "") -> dict[str, Any]:
     log, clock = api.runtime.log, api.clock
     all_pods, all_nodes = lives(api, "Pod"), lives(api, "Node")
     # When there are too many, the pods that had the most eventful lives are the ones to look at.
-    kept = {id(life) for life in sorted(all_pods, key=_dullness)[:MOST_PODS]}
-    shown_pods = [life for life in all_pods if id(life) in kept]
+    kept = {life.latest.uid for life in sorted(all_pods, key=_dullness)[:MOST_PODS]}
+    shown_pods = [life for life in all_pods if life.latest.uid in kept]
     busy = {pods.node_name(life.latest) for life in shown_pods}
     hidden_nodes = [life.latest.name for life in all_nodes if life.latest.name not in busy][MOST_EMPTY_NODES:]
     actions = log.entries[-MOST_ACTIONS:]
@@ -58,7 +58,7 @@ def timeline_data(api: Api, title: str, failure: str = "") -> dict[str, Any]:
             _life(life) | {"node": pods.node_name(life.latest), "events": events.get(life.latest.uid, [])}
             for life in shown_pods
         ],
-        "placements": placements(log.entries, {life.latest.uid for life in shown_pods}),
+        "placements": placements(log.entries, kept),
         "marks": marks,
         "actions": [
             [action.index, action.point, action.describe(), action.failed, _pod_of(action)] for action in actions

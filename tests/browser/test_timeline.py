@@ -1,9 +1,12 @@
+import json
 import shutil
 
 import pytest
+from click.testing import CliRunner
 from playwright.sync_api import expect, sync_playwright
 
-from harness import ApiError, Status, make
+from harness import ApiError, Cluster, Status, make
+from harness.cli.main import main
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -68,6 +71,20 @@ def test_five_hundred_pods_are_all_there(cluster, show):
     expect(page.locator("#action-count")).to_contain_text("the first 300 of")
     page.locator(".pod").last.click()
     expect(page.locator("#story")).to_contain_text("ready")
+
+
+def test_a_failed_scenario_opens_at_its_last_step(show, tmp_path):
+    steps = [{"apply": make.pod("a")}, {"advance": "1m"}, {"expect": {"pods": {"count": 2}}}]
+    scenario = {"apiVersion": "kube-harness/v1", "kind": "Scenario", "cluster": {"nodes": 1}, "steps": steps}
+    page = show(Cluster())
+    CliRunner().invoke(main, ["run", "-", "--report", str(tmp_path / "timeline.html")], input=json.dumps(scenario))
+    page.reload()
+    expect(page.locator("#verdict")).to_contain_text("expected 2 Pod, found 1")
+    expect(page.locator("#actions tr").first).to_contain_text("expect {pods")
+    page.click("#verdict")
+    expect(page.locator("#findings")).to_be_visible()
+    page.uncheck("#newest-first")
+    expect(page.locator("#actions tr").first).to_contain_text("Node node-0")
 
 
 def test_what_is_left_out_is_said(cluster, show):

@@ -19,8 +19,7 @@ function span(made, from, to) {
 
 function lane(name, height, className = "") {
   const [label, track] = [element("div", "name", name), element("div", "track")];
-  label.title = name;
-  track.style.height = `${height}px`;
+  track.style.minHeight = `${height}px`;
   return [element("div", `lane ${className}`, label, track), track];
 }
 
@@ -36,8 +35,8 @@ function podBar(pod, axis, rowHeight) {
     bar.appendChild(span(element("i"), within(start), within(end))).style.background = `var(--${state})`;
   }
   if (rowHeight > 12) bar.append(element("span", "", pod.name.replace(/^default\//, "")));
-  bar.style.height = `${rowHeight - (rowHeight > 12 ? 3 : 1)}px`;
-  bar.title = bar.ariaLabel = pod.name;
+  bar.style.height = `${rowHeight - (rowHeight > 12 ? 3 : rowHeight > 3 ? 1 : 0)}px`;
+  bar.title = bar.ariaLabel = `${pod.name}: ${pod.end === null ? pod.changes.at(-1)[1] : "removed"}`;
   bar.dataset.pod = pod.uid;
   return bar;
 }
@@ -60,12 +59,14 @@ function nodeLane(name, lives, pods, marks, axis, rowHeight) {
     tops.set(pod.uid, 5 + row * rowHeight);
   }
   const [made, track] = lane(name || "(no node)", Math.max(rowEnds.length * rowHeight + 7, 26));
+  if (rowHeight <= 12 && pods.length > 1) made.firstChild.append(element("small", "", `${pods.length} pods`));
   for (const [from, to, state] of lives.flatMap((life) => periods(life, axis))) {
     if (state !== "up") track.appendChild(span(element("div", state), from, to)).title = `${name}: ${state}`;
   }
   for (const pod of pods) track.appendChild(podBar(pod, axis, rowHeight)).style.top = `${tops.get(pod.uid)}px`;
   // A mark for the whole node sits on the lane's upper edge, where it can't be taken for one pod's.
-  for (const mark of marks) track.append(markSymbol(mark, axis, tops.get(mark.pod) ?? -7));
+  const topOf = (mark) => (tops.has(mark.pod) ? tops.get(mark.pod) + (rowHeight - 19) / 2 : -7);
+  for (const mark of marks) track.append(markSymbol(mark, axis, topOf(mark)));
   return made;
 }
 
@@ -105,10 +106,12 @@ function drawChart(chart, run, axis, pods, isFiltered) {
   const backdrop = element("div", "track backdrop");
   for (const gap of axis.gaps) backdrop.append(span(element("div", "gap"), ...gap));
   for (const mark of run.marks) if (mark.type === "step") backdrop.append(span(element("div", "rule"), axis.x(mark.at)));
-  const rowHeight = pods.length > 120 ? 7 : 19;
+  // Many pods are drawn thin, for an overview. A filter brings back their names.
+  const rowHeight = pods.length > 300 ? 3 : pods.length > 80 ? 7 : 19;
+  chart.classList.toggle("dense", rowHeight < 7);
   chart.replaceChildren(
     backdrop,
-    headLane(run, axis, chart.clientWidth - 148, marksByNode.get(null) ?? []),
+    headLane(run, axis, chart.clientWidth - 164, marksByNode.get(null) ?? []),
     ...names.map((name) => {
       const [lives, own, marked] = [nodeLives, podsByNode, marksByNode].map((groups) => groups.get(name) ?? []);
       return nodeLane(name, lives, own, marked, axis, rowHeight);
@@ -122,12 +125,16 @@ function swatch(state) {
   return made;
 }
 
-function drawLegend(legend) {
+// Only what occurs in the run.
+function drawLegend(legend, run) {
+  const states = [...run.pods, ...run.nodes].flatMap((life) => life.changes.map((change) => change[1]));
+  const used = new Set([...states, ...run.marks.map((mark) => mark.type)]);
+  const entries = (names, draw) => names.filter((name) => used.has(name)).map((name) => element("li", "", ...draw(name)));
   const marks = { fault: "scripted fault", eviction: "eviction", refusal: "eviction refused" };
   legend.replaceChildren(
-    ...POD_STATES.map((state) => element("li", "", swatch(state), state)),
-    ...Object.entries(marks).map(([type, text]) => element("li", "", element("b", type, SYMBOLS[type]), text)),
-    ...["down", "cordoned"].map((state) => element("li", "", element("span", `swatch ${state}`), `node ${state}`)),
+    ...entries(POD_STATES, (state) => [swatch(state), state]),
+    ...entries(Object.keys(marks), (type) => [element("b", type, SYMBOLS[type]), marks[type]]),
+    ...entries(["down", "cordoned"], (state) => [element("span", `swatch ${state}`), `node ${state}`]),
     element("li", "", swatch("gap"), "time passes"),
   );
 }

@@ -19,8 +19,12 @@ function redraw() {
   const pods = run.pods.filter((pod) => concerned.has(pod.uid) || isNamed(pod));
   byId("chart").style.width = `${100 * 2 ** Number(byId("zoom").value)}%`;
   drawChart(byId("chart"), run, makeAxis(run, byId("to-scale").checked), pods, isFiltered);
-  drawActions(byId("actions"), run, actions.slice(0, view.rows));
-  const shown = actions.length > view.rows ? `the first ${view.rows} of ` : "";
+  const order = byId("newest-first").checked ? -1 : 1;
+  const inOrder = (a, b) => order * (a[0] - b[0]);
+  const listed = actions.sort(inOrder).slice(0, view.rows);
+  const isListed = (step) => listed.length === actions.length || inOrder(step, listed.at(-1)) < 0;
+  drawActions(byId("actions"), run, [...listed, ...(isFiltered ? [] : stepEntries(run).filter(isListed))].sort(inOrder));
+  const shown = actions.length > view.rows ? `the ${order > 0 ? "first" : "last"} ${view.rows} of ` : "";
   byId("action-count").textContent = `${shown}${actions.length}${isFiltered ? ` matching, out of ${run.actions.length}` : ""}`;
   byId("more").hidden = !shown;
   choose(view.pod);
@@ -34,7 +38,11 @@ function choose(uid) {
 
 function showRun(run) {
   Object.assign(view, { run, pod: null, rows: ROWS_AT_A_TIME });
-  const texts = { title: run.title, circumstances: run.circumstances, failure: run.failure };
+  const [verdict, ...findings] = run.failure.split("\n");
+  const texts = { title: run.title, circumstances: run.circumstances, verdict, findings: findings.join("\n") };
+  byId("failure").hidden = !run.failure;
+  byId("newest-first").checked = Boolean(run.failure);
+  drawLegend(byId("legend"), run);
   texts["left-out"] = run.leftOut.length ? `Left out, to keep this page usable: ${run.leftOut.join("; ")}.` : "";
   for (const [id, text] of Object.entries(texts)) Object.assign(byId(id), { textContent: text, hidden: !text });
   redraw();
@@ -44,7 +52,7 @@ runs.forEach((run, index) => byId("run").append(new Option(`${run.failure ? "\u2
 byId("run").hidden = runs.length < 2;
 byId("run").selectedIndex = Math.max(runs.findIndex((run) => run.failure), 0);
 byId("run").addEventListener("change", () => showRun(runs[byId("run").value]));
-for (const id of ["search", "only-failed", "to-scale", "zoom"]) byId(id).addEventListener("input", redraw);
+for (const id of ["search", "only-failed", "newest-first", "to-scale", "zoom"]) byId(id).addEventListener("input", redraw);
 byId("more").addEventListener("click", () => {
   view.rows *= 4;
   redraw();
@@ -53,5 +61,4 @@ document.addEventListener("click", (event) => {
   const target = event.target.closest("[data-pod]");
   if (target) choose(target.dataset.pod);
 });
-drawLegend(byId("legend"));
 showRun(runs[byId("run").value]);

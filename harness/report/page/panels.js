@@ -4,9 +4,16 @@ function row(className, ...cells) {
   return element("tr", className, ...cells.map((cell) => element("td", "", ...[cell].flat())));
 }
 
-function drawActions(table, run, actions) {
+// A scenario's steps, as entries to sort in among the actions.
+function stepEntries(run) {
+  return run.marks.filter((mark) => mark.type === "step").map((mark) => Object.assign([mark.at], { step: mark }));
+}
+
+function drawActions(table, run, entries) {
   table.replaceChildren(
-    ...actions.map(([index, point, text, failed, pod]) => {
+    ...entries.map((entry) => {
+      if (entry.step) return row("begins", "", `+${formatTime(entry.step.time)}`, "step", entry.step.text);
+      const [index, point, text, failed, pod] = entry;
       const made = row(failed ? "failed" : "", `#${index}`, `+${formatTime(timeOf(run, index))}`, point, text);
       if (pod) made.dataset.pod = pod;
       return made;
@@ -33,12 +40,14 @@ function drawStory(panel, run, pod) {
   const at = (index) => `+${formatTime(timeOf(run, index))}`;
   const states = pod.changes.map(([index, state, detail]) => row("", at(index), [swatch(state), state, detail && `: ${detail}`]));
   if (pod.end !== null) states.push(row("", at(pod.end), "removed"));
-  const actions = run.actions
-    .filter((action) => action[4] === pod.uid)
-    .map(([index, point, text, failed]) => {
-      const rest = text.replace(`Pod ${pod.name}`, "").replace(pod.name, "").replace(/^\//, "");
-      return row(failed ? "failed" : "", at(index), [element("b", "", point), " ", rest]);
-    });
+  // A pod that waits or crashes repeats itself, so each action is shown once, with its count.
+  const own = run.actions.filter((action) => action[4] === pod.uid);
+  const actions = [...grouped(own, ([, point, text]) => `${point} ${text}`).values()].map((alike) => {
+    const [index, point, text, failed] = alike[0];
+    const rest = text.replace(`Pod ${pod.name}`, "").replace(pod.name, "").replace(/^\//, "");
+    const repeats = alike.length > 1 ? ` ${alike.length} times, until ${at(alike.at(-1)[0])}` : "";
+    return row(failed ? "failed" : "", at(index), [element("b", "", point), " ", rest, element("i", "faint", repeats)]);
+  });
   panel.replaceChildren(
     element("h2", "", pod.name),
     ...section(pod.node ? `Why it went to ${pod.node}` : "Why it has no node", ...placement(run, pod)),
