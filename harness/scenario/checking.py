@@ -11,6 +11,7 @@ from harness.core.points import points_matching
 from harness.model.manifests import Manifest
 from harness.model.quantity import parse_quantity
 from harness.model.selectors import as_selector, parse_field_selector
+from harness.scenario.counts import Count
 from harness.scenario.shapes import Shape, as_list
 
 _TYPE_NAMES = {
@@ -41,7 +42,9 @@ def _format_checker(parsers: dict[str, Callable[[Any], object]]) -> FormatChecke
 
 _FORMATS = _format_checker(
     {
+        "bounds": Count.of,
         "go-duration": seconds,
+        "lifetime": lambda value: value == "forever" or seconds(value),
         "quantity": parse_quantity,
         "selector": as_selector,
         "field-selector": parse_field_selector,
@@ -63,25 +66,30 @@ def check(document: Manifest, shape: Shape) -> None:
 
 
 def _describe(error: ValidationError) -> tuple[tuple[str | int, ...], str]:
-    path, found = tuple(error.absolute_path), error.instance
+    path = tuple(error.absolute_path)
+    found: Any = error.instance
     shape: Any = error.schema
     match error.validator:
         case "additionalProperties":
             known = shape["properties"]
             key = next(key for key in found if key not in known)
             noun = shape.get("title", "key")
-            return (
-                *path,
-                key,
-            ), f'unknown {noun} "{key}"{suggestion(key, known) or f"; the {noun}s here are " + ", ".join(known)}'
+            hint = suggestion(key, known) or f"; the {noun}s here are {', '.join(known)}"
+            return (*path, key), f'unknown {noun} "{key}"{hint}'
         case "type":
             wanted = " or ".join(_TYPE_NAMES[name] for name in as_list(shape["type"]))
             hint = "; quote it" if "text" in wanted and isinstance(found, (bool, int, float)) else ""
+            if isinstance(found, str) and found in shape.get("properties", ()):
+                hint = "; is a colon missing?"
             return path, f"expected {wanted}, found {'nothing' if found is None else repr(found)[:60]}{hint}"
         case "required":
             return path, f'"{next(key for key in shape["required"] if key not in found)}" is missing'
         case "enum":
             return path, f"{found!r} is not one of {', '.join(shape['enum'])}{suggestion(str(found), shape['enum'])}"
+        case "minProperties":
+            return path, f"this needs one of {', '.join(key for key in shape['properties'] if key not in found)}"
+        case "minItems":
+            return path, "the list is empty"
         case "maxProperties":
             return path, f"a step does one thing, but this has {' and '.join(found)}; is a dash or an indent missing?"
     return path, str(error.cause or error.message)

@@ -18,6 +18,10 @@ class Count:
             return cls(1, None)
         return cls(spec, spec) if isinstance(spec, int) else cls(spec.get("min", 0), spec.get("max"))
 
+    def __post_init__(self) -> None:
+        if self.most is not None and self.least > self.most:
+            raise ValueError(f"the min, {self.least}, is above the max, {self.most}")
+
     def __contains__(self, number: int) -> bool:
         return self.least <= number and (self.most is None or number <= self.most)
 

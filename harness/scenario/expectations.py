@@ -3,14 +3,20 @@
 from collections.abc import Iterator
 from typing import Any
 
+from harness.api.kinds import Kinds
+from harness.cluster import wiring_of
+from harness.core.errors import ManifestError
 from harness.core.log import Actions
 from harness.model.frozen import Json
 from harness.model.manifests import Manifest
 from harness.scenario import object_checks, shapes
 from harness.scenario.counts import Count
+from harness.scenario.field_paths import check_paths
 from harness.scenario.shapes import ACTION_FIELDS, FLAG, POINT, TEXT, record, several, short_or
 from harness.scenario.stage import Stage
 
+_ACTIONS_SHOWN = 3
+_KINDS = {"pods": "Pod", "nodes": "Node"}
 _QUERY = {"point": POINT, **ACTION_FIELDS, "failed": FLAG}
 _ACTIONS = record(
     **_QUERY,
@@ -28,23 +34,38 @@ SUBJECTS = {
 EXPECTATION = record(**SUBJECTS) | {"minProperties": 1}
 
 
-def unmet(stage: Stage, expectation: Manifest) -> Iterator[tuple[Manifest, str]]:
-    """Each part of the expectation that does not hold, with what was found instead."""
+def parts(expectation: Manifest) -> Iterator[tuple[str | None, Manifest]]:
+    """Each check, with the kind of object that it is about; `None` for actions."""
     for subject in (key for key in expectation.content if key in SUBJECTS):
         for part in each(expectation[subject]):
-            spec = part.content
-            if subject == "actions":
-                problem = _check_actions(stage, spec)
-            else:
-                kind = {"pods": "Pod", "nodes": "Node"}.get(subject) or spec["kind"]
-                problem = object_checks.check_objects(stage.cluster, kind, spec)
-            if problem is not None:
-                yield part, problem
+            yield part.content["kind"] if subject == "objects" else _KINDS.get(subject), part
+
+
+def check_early(expectation: Manifest) -> None:
+    """Refuse a misspelt field of a built-in kind before any step runs."""
+    for spelling, part in parts(expectation):
+        if spelling and (kind := Kinds().find(spelling)):
+            try:
+                check_paths(kind.schema, part.content.get("has", {}))
+            except ValueError as error:
+                raise ManifestError(part.explain(str(error), "has")) from None
+
+
+def unmet(stage: Stage, expectation: Manifest) -> Iterator[tuple[str | None, Manifest, str]]:
+    """Each of the `parts` that does not hold, with what was found instead."""
+    for kind, part in parts(expectation):
+        spec = part.content
+        if problem := object_checks.check_objects(stage.cluster, kind, spec) if kind else _check_actions(stage, spec):
+            yield kind, part, problem
 
 
 def verify(stage: Stage, expectation: Manifest, preamble: str = "") -> None:
     __tracebackhide__ = True
-    if problems := [part.explain(preamble + problem) for part, problem in unmet(stage, expectation)]:
+    problems = [
+        part.explain(preamble + problem) + (_latest_writes(stage, kind, part.content) if kind else "")
+        for kind, part, problem in unmet(stage, expectation)
+    ]
+    if problems:
         raise UnmetExpectation("\n".join(problems))
 
 
@@ -55,6 +76,13 @@ def each(value: Manifest) -> list[Manifest]:
 
 class UnmetExpectation(AssertionError):
     """Its message has the file and line already."""
+
+
+def _latest_writes(stage: Stage, kind: str, spec: Json) -> str:
+    fields = {key: spec[key] for key in ("name", "namespace", "labels") if key in spec}
+    latest = list(stage.cluster.actions.where("api.*", kind=kind, **fields))[-_ACTIONS_SHOWN:]
+    rows = [(("" if index else "latest").ljust(7), action, "") for index, action in enumerate(latest)]
+    return f"\n{wiring_of(stage.cluster).runtime.log.table(rows)}".rstrip()
 
 
 def _check_actions(stage: Stage, spec: Json) -> str | None:

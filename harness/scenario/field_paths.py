@@ -1,32 +1,78 @@
 """Comparing an object's fields with the `has` of an expectation.
 
 A path is keys joined by dots. `[0]` takes a list's item, `[type=Ready]` the item with that field, and `[a.b/c]` a key
-that has dots itself.
+that has dots itself. The kind's schema tells a misspelt field from an absent one, and a quantity from text.
 """
 
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+from harness.api.schema.node import ANY, Schema
+from harness.api.schema.scalars import ZEROS
 from harness.core.errors import suggestion
 from harness.model.frozen import Json
+from harness.model.quantity import parse_quantity
 from harness.scenario.counts import Count
 
-_STEP = re.compile(r"\[([^\]]*)\]|([^.\[]+)")
+_STEP = re.compile(r"\[([^\]]+)\]|([^.\[\]]+)")
+_PATH = re.compile(r"(\[[^\]]+\]|[^.\[\]]+)(\.?\[[^\]]+\]|\.[^.\[\]]+)*")
 
 
-def differences(obj: Json, expected: Json) -> Iterator[str]:
+def check_paths(schema: Schema, expected: Json) -> None:
+    """Raises `ValueError` for a field that no object of the kind can have: a claim that it is absent would pass."""
+    for path, wanted in expected.items():
+        if not _PATH.fullmatch(path.removeprefix(".")):
+            raise ValueError(f'"{path}" is not a path such as status.conditions[type=Ready].status')
+        _check_keys(_schema_at(schema, path), wanted, path)
+
+
+def differences(obj: Json, schema: Schema, expected: Json) -> Iterator[str]:
     for path, wanted in expected.items():
         found, hint = _lookup(obj, path)
-        if not _agrees(found, wanted):
+        if not _agrees(found, wanted, _schema_at(schema, path)):
             shown = "nothing" if found is None else json.dumps(found, ensure_ascii=False)[:200]
             yield f"expected {path} to be {json.dumps(wanted, ensure_ascii=False)}, found {shown}{hint}"
 
 
+def _steps(path: str) -> list[str]:
+    return [bracketed or plain for bracketed, plain in _STEP.findall(path)]
+
+
+def _schema_at(schema: Schema, path: str) -> Schema:
+    for step in _steps(path):
+        if schema.items is None:
+            schema = _child(schema, step, path)
+            continue
+        schema = schema.items
+        if "=" in step:
+            _child(schema, step.partition("=")[0], path)
+        elif not step.isdecimal():
+            raise ValueError(f'{path}: "{step}" follows a list; choose an item first, as with [0] or [name=web]')
+    return schema
+
+
+def _child(schema: Schema, key: str, path: str) -> Schema:
+    child = ANY if schema.type == "any" else schema.child(key)
+    if child is None:
+        hint = suggestion(key, schema.fields) if schema.fields else "; write a key that has dots as [a.b/c]"
+        raise ValueError(f'{path}: there is no field "{key}"{hint}')
+    return child
+
+
+def _check_keys(schema: Schema, wanted: Any, path: str) -> None:
+    if isinstance(wanted, list):
+        for item in wanted:
+            _check_keys(schema.items or ANY, item, path)
+    elif isinstance(wanted, dict) and schema.type == "object":
+        for key, item in wanted.items():
+            _check_keys(_child(schema, key, path), item, f"{path}.{key}")
+
+
 def _lookup(value: Any, path: str) -> tuple[Any, str]:
-    for bracketed, plain in _STEP.findall(path):
-        step = bracketed or plain
+    for step in _steps(path):
         if isinstance(value, dict):
             if step not in value:
                 return None, suggestion(step, value)
@@ -41,14 +87,29 @@ def _lookup(value: Any, path: str) -> tuple[Any, str]:
     return value, ""
 
 
-def _agrees(found: Any, wanted: Any) -> bool:
+def _agrees(found: Any, wanted: Any, schema: Schema) -> bool:
     """A mapping need only name some of the keys. `null` is a missing field, and `{min, max}` bounds a number."""
+    if found is None and wanted is not None and schema.presence == "omit-zero":
+        found = [] if schema.items else ZEROS.get(schema.type)  # Kubernetes leaves out a readyReplicas of 0.
     if isinstance(wanted, dict):
-        if wanted and wanted.keys() <= {"min", "max"} and not isinstance(found, dict):
+        if _is_bounds(wanted) and not isinstance(found, dict):
             return isinstance(found, int) and found in Count.of(wanted)
-        return isinstance(found, dict) and all(_agrees(found.get(key), item) for key, item in wanted.items())
+        return isinstance(found, dict) and all(
+            _agrees(found.get(key), item, schema.child(key) or ANY) for key, item in wanted.items()
+        )
     if isinstance(wanted, list):
-        return isinstance(found, list) and len(found) == len(wanted) and all(map(_agrees, found, wanted))
+        return (
+            isinstance(found, list)
+            and len(found) == len(wanted)
+            and all(_agrees(*pair, schema.items or ANY) for pair in zip(found, wanted, strict=True))
+        )
+    if schema.type == "quantity":
+        with suppress(TypeError, ValueError):
+            return parse_quantity(found) == parse_quantity(wanted)
     if isinstance(found, str) and isinstance(wanted, (bool, int, float)):
-        return found == str(wanted)  # An unquoted True or 2, where Kubernetes has the text "True" or "2".
+        return found.lower() == str(wanted).lower()  # An unquoted true or 2, where Kubernetes has text.
     return bool(found == wanted) and isinstance(found, bool) == isinstance(wanted, bool)
+
+
+def _is_bounds(wanted: Json) -> bool:
+    return bool(wanted) and wanted.keys() <= {"min", "max"}

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from harness.api.kinds import Kinds
 from harness.core.errors import ApiError, ManifestError
+from harness.descheduler.policy import Policy
 from harness.model.manifests import Manifest, is_path, read_config, read_manifests
 from harness.scenario.expectations import each
 
@@ -29,8 +30,13 @@ def strict_manifests(value: Manifest, folder: Path) -> list[Manifest]:
     return found
 
 
-def configuration(value: Manifest, folder: Path) -> Manifest | None:
-    return None if value.content is None else read_config(_source(value, folder), "configuration")
+def configuration(value: Manifest, folder: Path) -> Manifest:
+    return read_config(_source(value, folder), "configuration")
+
+
+def policy(value: Manifest, folder: Path) -> Policy | None:
+    """The descheduler policy in a source, which may be a chart's whole output."""
+    return None if value.content is None else Policy(_source(value, folder))
 
 
 def _source(value: Manifest, folder: Path) -> Manifest | Path | str:

@@ -6,16 +6,15 @@ from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
-from harness.cluster import Cluster
+from harness.cluster import Cluster, wiring_of
 from harness.model import pods
 from harness.model.conditions import holds
 from harness.model.frozen import Json
 from harness.model.objects import Object, full_name, is_terminating
-from harness.model.selectors import as_selector
 from harness.report.summary import why_pending
 from harness.scenario import shapes
 from harness.scenario.counts import Count
-from harness.scenario.field_paths import differences
+from harness.scenario.field_paths import check_paths, differences
 from harness.scenario.shapes import FLAG, NATURAL, TEXT, record
 
 _MOST_LISTED = 8
@@ -50,6 +49,8 @@ PODS = record(
 
 def check_objects(cluster: Cluster, kind: str, spec: Json) -> str | None:
     """What is not as expected, if anything. The keys of the selection choose objects, and the others make claims."""
+    schema = wiring_of(cluster).api.server.kinds.named(kind).schema
+    check_paths(schema, spec.get("has", {}))
     candidates = cluster.list(kind, spec.get("namespace"), spec.get("labels"), spec.get("fields"))
     candidates = [obj for obj in candidates if fnmatchcase(obj.name, spec.get("name", "*"))]
     tests = _state_tests(cluster, spec)
@@ -62,12 +63,14 @@ def check_objects(cluster: Cluster, kind: str, spec: Json) -> str | None:
     subject = f"{kind} with {{{criteria}}}" if criteria else kind
     count = Count.of(spec.get("count"))
     if len(chosen) not in count:
-        others = [obj for obj in candidates if obj not in chosen] if candidates else cluster.list(kind)
+        others = (
+            [obj for obj in candidates if not all(test(obj) for test in tests)] if candidates else cluster.list(kind)
+        )
         return (
             f"expected {count} {subject}, found {len(chosen)}{_listing('matched', chosen)}{_listing('others', others)}"
         )
     for obj in chosen:
-        if found := next(differences(obj, spec.get("has", {})), None):
+        if found := next(differences(obj, schema, spec.get("has", {})), None):
             return f"{obj.kind} {full_name(obj)}: {found}"
         if "why_pending" in spec and not (
             pods.phase(obj) == "Pending" and fnmatchcase(why_pending(obj), f"*{spec['why_pending']}*")
@@ -77,11 +80,7 @@ def check_objects(cluster: Cluster, kind: str, spec: Json) -> str | None:
 
 
 def _state_tests(cluster: Cluster, spec: Json) -> list[Callable[[Object], bool]]:
-    suitable = (
-        {node.name for node in cluster.list("Node", labels=as_selector(spec["node_labels"]))}
-        if "node_labels" in spec
-        else ()
-    )
+    suitable = {node.name for node in cluster.list("Node", labels=spec["node_labels"])} if "node_labels" in spec else ()
     tests: dict[str, Callable[[Object], bool]] = {
         "terminating": lambda obj: is_terminating(obj) == spec["terminating"],
         "phase": lambda pod: pods.phase(pod) == spec["phase"],
@@ -100,7 +99,7 @@ def _check_spread(cluster: Cluster, chosen: Sequence[Object], spec: Json) -> str
     counts = Counter({domain: 0 for domain in domain_of.values() if domain is not None})
     if not counts:
         return f"expected a spread over {over}, but no node has the label {key}"
-    counts.update(domain for pod in chosen if (domain := domain_of.get(pods.node_name(pod))) is not None)
+    counts.update(domain for pod in chosen if (domain := domain_of.get(pods.node_name(pod) or "")) is not None)
     used = sum(count > 0 for count in counts.values())
     found = ", ".join(f"{domain}: {count}" for domain, count in sorted(counts.items()))
     if max(counts.values()) - min(counts.values()) > spec.get("max_skew", len(chosen)):
@@ -130,4 +129,4 @@ def _state(obj: Object) -> str:
 
 
 def _plain(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from harness.scenario import inputs
 from harness.scenario.checking import check
 from harness.scenario.definition import API_VERSION, SCENARIO
 from harness.scenario.expectations import UnmetExpectation, each
+from harness.scenario.mentions import check_mentions
 from harness.scenario.stage import Stage
 from harness.scenario.steps import STEPS
 
@@ -57,13 +59,10 @@ class Scenario:
         if "nodes" in self._arguments:
             with _blaming(document["cluster"]["nodes"]):
                 self._nodes = _nodes(self._arguments.pop("nodes"))
-        for key in self._arguments.keys() & {"scheduler_config", "descheduler_policy"}:
-            self._arguments[key] = inputs.configuration(document["cluster"][key], file.parent)
-        self._steps = [
-            _Step(name, step[name], STEPS[name].prepare(step[name], file.parent))
-            for step in each(document["steps"])
-            for name in step.content
-        ]
+        for key, read in (("scheduler_config", inputs.configuration), ("descheduler_policy", inputs.policy)):
+            if key in self._arguments:
+                self._arguments[key] = read(document["cluster"][key], file.parent)
+        self._steps = [_prepared(step, file.parent) for step in each(document["steps"])]
 
     def run(self, seed: int | None = None, cluster_factory: Callable[..., Cluster] = Cluster) -> Cluster:
         """Run the steps on a new cluster, and return it. `seed` replaces the scenario's own.
@@ -80,7 +79,7 @@ class Scenario:
         runtime = wiring_of(stage.cluster).runtime
         scripted_by: dict[object, Manifest] = {}
         for step in self._steps:
-            with _blaming(step.source):
+            with _blaming(step.source, stage.broken):
                 runtime.log.mark(step.title)
                 STEPS[step.name].perform(stage, step.argument)
                 stage.cluster.settle()
@@ -90,6 +89,9 @@ class Scenario:
         for script, source in scripted_by.items():
             with _blaming(source):
                 runtime.verify(excused=[chain for chain in runtime.reactors.chains if chain is not script])
+        for step in self._steps:
+            if step.name in ("expect", "always", "run_until"):
+                check_mentions(stage.cluster, step.source)
         return stage.cluster
 
     def __repr__(self) -> str:
@@ -102,6 +104,16 @@ def read_scenarios(source: str | os.PathLike[str] | Source) -> list[Scenario]:
     if not scenarios:
         raise ManifestError(f"{source if isinstance(source, os.PathLike) else 'the input'} holds no scenario")
     return scenarios
+
+
+def _prepared(step: Manifest, folder: Path) -> _Step:
+    (name,) = step.content
+    try:
+        return _Step(name, step[name], STEPS[name].prepare(step[name], folder))
+    except (ManifestError, ConfigError):
+        raise  # It names the file that is at fault, which may be another.
+    except ValueError as error:
+        raise ManifestError(step[name].explain(str(error))) from None
 
 
 def _check_version(document: Manifest) -> None:
@@ -124,11 +136,14 @@ def _nodes(spec: Any) -> list[make.Manifest]:
         if "zones" in group and "count" not in group:
             raise ValueError(f"the nodes named {name} have zones, but no count to deal over them")
         nodes += make.nodes(prefix=name, **group) if "count" in group else [make.node(name, **group)]
+    for name, count in Counter(node["metadata"]["name"] for node in nodes).items():
+        if count > 1:
+            raise ValueError(f"{count} nodes are named {name}")
     return nodes
 
 
 @contextmanager
-def _blaming(source: Manifest) -> Iterator[None]:
+def _blaming(source: Manifest, findings: Sequence[str] = ()) -> Iterator[None]:
     """Put the line of the scenario before whatever goes wrong, and sort it into a failure or bad input."""
     __tracebackhide__ = True
     try:
@@ -136,7 +151,7 @@ def _blaming(source: Manifest) -> Iterator[None]:
     except UnmetExpectation as error:
         raise AssertionError(str(error)) from None
     except (AssertionError, NotSettled, DrainError) as error:
-        raise AssertionError(source.explain(str(error))) from None
+        raise AssertionError("\n".join([source.explain(str(error)), *findings[:1]])) from None
     except (Failure, Unsupported, ValueError, TypeError) as error:
         message = error.message if isinstance(error, ApiError) else str(error)
         is_located = source.document is not None and message.startswith(f"{source.document.name}:")

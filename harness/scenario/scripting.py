@@ -1,5 +1,6 @@
 """The steps that script outcomes: `react` and `fake_plugin`."""
 
+from pathlib import Path
 from typing import Any
 
 from harness.cluster import wiring_of
@@ -9,6 +10,7 @@ from harness.core.script import CountedReactor, outcome_reaction
 from harness.core.status import Status
 from harness.fakes import FakePlugin
 from harness.model.frozen import Json
+from harness.model.manifests import Manifest
 from harness.scenario import shapes
 from harness.scenario.shapes import ACTION_FIELDS, NATURAL, POSITIVE, TEXT, record, short_or
 from harness.scenario.stage import Stage
@@ -33,6 +35,13 @@ REACT = record("point", **_REACTOR, optional=shapes.FLAG)
 FAKE_PLUGIN = record("name", name=TEXT, weight=POSITIVE, reactors=shapes.list_of(record("point", **_REACTOR)))
 
 
+def checked(argument: Manifest, folder: Path) -> Any:
+    """The argument of either step, once its outcomes are known to make sense."""
+    for link in argument.content.get("reactors", [argument.content]):
+        _outcome(link)
+    return argument.content
+
+
 def react(stage: Stage, spec: Json) -> None:
     stage.cluster.react(**{**spec, **_outcome(spec)})
 
@@ -55,6 +64,10 @@ def _outcome(spec: Json) -> dict[str, Any]:
         raise ValueError("a reactor either returns or raises, but this has both")
     if isinstance(returns, dict) and len(returns) == 1 and (word := next(iter(returns))) in _REFUSALS:
         returns = _REFUSALS[word](str(returns[word]))
+    if isinstance(raises, str) and raises.isdecimal():
+        raise ValueError(
+            f'raises: "{raises}" would be the message of a plugin\'s error; for an HTTP code, drop the quotes'
+        )
     if isinstance(raises, str):
         raises = LostResponse() if raises == "lost-response" else PluginError(raises)
     elif raises is not None:

@@ -49,8 +49,9 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-COUNT = short_or("object", record(min=NATURAL, max=NATURAL) | {"minProperties": 1}, NATURAL)
+COUNT = short_or("object", record(min=NATURAL, max=NATURAL) | {"minProperties": 1, "format": "bounds"}, NATURAL)
 ACTION_FIELDS: dict[str, Shape] = {
-    **dict.fromkeys("actor kind namespace name subresource node plugin command path container outcome".split(), TEXT),  # noqa: SIM905
+    **dict.fromkeys(("actor", "kind", "namespace", "name", "subresource", "node"), TEXT),
+    **dict.fromkeys(("plugin", "command", "path", "container", "outcome"), TEXT),
     "labels": SELECTOR,
 }

@@ -11,6 +11,8 @@ from harness.fakes import FakePlugin
 class Stage:
     cluster: Cluster
     fakes: dict[str, FakePlugin] = field(default_factory=dict)
+    broken: list[str] = field(default_factory=list)
+    """What was found each time that an `always` did not hold. By the time it is reported, the cluster has moved on."""
 
     def fake_plugin(self, name: str) -> FakePlugin:
         if name not in self.fakes:

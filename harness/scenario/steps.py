@@ -1,5 +1,6 @@
 """The table of steps. Each has the shape of its argument, and the call of the Python API that it stands for."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -9,13 +10,12 @@ from typing import Any
 from harness.core.errors import WaitTimeout, suggestion
 from harness.model import pods
 from harness.model.manifests import Manifest
-from harness.model.objects import Object
+from harness.model.objects import Object, is_terminating
 from harness.scenario import expectations, inputs, scripting, shapes
 from harness.scenario.shapes import DURATION, FLAG, INTEGER, NATURAL, TEXT, Shape, record, short_or
 from harness.scenario.stage import Stage
 
 _SOURCES = shapes.several({"type": ["string", "object"]})
-_OBJECT = {"kind": TEXT, "name": TEXT, "namespace": TEXT}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,10 @@ class StepKind:
     """Turns the argument as written into what `perform` takes, when the scenario is read."""
 
 
-def _located(argument: Manifest, folder: Path) -> Manifest:
+def _expectation(argument: Manifest, folder: Path) -> Manifest:
+    if not any(expectations.parts(argument)):
+        raise ValueError(f"this needs one of {', '.join(expectations.SUBJECTS)}")
+    expectations.check_early(argument)
     return argument
 
 
@@ -43,22 +46,37 @@ def _node_verb(verb: str, description: str, *required: str, **options: Shape) ->
 
 def _pod_verb(verb: str, description: str, *required: str, **options: Shape) -> StepKind:
     def perform(stage: Stage, spec: Any) -> None:
-        arguments = {"pod": spec} if isinstance(spec, str) else dict(spec)
+        arguments: dict[str, Any] = {"pod": spec} if isinstance(spec, str) else dict(spec)
         namespace, count = arguments.pop("namespace", "default"), arguments.pop("count", None)
         active = [pod for pod in stage.cluster.list("Pod", namespace) if pods.is_active(pod)]
-        for pod in _matching("active pod", active, arguments.pop("pod"))[:count]:
+        for pod in _matching("active pod", active, arguments.pop("pod"), count):
             getattr(stage.cluster.pod(pod.name, namespace), verb)(**arguments)
 
     full = record("pod", *required, pod=TEXT, namespace=TEXT, count=shapes.POSITIVE, container=TEXT, **options)
     return StepKind(description, full if required else short_or("object", full, TEXT), perform)
 
 
-def _matching(noun: str, objects: list[Object], glob: str) -> list[Object]:
+def _object_verb(verb: str, description: str, *required: str, **options: Shape) -> StepKind:
+    def perform(stage: Stage, spec: Any) -> None:
+        arguments = dict(spec)
+        kind, namespace = arguments.pop("kind"), arguments.pop("namespace", "default")
+        objects = [obj for obj in stage.cluster.list(kind) if obj.namespace in ("", namespace)]
+        objects.sort(key=is_terminating)
+        for obj in _matching(kind, objects, arguments.pop("name"), arguments.pop("count", None)):
+            getattr(stage.cluster, verb)(kind, obj.name, namespace=namespace, **arguments)
+
+    shape = record("kind", "name", *required, kind=TEXT, name=TEXT, namespace=TEXT, count=shapes.POSITIVE, **options)
+    return StepKind(description, shape, perform)
+
+
+def _matching(noun: str, objects: list[Object], glob: str, count: int | None = None) -> list[Object]:
     """Generated names can't be written down, so a verb takes a glob."""
     found = [obj for obj in objects if fnmatchcase(obj.name, glob)]
     if not found:
         raise ValueError(f'no {noun} matches "{glob}"{suggestion(glob, (obj.name for obj in objects))}')
-    return found
+    if len(found) < (count or 0):
+        raise ValueError(f'the count is {count}, but "{glob}" matches only {len(found)}')
+    return found[:count]
 
 
 def _run_until(stage: Stage, expectation: Manifest) -> None:
@@ -73,23 +91,32 @@ def _run_until(stage: Stage, expectation: Manifest) -> None:
 
 def _always(stage: Stage, expectation: Manifest) -> None:
     def holds() -> bool:
-        expectations.verify(stage, expectation)
-        return True
+        problems = [part.explain(problem) for _, part, problem in expectations.unmet(stage, expectation)]
+        stage.broken.extend(problems)
+        return not problems
 
+    expectations.verify(stage, expectation)
     stage.cluster.always(holds, f"of {expectation.origin}" if expectation.document else "of the scenario")
+
+
+def _image(stage: Stage, spec: Any) -> None:
+    stage.cluster.image(**{**spec, "runs_for": math.inf} if spec.get("runs_for") == "forever" else spec)
+
+
+def _deschedule_every(argument: Manifest, folder: Path) -> tuple[Any, Any]:
+    policy = inputs.policy(argument["policy"], folder) if "policy" in argument.content else None
+    return argument.content["interval"], policy
 
 
 _IMAGE = record(
     "glob",
     glob=TEXT,
-    **dict.fromkeys(("starts_in", "ready_after", "runs_for", "hangs_after", "stops_in"), DURATION),
+    **dict.fromkeys(("starts_in", "ready_after", "hangs_after", "stops_in"), DURATION),
+    runs_for=DURATION | {"format": "lifetime", "description": "Seconds, text such as 1h30m, or forever"},
     exit_code=INTEGER,
     oom=FLAG,
     pull_error={"type": ["boolean", "string"]},
     logs={"type": ["string", "array", "object"]},
-)
-_DELETE = record(
-    "kind", "name", **_OBJECT, grace_period=NATURAL, propagation=shapes.one_of("Background", "Foreground", "Orphan")
 )
 
 STEPS = {
@@ -99,17 +126,21 @@ STEPS = {
     "load": StepKind(
         "Restore objects as given", _SOURCES, lambda stage, found: stage.cluster.load(found), inputs.manifests
     ),
-    "patch": StepKind(
-        "Merge-patch an object",
-        record("kind", "name", "patch", **_OBJECT, patch=shapes.MAPPING),
-        lambda stage, spec: stage.cluster.patch(**spec),
+    "patch": _object_verb("patch", "Merge-patch objects", "patch", patch=shapes.MAPPING),
+    "delete": _object_verb(
+        "delete",
+        "Delete objects",
+        grace_period=NATURAL,
+        propagation=shapes.one_of("Background", "Foreground", "Orphan"),
     ),
-    "delete": StepKind("Delete an object", _DELETE, lambda stage, spec: stage.cluster.delete(**spec)),
-    "react": StepKind("Script the outcome of actions", scripting.REACT, scripting.react),
+    "react": StepKind("Script the outcome of actions", scripting.REACT, scripting.react, scripting.checked),
     "fake_plugin": StepKind(
-        "Install a fake plugin with a chain of reactors", scripting.FAKE_PLUGIN, scripting.fake_plugin
+        "Install a fake plugin with a chain of reactors",
+        scripting.FAKE_PLUGIN,
+        scripting.fake_plugin,
+        scripting.checked,
     ),
-    "image": StepKind("Script what an image's containers do", _IMAGE, lambda stage, spec: stage.cluster.image(**spec)),
+    "image": StepKind("Script what an image's containers do", _IMAGE, _image),
     "crash": _pod_verb("crash", "Have containers exit with an error", exit_code=INTEGER),
     "complete": _pod_verb("complete", "Have containers exit with 0"),
     "hang": _pod_verb("hang", "Have containers stop answering probes"),
@@ -135,18 +166,23 @@ STEPS = {
         "Run one descheduler cycle, with this policy or the cluster's",
         shapes.CONFIGURATION | {"type": ["string", "object", "null"]},
         lambda stage, policy: stage.cluster.deschedule(policy),
-        inputs.configuration,
+        inputs.policy,
+    ),
+    "deschedule_every": StepKind(
+        "Run the descheduler now, and then at each interval",
+        record("interval", interval=DURATION, policy=shapes.CONFIGURATION),
+        lambda stage, arguments: stage.cluster.deschedule_every(*arguments),
+        _deschedule_every,
     ),
     "advance": StepKind("Move the clock", DURATION, lambda stage, duration: stage.cluster.advance(duration)),
     "run_until": StepKind(
         "Move the clock until an expectation holds",
-        record(**expectations.SUBJECTS, timeout=DURATION)
-        | {"if": {"required": ["timeout"]}, "then": {"minProperties": 2}, "minProperties": 1},
+        record(**expectations.SUBJECTS, timeout=DURATION) | {"minProperties": 1},
         _run_until,
-        _located,
+        _expectation,
     ),
-    "expect": StepKind("Fail unless this holds now", expectations.EXPECTATION, expectations.verify, _located),
+    "expect": StepKind("Fail unless this holds now", expectations.EXPECTATION, expectations.verify, _expectation),
     "always": StepKind(
-        "Fail unless this holds from now on, after every change", expectations.EXPECTATION, _always, _located
+        "Fail unless this holds from now on, after every change", expectations.EXPECTATION, _always, _expectation
     ),
 }

@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 import yaml
 
-from harness import ManifestError
+from harness import ConfigError, ManifestError, make
 from harness.report import read_actions
 from harness.scenario import json_schema, read_scenarios
 
@@ -50,7 +50,8 @@ def test_each_example_fails_when_its_last_count_is_wrong(example, tmp_path):
         ),
         ("expect: {pods: {count: {min: 2, max: 3}}}", "expected 2 to 3 Pod, found 1"),
         ("expect: {pods: {has: {status.phase: Failed}}}", 'expected status.phase to be "Failed", found "Running"'),
-        ("expect: {pods: {has: {status.phse: x}}}", 'found nothing; did you mean "phase"'),
+        ("expect: {pods: {has: {status.reason: x}}}", "found nothing.*\n  latest +#"),
+        ("expect: {nodes: {has: {status.capacity.cpu: 32001m}}}", 'found "32"'),
         ("expect: {pods: {has: {spec: {containers: [{image: j}]}}}}", "expected spec to be"),
         ("expect: {pods: {why_pending: cpu}}", "to be Pending for .cpu., found Running"),
         (
@@ -71,8 +72,11 @@ def test_a_failure_has_the_line_and_expected_against_found(run_scenario, write, 
 
 
 def test_always_blames_the_step_and_names_the_action(run_scenario, write):
-    with pytest.raises(AssertionError, match=r"s.yaml:7: the invariant of \S+s.yaml:6 .*api.delete Pod default/a"):
+    with pytest.raises(
+        AssertionError, match=r"s.yaml:7: the invariant of \S+s.yaml:6 was broken by api.delete Pod default/a"
+    ) as failure:
         run_scenario(write(POD + "  - always: {pods: {terminating: false}}\n  - delete: {kind: Pod, name: a}\n"))
+    assert "s.yaml:6: expected at least 1 Pod with {terminating: false}, found 0\n" in str(failure.value)
 
 
 @pytest.mark.parametrize(
@@ -88,6 +92,17 @@ def test_always_blames_the_step_and_names_the_action(run_scenario, write):
         ("expect:", "expected a mapping, found nothing"),
         ("react: {point: api.evcit}", 'did you mean "api.evict"'),
         ("react: {times: 1}", '"point" is missing'),
+        ("expect: {pods: {has: {status.phse: null}}}", 'no field "phse"; did you mean "phase"'),
+        ("expect: {pods: {has: {spec: {containers: [{imag: null}]}}}}", 'did you mean "image"'),
+        ("expect: {pods: {has: {spec.containers.image: null}}}", "choose an item first"),
+        ("expect: {pods: {has: {metadata.labels.a.b/c: null}}}", "a key that has dots"),
+        ("expect: {pods: {has: {'spec.containers[': null}}}", "is not a path"),
+        ("expect: {pods: {count: {min: 7, max: 2}}}", "the min, 7, is above the max, 2"),
+        ("expect: {pods: {spread: {over: node}}}", "needs one of max_skew, domains, each"),
+        ("run_until: {timeout: 1m}", "needs one of pods"),
+        ("deschedule", "is a colon missing"),
+        ("react: {point: api.evict, raises: '429'}", "drop the quotes"),
+        ("react: {point: api.evict, raises: 429, returns: true}", "has both"),
         ("fail: 7", "quote it"),
         ("apply: missing.yaml", "no file or folder"),
         ("apply: {apiVersion: v1, kind: Pod, sepc: {}}", 'unknown field "sepc"; did you mean "spec"'),
@@ -101,6 +116,57 @@ def test_a_mistake_is_found_before_any_step_runs(write, step, message):
 def test_a_step_that_cannot_be_done_is_bad_input(run_scenario, write):
     with pytest.raises(ManifestError, match=r'yaml:5: no node matches "nod-0"; did you mean "node-0"'):
         run_scenario(write("  - fail: nod-0\n"))
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        ("expect: {pods: {node: nod-0, count: 0}}", 'no node of this scenario ever matches "nod-0"; did you mean'),
+        ("always: {actions: {namespace: defualt, count: 0}}", 'did you mean "default"'),
+        ("crash: {pod: '*', count: 2}", "matches only 1"),
+    ],
+)
+def test_a_step_about_what_is_not_there_does_not_pass(run_scenario, write, step, message):
+    with pytest.raises(ManifestError, match=rf"s\.yaml:6: .*{message}"):
+        run_scenario(write(f"{POD}  - {step}\n"))
+
+
+def test_an_expectation_may_name_a_node_that_has_gone(run_scenario, write):
+    steps = "  - delete: {kind: Node, name: node-*, count: 1}\n  - expect: {pods: {node: node-0, count: 0}}\n"
+    assert [node.name for node in run_scenario(write(steps)).list("Node")] == ["node-1"]
+
+
+def test_fields_compare_as_kubernetes_means_them(run_scenario, write):
+    workload = json.dumps(make.deployment("web", cpu="64", memory="1Gi"))
+    requests = "{spec.template.spec.containers: [{resources: {requests: {cpu: 64000m, memory: 1024Mi}}}]}"
+    steps = [f"apply: {workload}"]
+    steps += [f"expect: {{objects: {{kind: deploy, has: {has}}}}}" for has in ("{status.readyReplicas: 0}", requests)]
+    cluster = run_scenario(write("".join(f"  - {step}\n" for step in steps)))
+    assert "readyReplicas" not in cluster.get("Deployment", "web")["status"]
+
+
+def test_a_job_can_run_forever(run_scenario, write):
+    job = json.dumps(make.job("a"))
+    cluster = run_scenario(write(f"  - image: {{glob: '*', runs_for: forever}}\n  - apply: {job}\n  - advance: 1d\n"))
+    assert cluster.get("Job", "a")["status"]["active"] == 1
+
+
+def test_the_descheduler_runs_at_an_interval(run_scenario, write):
+    steps = "  - fake_plugin: {name: f, reactors: [{point: Balance, returns: true}]}\n"
+    cluster = run_scenario(write(steps + "  - deschedule_every: {interval: 1m}\n  - advance: 150\n"))
+    cluster.actions.where("descheduler.balance").assert_count(3)
+
+
+def test_a_bad_policy_is_found_before_any_step_runs(write):
+    with pytest.raises(ConfigError, match=r"s\.yaml:5: .*profiles"):
+        read_scenarios(
+            write("  - deschedule: {apiVersion: descheduler/v1alpha2, kind: DeschedulerPolicy, profiles: 1}")
+        )
+
+
+def test_two_nodes_of_one_name_are_refused():
+    with pytest.raises(ManifestError, match="2 nodes are named node-0"):
+        read_scenarios(HEAD.replace("}]}", "}, {name: node-0}]}") + POD)
 
 
 def test_a_later_format_asks_for_an_upgrade():
