@@ -23,9 +23,10 @@ def printable(text: str) -> str:
 
 def say(text: str, *, verdict: str = "", colour: str | None = None, err: bool = False) -> None:
     """click leaves the colour out in a pipe."""
-    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+    stream = sys.stderr if err else sys.stdout  # Left to itself, click would write past a progress bar's stand-in.
+    encoding = stream.encoding or "utf-8"
     text = printable(text).encode(encoding, "backslashreplace").decode(encoding)
-    click.echo(f"{click.style(verdict, fg=colour, bold=True)}  {text}" if verdict else text, err=err)
+    click.echo(f"{click.style(verdict, fg=colour, bold=True)}  {text}" if verdict else text, file=stream)
 
 
 def say_json(value: Any) -> None:
@@ -42,6 +43,7 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[[s
     from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
     columns = (SpinnerColumn(), BarColumn(20), TimeElapsedColumn(), TextColumn("{task.description:.48}", markup=False))
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+    console = Console(stderr=True, soft_wrap=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task(printable(description), total=total, completed=-1)
         yield lambda description: bar.update(task, description=printable(description), advance=1)

@@ -96,8 +96,8 @@ def _outcome(action: Action) -> str | int | None:
     outcome = action.outcome
     if outcome is None or isinstance(outcome, (str, int)):
         return outcome
-    has_own_words = not isinstance(outcome, (dict, list, tuple)) and type(outcome).__str__ is not object.__str__
-    return str(outcome) if has_own_words else None
+    has_own_words = any("__str__" in vars(base) for base in type(outcome).__mro__[:-1])
+    return str(outcome) if has_own_words and not isinstance(outcome, (dict, list, tuple)) else None
 
 
 def _line(entry: dict[str, Any]) -> str:
