@@ -83,7 +83,7 @@ class Server:
         if owners is None:
             owners = self._track(kind, None, obj, None, options)
         obj = self._validated(kind, self.mutated(kind, obj, None, None, options), None, None, options)
-        if metadata.get("resourceVersion", "0") != "0" and not options.dry_run:
+        if metadata.get("resourceVersion", "").strip("0").isdigit() and not options.dry_run:
             raise errors.untyped("resourceVersion should not be set on objects to be created")
         if (existing := self.find(kind, key_of(obj))) is not None:
             raise errors.already_exists(kind, obj.name, is_being_deleted=is_terminating(existing))

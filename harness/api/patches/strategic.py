@@ -160,6 +160,8 @@ def _merge_in_order(result: dict[str, Any], name: str, patch: Json, order: Any, 
         raise _malformed(
             f"The order in patch list:\n{_shown(items)}\n doesn't match {_SET_ORDER} list:\n{_shown(order)}\n"
         )
+    if name in patch and not (original or items):
+        raise _malformed("no elements in any of the given slices")
     if name in result or name in patch:
         merged = _merge_value(result.get(name), items, schema) if name in patch else original
         result[name] = arrange(merged, order, original, identity)
