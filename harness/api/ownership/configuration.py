@@ -53,6 +53,9 @@ def _list_errors(items: list[Any], schema: Schema, path: str) -> Iterator[str]:
         if schema.list_type == "map" and not isinstance(item, dict):
             yield f"{path}: element {index}: associative list with keys may not have non-map elements"
             continue
+        if schema.list_type == "set" and item is None:
+            yield f"{path}: element {index}: associative list without keys has an element that's an explicit null"
+            continue
         if schema.list_type != "atomic":
             step = item_step(item, schema)
         if step == "k:{}":

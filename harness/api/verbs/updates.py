@@ -117,7 +117,7 @@ def _read_applied(target: Target, merged: FrozenDict) -> Object:
         raise
     except ApiError as error:
         raise errors.untyped(f"failed to convert new object to proper version: {error.message}") from None
-    return _with_nulls(obj, merged, target.schema) if target.kind.is_custom else obj  # type: ignore[no-any-return]
+    return _with_nulls(obj, merged, target.schema) if target.kind.is_custom else obj
 
 
 def _with_nulls(decoded: Any, raw: Any, schema: Schema | None) -> Any:
