@@ -46,12 +46,12 @@ def test_exec(web):
 @pytest.mark.parametrize("name", ASYNC_CLIENTS)
 async def test_an_async_client_first_imported_in_the_test(cluster, web, name):
     aio = importlib.import_module(name)
-    for config_file in (None, "users-kubeconfig"):
-        await aio.config.load_kube_config(config_file)
+    for config_file, context in ((None, None), ("users-kubeconfig", None), ("missing", "staging")):
+        await aio.config.load_kube_config(config_file, context)
         async with aio.client.ApiClient() as api, aio.stream.WsApiClient() as ws:
             await aio.client.CoreV1Api(api).list_node()
             await aio.client.CoreV1Api(ws).connect_get_namespaced_pod_exec("web", "default", command=["a"], stdout=True)
-    cluster.actions.where("api.list").assert_count(2)
+    cluster.actions.where("api.list").assert_count(3)
 
 def test_outside_a_cluster_the_users_configuration_is_back():
     for name in ("kubernetes", *ASYNC_CLIENTS):
@@ -96,6 +96,30 @@ def test_outside_a_cluster_a_client_is_left_alone(listener):
     with pytest.raises(urllib3.exceptions.HTTPError):
         core.list_node(_request_timeout=(1, 0.05))
     assert listener.was_reached()
+
+
+@pytest.mark.parametrize("options", [{"context": "prod"}, {"config_file": "~/missing.yaml", "context": "prod"}])
+def test_any_kubeconfig_and_context_lead_to_the_cluster(options):
+    with Cluster() as cluster:
+        config.load_kube_config(**options)
+        client.CoreV1Api().list_node()
+        client.CoreV1Api(config.new_client_from_config(**options)).list_node()
+        cluster.actions.where("api.list").assert_count(2)
+
+    with pytest.raises(config.ConfigException):
+        config.load_kube_config(config_file="~/missing.yaml")
+
+
+def test_the_users_credentials_are_not_used(cluster, listener, tmp_path):
+    users = kubeconfig_for(listener)
+    plugin = {"command": sys.executable, "args": ["-c", f"open({str(tmp_path / 'ran')!r}, 'w')"]}
+    users["users"][0]["user"] = {"exec": {"apiVersion": "client.authentication.k8s.io/v1", **plugin}}
+    users["clusters"][0]["cluster"]["certificate-authority"] = str(tmp_path / "missing.crt")
+
+    config.load_kube_config_from_dict(users)
+
+    assert client.CoreV1Api().read_namespace("default").metadata.uid == cluster.get("ns", "default").uid
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_thread_that_outlives_the_cluster_stays_confined(listener, in_thread):

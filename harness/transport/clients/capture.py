@@ -5,14 +5,14 @@ import shutil
 import sys
 import threading
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from harness.transport.access import Access, new_folder
-from harness.transport.clients import routing
+from harness.transport.clients import kubeconfigs, routing
 from harness.transport.clients.imports import Hook, when_imported
 
 _PACKAGES = ("kubernetes", "kubernetes.aio", "kubernetes_asyncio")
@@ -92,8 +92,13 @@ def _hooks() -> dict[str, Hook]:
         hooks[f"{package}.client.rest"] = _seam("blocking" if package == "kubernetes" else "asynchronous")
         hooks[f"{package}.client.api_client"] = _seam("frozen_dates")
         hooks[f"{package}.config"] = _redirect_fresh_import
+        hooks[f"{package}.config.kube_config"] = partial(kubeconfigs.intercept, captured=_captured_access)
         hooks[f"{package}.dynamic.discovery"] = _isolate_discovery
     return hooks
+
+
+def _captured_access() -> Access | None:
+    return next((each.access for each in reversed(_captures)), None)
 
 
 def _seam(name: str) -> Hook:
