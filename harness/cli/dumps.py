@@ -1,5 +1,6 @@
 """A cluster made from a dump, for the commands that answer a question about one."""
 
+import gc
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +12,7 @@ from harness.api import Api
 from harness.cli.inputs import source
 from harness.cluster import Cluster, wiring_of
 from harness.core.errors import NotSimulatedWarning
+from harness.core.loop import gc_paused
 from harness.model import pods
 from harness.model.frozen import dig
 from harness.model.manifests import Manifest, read_manifests
@@ -18,6 +20,7 @@ from harness.model.manifests import Manifest, read_manifests
 _MOST_NAMED = 8
 
 
+@gc_paused()
 def load_dump(dump: str, scheduler_config: str | None, **arguments: Any) -> Cluster:
     """Its clock stands at the latest time that the dump mentions, so that ages are as they were. Nothing in it runs."""
     manifests = read_manifests(source(dump))
@@ -36,6 +39,7 @@ def load_dump(dump: str, scheduler_config: str | None, **arguments: Any) -> Clus
         raise ValueError(f"{dump} has no Node; make the dump with: kubectl get nodes,pods,... -A -o json")
     for gap in _gaps(api, namespaces | {obj.name for obj in loaded if obj.kind == "Namespace"}):
         warnings.warn(f"the dump {gap}", NotSimulatedWarning, stacklevel=1)
+    gc.freeze()  # The dump lives as long as the command, and each scan of it, as at exit, would take a second.
     return cluster
 
 

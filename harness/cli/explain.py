@@ -28,11 +28,10 @@ def explain(dump: str, pod: str, namespace: str, scheduler_config: str | None, o
     a file with a pod or a workload. Either may be - for standard input.
     """
     from harness.cli.dumps import load_dump
-    from harness.core.loop import gc_paused
     from harness.model.manifests import read_manifests
 
     one_stdin(dump, pod, scheduler_config)
-    with refusing_bad_input(), progress(f"reading {dump}"), gc_paused():
+    with refusing_bad_input(), progress(f"reading {dump}"):
         manifests = read_manifests(source(pod)) if pod == "-" or Path(pod).is_file() else None
         cluster = load_dump(dump, scheduler_config)
         if manifests is None:

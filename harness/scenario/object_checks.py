@@ -94,12 +94,12 @@ def _state_tests(cluster: Cluster, spec: Json) -> list[Callable[[Object], bool]]
 def _check_spread(cluster: Cluster, chosen: Sequence[Object], spec: Json) -> str | None:
     """Every node's domain counts, even one that has no pod: that is the skew which matters most."""
     over = spec["over"]
-    key = _TOPOLOGY_KEYS.get(over, over)
+    key = _TOPOLOGY_KEYS.get(over) or over
     domain_of = {node.name: node.name if over == "node" else node.labels.get(key) for node in cluster.list("Node")}
     counts = Counter({domain: 0 for domain in domain_of.values() if domain is not None})
     if not counts:
         return f"expected a spread over {over}, but no node has the label {key}"
-    counts.update(domain for pod in chosen if (domain := domain_of.get(pods.node_name(pod) or "")) is not None)
+    counts.update(domain for pod in chosen if (domain := domain_of.get(pods.node_name(pod))) is not None)
     used = sum(count > 0 for count in counts.values())
     found = ", ".join(f"{domain}: {count}" for domain, count in sorted(counts.items()))
     if max(counts.values()) - min(counts.values()) > spec.get("max_skew", len(chosen)):
