@@ -10,7 +10,7 @@ from kubernetes import client, watch
 from kubernetes.client.exceptions import ApiException
 
 from harness import Cluster, WaitTimeout, make
-from harness.transport.rest import watches
+from harness.transport.rest import streams, watches
 
 bare = pytest.mark.cluster(scheduler=False, controllers=False, agents=False)
 
@@ -179,3 +179,29 @@ def test_eight_writers_lose_no_update_and_a_watcher_sees_each_version_once(clust
 
     assert [int(obj["data"]["n"]) for obj in seen()] == list(range(writers * rounds + 1))
     assert len(cluster.actions.where("api.update", failed=True)) >= (writers - 1) * rounds
+
+
+@bare
+def test_a_watch_that_always_has_news_still_ends_at_its_timeout(cluster, core):
+    cluster.apply(make.config_map("a"))
+    seen = 0
+
+    for _ in watch.Watch().stream(core.list_namespaced_config_map, "default", timeout_seconds=10):
+        seen += 1
+        cluster.patch("ConfigMap", "a", {"data": {"seen": str(seen)}})
+        cluster.advance(4)
+
+    assert seen == 4
+
+
+@bare
+def test_a_reader_that_triggers_itself_fails_and_does_not_hang(cluster, core, monkeypatch):
+    monkeypatch.setattr(streams, "MOST_READS_AT_ONCE", 20)
+    cluster.apply(make.config_map("a"))
+
+    def operator():
+        for count, _ in enumerate(watch.Watch().stream(core.list_namespaced_config_map, "default", timeout_seconds=10)):
+            core.patch_namespaced_config_map("a", "default", {"data": {"seen": str(count)}})
+
+    with pytest.raises(WaitTimeout, match="a write that causes the next"):
+        operator()

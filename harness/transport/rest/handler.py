@@ -14,7 +14,7 @@ from harness.transport.rest.messages import TEXT, Request, Response, encode
 from harness.transport.rest.resources import Resources, method_not_allowed, verb_of
 from harness.transport.rest.routes import Route, parse_route
 from harness.transport.rest.streams import Stream
-from harness.transport.rest.unserved import check_path_is_served, check_route_is_served
+from harness.transport.rest.unserved import check_path_is_served, check_route_is_served, note_impersonation
 from harness.transport.rest.watches import WatchStream
 
 T = TypeVar("T")
@@ -106,6 +106,8 @@ class Handler:
         if kind is None or not _fits(kind, route):
             raise _no_such_path()
         verb = verb_of(kind, route, request)
+        if "impersonate-user" in request.headers:
+            note_impersonation(self._runtime, kind)
         if route.subresource == "log":
             return containers.read_log(self._api, route, request)
         if route.subresource == "exec":

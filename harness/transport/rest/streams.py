@@ -17,6 +17,8 @@ from harness.core.runtime import Runtime
 
 PATIENCE_SECONDS = 86_400
 """How far a read with no timeout moves the clock before it gives up, since timers such as a CronJob's never run out."""
+MOST_READS_AT_ONCE = 20_000
+"""How much the test's thread may read while the clock stands, besides what was there at the start."""
 
 
 class StreamIdle(Exception):
@@ -37,6 +39,8 @@ class Stream(ABC):
         self._virtual_deadline = runtime.clock.elapsed + (timeout or math.inf)
         self._wall_deadline = monotonic() + (timeout or math.inf)
         self._waker: Callable[[], object] | None = None
+        self._read_at, self._reads = runtime.clock.elapsed, 0
+        self._most_reads = MOST_READS_AT_ONCE
 
     @abstractmethod
     def take(self) -> bytes:
@@ -67,6 +71,8 @@ class Stream(ABC):
         patience = math.inf if idle_timeout is None else idle_timeout
         with self.runtime.lock:
             loop = self.runtime.loop
+            if loop.may_move_clock and not self.is_finished:
+                self._end_if_overdue()
             if (loop.holds or loop.may_move_clock) and (chunk := self._poll()) is not None:
                 return chunk
             if loop.holds:
@@ -103,6 +109,21 @@ class Stream(ABC):
                 self._after_silence(monotonic() >= self._wall_deadline, monotonic() >= give_up)
             woken.clear()
         return chunk
+
+    def _end_if_overdue(self) -> None:
+        """A reader who always finds something never waits, and so would never reach the timeout."""
+        __tracebackhide__ = True
+        now = self.runtime.clock.elapsed
+        self._reads = self._reads + 1 if now == self._read_at else 0
+        self._read_at = now
+        if now >= self._virtual_deadline:
+            self._after_silence(is_over=True, is_idle=False)
+        elif self._reads > self._most_reads:
+            self.finish()
+            raise WaitTimeout(
+                f"{self.subject} would never end: {MOST_READS_AT_ONCE} events came while no time passed. Does its "
+                "reader answer each event with a write that causes the next?"
+            )
 
     def _poll(self, waker: Callable[[], object] | None = None) -> bytes | None:
         """What `read` would return at once. If it would have to wait, `waker` is called when there is news."""

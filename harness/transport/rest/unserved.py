@@ -2,7 +2,9 @@
 
 from harness.api.kinds import Kind
 from harness.core.errors import Unsupported
+from harness.core.runtime import Runtime
 from harness.transport.rest.routes import Route
+from harness.transport.rest.unstored import REVIEWS
 
 _SUBRESOURCES = {
     "pods": ("attach", "ephemeralcontainers", "portforward", "proxy", "resize"),
@@ -35,3 +37,9 @@ def check_route_is_served(route: Route, kind: Kind | None) -> None:
 def check_path_is_served(path: str) -> None:
     if path.startswith(_PATHS):
         raise Unsupported(f"kube-harness does not serve {path}")
+
+
+def note_impersonation(runtime: Runtime, kind: Kind) -> None:
+    if kind in REVIEWS:
+        raise Unsupported("kube-harness enforces no RBAC, so it can't answer for an impersonated user")
+    runtime.warn_once("impersonation", "impersonation is ignored: every request is an administrator's")

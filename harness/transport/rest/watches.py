@@ -27,6 +27,7 @@ class WatchStream(Stream):
         self._limit = float("inf")
         self._watch = api.watch(call, self._deliver)
         self._limit = len(self._backlog) + MAX_BACKLOG
+        self._most_reads += len(self._backlog)
         self.on_finish.append(self._watch.stop)
         if request.flag("allowWatchBookmarks"):
             self.heartbeat_seconds = BOOKMARK_SECONDS
