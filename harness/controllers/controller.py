@@ -4,7 +4,7 @@ A controller costs one watch until the first object of its kind appears. Only th
 """
 
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
 from harness.api import Api
@@ -12,7 +12,8 @@ from harness.core.clock import Duration, seconds
 from harness.core.errors import ConfigError
 from harness.core.workqueue import CONTROLLER_BACKOFF, WorkQueue
 from harness.model.frozen import Json
-from harness.model.objects import Key, Object, controller_of, controller_reference, key_of
+from harness.model.manifests import Source, read_manifests
+from harness.model.objects import Key, Object, controller_of, controller_reference, full_name, key_of
 
 
 class Controller:
@@ -66,26 +67,37 @@ class Controller:
 
     def enqueue(self, obj: Object | Key) -> None:
         """Reconcile an object of this controller's kind soon. A key is its namespace and name."""
+        __tracebackhide__ = True
+        if not isinstance(obj, (tuple, Mapping)):
+            raise TypeError(f"{type(self).__name__} can reconcile an object or a (namespace, name), not {obj!r}")
         self._queue.add(obj if isinstance(obj, tuple) else key_of(obj))
 
-    def watch(self, kind: str, affected: Callable[[Object], Iterable[Object | Key]]) -> None:
+    def watch(self, kind: str, affected: Callable[[Object], Object | Iterable[Object | Key] | None]) -> None:
         """When an object of another kind changes, reconcile what `affected` returns for its old and its new version."""
 
         def wake(old: Object | None, new: Object | None) -> None:
+            __tracebackhide__ = True
             for version in filter(None, (old, new)):
-                for obj in affected(version):
+                found = affected(version) or ()
+                for obj in [found] if isinstance(found, (Object, str)) else found:
                     self.enqueue(obj)
 
         # Later, on the loop: a user's function that raises inside a write would leave that write half announced.
         self.api.watch(kind, lambda old, new: self.api.loop.call_soon(partial(wake, old, new)))
 
-    def create_owned(self, owner: Object, manifest: Json) -> Object:
+    def create_owned(self, owner: Object, manifest: Source) -> Object:
         """Create an object that `owner` controls, by default in its namespace. It is collected when the owner goes."""
-        metadata = {**manifest.get("metadata", {})}
-        if self.api.server.kinds.of(manifest).namespaced:
-            metadata.setdefault("namespace", owner.namespace or "default")
-        metadata["ownerReferences"] = [*metadata.get("ownerReferences", ()), controller_reference(owner)]
-        return self.api.create({**manifest, "metadata": metadata})
+        __tracebackhide__ = True
+        content = _only_manifest(manifest)
+        kind, metadata = self.api.server.kinds.of(content), {**(content.get("metadata") or {})}
+        namespace = (metadata.get("namespace") or owner.namespace or "default") if kind.namespaced else ""
+        if owner.namespace and namespace != owner.namespace:
+            place = f'in the namespace "{namespace}"' if namespace else "which has no namespace"
+            raise ValueError(f"{owner.kind} {full_name(owner)} can't own a {kind.kind} {place}")
+        if namespace:
+            metadata["namespace"] = namespace
+        metadata["ownerReferences"] = [*(metadata.get("ownerReferences") or ()), controller_reference(owner)]
+        return self.api.create({**content, "metadata": metadata})
 
     def _check_definition(self) -> None:
         __tracebackhide__ = True
@@ -98,8 +110,9 @@ class Controller:
             raise ConfigError(f'{title}.owns is a list of kinds; write ["{self.owns}"]')
         if type(self).reconcile is Controller.reconcile:
             raise ConfigError(f"{title} has no method reconcile(self, obj)")
-        if inspect.iscoroutinefunction(type(self).reconcile):
-            raise TypeError(f"{title}.reconcile is a coroutine function; a reconciler is a plain one")
+        for method in ("reconcile", "removed", "wants", "setup"):
+            if inspect.iscoroutinefunction(getattr(self, method)):
+                raise TypeError(f"{title}.{method} is a coroutine function; a reconciler is a plain one")
 
     def _on_change(self, old: Object | None, new: Object | None) -> None:
         if new is not None and self.wants(old, new):
@@ -130,4 +143,20 @@ class Controller:
                 del versions[0]
             del self._gone[key]
         if (obj := self._objects.get(key)) is not None and (delay := self.reconcile(obj)) is not None:
-            self._queue.add_after(key, seconds(delay))
+            self._queue.add_after(key, self._seconds(delay))
+
+    def _seconds(self, delay: Duration) -> float:
+        __tracebackhide__ = True
+        try:
+            return seconds(delay)
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"{type(self).__name__}.reconcile must return None or a delay: {error}") from None
+
+
+def _only_manifest(source: Source) -> Json:
+    __tracebackhide__ = True
+    manifests = read_manifests(source)
+    if len(manifests) != 1:
+        raise ValueError(f"create_owned takes one object, got {len(manifests)}")
+    content: Json = manifests[0].content
+    return content

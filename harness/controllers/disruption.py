@@ -72,30 +72,42 @@ class DisruptionController(Observer):
         most, least = budget["spec"].get("maxUnavailable"), budget["spec"].get("minAvailable")
         if most is None and not isinstance(least, str):
             return (0, 0) if least is None else (len(census.pods), least)
-        scales = dict(self._scale(budget, owner, census) for owner in census.groups if isinstance(owner, _Owner))
+        expected = self._expected(budget, census)
         if unmanaged := census["unmanaged"]:
             message = f"Pods that no controller manages are not counted as expected: {', '.join(sorted(unmanaged))}"
             self.api.event(budget, "Warning", "UnmanagedPods", message)
-        expected = sum(scales.values())
         if most is not None:
             return expected, max(expected - scaled(most, expected, round_up=True), 0)
         return expected, scaled(least, expected, round_up=True)
 
-    def _scale(self, budget: Object, reference: _Owner, census: Census) -> tuple[str, int]:
-        """The uid and size of the workload behind a pod's controller."""
-        owner = find_owner(self.api, reference._asdict(), budget.namespace)
+    def _expected(self, budget: Object, census: Census) -> int:
+        """The sizes of the pods' workloads. If a dump lacks one, what the budget knew when it was dumped."""
+        sizes = {}
+        for group in [each for each in census.groups if isinstance(each, _Owner)]:
+            reference = self._workload(group, budget.namespace)
+            if (workload := find_owner(self.api, reference, budget.namespace)) is not None:
+                sizes[workload.uid] = self._size(workload)
+            elif reference["uid"] in self.api.server.absent_owners:
+                return status_of(budget).get("expectedPods") or len(census.pods)
+            else:
+                raise _UnknownScale(f'found no controllers for pod "{min(census[group])}"')
+        return sum(sizes.values())
+
+    def _workload(self, group: _Owner, namespace: str) -> Json:
+        """A reference to the pods' controller, or to the Deployment behind it."""
+        reference = group._asdict()
+        owner = find_owner(self.api, reference, namespace) if group.kind == "ReplicaSet" else None
         parent = owner and controller_of(owner)
-        if parent and reference.kind == "ReplicaSet" and parent["kind"] == "Deployment":
-            owner = find_owner(self.api, parent, budget.namespace)
-        if owner is None:
-            raise _UnknownScale(f'found no controllers for pod "{min(census[reference])}"')
+        return parent if parent and parent["kind"] == "Deployment" else reference
+
+    def _size(self, owner: Object) -> int:
         kind = self.api.server.kinds.of(owner)
         definition = self.api.find("CustomResourceDefinition", kind.resource)
         if definition is None and owner.kind in _SCALABLE:
-            return owner.uid, owner["spec"].get("replicas", 1)
+            return int(owner["spec"].get("replicas", 1))
         for version in definition["spec"]["versions"] if definition else ():
             if path := dig(version, ("subresources", "scale", "specReplicasPath")):
-                return owner.uid, dig(owner, path.split(".")[1:]) or 0
+                return dig(owner, path.split(".")[1:]) or 0
         raise _UnknownScale(f"{kind.resource} does not implement the scale subresource")
 
     def _still_disrupted(self, budget: Object, census: Census) -> dict[str, str]:

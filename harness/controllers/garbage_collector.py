@@ -3,6 +3,8 @@
 It keeps no graph. The store's indexes find an owner's dependents, among the resources that have ever had an owner.
 """
 
+from functools import partial
+
 from harness.api import Api
 from harness.api.indexers import by_owner
 from harness.api.versions import stored_resource
@@ -38,10 +40,30 @@ class GarbageCollector:
             self._owned_resources[self._address(new)[0]] = None
             if old is not None:
                 self._wake_waiting_owners(old)
-            if not all(self._holds(reference, new) for reference in owners or ()):
-                self._queue.add(self._address(new))
+            self._check_owners(new)
         if "deletionTimestamp" in metadata and (_waits_for(new, FOREGROUND) or _waits_for(new, ORPHAN)):
             self._queue.add(self._address(new))
+
+    def _check_owners(self, obj: Object) -> None:
+        for reference in owners_of(obj):
+            owner = find_owner(self._api, reference, obj.namespace)
+            if owner is None:
+                self._api.loop.call_soon(partial(self._report_misplaced, obj, reference))
+            if owner is None or _waits_for(owner, FOREGROUND):
+                self._queue.add(self._address(obj))
+
+    def _report_misplaced(self, obj: Object, reference: Json) -> None:
+        """An owner in another namespace is no owner, which is hard to see without this Event."""
+        kind = kind_of_owner(self._api, reference)
+        if kind is None or not kind.namespaced or reference["uid"] in self._api.server.absent_owners:
+            return
+        if find_owner(self._api, reference, obj.namespace):  # It came later in the same dump.
+            return
+        namespaces = [name for _, name in self._api.objects("Namespace") if name != obj.namespace]
+        if any(find_owner(self._api, reference, namespace) for namespace in namespaces):
+            owner = f"{kind.api_version}/{kind.kind}, namespace: {obj.namespace}, name: {reference['name']}"
+            message = f'ownerRef [{owner}, uid: {reference["uid"]}] does not exist in namespace "{obj.namespace}"'
+            self._api.event(obj, "Warning", "OwnerRefInvalidNamespace", message)
 
     def _on_removal(self, obj: Object) -> None:
         if obj["kind"] == "CustomResourceDefinition":

@@ -1,5 +1,7 @@
 """Deletes a Job, with its pods, `ttlSecondsAfterFinished` after it has ended."""
 
+from harness.controllers.builtin import soonest
+from harness.controllers.clock_skew import mind_skew
 from harness.controllers.controller import Controller
 from harness.controllers.job import ending_of
 from harness.model.objects import Object, is_terminating
@@ -16,8 +18,8 @@ class TtlController(Controller):
         ttl, ending = job["spec"].get("ttlSecondsAfterFinished"), ending_of(job)
         if ttl is None or ending is None or not ending.get("lastTransitionTime") or is_terminating(job):
             return None
-        left: float = ttl - self.api.clock.since(ending["lastTransitionTime"])
-        if left > 0:
-            return left
+        ended = ending["lastTransitionTime"]
+        if (left := ttl - self.api.clock.since(ended)) > 0:
+            return soonest(left, mind_skew(self.api, job, ended, ttl, "does not expire"))
         self.api.delete(job, propagation="Foreground")
         return None

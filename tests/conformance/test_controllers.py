@@ -85,7 +85,7 @@ def test_a_dump_of_a_real_cluster_at_rest_stays_at_rest(cluster_factory, lacking
 
 
 def test_a_dump_younger_than_the_clock_does_not_roll_under_node_agents(cluster_factory):
-    cluster = cluster_factory(start=datetime.fromisoformat("2025-06-01T00:00:00Z"))
+    cluster = cluster_factory()
     dump = [obj for obj in recording()["dump"] if obj["kind"] not in ("ControllerRevision", "ConfigMap")]
 
     writes = writes_after_loading(cluster, dump)

@@ -203,3 +203,13 @@ def test_a_secret_that_waits_for_a_token_warns(cluster):
     cluster.apply({"kind": "Secret", "metadata": metadata, "type": "kubernetes.io/service-account-token"})
     with pytest.warns(NotSimulatedWarning, match="default/a is stored, but gets no service account token"):
         cluster.settle()
+
+
+def test_an_owner_in_another_namespace_is_no_owner_and_an_event_says_so(cluster):
+    (owner,) = cluster.apply(make.config_map("owner", {}, namespace="kube-system"))
+    cluster.apply(owned_by(make.config_map("child", {}), owner))
+    cluster.settle()
+
+    cluster.actions.where("api.delete", name="child", actor="garbage-collector").assert_once()
+    (event,) = cluster.list("Event", fields="reason=OwnerRefInvalidNamespace")
+    assert event["message"].endswith('does not exist in namespace "default"')

@@ -157,3 +157,50 @@ def test_an_autoscaler_warns_that_nothing_acts_on_it(cluster):
     )
     with pytest.warns(NotSimulatedWarning, match="default/a is stored, but nothing acts on it"):
         cluster.settle()
+
+
+def reconciling(cluster, reconcile, **attributes):
+    """Run a controller with this `reconcile` on one ConfigMap, in the namespace `team`."""
+    cluster.install(type("Mine", (Mirror,), {"reconcile": reconcile, **attributes})())
+    cluster.apply(make.namespace("team"), {**SOURCE, "metadata": {**SOURCE["metadata"], "namespace": "team"}})
+    cluster.settle()
+
+
+def test_a_model_of_the_official_client_can_be_owned(cluster):
+    from kubernetes import client
+
+    def reconcile(self, source):
+        self.create_owned(source, client.V1Secret(metadata=client.V1ObjectMeta(name="b")))
+
+    reconciling(cluster, reconcile, owns=())
+
+    assert cluster.get("Secret", "b", "team")["metadata"]["ownerReferences"][0]["name"] == "a"
+
+
+@pytest.mark.parametrize(
+    ("reconcile", "error", "message"),
+    [
+        (lambda self, obj: self.create_owned(obj, make.service("b")), ValueError, 'Service in the namespace "default"'),
+        (lambda self, obj: self.create_owned(obj, make.node("b")), ValueError, "team/a can't own a Node"),
+        (lambda self, obj: self.create_owned(obj, make.nodes(2)), ValueError, "takes one object, got 2"),
+        (lambda self, obj: self.enqueue("a"), TypeError, r"an object or a \(namespace, name\), not 'a'"),
+        (lambda self, obj: True, TypeError, "Mine.reconcile must return None or a delay"),
+    ],
+)
+def test_a_mistake_in_a_reconciler_is_named(reconcile, error, message):
+    with pytest.raises(error, match=message):
+        reconciling(Cluster(), reconcile)
+
+
+def test_a_watch_may_give_one_object_or_none(cluster):
+    def setup(self):
+        self.watch("Node", lambda node: self.api.find("ConfigMap", node.name, "team"))
+
+    calls = []
+    reconciling(cluster, lambda self, obj: calls.append(obj.name), setup=setup)
+
+    for name in ("a", "b"):
+        cluster.apply(make.node(name))
+        cluster.settle()
+
+    assert calls == ["a", "a"]

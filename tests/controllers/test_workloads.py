@@ -184,3 +184,18 @@ def test_a_workload_whose_pods_are_refused_comes_to_rest(cluster, workload):
     cluster.advance(10)
 
     assert creation_times(cluster) == [0, 0, 0, 0, 1, 3, 7]
+
+
+def test_a_daemon_counts_again_when_its_node_loses_a_taint(cluster):
+    cluster.apply(make.nodes(1), make.daemon_set("logs"))
+    cluster.settle()
+    cluster.patch("Node", "node-0", {"spec": {"taints": [{"key": "repair", "effect": "NoSchedule"}]}})
+    cluster.patch("DaemonSet", "logs", {"metadata": {"labels": {"seen": "again"}}})
+    cluster.settle()
+    assert cluster.get("DaemonSet", "logs")["status"]["numberMisscheduled"] == 1
+
+    cluster.patch("Node", "node-0", {"spec": {"taints": None}})
+    cluster.settle()
+
+    status = cluster.get("DaemonSet", "logs")["status"]
+    assert (status["numberMisscheduled"], status["numberReady"]) == (0, 1)

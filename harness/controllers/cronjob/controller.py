@@ -3,7 +3,8 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from harness.controllers.builtin import BuiltIn, present, reference_to, status_of, text_of
+from harness.controllers.builtin import BuiltIn, present, reference_to, soonest, status_of, text_of
+from harness.controllers.clock_skew import mind_skew
 from harness.controllers.cronjob.schedule import Schedule
 from harness.controllers.job import ending_of
 from harness.controllers.selection import controlled
@@ -63,10 +64,18 @@ class CronJobController(BuiltIn):
             message = f"invalid schedule: {cron_job['spec']['schedule']} : no date matches it"
             self.api.event(cron_job, "Warning", "InvalidSchedule", message)
             return None
-        return (upcoming - now).total_seconds()
+        return soonest((upcoming - now).total_seconds(), self._mind_skew(cron_job, schedule, since))
+
+    def _mind_skew(self, cron_job: Object, schedule: Schedule, since: datetime) -> float | None:
+        start = self.api.clock.start
+        if since <= self.api.clock.now or (first := schedule.next_after(start, start)) is None:
+            return None
+        return mind_skew(self.api, cron_job, format_time(since), (first - start).total_seconds(), "starts no Job")
 
     def _last_run(self, cron_job: Object, status: Json) -> datetime:
-        time = status.get("lastScheduleTime") or cron_job["metadata"].get("creationTimestamp")
+        created, scheduled = cron_job["metadata"].get("creationTimestamp") or "", status.get("lastScheduleTime") or ""
+        # One from a dump that is younger than the clock does not exist yet, and so has missed nothing.
+        time = max(created, scheduled) if created > self.api.clock.timestamp else scheduled or created
         return parse_time(time) if time else self.api.clock.start
 
     def _observe(self, cron_job: Object, jobs: list[Object]) -> Status:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
 from itertools import islice, takewhile
 
 from harness.api.validation.schedule import Schedule as CronFields
@@ -28,24 +29,37 @@ class Schedule:
         """`since` is the last run, from which `@every` counts. `None` for a day that never comes."""
         if self._interval:
             return since + self._interval * (max((now - since) // self._interval, 0) + 1)
-        return next(self._times(max(now, since), reverse=False), None)
+        first = _following(self._expression, self.zone, since)
+        return first if first is None or first > now else _following(self._expression, self.zone, now)
 
     def missed(self, since: datetime, now: datetime, most: int) -> list[datetime]:
         """The times after `since` and up to `now`, the latest first."""
         if self._interval:
             steps = range((now - since) // self._interval, 0, -1)
             return [since + self._interval * step for step in steps[:most]]
-        times = self._times(now.replace(microsecond=0) + _SECOND, reverse=True)
+        first = _following(self._expression, self.zone, since)
+        if first is None or first > now:
+            return []
+        if first == now:
+            return [first]
+        times = _times(self._expression, self.zone, now.replace(microsecond=0) + _SECOND, reverse=True)
         return list(islice(takewhile(lambda time: time > since, times), most))
 
-    def _times(self, start: datetime, *, reverse: bool) -> Iterator[datetime]:
-        from cronsim import CronSim, CronSimError
 
-        try:
-            times = CronSim(self._expression, start.astimezone(self.zone), reverse=reverse)
-        except CronSimError:  # A day such as 30 February, which Kubernetes accepts.
-            return iter(())
-        return (time.astimezone(UTC) for time in times)
+@lru_cache(maxsize=256)
+def _following(expression: str, zone: tzinfo, time: datetime) -> datetime | None:
+    """Each change to a Job asks this again, and cronsim takes long to read an expression."""
+    return next(_times(expression, zone, time, reverse=False), None)
+
+
+def _times(expression: str, zone: tzinfo, start: datetime, *, reverse: bool) -> Iterator[datetime]:
+    from cronsim import CronSim, CronSimError
+
+    try:
+        times = CronSim(expression, start.astimezone(zone), reverse=reverse)
+    except CronSimError:  # A day such as 30 February, which Kubernetes accepts.
+        return iter(())
+    return (time.astimezone(UTC) for time in times)
 
 
 def _zone(name: str | None) -> tzinfo:

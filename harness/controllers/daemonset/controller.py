@@ -170,6 +170,8 @@ class DaemonSetController(Workload):
         if fleet is None or census is None:
             return True
         fit = placement.fit(fleet.pod, node)
+        if fit.may_start and node.name in fleet["misscheduled"]:
+            return True  # Or else a node that has recovered might be left out of the counts for ever.
         return not fit.may_stay if census.count(("node", node.name)) else fit.may_start
 
 

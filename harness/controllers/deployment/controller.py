@@ -1,12 +1,13 @@
 """The Deployment controller: decides whether to scale or to roll, and reports."""
 
-from harness.controllers.builtin import BuiltIn
+from harness.controllers.builtin import BuiltIn, soonest
+from harness.controllers.clock_skew import mind_skew
 from harness.controllers.deployment import scaling, strategies
 from harness.controllers.deployment.rollout import REVISION, Rollout
 from harness.controllers.selection import claim_all, selecting
 from harness.core.errors import Failure
 from harness.model import pods
-from harness.model.frozen import merge
+from harness.model.frozen import dig, merge
 from harness.model.objects import Object, controller_of, is_terminating
 
 
@@ -51,7 +52,11 @@ class DeploymentController(BuiltIn):
         status.count(rollout.sets, rollout.new)
         if status.is_complete:
             rollout.prune_history()
-        return status.note_progress(rollout.sets, rollout.new)
+        left = status.note_progress(rollout.sets, rollout.new)
+        if left is None or not (since := dig(status.progressing, ("lastUpdateTime",))):
+            return left
+        deadline = spec["progressDeadlineSeconds"]
+        return soonest(left, mind_skew(self.api, rollout.deployment, since, deadline, "reaches no progress deadline"))
 
     def _report(self, rollout: Rollout) -> None:
         deployment, metadata = rollout.deployment, None

@@ -20,7 +20,7 @@ Shape = tuple[str, tuple[Port, ...]]
 
 @derived
 def identity(endpoint: Json) -> tuple[str, str]:
-    return endpoint["addresses"][0], endpoint.get("targetRef", {}).get("uid", "")
+    return next(iter(endpoint.get("addresses") or ()), ""), endpoint.get("targetRef", {}).get("uid", "")
 
 
 @dataclass(slots=True)

@@ -4,8 +4,9 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 from itertools import islice, repeat
 
-from harness.controllers.builtin import attempt_all, drop_finalizer, finalizers_of, slow_start, soonest
+from harness.controllers.builtin import attempt_all, drop_finalizer, finalizers_of, slow_start, soonest, status_of
 from harness.controllers.census import Census
+from harness.controllers.clock_skew import mind_skew
 from harness.controllers.job import failures, indexes
 from harness.controllers.job.failures import Streak
 from harness.controllers.job.status import Status
@@ -72,7 +73,11 @@ class JobController(Workload):
             self._account(job, tally, status, verdict)
             raise
         self._account(job, tally, status, verdict)
-        return None if verdict else soonest(wait, status.time_left)
+        return None if verdict else soonest(wait, status.time_left, self._mind_skew(job))
+
+    def _mind_skew(self, job: Object) -> float | None:
+        deadline, started = job["spec"].get("activeDeadlineSeconds"), status_of(job).get("startTime")
+        return mind_skew(self.api, job, started, deadline, "reaches no deadline") if deadline and started else None
 
     def _staff(self, job: Object, census: Census, tally: Tally) -> float | None:
         """Delete or create pods. Returns the seconds for which a backoff holds a creation back."""

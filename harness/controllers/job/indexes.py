@@ -17,7 +17,7 @@ _LONGEST_PREFIX = 58
 
 
 def is_indexed(job: Json) -> bool:
-    return bool(job["spec"].get("completionMode") == "Indexed")
+    return bool(job["spec"].get("completionMode") == "Indexed" and "completions" in job["spec"])
 
 
 def number_in(pod: Object, annotation: str, missing: int = 0) -> int:

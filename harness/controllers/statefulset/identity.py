@@ -30,12 +30,17 @@ def identity_labels(owner: Object, ordinal: int) -> dict[str, str]:
 def claims_of(owner: Object, ordinal: int) -> dict[str, Json]:
     """A member's claim templates, by the name of its claim."""
     templates = owner["spec"].get("volumeClaimTemplates") or ()
-    return {f"{template['metadata']['name']}-{owner.name}-{ordinal}": template for template in templates}
+    return {f"{_name_of(template)}-{owner.name}-{ordinal}": template for template in templates}
+
+
+def _name_of(template: Json) -> str:
+    """The server takes a template without one, and then refuses its claims."""
+    return dig(template, ("metadata", "name")) or ""
 
 
 def new_pod(owner: Object, ordinal: int, revision: Object) -> Object:
     pod, name = pod_from(owner, template_in(revision)), f"{owner.name}-{ordinal}"
-    claimed = {template["metadata"]["name"]: claim for claim, template in claims_of(owner, ordinal).items()}
+    claimed = {_name_of(template): claim for claim, template in claims_of(owner, ordinal).items()}
     volumes = [{"name": volume, "persistentVolumeClaim": {"claimName": claim}} for volume, claim in claimed.items()]
     volumes += [volume for volume in pod["spec"].get("volumes") or () if volume["name"] not in claimed]
     spec = replace(
@@ -46,8 +51,9 @@ def new_pod(owner: Object, ordinal: int, revision: Object) -> Object:
 
 
 def new_claim(owner: Object, name: str, template: Json) -> Json:
-    labels = {**template["metadata"].get("labels", EMPTY), **owner["spec"]["selector"].get("matchLabels", EMPTY)}
-    metadata = {**template["metadata"], "name": name, "namespace": owner.namespace, "labels": labels}
+    given = template.get("metadata") or EMPTY
+    labels = {**given.get("labels", EMPTY), **owner["spec"]["selector"].get("matchLabels", EMPTY)}
+    metadata = {**given, "name": name, "namespace": owner.namespace, "labels": labels}
     return {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": metadata, "spec": template["spec"]}
 
 

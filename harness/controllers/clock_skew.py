@@ -1,0 +1,21 @@
+"""A dump may be younger than the cluster's clock. What counts from a time in it would then wait, perhaps for years."""
+
+from harness.api import Api
+from harness.model.objects import Object, full_name
+
+
+def mind_skew(api: Api, obj: Object, timestamp: str, patience: float, stalled: str) -> float | None:
+    """If the timestamp is yet to come, warn once the cluster has run for `patience` seconds. Returns the wait for that.
+
+    Until then the skew has changed no outcome, and most tests of a dump never get there.
+    """
+    if api.clock.since(timestamp) >= 0:
+        return None
+    if (wait := round(patience - api.clock.elapsed, 6)) > 0:
+        return wait
+    api.runtime.warn_once(
+        "clock skew",
+        f"{obj.kind} {full_name(obj)} {stalled} before {timestamp}, and the cluster's clock is at "
+        f"{api.clock.timestamp}; give Cluster(start=...) the time of the dump",
+    )
+    return None
