@@ -74,3 +74,39 @@ def test_a_dumped_custom_resource_without_its_definition_is_left_out(cluster):
 def test_what_no_component_could_work_with_is_refused(cluster):
     with pytest.raises(ApiError, match=r'Deployment.apps "web" is invalid: .*spec.selector: Required value'):
         cluster.load({**make.deployment("web"), "spec": {}})
+
+
+@pytest.mark.parametrize(
+    ("api_version", "kind"), [("v1", "ComponentStatus"), ("metrics.k8s.io/v1beta1", "NodeMetrics")]
+)
+def test_a_kind_that_is_not_served_is_left_out(cluster, api_version, kind):
+    with pytest.warns(NotSimulatedWarning, match=f"{kind}.* does not serve them"):
+        assert cluster.load({"apiVersion": api_version, "kind": kind, "metadata": {"name": "a"}}) == []
+
+
+@pytest.mark.parametrize(
+    ("api_version", "kind", "advice"),
+    [
+        ("cert-manager.io/v1", "Certificate", "; add its CustomResourceDefinition"),
+        ("serving.knative.dev/v1", "Service", "; use v1 Service, or add its CustomResourceDefinition"),
+        ("policy/v1beta1", "PodDisruptionBudget", "; use policy/v1 PodDisruptionBudget"),
+        ("apps/v1", "Deploymnet", '; did you mean "Deployment"?'),
+        ("resource.k8s.io/v1", "DeviceClass", ": kube-harness does not serve it, so leave it out"),
+    ],
+)
+def test_an_unknown_kind_comes_with_advice(cluster, api_version, kind, advice):
+    with pytest.raises(ManifestError) as error:
+        cluster.apply({"apiVersion": api_version, "kind": kind, "metadata": {"name": "a"}})
+    assert str(error.value) == f'no kind "{kind}" in {api_version}{advice}'
+
+
+def test_each_dropped_field_is_named(cluster):
+    with pytest.warns(NotSimulatedWarning) as caught:
+        cluster.load(dumped(status={"first": 1}), dumped(status={"second": 1}))
+    assert ["status.first" in str(caught[0].message), "status.second" in str(caught[1].message)] == [True, True]
+
+
+def test_a_value_of_the_wrong_type_is_found_by_its_line(cluster, tmp_path):
+    (tmp_path / "a.yaml").write_text("apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a}\nspec:\n  replicas: x")
+    with pytest.raises(ApiError, match=r"a\.yaml:5"):
+        cluster.load(tmp_path / "a.yaml")

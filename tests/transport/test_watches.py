@@ -205,3 +205,15 @@ def test_a_reader_that_triggers_itself_fails_and_does_not_hang(cluster, core, mo
 
     with pytest.raises(WaitTimeout, match="a write that causes the next"):
         operator()
+
+
+@bare
+def test_expiring_one_kind_leaves_the_history_of_others(cluster, core):
+    since = {"resource_version": core.list_node().metadata.resource_version, "timeout_seconds": 1}
+    cluster.apply(make.node("a"))
+
+    cluster.expire_watches("Pod")
+
+    assert [event["type"] for event in watch.Watch().stream(core.list_node, **since)] == ["ADDED"]
+    with pytest.raises(ApiException, match="410"):
+        list(watch.Watch().stream(core.list_pod_for_all_namespaces, **since))

@@ -7,6 +7,7 @@ from harness.api.bodies import UnknownFields, read_object
 from harness.api.client import Api
 from harness.api.kinds import Kind
 from harness.api.options import SERVER_ITSELF
+from harness.api.schema import UnreadableField
 from harness.core.errors import ApiError, ManifestError, NotFound, suggestion
 from harness.core.loop import gc_paused
 from harness.model.frozen import EMPTY, FrozenDict, Json, dig
@@ -34,15 +35,19 @@ def all_or_nothing(api: Api) -> Iterator[None]:
         yield
 
 
-def write_each(api: Api, manifests: Sequence[Manifest], write: Callable[[Kind, Object], Object]) -> list[Object]:
-    """The results are in the order of the manifests."""
+def write_each(
+    api: Api, manifests: Sequence[Manifest], write: Callable[[Kind, Object], Object], *, only_decodes: bool = False
+) -> list[Object]:
+    """The results are in the order of the manifests. With `only_decodes`, `write` may get unfrozen parts."""
     __tracebackhide__ = True
     stored = {}
     for index in sorted(range(len(manifests)), key=lambda index: _RANKS.get(manifests[index].content["kind"], 0)):
         manifest = manifests[index]
         try:
             kind = _kind_of(api, manifest.content)
-            stored[index] = write(kind, _addressed(kind, manifest.content))
+            # What was read from text holds no models, and decoding a built-in kind copies all that it keeps.
+            as_it_is = only_decodes and manifest.document is not None and not kind.is_custom
+            stored[index] = write(kind, _addressed(kind, Object(manifest.content) if as_it_is else manifest.content))
         except ApiError as error:
             raise explained(api, error, manifest) from None
         except ValueError as error:
@@ -58,6 +63,8 @@ def explained(api: Api, error: ApiError, manifest: Manifest) -> ApiError:
         field = error.paths[0]
         problems = [f'unknown field "{path}"{getattr(path, "suggestion", "")}' for path in error.paths]
         error = ApiError(400, ", ".join(problems))
+    elif isinstance(error, UnreadableField):
+        field = error.path
     elif isinstance(error, NotFound) and error.details.get("kind") == "namespaces":
         error.message += suggestion(error.details["name"], (name for _, name in api.objects("Namespace")))
     subject = "" if error.details.get("name") == name else f'{manifest.content["kind"]} "{name}": '

@@ -1,5 +1,6 @@
 """`cluster.load`: storing objects as given, with no admission and no validation."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 
@@ -9,16 +10,17 @@ from harness.api.client import Api, perform
 from harness.api.definitions import Definitions
 from harness.api.direct.batches import all_or_nothing, write_each
 from harness.api.indexers import by_owner
-from harness.api.kinds import Kind
+from harness.api.kinds import Kind, is_unserved
 from harness.api.options import SERVER_ITSELF
 from harness.api.server import Server
 from harness.api.validation.causes import missing
 from harness.api.versions import as_stored, stored_resource
 from harness.core.action import Action
-from harness.model.frozen import dig
+from harness.model.frozen import Json, dig
 from harness.model.manifests import Manifest
 from harness.model.objects import Object, key_of, with_metadata
 
+_INDEX = re.compile(r"\[\d+\]")
 _TEMPLATE = "spec.template.spec.containers"
 _INDISPENSABLE = {
     "pods": ("spec.containers",),
@@ -39,7 +41,7 @@ def load(api: Api, manifests: Sequence[Manifest]) -> list[Object]:
     if uid := next(filter(None, uids), None):
         api.server.identities.steer_clear_of(uid)
     with all_or_nothing(api):
-        stored = write_each(api, _loadable(api, manifests), partial(_load_one, api))
+        stored = write_each(api, _loadable(api, manifests), partial(_load_one, api), only_decodes=True)
         _note_absent_owners(api.server, stored)
     return stored
 
@@ -53,12 +55,21 @@ def _loadable(api: Api, manifests: Sequence[Manifest]) -> list[Manifest]:
         content, name = manifest.content, manifest.content["kind"]
         group = str(content.get("apiVersion")).rpartition("/")[0]
         is_known = (group, name) in served or name in defined or name in api.server.definitions.on_demand
-        if "." in group and not is_known and all(dig(content, ("metadata", key)) for key in ("uid", "resourceVersion")):
-            message = f"objects of the kind {name}.{group} were not loaded; load its CustomResourceDefinition with them"
-            api.runtime.warn_once(f"unloaded {name}.{group}", message)
+        if not is_known and (why := _why_left_out(group, content)):
+            subject = f"{name}.{group}".rstrip(".")
+            api.runtime.warn_once(f"unloaded {subject}", f"objects of the kind {subject} were not loaded; {why}")
         else:
             loadable.append(manifest)
     return loadable
+
+
+def _why_left_out(group: str, content: Json) -> str | None:
+    """`None` for what no server has written, since an unknown kind is then more likely a mistake."""
+    if group == "metrics.k8s.io" or is_unserved(group, content["kind"]):
+        return "kube-harness does not serve them"
+    if "." in group and all(dig(content, ("metadata", key)) for key in ("uid", "resourceVersion")):
+        return "load its CustomResourceDefinition with them"
+    return None
 
 
 def _is_definition(manifest: Manifest) -> bool:
@@ -88,9 +99,9 @@ def _read(server: Server, kind: Kind, given: Object) -> Object:
     version = obj["metadata"].get("resourceVersion", "")
     if unknown and not (version and obj.uid):
         raise UnknownFields("", unknown)
-    if unknown:  # It was read from a server, so this is no slip of the pen but another release of Kubernetes.
-        message = f"a loaded {kind.kind} has the field {unknown[0]}, which is not known here and was dropped"
-        server.runtime.warn_once(f"unknown field of {kind.kind}", message)
+    for path in unknown:  # It was read from a server, so this is no slip of the pen but another release of Kubernetes.
+        message = f"a loaded {kind.kind} has the field {path}, which is not known here and was dropped"
+        server.runtime.warn_once(f"unknown field {_INDEX.sub('', path)} of {kind.kind}", message)
     if not obj.name:
         raise ValueError(f"a {kind.kind} has no metadata.name")
     if version and not (version.isascii() and version.isdigit()):

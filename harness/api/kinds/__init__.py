@@ -3,6 +3,7 @@
 from harness.api.kinds.custom import custom_kinds
 from harness.api.kinds.kind import Kind, ScalePaths
 from harness.api.kinds.registry import Kinds
+from harness.api.kinds.unserved import is_unserved
 from harness.api.validation import Cause
 
-__all__ = ["Cause", "Kind", "Kinds", "ScalePaths", "custom_kinds"]
+__all__ = ["Cause", "Kind", "Kinds", "ScalePaths", "custom_kinds", "is_unserved"]

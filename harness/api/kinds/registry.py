@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from harness.api.kinds.kind import Kind
 from harness.api.kinds.table import BUILT_IN
+from harness.api.kinds.unserved import is_unserved
 from harness.core.errors import suggestion
 from harness.model.frozen import Json
 
@@ -54,8 +55,18 @@ class Kinds:
     def of(self, obj: Json) -> Kind:
         """The kind of a manifest. One with no `apiVersion` gets the preferred version."""
         kind = self._by_type.get((obj.get("apiVersion", ""), obj["kind"]))
-        if kind is None:
-            kind = self.named(obj["kind"])
-            if obj.get("apiVersion"):
-                raise ValueError(f'no kind "{obj["kind"]}" in {obj["apiVersion"]}; use {kind.api_version} {kind.kind}')
-        return kind
+        if kind is None and obj.get("apiVersion"):
+            raise ValueError(self._why_unknown(obj["apiVersion"], obj["kind"]))
+        return kind or self.named(obj["kind"])
+
+    def _why_unknown(self, api_version: str, name: str) -> str:
+        group, problem = api_version.rpartition("/")[0], f'no kind "{name}" in {api_version}'
+        if is_unserved(group, name):
+            return f"{problem}: kube-harness does not serve it, so leave it out"
+        is_custom = "." in group and all(kind.group != group for kind in self)
+        other = self.find(f"{name}.{group}") or self.find(name)
+        if other is not None:
+            hint = f"; use {other.api_version} {other.kind}"
+            return problem + hint + ", or add its CustomResourceDefinition" * is_custom
+        hint = "" if is_custom else suggestion(name, (kind.kind for kind in self))
+        return problem + (hint or "; add its CustomResourceDefinition" * ("." in group))

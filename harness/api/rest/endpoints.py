@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from harness.api import errors
 from harness.api.bodies import in_namespace, read_built_in, read_object, typed_body
 from harness.api.client import perform, stand_in_object
+from harness.api.kinds import Kind
 from harness.api.options import SERVER_ITSELF, DeleteOptions
 from harness.api.rest.lists import Lister, Page, requested_version
 from harness.api.rest.request import Request, Response, read_delete_options
@@ -15,6 +16,7 @@ from harness.api.rest.watches import Deliver, Watch
 from harness.api.server import Server
 from harness.api.verbs import binding, deletion, eviction, updates
 from harness.api.verbs.targets import target_of
+from harness.api.versions import stored_resource
 from harness.core.action import Action
 from harness.core.errors import ApiError, NotFound, Unsupported
 from harness.model.frozen import EMPTY, Json, dig
@@ -75,11 +77,11 @@ class Rest:
             raise
         return watch
 
-    def expire_history(self) -> None:
-        """Make every version so far too old to resume from."""
+    def expire_history(self, kind: Kind | None) -> None:
+        """Make every version so far too old to resume from, for one kind or for all."""
         store = self._server.store
         store.version += 1
-        store.forgotten_before = store.version
+        (store if kind is None else store.table(stored_resource(kind))).forgotten_before = store.version
 
     def create(self, request: Request, body: Any) -> Response:
         if request.subresource == "binding" or request.kind.resource == "bindings":

@@ -1,6 +1,6 @@
 """What the fields of each kind are, for built-in kinds and custom resources alike, and reading a request by them."""
 
-from harness.api.schema.decoding import decode
+from harness.api.schema.decoding import UnreadableField, decode
 from harness.api.schema.node import ANY, Schema
 from harness.api.schema.pruning import decode_custom
 from harness.api.schema.structural import custom_schema
@@ -12,6 +12,7 @@ __all__ = [
     "ProtobufFields",
     "Schema",
     "UnknownField",
+    "UnreadableField",
     "custom_schema",
     "decode",
     "decode_custom",

@@ -5,7 +5,7 @@ looked at. And the parts that many objects repeat (a pod's spec, labels, conditi
 that equal parts become one value, and whatever later steps work out about that value is worked out once.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import Any
 
@@ -33,6 +33,14 @@ _VERBATIM = {"string": str, "boolean": bool, "int32": int, "int64": int}
 _NESTED_SCHEMAS = ("JSONSchemaPropsOrArray", "JSONSchemaPropsOrBool", "JSONSchemaPropsOrStringArray")
 
 
+class UnreadableField(ApiError):
+    """A value of the wrong type or form. A client gets only the message; the test is also told the line."""
+
+    def __init__(self, message: str, path: Sequence[str | int]) -> None:
+        super().__init__(400, message)
+        self.path = tuple(path)
+
+
 def decode(schema: Schema, raw: Json, old: Json | None = None) -> tuple[Object, list[UnknownField]]:
     """The object to store, and the fields of `raw` that were left out as unknown. A wrong type is an error 400."""
     decoded, unknown = decode_part(schema, raw, old, raw)
@@ -58,7 +66,7 @@ def _bad_request(mismatch: Mismatch, raw: Json) -> ApiError:
         detail += f" of type {mismatch.expected}"
     else:
         detail = f"{mismatch.found} (at {path})"
-    return ApiError(400, f'{kind} in version "{version}" cannot be handled as a {kind}: {detail}')
+    return UnreadableField(f'{kind} in version "{version}" cannot be handled as a {kind}: {detail}', mismatch.path)
 
 
 _Field = tuple[Callable[..., Any], bool, bool]

@@ -54,7 +54,7 @@ class Handler:
             if kind is None or stream.kind.resource == kind.resource
         ]
         if expire:
-            self._resources.expire_history()
+            self._resources.expire_history(kind)
         for watch in watches:
             (watch.expire if expire else watch.finish)()
         return len(watches)

@@ -42,8 +42,8 @@ class Resources:
         self._server = api.server
         self._rest = rest.Rest(api.server, actor=api.actor)
 
-    def expire_history(self) -> None:
-        self._rest.expire_history()
+    def expire_history(self, kind: Kind | None) -> None:
+        self._rest.expire_history(kind)
 
     def serve(self, verb: str, kind: Kind, route: Route, request: Request) -> Response:
         __tracebackhide__ = True

@@ -1,6 +1,6 @@
 """What a real server has and this one does not. It is a 501, so that nobody takes it for a missing object."""
 
-from harness.api.kinds import Kind
+from harness.api.kinds import Kind, is_unserved
 from harness.core.errors import Unsupported
 from harness.core.runtime import Runtime
 from harness.transport.rest.routes import Route
@@ -12,21 +12,12 @@ _SUBRESOURCES = {
     "services": ("proxy",),
     "serviceaccounts": ("token",),
 }
-_RESOURCES = {
-    "v1": "componentstatuses",
-    "authentication.k8s.io/v1": "tokenreviews",
-    "authorization.k8s.io/v1": "localsubjectaccessreviews selfsubjectrulesreviews subjectaccessreviews",
-    "certificates.k8s.io/v1": "certificatesigningrequests",
-    "flowcontrol.apiserver.k8s.io/v1": "flowschemas prioritylevelconfigurations",
-    "networking.k8s.io/v1": "ipaddresses servicecidrs",
-    "resource.k8s.io/v1": "deviceclasses resourceclaims resourceclaimtemplates resourceslices",
-}
 _PATHS = ("/metrics", "/logs", "/debug/", "/openid/", "/.well-known/")
 
 
 def check_route_is_served(route: Route, kind: Kind | None) -> None:
     if kind is None:
-        if route.plural in _RESOURCES.get(route.api_version, "").split():
+        if route.version == "v1" and is_unserved(route.group, route.plural):
             raise Unsupported(f"kube-harness does not serve {route.plural} of {route.api_version}")
         return
     subresource = route.subresource.partition("/")[0]
