@@ -5,7 +5,9 @@ A node is Ready and roomy, and a pod requests nothing, unless told otherwise. Ev
 """
 
 import re
+import zlib
 from collections.abc import Mapping, Sequence
+from ipaddress import IPv4Network
 from typing import Any, TypedDict, Unpack
 
 from harness.core.errors import suggestion
@@ -35,6 +37,7 @@ Manifest = dict[str, Any]
 Labels = Mapping[str, str]
 
 _HOSTNAME, _ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
+_NODE_NETWORK = IPv4Network("172.16.0.0/12")
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 _TAINT = re.compile(r"(?P<key>[^=:]+)(?:=(?P<value>[^:]*))?(?::(?P<effect>.*))?")
 
@@ -81,6 +84,7 @@ def node(
         status={
             "capacity": room,
             "allocatable": dict(room),
+            "addresses": [{"type": "InternalIP", "address": _address(name)}, {"type": "Hostname", "address": name}],
             "conditions": [{"type": "Ready", "status": "True", "reason": "KubeletReady"}],
         },
     )
@@ -92,6 +96,10 @@ def nodes(
     """`node-0`, `node-1` and so on, dealt in turn over `zones`: their names, or a number for `zone-0`, `zone-1`, ..."""
     if type(count) is not int or count < 0:
         raise ValueError(f"count must be a whole number from 0, got {count!r}")
+    if isinstance(zones, int) and zones < 0:
+        raise ValueError(f"zones must be names, or a whole number from 0, got {zones!r}")
+    if zones and "zone" in options:
+        raise TypeError("nodes takes either zones or zone")
     names = [f"zone-{index}" for index in range(zones)] if isinstance(zones, int) else _several(zones)
     placements: list[Manifest] = [{"zone": name} for name in names] or [{}]
     return [node(f"{prefix}-{index}", **(options | placements[index % len(placements)])) for index in range(count)]
@@ -207,6 +215,9 @@ def _template(options: PodOptions, **labels: str) -> Manifest:
             raise TypeError(
                 f'unknown argument "{name}"{suggestion(name, known) or "; give other fields as spec={...}"}'
             )
+    lost = [name for name in ("cpu", "memory", "resources", "image") if options.get(name) is not None]
+    if lost and "containers" in (options.get("spec") or {}):
+        raise TypeError(f'{lost[0]}= is for the container that spec={{"containers": ...}} replaces; set it there')
     others = _quantities(options.get("resources") or {})
     requests = _quantities(_present(cpu=options.get("cpu"), memory=options.get("memory"))) | others
     resources = _present(requests=requests, limits=others)
@@ -219,6 +230,13 @@ def _template(options: PodOptions, **labels: str) -> Manifest:
     )
     metadata = _present(labels=labels | dict(options.get("labels") or {}), annotations=options.get("annotations"))
     return {"metadata": metadata, "spec": spec | thaw(options.get("spec") or {})}
+
+
+def _address(name: str) -> str:
+    """Always the same for one name. Names that differ in their last number get neighbouring addresses."""
+    stem = name.rstrip("0123456789")
+    position = zlib.crc32(stem.encode()) + int(name[len(stem) :] or -1)
+    return str(_NODE_NETWORK[1 + position % (_NODE_NETWORK.num_addresses - 2)])
 
 
 def _present(**fields: Any) -> Manifest:

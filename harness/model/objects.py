@@ -2,7 +2,7 @@
 
 import json
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from harness.core.errors import Unsupported
 from harness.model.frozen import EMPTY, FrozenDict, Json, freeze, replace
@@ -11,10 +11,22 @@ Key = tuple[str, str]
 """An object's namespace (empty if its kind has none) and name."""
 
 
+def _not_an_attribute(key: str) -> property:
+    def refuse(obj: object) -> NoReturn:
+        raise AttributeError(
+            f'an object is a dict: write obj["{key}"], or obj.to_model().{key} for the client\'s model'
+        )
+
+    return property(refuse)
+
+
 class Object(FrozenDict):
     """A read-only Kubernetes object: a dict (`pod["spec"]["nodeName"]`) with a few shortcuts."""
 
     __slots__ = ()
+
+    if not TYPE_CHECKING:  # Those who are used to the client's models reach for these.
+        metadata, spec, status = map(_not_an_attribute, ("metadata", "spec", "status"))
 
     @property
     def kind(self) -> str:

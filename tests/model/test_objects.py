@@ -138,3 +138,25 @@ def test_the_faker_provider_is_seeded_and_its_workloads_run(cluster):
     cluster.settle()
     assert len(cluster.list("Deployment")) == 20
     assert {pod["status"]["phase"] for pod in cluster.list("Pod")} == {"Running"}
+
+
+def test_an_object_that_is_taken_for_a_model_says_what_to_write(cluster):
+    [pod] = cluster.apply(make.pod("a"))
+    with pytest.raises(AttributeError, match=r'write obj\["spec"\]'):
+        _ = pod.spec
+
+
+def test_each_node_has_an_address_of_its_own_which_its_pods_report(cluster):
+    nodes = cluster.apply(make.nodes(3), make.node("node"), make.node("edge"))
+    addresses = [node["status"]["addresses"][0]["address"] for node in nodes]
+    cluster.apply(make.pod("a", node="edge"))
+    cluster.settle()
+    assert len(set(addresses)) == 5
+    assert cluster.get("Pod", "a")["status"]["hostIP"] == addresses[-1]
+
+
+def test_make_refuses_arguments_that_would_be_lost():
+    with pytest.raises(TypeError, match="cpu= is for the container"):
+        make.pod("a", cpu=1, spec={"containers": [{"name": "x", "image": "x"}]})
+    with pytest.raises(TypeError, match="either zones or zone"):
+        make.nodes(2, zones=2, zone="a")
