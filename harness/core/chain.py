@@ -28,7 +28,6 @@ class SimpleReactor:
     """Calls `reaction` at the points that `extension_point` matches."""
 
     def __init__(self, extension_point: str, reaction: ReactionFunc) -> None:
-        __tracebackhide__ = True
         self.points = points_matching(extension_point)
         if not callable(reaction):
             raise TypeError(f"a reaction is a function of the action, got {reaction!r}")
@@ -41,7 +40,6 @@ class SimpleReactor:
         return action.point in self.points
 
     def react(self, action: Action) -> Any:
-        __tracebackhide__ = True
         return self.reaction(action)
 
 
@@ -70,7 +68,6 @@ class Reply:
 
     def as_status(self) -> Status:
         """The reply at a vote or a run."""
-        __tracebackhide__ = True
         if self.error is not None:
             return Status.error(self.error.original if isinstance(self.error, ScriptedException) else self.error)
         if isinstance(self.value, Status):
@@ -85,7 +82,6 @@ class Reply:
         return Status.unschedulable(f"{'node(s) were ' * is_per_node}refused by {self.chain.name}")
 
     def as_score(self) -> int:
-        __tracebackhide__ = True
         if self.error is not None:
             raise self.error
         if type(self.value) is not int or not 0 <= self.value <= 100:
@@ -120,12 +116,10 @@ class Chain:
         return any(not isinstance(reactor, SimpleReactor) or point in reactor.points for reactor in self.reactors)
 
     def offer(self, action: Action) -> Reply | None:
-        __tracebackhide__ = True
         return self.offer_quietly(action, self.note)
 
     def offer_quietly(self, action: Action, on_match: Callable[[Action], object]) -> Reply | None:
         """As `offer`, but leaves it to the caller whether the action is noted."""
-        __tracebackhide__ = True
         for reactor in tuple(self.reactors):
             if not reactor.handles(action):
                 continue
@@ -153,7 +147,6 @@ class Chain:
         return f'the reactor {name_of(function)} of "{self.name}"'
 
     def _reply(self, reactor: Reactor, point: str, result: Any) -> Reply | None:
-        __tracebackhide__ = True
         if inspect.iscoroutine(result):
             result.close()
             raise TypeError(f"{self.describe(reactor)} returned a coroutine; a reaction is a plain function")

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from difflib import get_close_matches
 from typing import Any, NamedTuple, overload
 
 from harness.core.action import Action
@@ -10,6 +11,7 @@ from harness.core.clock import Clock, format_duration
 from harness.core.query import FieldTests, Query
 
 MOST_MATCHED, MOST_NEAREST = 10, 3
+_ACTORS = ("test", "client", "scheduler", "descheduler", "agent")
 
 
 class Mark(NamedTuple):
@@ -30,7 +32,7 @@ class ActionLog:
         self.marks: list[Mark] = []
         self.muted = False
         """Set during a dry run."""
-        self._replay = replay
+        self.replay = replay
 
     def record(self, action: Action) -> Action:
         """Add an action, unless it is in the log already. Its outcome may follow later."""
@@ -47,7 +49,7 @@ class ActionLog:
     @property
     def circumstances(self) -> str:
         """What a failure says so that it can be replayed: `(seed 0, clock +10s)`."""
-        return f"({self._replay}, clock +{format_duration(self.clock.elapsed)})" if self._replay else ""
+        return f"({self.replay}, clock +{format_duration(self.clock.elapsed)})" if self.replay else ""
 
     def table(self, rows: Iterable[tuple[str, Action, str]]) -> str:
         """Aligned lines for actions, each with a label before it and a remark after it."""
@@ -79,14 +81,15 @@ class Actions(Sequence[Action]):
 
     def where(self, pattern: str = "*", **fields: Any) -> "Actions":
         """The actions so far at the matching points, whose fields are as given. Text is a glob."""
-        __tracebackhide__ = True
         query = Query(pattern, fields, self._log.field_tests)
+        self._check_actor(fields.get("actor"))
         return Actions(
             self._log, [action for action in self._entries if query.matches(action)], (*self._queries, query)
         )
 
     def assert_count(self, count: int) -> None:
-        __tracebackhide__ = True
+        if not isinstance(count, int):
+            raise TypeError(f"assert_count takes a number, got {count!r}")
         if len(self) != count:
             raise AssertionError(
                 self.mismatch(f"{count or 'no'} action{'s' * (count != 1)}", too_few=len(self) < count)
@@ -94,17 +97,14 @@ class Actions(Sequence[Action]):
 
     def assert_once(self) -> Action:
         """There is exactly one action, which is returned."""
-        __tracebackhide__ = True
         self.assert_count(1)
         return self[0]
 
     def assert_none(self) -> None:
-        __tracebackhide__ = True
         self.assert_count(0)
 
     def assert_order(self, *steps: "str | Actions") -> None:
         """These occur in this order, maybe with others between. A step is a pattern, or the result of a `where`."""
-        __tracebackhide__ = True
         if not steps:
             raise TypeError("assert_order needs at least one step")
         selections = [step if isinstance(step, Actions) else Actions(self._log, self).where(step) for step in steps]
@@ -125,6 +125,14 @@ class Actions(Sequence[Action]):
         if len(self) > MOST_MATCHED:
             lines.append(f"  and {len(self) - MOST_MATCHED} more that matched")
         return "\n".join(filter(None, lines))
+
+    def _check_actor(self, actor: str | None) -> None:
+        """Users name actors too, so only a near miss of ours that has done nothing counts as a slip of the pen."""
+        if actor is None or actor in _ACTORS or set(actor) & set("*?["):
+            return
+        close = get_close_matches(actor, _ACTORS, n=1, cutoff=0.8)
+        if close and all(action.actor != actor for action in self._log.entries):
+            raise ValueError(f'no actor "{actor}"; did you mean "{close[0]}"?')
 
     @property
     def _criteria(self) -> str:

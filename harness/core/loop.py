@@ -16,12 +16,16 @@ from typing import Any
 
 from harness.core.clock import MICROS, Clock
 from harness.core.errors import NotSettled
+from harness.core.log import ActionLog
+from harness.core.predicates import Predicate, is_true
 
 Task = Callable[[], object]
 
 # What one instant may cost before the cluster counts as restless: a base, and a share for each object of the workload.
 BASE_ROUNDS, ROUNDS_PER_OBJECT = 1_000, 20
 BASE_CHANGES, CHANGES_PER_OBJECT = 2_000, 60
+# However large the cluster is, so many rounds in a row about so few objects are a fight.
+FIGHT_ROUNDS, FIGHT_OBJECTS = 5_000, 20
 
 
 @contextmanager
@@ -55,8 +59,10 @@ class Timer:
 class Loop:
     """Runs every component. The caller holds the cluster's lock."""
 
-    def __init__(self, clock: Clock, order: Random | None, describe_activity: Callable[[], str]) -> None:
+    def __init__(self, clock: Clock, log: ActionLog) -> None:
         self.clock = clock
+        self.order: Random | None = None
+        """Shuffles work that is due together. Without it, that keeps its order of arrival."""
         self.changes = 0
         """Writes so far. The store counts them here, since they measure work better than tasks do."""
         self.workload: Callable[[], int] = lambda: 0
@@ -64,8 +70,7 @@ class Loop:
         self.holds = 0
         """Above zero inside a task or a reaction, where the loop must not be entered."""
         self._clock_threads = [threading.current_thread()]
-        self._order = order
-        self._describe_activity = describe_activity
+        self._log = log
         self._ready: deque[Task] = deque()
         self._timers: list[tuple[int, int, Timer]] = []
         self._sequence = itertools.count()
@@ -94,15 +99,13 @@ class Loop:
         self._pending_error = self._pending_error or error
 
     def raise_pending(self) -> None:
-        __tracebackhide__ = True
         if self._pending_error is not None:
             error, self._pending_error = self._pending_error, None
             raise error
 
     def shuffle(self, work: MutableSequence[Any]) -> None:
-        """Put work that is due together into the seed's order. Seed 0 keeps the order of arrival."""
-        if self._order is not None:
-            self._order.shuffle(work)
+        if self.order is not None:
+            self.order.shuffle(work)
 
     @property
     def has_work(self) -> bool:
@@ -134,7 +137,6 @@ class Loop:
 
     def settle(self) -> None:
         """Do all work that is due. The clock stays."""
-        __tracebackhide__ = True
         self._refuse_reentry()
         with self.held(), gc_paused():
             rounds, first_change, workload = 0, self.changes, None
@@ -148,12 +150,10 @@ class Loop:
                     self._check_allowance(rounds, changes, workload)
 
     def advance(self, length: float) -> None:
-        __tracebackhide__ = True
         self.run_until(lambda: False, length)
 
-    def run_until(self, predicate: Callable[[], object], timeout: float) -> bool:
+    def run_until(self, predicate: Predicate, timeout: float) -> bool:
         """Jump from timer to timer until the predicate holds at rest. False if `timeout` seconds passed first."""
-        __tracebackhide__ = True
         self._refuse_reentry()
         if not self.may_move_clock:
             raise RuntimeError(
@@ -162,7 +162,7 @@ class Loop:
             )
         deadline = self.clock.micros + round(timeout * MICROS)
         self.settle()
-        while not predicate():
+        while not is_true(predicate):
             if self.clock.micros >= deadline:
                 return False
             due = self.next_due
@@ -184,18 +184,22 @@ class Loop:
         return bool(self._ready)
 
     def _run_round(self) -> None:
-        __tracebackhide__ = True
         for _ in range(len(self._ready)):
             self._ready.popleft()()
             self.raise_pending()
 
     def _check_allowance(self, rounds: int, changes: int, workload: int) -> None:
-        __tracebackhide__ = True
         if (
             rounds > BASE_ROUNDS + ROUNDS_PER_OBJECT * workload
             or changes > BASE_CHANGES + CHANGES_PER_OBJECT * workload
+            or (rounds % FIGHT_ROUNDS == 0 and self._is_fighting())
         ):
             raise NotSettled(
                 f"the cluster did not come to rest: {rounds} rounds of work and {changes} writes without the clock "
-                f"moving {self._describe_activity()}"
+                f"moving {self._log.describe_repeats()}"
             )
+
+    def _is_fighting(self) -> bool:
+        recent = [action for action in self._log.entries[-FIGHT_ROUNDS:] if action.time == self.clock.now]
+        subjects = {(action.kind, action.namespace, action.name) for action in recent}
+        return len(recent) == FIGHT_ROUNDS and len(subjects) <= FIGHT_OBJECTS

@@ -45,11 +45,15 @@ ALIASES = {
 }
 
 
-@lru_cache(maxsize=256)
 def points_matching(pattern: str) -> frozenset[str]:
     """The points that a name, an alias or a glob stands for. There is at least one."""
     if not isinstance(pattern, str):
         raise TypeError(f'an extension point is text, such as "api.create" or "scheduler.*", got {pattern!r}')
+    return _points_matching(pattern)
+
+
+@lru_cache(maxsize=256)
+def _points_matching(pattern: str) -> frozenset[str]:
     points = frozenset(point for point in POINTS if fnmatchcase(point, ALIASES.get(pattern, pattern)))
     if not points:
         raise ValueError(f'no extension point "{pattern}"{_hint(pattern)}')

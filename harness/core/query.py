@@ -12,9 +12,15 @@ Test = Callable[[Action], bool]
 FieldTests = Mapping[str, Callable[[Any], Test]]
 """Makes the tests for fields whose meaning only a higher floor knows, such as `labels`."""
 
+_TEXT_FIELDS = ("point", "actor", "kind", "namespace", "name", "subresource", "node", "plugin", "path", "container")
+
 
 def field_test(name: str, wanted: Any) -> Test:
-    """Text is a glob, and anything else must be equal."""
+    """Text is a glob, and anything else must be equal. What could never match is refused."""
+    if name in _TEXT_FIELDS and not isinstance(wanted, str | None):
+        raise TypeError(f'{name}= takes text or a glob, such as "web-*", not a value of type {type(wanted).__name__}')
+    if name == "failed" and not isinstance(wanted, bool):
+        raise TypeError(f"failed= takes True or False, got {wanted!r}")
     if not isinstance(wanted, str):
         return lambda action: bool(getattr(action, name) == wanted)
     return lambda action: (

@@ -91,7 +91,6 @@ class Reactors:
 
         `stand_in` converts such a result, and returns `None` for one that makes no sense.
         """
-        __tracebackhide__ = True
         self._log.record(action)
         try:
             reply = self._first_reply(action, chains) if self.chains else None
@@ -106,7 +105,6 @@ class Reactors:
 
     def vote(self, action: Action, chains: Sequence[Chain] | None = None) -> Answer | None:
         """The first refusal, else the first wish to wait, else `None`."""
-        __tracebackhide__ = True
         self._log.record(action)
         waiting = None
         for reply in self._replies(action, chains):
@@ -123,7 +121,6 @@ class Reactors:
 
     def run(self, action: Action, chains: Sequence[Chain] | None = None) -> list[Answer]:
         """The answer of each plugin that handles the action. The first failure is its outcome."""
-        __tracebackhide__ = True
         self._log.record(action)
         answers = [(reply.chain.name, reply.as_status()) for reply in self._replies(action, chains)]
         for name, status in answers:
@@ -132,14 +129,12 @@ class Reactors:
         return answers
 
     def notice(self, action: Action, chains: Sequence[Chain] | None = None) -> None:
-        __tracebackhide__ = True
         self._log.record(action)
         for _ in self._replies(action, chains):
             pass
 
     def filter_nodes(self, summary: Action, nodes: Sequence[Any], chains: Sequence[Chain]) -> dict[str, Answer]:
         """Hold a vote on each node, and return the refusals by the node's name. See `_each_node` for `summary`."""
-        __tracebackhide__ = True
         refusals: dict[str, Answer] = {}
 
         def take(action: Action, reply: Reply) -> bool:
@@ -156,7 +151,6 @@ class Reactors:
 
     def score_nodes(self, summary: Action, nodes: Sequence[Any], chains: Sequence[Chain]) -> dict[str, dict[str, int]]:
         """Unweighted scores by plugin and node; abstentions are left out. A scripted failure is raised."""
-        __tracebackhide__ = True
         scores: dict[str, dict[str, int]] = {}
 
         def take(action: Action, reply: Reply) -> bool:
@@ -174,7 +168,6 @@ class Reactors:
 
         `summary`, the one action of the whole decision, stands for the others, and gets their nodes as `.nodes`.
         """
-        __tracebackhide__ = True
         self._log.record(summary)
         unhandled, matches = [], list[Action]()
         for node in nodes:
@@ -196,7 +189,6 @@ class Reactors:
         summary.nodes = tuple(unhandled)
 
     def _replies(self, action: Action, chains: Sequence[Chain] | None) -> Iterator[Reply]:
-        __tracebackhide__ = True
         for chain in self.at(action.point) if chains is None else chains:
             with self._loop.held():
                 reply = chain.offer(action)
@@ -204,12 +196,10 @@ class Reactors:
                 yield reply
 
     def _first_reply(self, action: Action, chains: Sequence[Chain] | None) -> Reply | None:
-        __tracebackhide__ = True
         return next(self._replies(action, chains), None)
 
     @staticmethod
     def _follow(action: Action, reply: Reply, real: Callable[[], T], stand_in: Callable[[Any], T | None] | None) -> T:
-        __tracebackhide__ = True
         action.plugin = reply.chain.name
         if reply.error is not None and reply.error.takes_effect:
             real()

@@ -12,21 +12,24 @@ from harness.core.errors import NotSimulatedWarning
 from harness.core.log import ActionLog
 from harness.core.loop import Loop
 from harness.core.pace import Pacer
+from harness.core.predicates import Predicate
 from harness.core.reactors import Reactors
 
 
 class Runtime:
     def __init__(self, seed: int = 0, start: datetime = DEFAULT_START, pace: float = 0) -> None:
-        self.seed = seed
         self.pace = pace
         self.lock = threading.RLock()
         """Held by whoever enters from outside: the test's calls and clients' requests. Components run under it."""
         self.clock = Clock(start)
-        replay = f"seed {seed}, pace {pace:g} so no exact replay" if pace else f"seed {seed}"
-        self.log = ActionLog(self.clock, {}, replay)
-        self.loop = Loop(self.clock, self.random("order") if seed else None, self.log.describe_repeats)
+        self.log = ActionLog(self.clock, {})
+        self.loop = Loop(self.clock, self.log)
+        self._generators: list[Random] = []
+        self.reseed(seed)
         self.reactors = Reactors(self.log, self.loop)
         self._pacer = Pacer(self.loop, self.lock, pace, self.keep) if pace else None
+        self.awaited: list[Predicate] = []
+        """What tasks are waiting for. Sleeping tasks don't move the clock while one of these holds."""
         self._kept: BaseException | None = None
         self._warned: set[str] = set()
         self._closers: list[Callable[[], object]] = []
@@ -36,7 +39,6 @@ class Runtime:
         self.lock.acquire()
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        __tracebackhide__ = True
         try:
             if kind is None and not self.loop.holds:
                 self.loop.raise_pending()
@@ -45,7 +47,16 @@ class Runtime:
 
     def random(self, purpose: str) -> Random:
         """A new generator. Each purpose has its own, so that one part's draws never shift another's."""
-        return Random(f"{self.seed}/{purpose}")
+        self._generators.append(Random(f"{self.seed}/{purpose}"))
+        return self._generators[-1]
+
+    def reseed(self, seed: int) -> None:
+        """Go on under another seed. A generator's past counts too, so that no uid is drawn twice."""
+        self.seed: int = seed
+        for generator in self._generators:
+            generator.seed(f"{seed}/{generator.random()}")
+        self.loop.order = self.random("order") if seed else None
+        self.log.replay = f"seed {seed}, pace {self.pace:g} so no exact replay" if self.pace else f"seed {seed}"
 
     def warn_once(self, topic: str, message: str) -> None:
         """Say that something is not simulated. Don't call it from a watch handler: a warning may be set to raise."""
@@ -63,7 +74,6 @@ class Runtime:
 
         If the test has its own `failure` already, a kept error is the likelier cause, and the rest is only a hint.
         """
-        __tracebackhide__ = True
         with self.lock:
             kept, self._kept = self._kept, None
             complaints = self.reactors.complaints(excused)

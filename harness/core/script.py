@@ -11,6 +11,8 @@ from harness.core.query import Query
 
 def outcome_reaction(returns: Any, raises: BaseException | type[BaseException] | None) -> ReactionFunc:
     """A reaction with a fixed result. With neither argument, it only watches."""
+    if isinstance(returns, BaseException):
+        raise TypeError(f"returns= got an exception; to fail the action, use raises={type(returns).__name__}(...)")
     if raises is None:
         return lambda action: returns
     error = raises() if isinstance(raises, type) and issubclass(raises, BaseException) else raises
@@ -27,12 +29,14 @@ class CountedReactor(SimpleReactor):
     """Reacts to the actions that match a query, after the first `skip` of them and for `times` at most."""
 
     def __init__(self, query: Query, reaction: ReactionFunc, skip: int, times: int | None) -> None:
-        __tracebackhide__ = True
         super().__init__(query.pattern, reaction)
         if type(skip) is not int or skip < 0:
             raise ValueError(f"skip= must be a whole number from 0, got {skip!r}")
         if times is not None and (type(times) is not int or times < 1):
             raise ValueError(f"times= must be None or a whole number from 1, got {times!r}")
+        for name in ("failed", "outcome"):
+            if name in query.fields:
+                raise ValueError(f"a reactor is asked before an action has an outcome, so it can't choose by {name}=")
         self.query = query
         self.skip = skip
         self.times = times

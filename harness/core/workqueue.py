@@ -69,7 +69,6 @@ class WorkQueue(Generic[K]):
         self.add(key)
 
     def _take_turn(self) -> None:
-        __tracebackhide__ = True
         batch = deque(self._waiting)
         self._loop.shuffle(batch)
         try:
@@ -81,7 +80,6 @@ class WorkQueue(Generic[K]):
                 self._loop.call_soon(self._take_turn)
 
     def _attempt(self, key: K) -> None:
-        __tracebackhide__ = True
         del self._waiting[key]
         try:
             self._process(key)

@@ -19,7 +19,6 @@ class Supervisor:
         """From the crash to the restart, when `finally` blocks run that a killed process would never reach."""
 
     def run(self, function: Callable[..., T], *args: Any, **kwargs: Any) -> T:
-        __tracebackhide__ = True
         if self.is_running:
             return function(*args, **kwargs)
         if inspect.iscoroutinefunction(function):
@@ -31,7 +30,6 @@ class Supervisor:
                 return result
 
     async def _run_in_task(self, function: Callable[[], Awaitable[T]]) -> T:
-        __tracebackhide__ = True
         while True:
             with self._life() as survived:
                 result = await function()
@@ -41,7 +39,6 @@ class Supervisor:
     @contextmanager
     def _life(self) -> Iterator[Callable[[], bool]]:
         """Whatever a dead process goes on to raise or return counts for nothing."""
-        __tracebackhide__ = True
         died = False
         self.is_running = True
         try:

@@ -1,9 +1,8 @@
 """Predicates that must hold after every change to the store."""
 
-from collections.abc import Callable
-
 from harness.api import Api
 from harness.core.chain import name_of
+from harness.core.predicates import Predicate, is_true
 from harness.model.objects import Object, full_name
 
 _ACTIONS_SHOWN = 5
@@ -12,15 +11,12 @@ _ACTIONS_SHOWN = 5
 class Invariant:
     """What `cluster.always` returns."""
 
-    def __init__(self, api: Api, predicate: Callable[[], object], description: str | None) -> None:
-        __tracebackhide__ = True
-        if not callable(predicate):
-            raise TypeError(f"always takes a function with no arguments, got {predicate!r}")
+    def __init__(self, api: Api, predicate: Predicate, description: str | None) -> None:
         self._api = api
         self._predicate = predicate
         self._name = description or name_of(predicate)
         self._checked_version = api.server.store.version
-        self._holds = bool(predicate())
+        self._holds = is_true(predicate)
         if not self._holds:
             raise AssertionError(
                 f"the invariant {self._name} does not hold to begin with {api.runtime.log.circumstances}"
@@ -43,7 +39,7 @@ class Invariant:
         assert changed is not None
         try:
             with self._api.loop.held():
-                held, self._holds = self._holds, bool(self._predicate())
+                held, self._holds = self._holds, is_true(self._predicate)
         except Exception as error:
             # A NotFound from the predicate must not pass for a failed write, which components would retry.
             failure = AssertionError(self._account(f"raised {error!r}", changed))

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
-from harness.core.errors import suggestion
+from harness.core.errors import NotSettled, suggestion
 from harness.core.points import points_matching
 from harness.faults.injection import FAULTS
 
@@ -20,6 +20,12 @@ class FaultOptions:
     verbs: tuple[str, ...]
     budget: int | None
     acceptable: tuple[type[BaseException], ...]
+
+    def accepts(self, error: BaseException | None) -> bool:
+        """`acceptable=Exception` is about the code under test, and must not excuse the test's own assertions."""
+        is_verdict = isinstance(error, (AssertionError, NotSettled))
+        named = tuple(kind for kind in self.acceptable if not (is_verdict and kind in (Exception, BaseException)))
+        return isinstance(error, named)
 
     @classmethod
     def parse(cls, *positional: Any, **arguments: Any) -> Self:

@@ -45,3 +45,5 @@ class Outcome:
     error: BaseException | None = None
     place: str = ""
     """The file and line at which it failed. Failures of one type at one place are alike."""
+    took_seed: bool = True
+    """Whether a cluster was made under the run's seed."""

@@ -37,6 +37,10 @@ class Sweep:
     def has_failed(self) -> bool:
         return bool(self._failures or self._problem)
 
+    def would_show(self, run: Run, error: BaseException) -> bool:
+        """Whether this is the first failure, which is the only one to be shown in full."""
+        return not self.has_failed and not (run.fault and self._options and self._options.accepts(error))
+
     def conclude(self, run: Run, outcome: Outcome) -> None:
         self.runs += 1
         if run.fault is None:
@@ -46,7 +50,7 @@ class Sweep:
                 f"the test's requests differ from run to run, so a fault can't be aimed at one: {difference}. "
                 "Look for random names, wall time, threads, or state that outlives the test's fixtures"
             )
-        elif self._options and isinstance(outcome.error, self._options.acceptable):
+        elif self._options and self._options.accepts(outcome.error):
             self._accepted += 1
         else:
             what = f"{FAULTS[run.fault].description}, at request {run.number}: {self._clean[run.number - 1]}"
@@ -76,6 +80,12 @@ class Sweep:
 
     def _conclude_clean(self, run: Run, outcome: Outcome) -> None:
         self._note(run, "with no fault" if self._options else "", outcome)
+        if run.seed is not None and not outcome.took_seed and outcome.error is None:
+            self._stop(
+                "no cluster took the sweep's seed, so every run would be the same: use the cluster fixture, "
+                "or call cluster_factory() or fork() in the test or in a function fixture"
+            )
+            return
         if self._options is None:
             return
         self._clean = outcome.requests
@@ -83,7 +93,7 @@ class Sweep:
             self._stop("the test fails with no fault at all, so the sweep went no further")
         elif not outcome.requests:
             self._stop(
-                "the test made no request through a client, so there is nothing to fail "
+                "the test made no request through a client to a cluster from a fixture, so there is nothing to fail "
                 "(cluster.apply, get and their like are the test's own hands, and meet no fault)"
             )
         else:

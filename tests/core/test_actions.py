@@ -85,3 +85,17 @@ def test_one_seed_gives_one_log_under_any_hash_seed():
     logs = [run.communicate()[0] for run in runs]
     assert logs[0] == logs[1] == logs[2]
     assert {"api", "scheduler", "descheduler", "agent"} <= set(re.findall(r"  (\w+)\.\w+ ", logs[0]))
+
+
+@pytest.mark.parametrize(
+    ("fields", "text"),
+    [
+        ({"name": ["a", "b"]}, "name= takes text or a glob"),
+        ({"node": make.node("a")}, "node= takes text or a glob"),
+        ({"failed": "true"}, "failed= takes True or False"),
+        ({"actor": "clinet"}, 'did you mean "client"'),
+    ],
+)
+def test_a_query_that_could_never_match_is_refused(cluster, fields, text):
+    with pytest.raises((TypeError, ValueError), match=text):
+        cluster.actions.where(**fields).assert_none()

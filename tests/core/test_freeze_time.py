@@ -1,9 +1,11 @@
 import asyncio
 import contextlib
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from time import sleep
+from unittest import mock
 
 import pytest
 
@@ -59,6 +61,31 @@ async def test_asyncios_own_timeouts_stay_real(cluster):
         await asyncio.wait_for(asyncio.Event().wait(), 0.01)
     assert await asyncio.wait_for(asyncio.sleep(3600, "rested"), 30) == "rested"
     assert cluster.now - start == timedelta(hours=1)
+
+
+@pytest.mark.cluster(freeze_time=True)
+async def test_the_clock_waits_for_a_call_on_another_thread(cluster):
+    start, nap = cluster.now, asyncio.create_task(asyncio.sleep(60))
+    await asyncio.to_thread(time.sleep, 0.02)
+    assert cluster.now == start
+    await nap
+
+
+@pytest.mark.cluster(freeze_time=True)
+async def test_the_clock_gives_up_on_a_thread_that_waits_for_it(cluster, monkeypatch):
+    monkeypatch.setattr("harness.core.virtual_time.sleeper._THREAD_PATIENCE", 0.01)
+    rested = threading.Event()
+    waiting = asyncio.create_task(asyncio.to_thread(rested.wait, 30))
+    await asyncio.sleep(60)
+    rested.set()
+    assert await waiting
+
+
+@pytest.mark.cluster(freeze_time=True)
+async def test_asyncio_sleep_can_still_be_mocked(cluster):
+    with mock.patch("asyncio.sleep") as mocked:
+        await asyncio.sleep(5)
+    mocked.assert_awaited_once_with(5)
 
 
 def test_sleeping_past_the_budget_gets_past_except_exception(cluster_factory):

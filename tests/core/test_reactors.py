@@ -181,3 +181,13 @@ def test_an_outcome_that_never_fired_fails_when_the_block_closes():
 
     with pytest.raises(AssertionError, match=r"(?s)never fired.*nearest.*default/web-.*\(name differs\)"):
         misdirected()
+
+
+def test_an_exception_is_scripted_with_raises_and_not_with_returns(cluster):
+    with pytest.raises(TypeError, match="use raises=ApiError"):
+        cluster.react("api.create", returns=ApiError(500))
+
+
+def test_a_reactor_cannot_choose_by_an_outcome_that_is_yet_to_come(cluster):
+    with pytest.raises(ValueError, match="before an action has an outcome"):
+        cluster.react("api.create", lambda action: None, failed=True)

@@ -62,6 +62,17 @@ def test_run_until_names_the_predicate_that_never_held(cluster):
         cluster.run_until(has_a_pod, timeout=30)
 
 
+async def unawaited():
+    return False
+
+
+@pytest.mark.parametrize("verb", ["run_until", "always"])
+@pytest.mark.parametrize("predicate", [unawaited, lambda: (False for _ in range(1)), True])
+def test_a_predicate_that_could_only_be_true_is_refused(cluster, verb, predicate):
+    with pytest.raises(TypeError, match="predicate"):
+        getattr(cluster, verb)(predicate)
+
+
 def test_only_the_clusters_own_thread_moves_the_clock(cluster):
     with ThreadPoolExecutor(1) as pool, pytest.raises(RuntimeError, match="only the thread that made the cluster"):
         pool.submit(cluster.advance, 1).result()
@@ -74,20 +85,26 @@ def test_a_reaction_cannot_settle(cluster):
         cluster.settle()
 
 
-def test_a_fight_over_one_object_names_the_actions_that_repeat(cluster):
+@pytest.mark.parametrize("bystanders", [0, 500])
+def test_a_fight_over_one_object_is_soon_named_however_large_the_cluster(cluster, bystanders):
     class Restless(Controller):
         kind = "ConfigMap"
 
         def reconcile(self, obj):
-            self.api.patch(obj, {"data": {"n": str(int(obj["data"]["n"]) + 1)}})
+            if obj.name == "counter":
+                self.api.patch(obj, {"data": {"n": str(int(obj["data"]["n"]) + 1)}})
 
+    cluster.apply([make.config_map(f"other-{number}") for number in range(bystanders)])
     cluster.install(Restless())
     cluster.apply(make.config_map("counter", {"n": "0"}))
     with pytest.raises(NotSettled, match=r"(?s)did not come to rest.*api.patch +ConfigMap default/counter by Restless"):
         cluster.settle()
+    assert len(cluster.actions) < 6000
 
 
-def test_a_runaway_that_keeps_making_objects_is_stopped_too(cluster):
+def test_a_runaway_that_keeps_making_objects_is_stopped_too(cluster, monkeypatch):
+    monkeypatch.setattr("harness.core.loop.BASE_CHANGES", 20)  # The real allowance takes seconds to use up.
+
     class Breeder(Controller):
         kind = "Secret"
 

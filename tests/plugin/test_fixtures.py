@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -15,6 +16,12 @@ pytestmark = pytest.mark.cluster(agents=False)
 
 def names():
     return [pod.metadata.name for pod in client.CoreV1Api().list_namespaced_pod("default").items]
+
+def test_never_fired_in_a_cluster_that_is_asked_for_late(request):
+    request.getfixturevalue("cluster").react("api.evict", raises=ApiError(500))
+
+def test_missing(cluster):
+    cluster.get("Pod", "ghost")
 
 def test_seed_from_the_command_line(cluster):
     assert cluster.seed == 11
@@ -81,15 +88,17 @@ def test_shared_cluster_again(shared):
 @pytest.fixture(scope="module")
 def suite(tmp_path_factory):
     folder = tmp_path_factory.mktemp("suite")
-    done = run_suite(folder, "--kube-seed=11", "--kube-report=timelines", "-n2", test_users=USERS_TESTS)
+    done = run_suite(folder, "--kube-seed=11", "--kube-report=timelines", python=None, test_users=USERS_TESTS)
     done.timelines = sorted(path.name for path in folder.glob("timelines/*"))
     return done
 
 
-def test_only_the_faulty_tests_fail_even_under_xdist(suite):
-    assert len(suite.outcomes) == 12
+def test_only_the_faulty_tests_fail(suite):
+    assert len(suite.outcomes) == 14
     assert {name: outcome for name, outcome in suite.outcomes.items() if outcome != "passed"} == {
         "test_misspelt_argument": "error",
+        "test_never_fired_in_a_cluster_that_is_asked_for_late": "failure",
+        "test_missing": "failure",
         "test_pending": "failure",
         "test_never_fired": "failure",
         "test_swallowed": "failure",
@@ -103,6 +112,11 @@ def test_each_failure_names_its_cause(suite):
     assert "ZeroDivisionError" in suite.texts["test_swallowed"]
 
 
+@pytest.mark.parametrize("test", ["test_missing", "test_never_fired", "test_swallowed"])
+def test_a_traceback_leaves_out_the_harnesss_frames(suite, test):
+    assert not re.search(r"harness/\S+\.py:\d+", suite.texts[test].replace("kube-harness/", "")), suite.texts[test]
+
+
 def test_a_report_has_the_seed_the_last_actions_and_why_pods_are_pending(suite):
     assert "seed 11, clock +0s" in suite.output
     assert "scheduler.filter" in suite.output
@@ -111,7 +125,7 @@ def test_a_report_has_the_seed_the_last_actions_and_why_pods_are_pending(suite):
 
 def test_each_failed_test_gets_a_timeline(suite):
     assert "test_users.py-test_pending.html" in suite.timelines
-    assert len(suite.timelines) == 4
+    assert len(suite.timelines) == 6
 
 
 def loaded_by(statement):

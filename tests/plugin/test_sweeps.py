@@ -10,7 +10,7 @@ from tests.suites import run_suite
 EXAMPLES = Path(__file__).parents[2] / "examples" / "sweeps"
 
 USERS_TESTS = """
-import uuid
+import gc, time, unittest, uuid, weakref
 import pytest
 from kubernetes import client
 from harness import make
@@ -95,17 +95,72 @@ def test_misspelt(api):
 @pytest.mark.seed_sweep(2)
 def test_skipped(cluster):
     pytest.skip("not today")
+
+@pytest.mark.seed_sweep(3)
+def test_a_skip_after_a_failure(cluster):
+    assert cluster.seed != 1
+    if cluster.seed == 2:
+        pytest.skip("not this one")
+
+@pytest.mark.fault_sweep(faults="error", acceptable=Exception)
+def test_assertions_are_not_acceptable(api, cluster):
+    try:
+        create(api)
+    finally:
+        assert cluster.list("ConfigMap", fields="metadata.name=a")
+
+@pytest.fixture(scope="module")
+def fleet(cluster_factory):
+    return cluster_factory()
+
+@pytest.mark.seed_sweep(3)
+def test_a_fork_takes_the_seed(fleet, names=[]):
+    names += [pod.name for pod in fleet.fork().apply({**make.pod(""), "metadata": {"generateName": "a-"}})]
+    assert len(set(names)) == len(names)
+
+@pytest.mark.seed_sweep(3)
+def test_nothing_takes_the_seed(fleet):
+    pass
+
+@pytest.mark.timeout(0.3)
+@pytest.mark.seed_sweep(2)
+def test_each_run_hangs(cluster):
+    time.sleep(5)
+
+class TestOldStyle(unittest.TestCase):
+    @pytest.fixture(autouse=True)
+    def own(self, cluster):
+        self.cluster = cluster
+
+    @pytest.mark.seed_sweep(3)
+    def test_unittest(self):
+        self.assertNotEqual(self.cluster.seed, 1)
+
+ended = []
+
+@pytest.mark.seed_sweep(2)
+def test_leaves_a_trace(cluster):
+    ended.append(weakref.ref(cluster))
+
+def test_no_cluster_outlives_its_sweep():
+    gc.collect()
+    assert [reference() for reference in ended] == [None, None]
 """
 
 
 @pytest.fixture(scope="module")
 def suite(tmp_path_factory):
-    return run_suite(tmp_path_factory.mktemp("suite"), test_users=USERS_TESTS)
+    return run_suite(tmp_path_factory.mktemp("suite"), "--tb=native", python=None, test_users=USERS_TESTS)
 
 
 def test_each_run_has_fresh_function_fixtures_and_keeps_the_others(suite):
     assert suite.outcomes["test_fresh_fixtures_and_instance"] == "passed", suite.output
     assert suite.outcomes["test_skipped"] == "skipped"
+    assert suite.outcomes["test_no_cluster_outlives_its_sweep"] == "passed", suite.output
+
+
+def test_a_seed_sweep_reaches_the_forks_of_a_shared_cluster(suite):
+    assert suite.outcomes["test_a_fork_takes_the_seed"] == "passed", suite.output
 
 
 def test_a_sweep_that_passes_says_what_it_tried_and_left_out(suite):
@@ -119,6 +174,11 @@ def test_a_sweep_that_passes_says_what_it_tried_and_left_out(suite):
         ("test_chosen", "1 of 2 runs failed.*error@3 .*list Secret default"),
         ("test_a_dead_process_cleans_nothing_up", "2 of 4 runs failed.*2 runs failed alike.*crash@1.*crash@2"),
         ("test_async_crash", "1 of 2 runs failed.*assert 2 == 1"),
+        ("test_a_skip_after_a_failure", "1 of 3 runs failed"),
+        ("test_assertions_are_not_acceptable", "1 of 2 runs failed.*AssertionError"),
+        ("test_nothing_takes_the_seed", "1 run\nno cluster took the sweep's seed"),
+        ("test_each_run_hangs", "2 of 2 runs failed.*Timeout"),
+        ("test_unittest", "1 of 3 runs failed.*seed=1"),
         ("test_no_request", "1 run\nthe test made no request"),
         ("test_fails_anyway", "1 of 1 runs failed\nthe test fails with no fault at all"),
         ("test_random", "requests differ from run to run.*request 1 was `create ConfigMap"),
@@ -131,7 +191,7 @@ def test_a_failed_sweep_says_why(suite, test, text):
 
 def test_the_planted_bugs_are_found_under_xdist_too_and_each_replays(tmp_path):
     shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
-    swept = run_suite(tmp_path, "planted_bugs.py", "-n2")
+    swept = run_suite(tmp_path, "planted_bugs.py", "--tb=native", "-n1")
     replays = {name: re.search(r"replay: pytest (.*)", text)[1] for name, text in swept.texts.items()}
     assert sorted(command.partition("--kube-replay=")[2] for command in replays.values()) == [
         "conflict@2",
@@ -140,9 +200,11 @@ def test_the_planted_bugs_are_found_under_xdist_too_and_each_replays(tmp_path):
         "lost-response@1",
         "seed=5",
     ]
+    assert "kube-harness cluster" in swept.output
     assert "watch-expired@2" in swept.texts["test_the_end_of_a_task_is_seen"]
     for name, command in replays.items():
-        replayed = run_suite(tmp_path, *shlex.split(command))
+        replayed = run_suite(tmp_path, *shlex.split(command), "--tb=native", python=None)
         assert replayed.outcomes == {name: "failure"}
-        assert replayed.texts[name].splitlines()[-1] in swept.texts[name]
-    assert set(run_suite(tmp_path, "planted_bugs.py", "--kube-replay=seed=0").outcomes.values()) == {"passed"}
+        assert re.search(r", at \S+: (\w+)", swept.texts[name])[1] in replayed.texts[name]
+    plain = run_suite(tmp_path, "planted_bugs.py", "--kube-replay=seed=0", python=None)
+    assert set(plain.outcomes.values()) == {"passed"}

@@ -4,18 +4,20 @@ freezegun provides `datetime`. It also replaces the functions of `time`, but for
 once more, wherever they were imported.
 """
 
+import asyncio
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, cast
+from unittest.mock import patch
 
 import freezegun
 from freezegun import api as freezegun_api
 
 from harness.core.clock import Clock
 from harness.core.runtime import Runtime
-from harness.core.virtual_time.functions import REAL, SLEEPS, VIRTUAL, Frozen, this_thread
+from harness.core.virtual_time.functions import REAL, SLEEPS, VIRTUAL, Frozen, run_in_executor, this_thread
 from harness.core.virtual_time.sleeper import Sleeper
 
 # freezegun reads every attribute of every other module, which makes these load all that they have.
@@ -35,6 +37,7 @@ def freeze_time(runtime: Runtime, budget: float, describe_waiting: Callable[[], 
     with ExitStack() as undo:
         undo.enter_context(_datetime_following(runtime.clock))
         undo.enter_context(_functions_replaced())
+        undo.enter_context(patch.object(asyncio.BaseEventLoop, "run_in_executor", run_in_executor))
         this_thread.frozen = Frozen(runtime.clock, sleeper, REAL["monotonic_ns"]() - runtime.clock.micros * 1000)
         undo.callback(setattr, this_thread, "frozen", None)
         undo.callback(sleeper.release_tasks)
@@ -65,7 +68,7 @@ def _prepare_pydantic() -> None:
         (freezegun_api.real_date, freezegun_api.FakeDate),
     ):
         schema = TypeAdapter(real).core_schema
-        fake.__get_pydantic_core_schema__ = classmethod(lambda *_, schema=schema: dict(schema))  # type: ignore[union-attr]
+        cast("Any", fake).__get_pydantic_core_schema__ = classmethod(lambda *_, schema=schema: dict(schema))
 
 
 @contextmanager

@@ -5,6 +5,7 @@ so a module that kept a reference to one is none the worse for it.
 """
 
 import asyncio
+import inspect
 import sys
 import threading
 import time
@@ -22,6 +23,7 @@ REAL_TIME_PACKAGES = frozenset(
 )
 REAL = {name: getattr(time, name) for name in ("time", "time_ns", "monotonic", "monotonic_ns", "sleep")}
 _real_asyncio_sleep = asyncio.sleep
+_real_run_in_executor = asyncio.BaseEventLoop.run_in_executor
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +63,6 @@ def _reading(name: str, read: Callable[[Frozen], float]) -> Callable[[], float]:
 
 
 def _sleep(length: float) -> None:
-    __tracebackhide__ = True
     frozen = _frozen_for_caller()
     if frozen is None or not length >= 0:
         REAL["sleep"](length)
@@ -75,6 +76,20 @@ def _asyncio_sleep(delay: float, result: Any = None) -> Any:
     if frozen is None or not delay > 0:
         return _real_asyncio_sleep(delay, result)
     return frozen.sleeper.sleep_in_task(delay, result)
+
+
+# So that `mock.patch("asyncio.sleep")` and retry libraries still take it for a coroutine function.
+if sys.version_info >= (3, 12):
+    inspect.markcoroutinefunction(_asyncio_sleep)
+else:
+    vars(_asyncio_sleep)["_is_coroutine"] = vars(asyncio.coroutines)["_is_coroutine"]
+
+
+def run_in_executor(loop: asyncio.BaseEventLoop, executor: Any, func: Any, *args: Any) -> "asyncio.Future[Any]":
+    job: asyncio.Future[Any] = _real_run_in_executor(loop, executor, func, *args)
+    if this_thread.frozen is not None:
+        this_thread.frozen.sleeper.wait_for_job(job)
+    return job
 
 
 VIRTUAL: dict[str, Callable[..., Any]] = {

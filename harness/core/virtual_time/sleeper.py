@@ -4,16 +4,22 @@ import asyncio
 import heapq
 import itertools
 from collections.abc import Callable
-from typing import TypeVar
+from time import perf_counter
+from typing import Any, TypeVar
 
 from harness.core.clock import MICROS, format_duration
 from harness.core.errors import TimeBudgetExceeded
+from harness.core.predicates import is_true
 from harness.core.runtime import Runtime
 
 T = TypeVar("T")
 
 _MOST_YIELDS = 100
 """How often the clock waits for tasks that are still busy, so that a task which only ever yields can't stop time."""
+
+_POLL_SECONDS = 0.001
+_THREAD_PATIENCE = 2.0
+"""Wall seconds for which the clock waits for a call in an executor, which may itself be waiting for the clock."""
 
 
 class Sleeper:
@@ -24,10 +30,10 @@ class Sleeper:
         self._describe_waiting = describe_waiting
         self._tasks: list[tuple[int, int, asyncio.Future[None]]] = []
         self._sequence = itertools.count()
+        self._jobs: dict[asyncio.Future[Any], float] = {}
         self._driving: asyncio.AbstractEventLoop | None = None
 
     def sleep(self, length: float) -> None:
-        __tracebackhide__ = True
         self._advance_to(self._deadline(length))
 
     async def sleep_in_task(self, length: float, result: T) -> T:
@@ -39,6 +45,11 @@ class Sleeper:
             loop.call_soon(self._drive, loop, 0)
         await woken
         return result
+
+    def wait_for_job(self, job: "asyncio.Future[Any]") -> None:
+        """A task that awaits a call on another thread is busy, not asleep."""
+        self._jobs[job] = perf_counter() + _THREAD_PATIENCE
+        job.add_done_callback(self._jobs.pop)
 
     def release_tasks(self) -> None:
         """Time is real again, so the tasks that still sleep do the rest of it in wall time."""
@@ -64,6 +75,9 @@ class Sleeper:
         deadline, _, first = self._tasks[0]
         try:
             with self._runtime.lock:
+                if self._is_somebody_awake():
+                    loop.call_later(_POLL_SECONDS, self._drive, loop, 0)
+                    return
                 due = self._runtime.loop.next_due
                 self._advance_to(deadline if due is None else min(due, deadline))
         except BaseException as error:
@@ -72,8 +86,16 @@ class Sleeper:
             _wake(heapq.heappop(self._tasks)[2])
         loop.call_soon(self._drive, loop, 0)
 
+    def _is_somebody_awake(self) -> bool:
+        """Whether a task that asyncio counts as waiting is about to go on."""
+        if perf_counter() < max(self._jobs.values(), default=0):
+            return True
+        try:
+            return any(map(is_true, self._runtime.awaited))
+        except Exception:  # Its own task will meet the same, and raise it.
+            return True
+
     def _advance_to(self, micros: int) -> None:
-        __tracebackhide__ = True
         runtime = self._runtime
         with runtime.lock:
             try:
