@@ -59,6 +59,8 @@ class Selection:
 @lru_cache(maxsize=1024)
 def _field_tests(kind: Kind, selector: str) -> tuple[_FieldTest, ...]:
     paths = {"metadata.name": "metadata.name", "metadata.namespace": "metadata.namespace", **kind.selectable_fields}
+    if kind.resource in ("nodes", "namespaces"):  # Other kinds without a namespace do let it be asked for.
+        del paths["metadata.namespace"]
     tests = []
     for requirement in parse_field_selector(selector):
         if requirement.key not in paths:

@@ -110,3 +110,17 @@ def test_a_value_of_the_wrong_type_is_found_by_its_line(cluster, tmp_path):
     (tmp_path / "a.yaml").write_text("apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a}\nspec:\n  replicas: x")
     with pytest.raises(ApiError, match=r"a\.yaml:5"):
         cluster.load(tmp_path / "a.yaml")
+
+
+def test_a_workload_that_would_make_pods_for_ever_is_refused(cluster):
+    web = make.deployment("web")
+    web["spec"]["selector"] = {"matchLabels": {"app": "other"}}
+    with pytest.raises(ApiError, match="`selector` does not match template `labels`"):
+        cluster.load(web)
+
+
+def test_an_ephemeral_volume_needs_its_template(cluster):
+    pod = make.pod("a")
+    pod["spec"]["volumes"] = [{"name": "scratch", "ephemeral": {}}]
+    with pytest.raises(ApiError, match=r"spec\.volumes\[0\]\.ephemeral\.volumeClaimTemplate: Required"):
+        cluster.load(pod)

@@ -8,12 +8,12 @@ from harness.api import errors
 from harness.api.bodies import UnknownFields, read_object
 from harness.api.client import Api, perform
 from harness.api.definitions import Definitions
+from harness.api.direct import essentials
 from harness.api.direct.batches import all_or_nothing, write_each
 from harness.api.indexers import by_owner
 from harness.api.kinds import Kind, is_unserved
 from harness.api.options import SERVER_ITSELF
 from harness.api.server import Server
-from harness.api.validation.causes import missing
 from harness.api.versions import as_stored, stored_resource
 from harness.core.action import Action
 from harness.model.frozen import Json, dig
@@ -21,18 +21,6 @@ from harness.model.manifests import Manifest
 from harness.model.objects import Object, key_of, with_metadata
 
 _INDEX = re.compile(r"\[\d+\]")
-_TEMPLATE = "spec.template.spec.containers"
-_INDISPENSABLE = {
-    "pods": ("spec.containers",),
-    "replicationcontrollers": (_TEMPLATE,),
-    "jobs.batch": (_TEMPLATE,),
-    "cronjobs.batch": ("spec.jobTemplate." + _TEMPLATE,),
-    **{
-        f"{name}s.apps": ("spec.selector", _TEMPLATE)
-        for name in ("daemonset", "deployment", "replicaset", "statefulset")
-    },
-}
-"""Without these, no component could make sense of an object."""
 
 
 def load(api: Api, manifests: Sequence[Manifest]) -> list[Object]:
@@ -106,8 +94,8 @@ def _read(server: Server, kind: Kind, given: Object) -> Object:
         raise ValueError(f"a {kind.kind} has no metadata.name")
     if version and not (version.isascii() and version.isdigit()):
         raise ValueError(f'{kind.kind} "{obj.name}": metadata.resourceVersion must be a number, got "{version}"')
-    if absent := [path for path in _INDISPENSABLE.get(kind.resource, ()) if dig(obj, path.split(".")) is None]:
-        raise errors.invalid(kind, obj.name, [missing(path) for path in absent])
+    if causes := essentials.faults(kind, obj):
+        raise errors.invalid(kind, obj.name, causes)
     if kind.resource == Definitions.RESOURCE:  # Its kinds are built from it, so it must make sense.
         obj = kind.prepare(obj, None, None) if not obj["status"].get("storedVersions") else obj
         if causes := kind.validate(obj, None, None):

@@ -68,7 +68,7 @@ def compare_objects(old: Json | None, new: Json, schema: Schema, ignored: frozen
 @lru_cache(CACHE_SIZE)
 def _scope(ignored: frozenset[str]) -> tuple[frozenset[str], tuple[str, ...]]:
     """The top-level keys to skip, and the keys of the metadata to compare."""
-    metadata_keys = tuple(key for key in OWNED_METADATA if f"metadata.{key}" not in ignored)
+    metadata_keys = tuple(key for key in OWNED_METADATA if ignored.isdisjoint(("metadata", f"metadata.{key}")))
     return ignored | {"apiVersion", "kind", "metadata"}, metadata_keys
 
 

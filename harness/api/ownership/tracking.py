@@ -11,6 +11,10 @@ from harness.model.frozen import EMPTY, Json
 _ALSO_RESET_BY_STATUS = {
     "pods": ("metadata.deletionTimestamp", "metadata.ownerReferences"),
     "deployments.apps": ("metadata.labels",),
+    "volumeattachments.storage.k8s.io": ("metadata",),
+    "validatingadmissionpolicies.admissionregistration.k8s.io": ("metadata",),
+    "customresourcedefinitions.apiextensions.k8s.io": ("metadata",),
+    "apiservices.apiregistration.k8s.io": ("metadata",),
 }
 
 

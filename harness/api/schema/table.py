@@ -82,5 +82,5 @@ def _build(type_name: str, presence: Presence, extras: Json) -> Schema:
     if type_name not in _types():
         return node(cast("Type", type_name), enum=tuple(extras.get("enum", ())))
     if declared.get("opaque"):
-        return node("any", type_name, preserve_unknown=True)
+        return node("any", type_name, preserve_unknown=True, atomic=True)
     return node("object", type_name, partial(_fields, type_name), required=tuple(declared.get("required", ())))
