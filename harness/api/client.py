@@ -137,6 +137,15 @@ class Api:
 
         return self._write("api.patch", obj, write, subresource, patch=patch)
 
+    def annotate(self, obj: Object, patch: Json) -> Object:
+        """As `patch`, at half the cost, for a frozen patch of annotations alone whose keys are known to be valid."""
+        kind, annotations = self.server.kinds.of(obj), patch["metadata"]["annotations"]
+
+        def write() -> Object:
+            return self.server.annotate(kind, self._current(kind, obj), annotations, self._options)
+
+        return self._write("api.patch", obj, write, patch=patch)
+
     def delete(self, obj: Object, *, grace_period: int | None = None, propagation: str | None = None) -> Object:
         """With no `propagation`, a Job or a ReplicationController orphans its pods."""
         kind, options = self.server.kinds.of(obj), DeleteOptions(grace_period, propagation, obj.uid or None)

@@ -1,6 +1,6 @@
 """`Server`: the path of every write, from a decoded object to the store. It knows nothing of actors or reactors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -113,6 +113,14 @@ class Server:
         if obj == old and differ_only_in_time(owners, as_managed_fields(old["metadata"].get("managedFields"))):
             return old
         return self._commit(kind, obj, owners, options.dry_run)
+
+    def annotate(self, kind: Kind, old: Object, annotations: Mapping[str, str], options: WriteOptions) -> Object:
+        """Add a component's own annotations. Like those of a binding, they need no decoding, checks or admission."""
+        if annotations.items() <= old.annotations.items():
+            return old
+        merged = FrozenDict({**old.annotations, **annotations}) if old.annotations else annotations
+        obj = Object(old, metadata=FrozenDict(old["metadata"], annotations=merged))
+        return self._commit(kind, obj, self._track(kind, old, obj, None, options), options.dry_run)
 
     def put(self, kind: Kind, obj: Object, **metadata: Any) -> Object:
         """Store an object that needs no checks."""
