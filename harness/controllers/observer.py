@@ -13,6 +13,10 @@ class Observer(BuiltIn):
         """The groups of the census that a selected pod is in. They may depend on the object's spec."""
         raise NotImplementedError
 
+    def minds(self, pod: Object) -> bool:
+        """False for a pod that is in no group, whichever object selects it."""
+        return True
+
     def setup(self) -> None:
         self._censuses: dict[str, Census] = {}
         self._pods = self.api.objects("Pod")
@@ -35,7 +39,7 @@ class Observer(BuiltIn):
         return census
 
     def _on_pod_change(self, old: Object | None, new: Object | None) -> None:
-        if not self._censuses:
+        if not self._censuses or not any(map(self.minds, filter(None, (old, new)))):
             return
         for pod in (new,) if old is not None and new is not None and old.labels is new.labels else (old, new):
             if pod is not None:

@@ -76,3 +76,10 @@ def test_a_claim_template_without_a_name_is_reported_in_an_event(cluster):
 
     (event,) = cluster.list("Event", fields="reason=FailedCreate")
     assert "create Claim -db-0" in event["message"]
+
+
+def test_a_deployment_and_its_pods_without_the_replica_set_warn(cluster):
+    cluster.load(dump_of("no deploy po", make.deployment("web", 2)))
+
+    with pytest.warns(NotSimulatedWarning, match="default/web makes new pods beside the loaded ones"):
+        cluster.settle()

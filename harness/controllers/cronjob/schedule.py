@@ -71,6 +71,7 @@ def _zone(name: str | None) -> tzinfo:
         raise ValueError(f"unknown time zone {name}") from None
 
 
+@lru_cache(maxsize=256)
 def _translate(times: CronFields) -> str:
     """Into the dialect of cronsim.
 

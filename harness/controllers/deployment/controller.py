@@ -4,11 +4,11 @@ from harness.controllers.builtin import BuiltIn, soonest
 from harness.controllers.clock_skew import mind_skew
 from harness.controllers.deployment import scaling, strategies
 from harness.controllers.deployment.rollout import REVISION, Rollout
-from harness.controllers.selection import claim_all, selecting
+from harness.controllers.selection import claim_all, selected, selecting
 from harness.core.errors import Failure
 from harness.model import pods
 from harness.model.frozen import dig, merge
-from harness.model.objects import Object, controller_of, is_terminating
+from harness.model.objects import Object, controller_of, full_name, is_terminating
 
 
 class DeploymentController(BuiltIn):
@@ -23,6 +23,8 @@ class DeploymentController(BuiltIn):
 
     def reconcile(self, deployment: Object) -> float | None:
         rollout = Rollout(self.api, deployment, claim_all(self.api, "ReplicaSet", deployment))
+        if not rollout.sets and self.api.server.absent_owners:
+            self._warn_of_stranded_pods(deployment)
         try:
             delay = self._advance(rollout)
         except Failure:
@@ -65,6 +67,14 @@ class DeploymentController(BuiltIn):
             # Sent with the status, as a change of annotations would otherwise raise the generation.
             metadata = merge(deployment["metadata"], {"annotations": {REVISION: revision}})
         self.report(deployment, rollout.status.result(), metadata=metadata)
+
+    def _warn_of_stranded_pods(self, deployment: Object) -> None:
+        owners = filter(None, map(controller_of, selected(self.api, "Pod", deployment)))
+        if any(owner["kind"] == "ReplicaSet" and owner["uid"] in self.api.server.absent_owners for owner in owners):
+            self.api.runtime.warn_once(
+                "absent ReplicaSets",
+                f"Deployment {full_name(deployment)} makes new pods beside the loaded ones: load its ReplicaSets too",
+            )
 
     def _on_replica_set_change(self, old: Object | None, new: Object | None) -> None:
         if new is not None and controller_of(new) is None:

@@ -42,6 +42,11 @@ def inherited_labels(service: Object) -> dict[str, str]:
     return labels | {_HEADLESS: ""} if service["spec"].get("clusterIP") == "None" else labels
 
 
+def has_address(pod: Object) -> bool:
+    status = status_of(pod)
+    return bool(status.get("podIP") or status.get("podIPs")) and not pods.is_finished(pod)
+
+
 def address_of(pod: Object, family: str) -> str | None:
     status = status_of(pod)
     addresses = [entry["ip"] for entry in status.get("podIPs") or ()] or [status.get("podIP")]

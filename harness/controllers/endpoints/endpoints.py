@@ -27,6 +27,9 @@ class EndpointsController(Observer):
         super().setup()
         self.api.watch("Endpoints", self._on_endpoints_change)
 
+    def minds(self, pod: Object) -> bool:
+        return backends.has_address(pod)
+
     def classify(self, service: Object, pod: Object) -> Sequence[Hashable]:
         publishes_all = service["spec"].get("publishNotReadyAddresses")
         if not backends.address_of(pod, backends.families(service)[0]) or (is_terminating(pod) and not publishes_all):

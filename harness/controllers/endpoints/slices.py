@@ -24,6 +24,9 @@ class EndpointSliceController(Observer):
         super().setup()
         self.api.watch("EndpointSlice", self._on_slice_change)
 
+    def minds(self, pod: Object) -> bool:
+        return backends.has_address(pod)
+
     def classify(self, service: Object, pod: Object) -> Sequence[Hashable]:
         served = [family for family in backends.families(service) if backends.address_of(pod, family)]
         return [(family, backends.ports_of(service, pod)) for family in served]
