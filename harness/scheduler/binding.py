@@ -90,8 +90,21 @@ class Binding:
                 continue
             if not status.ok:
                 raise plugin_error("bind", hook.name, status)
+            if not hook.is_built_in:
+                self._warn_unless_bound(hook.name)
             return SUCCESS
         raise PluginError("every bind plugin skipped the pod")
+
+    def _warn_unless_bound(self, plugin: str) -> None:
+        """No error, since a plugin may bind later. But one that only meant to look on leaves the pod stuck."""
+        pod, api = self.attempt.pod, self.attempt.handle.api
+        stored = api.find("Pod", pod.name, pod.namespace)
+        if stored is not None and not stored["spec"].get("nodeName"):
+            message = (
+                f'bind of the plugin "{plugin}" succeeded without binding {pod.namespace}/{pod.name}, which stays '
+                "Pending; call self.handle.api.bind(pod.object, node.name), or return Status.skip()"
+            )
+            api.runtime.warn_once(f"binder {plugin}", message)
 
     def _wait(self, method: str, action: Action, wishes: Sequence[Answer]) -> None:
         pod, handle = self.attempt.pod, self.attempt.handle

@@ -1,5 +1,6 @@
 """The scheduling cycle: from a pod to its best nodes, or to why there is none. It stores nothing."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 
@@ -7,11 +8,13 @@ import numpy as np
 
 from harness.core.errors import Failure
 from harness.core.status import SUCCESS, Code, Status
+from harness.model.objects import Key
 from harness.scheduler.attempt import Attempt
 from harness.scheduler.cache.cache import Cache
 from harness.scheduler.filtering import Filtering
-from harness.scheduler.framework import Nomination
+from harness.scheduler.framework import Handle, Nomination, PodInfo
 from harness.scheduler.framework.diagnosis import Diagnosis
+from harness.scheduler.profile import Hook
 from harness.scheduler.sampling import sample
 from harness.scheduler.scoring import Scores, score
 
@@ -47,6 +50,8 @@ def _decide(attempt: Attempt, cache: Cache, start: int) -> Outcome:
     if not nodes.rows:
         attempt.begin("filter").conclude(Status.unschedulable(NO_NODES))
         return Outcome(Diagnosis(nodes, nodes.everywhere), message=NO_NODES)
+    if cache.resizing:
+        _warn_of_resize(attempt, next(iter(cache.resizing)))
     filtering = Filtering(attempt, cache)
     outcome = Outcome(diagnosis := filtering.run(), start)
     if (percentage := attempt.profile.config.percentage) is not None:
@@ -79,6 +84,7 @@ def _post_filter(attempt: Attempt, diagnosis: Diagnosis) -> tuple[Nomination | N
         except Failure as failure:
             result = Status.error(failure)
         if isinstance(result, Nomination):
+            _check_nomination(hook, result, attempt.handle)
             action.node, action.outcome, action.plugin, action.failed = result.node, result, hook.name, False
             return result, SUCCESS
         status = Status.unschedulable() if result is None else hook.as_status(result)
@@ -88,3 +94,20 @@ def _post_filter(attempt: Attempt, diagnosis: Diagnosis) -> tuple[Nomination | N
         reasons += status.reasons
     action.conclude(status := Status.unschedulable(*reasons))
     return None, status
+
+
+def _check_nomination(hook: Hook, nomination: Nomination, handle: Handle) -> None:
+    __tracebackhide__ = True
+    node, victims = nomination.node, nomination.victims
+    if not isinstance(node, str) or handle.node(node) is None:
+        raise hook.senseless(nomination, "a Nomination with the name of a node that exists")
+    if not isinstance(victims, Collection) or not all(isinstance(victim, PodInfo) for victim in victims):
+        raise hook.senseless(nomination, "a Nomination whose victims are a list of PodInfo, as in node.pods")
+
+
+def _warn_of_resize(attempt: Attempt, pod: Key) -> None:
+    message = (
+        f"the pod {'/'.join(pod)} is being resized, which is not simulated: the scheduler counts the requests "
+        "in its spec, where the real one also heeds those in its status"
+    )
+    attempt.handle.api.runtime.warn_once("resize", message)

@@ -88,9 +88,7 @@ class Filtering:
                 result = Status.error(failure)
             if result is None:
                 continue
-            if isinstance(result, Collection) and not isinstance(result, str):
-                if not all(isinstance(name, str) for name in result):
-                    raise hook.senseless(result, "a vote, or the names of nodes")
+            if isinstance(result, Collection) and _are_names(result):
                 shortlists[hook.name] = result
             elif (status := hook.as_status(result)).code is Code.SKIP:
                 self._hooks = [other for other in self._hooks if other.name != hook.name]
@@ -199,6 +197,11 @@ class Filtering:
             if not status.ok:
                 rows.setdefault(status, []).append(row)
         return [(self._nodes.mask_of(own), _with_reason(status, plugin)) for status, own in rows.items()]
+
+
+def _are_names(result: Collection[object]) -> bool:
+    """A dict is more likely the plugin's notes, which belong in `pod.state`."""
+    return not isinstance(result, (str, Mapping)) and all(isinstance(name, str) for name in result)
 
 
 def _with_reason(status: Status, plugin: str) -> Status:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from harness.core.chain import Chain
 from harness.core.errors import ConfigError, Failure, suggestion
 from harness.core.status import SUCCESS, Code, Status
@@ -19,6 +21,13 @@ from harness.scheduler.registry import POINT_OF_METHOD, Installed, attach, metho
 _DEFAULTS = [Mention(name, kind.weight) for name, kind in BUILT_IN.items()]
 _DEFAULT_ARGS = {name: kind.parse_args(Fields({})) for name, kind in BUILT_IN.items()}
 _METHODS_AT = {point: [method for method, at in POINT_OF_METHOD.items() if at == point] for point in POINTS}
+_VOTE = "None, True, False or a Status"
+_RESULTS = {
+    "pre_filter": f"{_VOTE} other than wait, or a list of nodes' names",
+    "post_filter": f"{_VOTE} other than wait, or a Nomination",
+    "permit": _VOTE,
+    "pre_bind": _VOTE,
+}
 
 
 @dataclass(slots=True)
@@ -42,26 +51,34 @@ class Hook:
 
     def as_status(self, result: object) -> Status:
         __tracebackhide__ = True
-        if result is None or result is True:
+        if result is None or result is True or result is np.True_:
             return SUCCESS
-        if result is False:
+        if result is False or result is np.False_:
             return Status.unschedulable(f"{'node(s) were ' * (self.method == 'filter')}refused by {self.name}")
         if not isinstance(result, Status) or (result.code is Code.WAIT and self.method not in ("permit", "pre_bind")):
-            raise self.senseless(result, "None, True, False or a Status other than wait")
+            raise self.senseless(result, _RESULTS.get(self.method, f"{_VOTE} other than wait"))
         return result
 
-    def senseless(self, result: object, wanted: str) -> TypeError:
-        return TypeError(f'the plugin "{self.name}" returned {result!r} from {self.method}; a result there is {wanted}')
+    def senseless(self, result: object, wanted: str, method: str | None = None) -> TypeError:
+        method = method or self.method
+        return TypeError(f'the plugin "{self.name}" returned {result!r} from {method}; a result there is {wanted}')
 
 
 class Profile:
-    def __init__(self, config: ProfileConfig, installed: Mapping[str, Installed], handle: Handle) -> None:
+    def __init__(
+        self,
+        config: ProfileConfig,
+        installed: Mapping[str, Installed],
+        handle: Handle,
+        plugins: dict[str, SchedulerPlugin],
+    ) -> None:
+        """`plugins` has those made for this profile so far, which keep their state when another is installed."""
         self.name = config.name
         self.config = config
         self.handle = handle
         self.reporter = handle.api.acting_as(config.name)
         """Events name the profile as their source."""
-        self.plugins: dict[str, SchedulerPlugin] = {}
+        self.plugins = plugins
         self.hooks: dict[str, list[Hook]] = {point.removesuffix("_nodes"): [] for point in POINT_OF_METHOD}
         """By method; `filter` and `score` also have the all-nodes forms."""
         self._installed = installed
@@ -98,7 +115,7 @@ class Profile:
         raise ConfigError(f'{mention.where}: there is no plugin "{mention.name}"{hint}')
 
     def _add_hooks(self, point: str, mention: Mention) -> None:
-        plugin = self.plugins.get(mention.name) or self._make(mention.name)
+        plugin = self.plugins[mention.name] if mention.name in self.plugins else self._make(mention.name)
         if plugin is None:
             return
         self.plugins[mention.name] = plugin

@@ -1,5 +1,6 @@
 """`Scheduler`: the component as the cluster sees it."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from harness.api import Api
@@ -15,8 +16,9 @@ from harness.scheduler.framework import Handle, SchedulerPlugin
 from harness.scheduler.intake import scheduler_name
 from harness.scheduler.plugins import BUILT_IN
 from harness.scheduler.profile import Profile
-from harness.scheduler.registry import Installed, attach, check_installable
+from harness.scheduler.registry import Installed, attach
 from harness.scheduler.runner import Runner
+from harness.scheduler.vetting import check_installable
 
 
 class Scheduler:
@@ -30,12 +32,13 @@ class Scheduler:
         self.handle = Handle(api, self._cache, self._wake)
         self._installed: dict[str, Installed] = {}
         self._profiles: dict[str, Profile] = {}
+        self._plugins: defaultdict[str, dict[str, SchedulerPlugin]] = defaultdict(dict)
         self._runner = Runner(self.handle, self._cache, self.configuration, self._profile) if run else None
         for profile in self.configuration.profiles:
             # One that names only built-in plugins can be checked now.
             names = [mention.name for plugins in profile.plugins.values() for mention in plugins.enabled]
             if profile.plugins and all(name in BUILT_IN for name in names):
-                Profile(profile, {}, self.handle)
+                Profile(profile, {}, self.handle, self._plugins[profile.name])
 
     def install(
         self, plugin: SchedulerPlugin, name: str | None = None, weight: int = 1, *, default: bool = False
@@ -46,7 +49,7 @@ class Scheduler:
         """
         __tracebackhide__ = True
         name = name or getattr(plugin, "name", None) or type(plugin).__name__
-        check_installable(plugin, name, weight, self._installed)
+        check_installable(plugin, name, self._installed)
         self._installed[name] = Installed(attach(plugin, self.handle), weight, default)
         self._profiles = {}
 
@@ -68,8 +71,10 @@ class Scheduler:
     def _profile(self, name: str) -> Profile:
         """Names resolve on first use, since a profile may name a plugin that is installed after the cluster is made."""
         if not self._profiles:
-            configs = self.configuration.profiles
-            self._profiles = {config.name: Profile(config, self._installed, self.handle) for config in configs}
+            self._profiles = {
+                config.name: Profile(config, self._installed, self.handle, self._plugins[config.name])
+                for config in self.configuration.profiles
+            }
             known = [*BUILT_IN, *self._installed, *(chain.name for chain in self.handle.api.reactors.chains)]
             for profile in self._profiles.values():
                 for doubt in doubts(profile.config, profile.layout, known):

@@ -1,20 +1,23 @@
 """The points `pre_score` and `score`: how good each feasible node is."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from random import Random
 from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
 
 from harness.core.action import Action
-from harness.core.errors import Failure
-from harness.core.status import Status
+from harness.core.errors import Failure, PluginError
+from harness.core.status import Code, Status
 from harness.scheduler.attempt import Attempt, plugin_error
+from harness.scheduler.cache.columns import read_only
 from harness.scheduler.framework import Column, Mask, NodeTable
 from harness.scheduler.profile import Hook
 from harness.scheduler.registry import methods_of
 
 T = TypeVar("T")
+
+_SCORE = "an int from 0 to 100"
 
 
 class Subset(Sequence[T], Generic[T]):
@@ -124,30 +127,49 @@ def _ask_plugins(attempt: Attempt, nodes: NodeTable, feasible: Mask, scores: dic
 def _node_by_node(attempt: Attempt, hook: Hook, nodes: NodeTable, feasible: Mask) -> Column:
     __tracebackhide__ = True
     left = [nodes.rows[row] for row in np.flatnonzero(feasible).tolist()]
-    given = {node.name: hook.call(attempt.pod, node) for node in left}
-    if "normalize_score" in methods_of(type(hook.plugin)):  # type: ignore[arg-type]
-        given = dict(hook.plugin.normalize_score(attempt.pod, given) or given)
+    given = {node.name: _unless_error(hook.call(attempt.pod, node)) for node in left}
     column = np.zeros(len(nodes))
-    column[feasible] = [_checked(hook, given.get(node.name)) for node in left]
+    if "normalize_score" in methods_of(type(hook.plugin)):  # type: ignore[arg-type]
+        column[feasible] = _normalized(attempt, hook, given)
+    else:
+        column[feasible] = [_checked(hook, own, f"{_SCORE}, unless normalize_score follows") for own in given.values()]
     return column
+
+
+def _normalized(attempt: Attempt, hook: Hook, raw: dict[str, int]) -> list[int]:
+    __tracebackhide__ = True
+    names, wanted = list(raw), f"None, or a dict with {_SCORE} for each node"
+    result = _unless_error(hook.plugin.normalize_score(attempt.pod, raw))
+    final = raw if result is None else result
+    if not isinstance(final, Mapping) or not all(name in final for name in names):
+        raise hook.senseless(final, wanted, "normalize_score")
+    return [_checked(hook, final[name], wanted, "normalize_score") for name in names]
+
+
+def _unless_error(result: T) -> T:
+    __tracebackhide__ = True
+    if isinstance(result, Status) and result.code is Code.ERROR:
+        raise PluginError(result.message)
+    return result
 
 
 def _all_at_once(attempt: Attempt, hook: Hook, nodes: NodeTable, feasible: Mask) -> Column | int | None:
     __tracebackhide__ = True
-    given = hook.call(attempt.pod, nodes, feasible)
+    given = _unless_error(hook.call(attempt.pod, nodes, read_only(feasible)))
+    wanted = f"an array of {len(nodes)} whole numbers from 0 to 100, or one int for all nodes, or None"
     if not isinstance(given, np.ndarray):
-        return None if given is None else _checked(hook, given)
-    if given.shape == feasible.shape:
+        return None if given is None else _checked(hook, given, wanted)
+    if given.shape == feasible.shape and given.dtype.kind in "biufO":
         column = np.where(feasible, given, 0.0)
         if column.min() >= 0 and column.max() <= 100 and (given.dtype.kind in "iu" or (column == column // 1).all()):
             return column
-    raise hook.senseless(given, f"None, or an array of {len(nodes)} whole numbers from 0 to 100")
+    raise hook.senseless(given, wanted)
 
 
-def _checked(hook: Hook, value: Any) -> int:
+def _checked(hook: Hook, value: Any, wanted: str, method: str | None = None) -> int:
     __tracebackhide__ = True
     if isinstance(value, bool) or not isinstance(value, (int, np.integer)) or not 0 <= value <= 100:
-        raise hook.senseless(value, "an int from 0 to 100, after normalize_score if there is one")
+        raise hook.senseless(value, wanted, method)
     return int(value)
 
 

@@ -2,13 +2,18 @@
 
 import pytest
 
-from harness import make
+from harness import SchedulerPlugin, make
 
 HOSTNAME, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 REQUIRED, PREFERRED = (f"{kind}DuringSchedulingIgnoredDuringExecution" for kind in ("required", "preferred"))
 CLASSES = [make.priority_class("low", 1), make.priority_class("medium", 50), make.priority_class("high", 100)]
 
 alone = pytest.mark.cluster(controllers=False, agents=False)
+
+
+def plugin(**methods):
+    """A plugin named Mine, from functions that take no `self`."""
+    return type("Mine", (SchedulerPlugin,), {name: staticmethod(method) for name, method in methods.items()})()
 
 
 def node_of(cluster, name):

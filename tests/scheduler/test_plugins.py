@@ -15,16 +15,12 @@ from tests.scheduler.helpers import (
     disabled,
     enabled,
     node_of,
+    plugin,
     profile,
     with_args,
 )
 
 pytestmark = alone
-
-
-def plugin(**methods):
-    """A plugin named Mine, from functions that take no `self`."""
-    return type("Mine", (SchedulerPlugin,), {name: staticmethod(method) for name, method in methods.items()})()
 
 
 @dataclass(frozen=True, slots=True)
@@ -299,47 +295,45 @@ def test_a_fork_has_its_own_copy_of_a_plugin(cluster):
     assert (ledger.bound, fork.get("Pod", "b").annotations) == ({"pods": ["a"]}, {"seen": "a,b"})
 
 
-async def _slow(pod, node): ...
+def test_a_resource_that_nobody_names_counts_as_zero(cluster):
+    def fits(pod, node):
+        return node.requested["cpu"] + pod.requests["example.com/gpu"] == node.allocatable["example.com/gpu"] == 0
+
+    cluster.install(plugin(filter=lambda pod, node: fits(pod, node) and "spec" in pod and "nothing" not in node))
+    cluster.apply(make.node("n"))
+    assert cluster.explain(make.pod("p")).feasible == ["n"]
 
 
-@pytest.mark.parametrize(
-    ("methods", "complaint"),
-    [
-        ({"filter": _slow}, "coroutine function"),
-        ({"filter": lambda pod, node: True, "filter_nodes": lambda pod, nodes: []}, "both filter and filter_nodes"),
-        ({"fliter": lambda pod, node: True}, 'it has fliter; did you mean "filter"'),
-    ],
-)
-def test_a_plugin_that_could_not_work_is_refused_when_it_is_installed(cluster, methods, complaint):
-    with pytest.raises(TypeError, match=complaint):
-        cluster.install(plugin(**methods))
+def test_a_numpy_bool_is_a_vote(cluster):
+    cluster.install(plugin(filter=lambda pod, node: np.bool_(node.name == "node-1")))
+    cluster.apply(make.nodes(2))
+    assert cluster.explain(make.pod("p")).feasible == ["node-1"]
 
 
-def test_a_wrong_signature_and_a_taken_name_are_refused(cluster):
-    class Upstreamish(SchedulerPlugin):
-        def filter(self, state, pod, node): ...
-
-    with pytest.raises(TypeError, match=r"which must take \(self, pod, node\)"):
-        cluster.install(Upstreamish())
-    with pytest.raises(ValueError, match="installed already"):
-        cluster.install(Avoid("a"), name="NodeAffinity")
-
-
-@pytest.mark.parametrize(
-    "methods",
-    [
-        {"filter": lambda pod, node: "no"},
-        {"filter": lambda pod, node: Status.wait(1)},
-        {"score": lambda pod, node: 101},
-        {"score": lambda pod, node: True},
-        {"filter_nodes": lambda pod, nodes: [(np.zeros(7, bool), Status.unschedulable())]},
-        {"filter_nodes": lambda pod, nodes: nodes.matching("a=b")},
-        {"score_nodes": lambda pod, nodes, feasible: feasible * 0.5},
-        {"pre_filter": lambda pod: "node-0"},
-    ],
-)
-def test_a_senseless_result_fails_the_test_and_names_the_plugin(cluster, methods):
-    cluster.install(plugin(**methods))
+def test_an_error_status_from_score_fails_the_attempt(cluster):
+    cluster.install(plugin(score=lambda pod, node: Status.error("no metrics")))
     cluster.apply(make.nodes(2), make.pod("p"))
-    with pytest.raises(TypeError, match=f'the plugin "Mine" returned .* from {next(iter(methods))}'):
-        cluster.settle()
+    cluster.settle()
+    assert condition_of(cluster, "p")["message"] == 'running Score plugin "Mine": no metrics'
+
+
+@pytest.mark.cluster(scheduler_config=with_args("Quota", pods=1))
+def test_a_configured_plugin_keeps_its_state_when_another_is_installed(cluster):
+    @dataclass
+    class Quota(SchedulerPlugin):
+        left: int = 0
+
+        def configured(self, args):
+            return Quota(args["pods"])
+
+        def reserve(self, pod, node):
+            self.left -= 1
+            return self.left >= 0
+
+    cluster.install(Quota())
+    cluster.apply(make.node("n"), make.pod("first"))
+    cluster.settle()
+    cluster.install(Avoid("elsewhere"))
+    cluster.apply(make.pod("second"))
+    cluster.settle()
+    assert (node_of(cluster, "first"), node_of(cluster, "second")) == ("n", None)

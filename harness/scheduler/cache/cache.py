@@ -16,9 +16,19 @@ from harness.scheduler.cache.node_info import NodeInfo
 from harness.scheduler.cache.pod_info import PodInfo
 from harness.scheduler.cache.table import NodeTable
 
+_RESIZE_CONDITIONS = ("PodResizePending", "PodResizeInProgress")
+
 
 def nominated_node(pod: Json) -> str:
     return (pod.get("status") or EMPTY).get("nominatedNodeName") or ""
+
+
+def _is_resizing(pod: Json) -> bool:
+    status = pod.get("status") or EMPTY
+    for condition in status.get("conditions") or ():
+        if condition.get("type") in _RESIZE_CONDITIONS:
+            return bool(condition.get("status") == "True")
+    return bool(status.get("resize"))
 
 
 class Cache:
@@ -33,6 +43,7 @@ class Cache:
         self.assumed: dict[Key, PodInfo] = {}
         self.nominated: dict[Key, PodInfo] = {}
         """Pods that wait for room on a node, which is their `node_name`."""
+        self.resizing: dict[Key, None] = {}
 
     def refresh(self) -> None:
         if not self._is_watching:
@@ -102,6 +113,10 @@ class Cache:
     def _take_in_pod(self, key: Key, pod: Object | None) -> None:
         known = self._census.pods.get(key)
         is_live = pod is not None and not is_finished(pod)
+        if pod is not None and is_live and _is_resizing(pod):
+            self.resizing[key] = None
+        elif self.resizing:
+            self.resizing.pop(key, None)
         if self.nominated:
             self.nominated.pop(key, None)
         if pod is not None and is_live and not pod["spec"].get("nodeName"):

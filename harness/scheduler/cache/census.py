@@ -1,12 +1,21 @@
 """`Census`: the pods on all nodes, by everything that plugins look them up by."""
 
-from harness.model.frozen import Json
 from harness.model.objects import Key
 from harness.scheduler.cache.node_info import NodeInfo
 from harness.scheduler.cache.pod_info import PodInfo
 from harness.scheduler.cache.selector_index import SelectorIndex
 from harness.scheduler.cache.tallies import QueryTallies, Tallies, Tally
-from harness.scheduler.cache.terms import Term
+from harness.scheduler.cache.terms import Rule, Term
+
+IN_TREE_DISKS = {
+    "awsElasticBlockStore": "ebs.csi.aws.com",
+    "azureDisk": "disk.csi.azure.com",
+    "cinder": "cinder.csi.openstack.org",
+    "gcePersistentDisk": "pd.csi.storage.gke.io",
+    "portworxVolume": "pxd.portworx.com",
+}
+"""Sources of volumes that a CSI driver attaches in their stead."""
+_ATTACHABLE = frozenset(["persistentVolumeClaim", "ephemeral", *IN_TREE_DISKS])
 
 
 class Census:
@@ -17,13 +26,12 @@ class Census:
         self.ports: dict[tuple[str, int], Tallies[str]] = {}
         """By protocol and port, and then by address."""
         self.claims: Tallies[Key] = Tallies()
-        self.claim_counts = Tally()
+        self.attachable = Tally()
         self.terms: Tallies[Term] = Tallies()
-        self._term_index: SelectorIndex[tuple[Term, Tally]] = SelectorIndex()
-
-    def terms_selecting(self, labels: Json) -> list[tuple[Term, Tally]]:
-        """Placed pods' affinity terms whose selector matches, each with where its owners are."""
-        return self._term_index.matching(labels)
+        self.repelling: SelectorIndex[tuple[Term, Tally]] = SelectorIndex()
+        """Placed pods' required anti-affinity terms, each with where its owners are."""
+        self.weighing: SelectorIndex[tuple[Term, Tally]] = SelectorIndex()
+        """Their other terms, which only affect scores."""
 
     def count(self, pod: PodInfo, node: NodeInfo, change: int) -> None:
         """`change` is 1 for a pod that comes, and -1 for one that goes."""
@@ -37,9 +45,10 @@ class Census:
             self.ports.setdefault((protocol, port), Tallies()).count(address, node, change)
         for term in pod.terms:
             if (tally := self.terms.count(term, node, change)) is not None:
-                (self._term_index.add if change > 0 else self._term_index.remove)((term, tally), term.selector)
+                index = self.repelling if term.rule is Rule.REPELS else self.weighing
+                (index.add if change > 0 else index.remove)((term, tally), term.selector)
         for volume in pod.volumes:
-            if "persistentVolumeClaim" in volume or "ephemeral" in volume:
-                self.claim_counts.add(node, change)
+            if not _ATTACHABLE.isdisjoint(volume):
+                self.attachable.add(node, change)
             if "persistentVolumeClaim" in volume:
                 self.claims.count((pod.namespace, volume["persistentVolumeClaim"]["claimName"]), node, change)

@@ -10,12 +10,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.model.resources import allocatable
 from harness.scheduler.cache.node_info import NodeInfo
 
 Mask = NDArray[np.bool_]
 Column = NDArray[Any]
 
 LARGEST_AS_FLOAT = 2**53 // 100
+
+
+def read_only(column: Column) -> Column:
+    """A view for plugins, which follows the column but can't change it."""
+    view = column.view()
+    view.flags.writeable = False
+    return view
 
 
 def percent(part: Column, whole: Column) -> Column:
@@ -30,11 +38,22 @@ def percent(part: Column, whole: Column) -> Column:
 class Resource:
     """One resource on every node."""
 
-    __slots__ = ("allocatable", "divisor", "free", "lacking", "limit", "name", "requested", "scored", "smallest")
+    __slots__ = (
+        "_free",
+        "allocatable",
+        "divisor",
+        "free",
+        "lacking",
+        "limit",
+        "name",
+        "requested",
+        "scored",
+        "smallest",
+    )
 
     def __init__(self, name: str, nodes: Sequence[NodeInfo]) -> None:
-        offered = [node.allocatable.get(name, 0) for node in nodes]
-        requested = [node.requested.get(name, 0) for node in nodes]
+        offered = [allocatable(node.object).get(name, 0) for node in nodes]
+        requested = [node.used.get(name, 0) for node in nodes]
         scored = [node.scored.get(name, own) for node, own in zip(nodes, requested, strict=True)]
         fits_floats = max(offered + requested + scored, default=0) <= LARGEST_AS_FLOAT
         dtype = float if fits_floats else object
@@ -44,7 +63,8 @@ class Resource:
         self.allocatable: Column = np.array(offered, dtype)
         self.requested: Column = np.array(requested, dtype)
         self.scored: Column = np.array(scored, dtype)
-        self.free: Column = self.allocatable - self.requested
+        self._free: Column = self.allocatable - self.requested
+        self.free = read_only(self._free)
         self.lacking: Mask | None = None if self.smallest > 0 else self.allocatable <= 0
         """The nodes that have none of it, if there are any."""
         self.divisor: Column = self.allocatable if self.lacking is None else np.maximum(self.allocatable, 1)
@@ -55,13 +75,13 @@ class Resource:
 
     def update(self, node: NodeInfo) -> bool:
         """Take in a change of the node's pods. False if the amounts have outgrown this column."""
-        row, requested = node.row, node.requested.get(self.name, 0)
+        row, requested = node.row, node.used.get(self.name, 0)
         scored = node.scored.get(self.name, requested)
         if requested > self.limit or scored > self.limit:
             return False
         self.requested[row] = requested
         self.scored[row] = scored
-        self.free[row] = self.allocatable.item(row) - requested
+        self._free[row] = self.allocatable.item(row) - requested
         return True
 
 

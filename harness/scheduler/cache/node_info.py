@@ -7,6 +7,7 @@ from harness.model.frozen import EMPTY, Json
 from harness.model.objects import Key, Object
 from harness.model.resources import Amounts, allocatable
 from harness.scheduler.cache.pod_info import PodInfo
+from harness.scheduler.cache.requests import Quantities
 
 _NO_NODE = Object(metadata=EMPTY)
 
@@ -14,17 +15,16 @@ _NO_NODE = Object(metadata=EMPTY)
 class NodeInfo:
     """A node as plugins get it. `node["spec"]` reads from the object."""
 
-    __slots__ = ("_pods", "added", "name", "object", "removed", "requested", "row", "scored")
+    __slots__ = ("_pods", "added", "name", "object", "removed", "row", "scored", "used")
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.object = _NO_NODE
         self.row = -1
         """Its place in every column, or -1 if pods are bound to a node that does not exist."""
-        self.requested: dict[str, int] = {"pods": 0}
-        """By the pods on it: millicores for cpu, and whole units for the rest."""
+        self.used: dict[str, int] = {"pods": 0}
         self.scored = {"cpu": 0, "memory": 0}
-        """As `requested`, with a little for each container that asks for nothing."""
+        """As `used`, with a little for each container that asks for nothing."""
         self.added: tuple[PodInfo, ...] = ()
         self.removed: tuple[PodInfo, ...] = ()
         """With `added`, how a node from `altered` differs from the real one."""
@@ -40,7 +40,12 @@ class NodeInfo:
 
     @property
     def allocatable(self) -> Amounts:
-        return allocatable(self.object)
+        return Quantities(allocatable(self.object))
+
+    @property
+    def requested(self) -> Amounts:
+        """By the pods on it: millicores for cpu, and whole units for the rest."""
+        return Quantities(self.used)
 
     @property
     def pods(self) -> Collection[PodInfo]:
@@ -59,7 +64,7 @@ class NodeInfo:
         """A copy with other pods, to ask what would be."""
         twin = NodeInfo(self.name)
         twin.object, twin.row = self.object, self.row
-        twin.requested, twin.scored, twin._pods = dict(self.requested), dict(self.scored), dict(self._pods)
+        twin.used, twin.scored, twin._pods = dict(self.used), dict(self.scored), dict(self._pods)
         twin.added = (*self.added, *(pod for pod in add if pod not in self.removed))
         twin.removed = (*(pod for pod in self.removed if pod not in add), *remove)
         for pod in remove:
@@ -69,7 +74,7 @@ class NodeInfo:
         return twin
 
     def _count(self, pod: PodInfo, sign: int) -> None:
-        requested, scored = self.requested, self.scored
+        requested, scored = self.used, self.scored
         requested["pods"] += sign
         for name, amount in pod.requests.items():
             requested[name] = requested.get(name, 0) + sign * amount
@@ -78,6 +83,9 @@ class NodeInfo:
 
     def __getitem__(self, field: str) -> Any:
         return self.object[field]
+
+    def __contains__(self, field: str) -> bool:
+        return field in self.object
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 from harness.model.frozen import EMPTY, Json
 from harness.model.objects import Key, Object
 from harness.model.resources import Amounts, is_sidecar, pod_requests
-from harness.scheduler.cache.requests import requests_when_incoming, requests_when_placed
+from harness.scheduler.cache.requests import Quantities, requests_when_incoming, requests_when_placed
 from harness.scheduler.cache.terms import Term, affinity_terms
 
 ANY_ADDRESS = "0.0.0.0"
@@ -47,9 +47,10 @@ class PodInfo:
         self.is_terminating = metadata.get("deletionTimestamp") is not None
         self.node_name: str = spec.get("nodeName") or ""
         """Where the pod is bound, or about to be."""
-        self.requests: Amounts = pod_requests(pod)
+        requests = pod_requests(pod)
+        self.requests: Amounts = Quantities(requests)
         """Millicores for cpu, and whole units for the rest."""
-        self.incoming_requests = requests_when_incoming(pod, self.requests)
+        self.incoming_requests = requests_when_incoming(pod, requests)
         self.placed_requests = requests_when_placed(pod, self.incoming_requests)
         self.host_ports = _host_ports(spec)
         self.terms: Sequence[Term] = affinity_terms(spec["affinity"], self.key[0]) if spec.get("affinity") else ()
@@ -96,6 +97,9 @@ class PodInfo:
 
     def __getitem__(self, field: str) -> Any:
         return self.object[field]
+
+    def __contains__(self, field: str) -> bool:
+        return field in self.object
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self

@@ -1,11 +1,20 @@
-"""A pod's requests as scoring sees them: a container that asks for nothing still counts for a little."""
+"""Requests as plugins see them, and as scoring does: there a container that asks for nothing counts for a little."""
 
 from collections.abc import Sequence
 
-from harness.model.frozen import EMPTY, Json, derived
+from harness.model.frozen import EMPTY, FrozenDict, Json, derived
 from harness.model.resources import Amounts, pod_requests, pod_total, rounded
 
 _ASSUMED = {"cpu": "100m", "memory": "200Mi"}
+
+
+class Quantities(FrozenDict):
+    """Amounts by resource, with 0 for the rest. Read-only, as a change would reach every pod with equal requests."""
+
+    __slots__ = ()
+
+    def __missing__(self, resource: str) -> int:
+        return 0
 
 
 def requests_when_incoming(pod: Json, requests: Amounts) -> Amounts:

@@ -21,7 +21,7 @@ MOST_MEMOS = 2048
 
 
 class NodeTable:
-    """A sequence of `NodeInfo`, and arrays in the same order. The arrays are shared: don't change them.
+    """A sequence of `NodeInfo`, and arrays in the same order. The arrays are shared, and read-only.
 
     During preemption, and while pods are nominated, some nodes are *altered*: they have other pods than they really
     do. Each node is to be judged as if it alone were altered.
@@ -61,7 +61,7 @@ class NodeTable:
             return columns.free
         free = columns.free.copy()
         for row, node in self.altered.items():
-            free[row] = columns.allocatable.item(row) - node.requested.get(resource, 0)
+            free[row] = columns.allocatable.item(row) - node.used.get(resource, 0)
         return free
 
     def count_pods(self, selector: str | Json | Selector, namespace: str | None = None) -> Column:

@@ -1,15 +1,15 @@
 """Pod affinity and anti-affinity terms, in a form that is equal for equal terms."""
 
 from collections.abc import Mapping
-from enum import Enum
+from enum import StrEnum
 from typing import NamedTuple
 
-from harness.model.frozen import EMPTY, Json
+from harness.model.frozen import EMPTY, Json, derived
 from harness.model.node_affinity import PREFERRED, REQUIRED
 from harness.model.selectors import Selector, label_selector
 
 
-class Rule(Enum):
+class Rule(StrEnum):
     ATTRACTS = "required affinity"
     REPELS = "required anti-affinity"
     PREFERS = "preferred affinity or anti-affinity"
@@ -33,6 +33,19 @@ class Term(NamedTuple):
 
 def affinity_terms(affinity: Json, namespace: str) -> tuple[Term, ...]:
     """The terms in the `spec.affinity` of a pod of this namespace."""
+    known = _terms_by_namespace(affinity)
+    if namespace not in known:
+        known[namespace] = _read_terms(affinity, namespace)
+    return known[namespace]
+
+
+@derived
+def _terms_by_namespace(affinity: Json) -> dict[str, tuple[Term, ...]]:
+    """Replicas share their `affinity`, and so its terms: those are then compared by identity."""
+    return {}
+
+
+def _read_terms(affinity: Json, namespace: str) -> tuple[Term, ...]:
     terms: list[Term] = []
     for field, rule, sign in (("podAffinity", Rule.ATTRACTS, 1), ("podAntiAffinity", Rule.REPELS, -1)):
         section = affinity.get(field) or EMPTY

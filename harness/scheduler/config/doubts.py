@@ -23,5 +23,6 @@ def doubts(profile: ProfileConfig, layout: Mapping[str, Sequence[Mention]], know
                 "but fails every attempt of the real scheduler"
             )
     for name in [*(name for plugins in profile.plugins.values() for name in plugins.disabled), *profile.args]:
-        if name not in known and (hint := suggestion(name, known)):
+        # Configurations often disable plugins of older releases, but arguments are meant for one that runs.
+        if name not in known and ((hint := suggestion(name, known)) or name in profile.args):
             yield f'{profile.where}: there is no plugin "{name}", so its settings have no effect{hint}'

@@ -8,6 +8,7 @@ import numpy as np
 from harness.model.frozen import EMPTY, Json, dig
 from harness.model.node_affinity import REQUIRED
 from harness.model.objects import Object
+from harness.scheduler.cache.selector_index import SelectorIndex
 from harness.scheduler.cache.tallies import PodQuery, Tally
 from harness.scheduler.cache.terms import Rule, Term
 from harness.scheduler.config.fields import Fields
@@ -60,7 +61,7 @@ class InterPodAffinity(BuiltIn):
         ]
         if self.args.ignores_preferences_of_others and not pulls:
             return None
-        for term, owners in self._terms_about(pod, nodes):
+        for term, owners in self._terms_about(pod, nodes.census.weighing):
             if weight := self.args.hard_weight if term.rule is Rule.ATTRACTS else term.weight:
                 pulls.append((weight, term.topology_key, owners))
         if not pulls:
@@ -101,25 +102,24 @@ class InterPodAffinity(BuiltIn):
             near |= (anywhere == 0) & np.logical_and.reduce(keys)
         return near
 
-    def _terms_about(self, pod: PodInfo, nodes: NodeTable) -> list[tuple[Term, Tally]]:
+    def _terms_about(self, pod: PodInfo, terms: SelectorIndex[tuple[Term, Tally]]) -> list[tuple[Term, Tally]]:
+        if not (selecting := terms.matching(pod.labels)):
+            return selecting
         labels = self._labels_of_namespace(pod)
-        return [entry for entry in nodes.census.terms_selecting(pod.labels) if entry[0].covers(pod.key[0], labels)]
+        return [entry for entry in selecting if entry[0].covers(pod.key[0], labels)]
 
-    def _repelling_owners(self, pod: PodInfo, nodes: NodeTable) -> Iterator[Column]:
+    def _repelling_owners(self, pod: PodInfo, nodes: NodeTable) -> list[Column]:
         """For each anti-affinity term that is about the pod, how many of its owners are in each node's domain."""
-        terms: dict[Term, Tally | None] = dict(self._terms_about(pod, nodes))
+        terms = self._terms_about(pod, nodes.census.repelling)
+        counts = [nodes.by_label(term.topology_key).pooled(nodes.counts(owners)) for term, owners in terms]
+        if not nodes.altered:
+            return counts
+        by_term = {term: own for (term, _), own in zip(terms, counts, strict=True)}
         labels = self._labels_of_namespace(pod)
-        for node in nodes.altered.values():
-            for term in (term for other in node.added for term in other.terms):
-                if term.covers(pod.namespace, labels) and term.selector.matches(pod.labels):
-                    terms.setdefault(term)
-        for term, owners in terms.items():
-            if term.rule is Rule.REPELS:
-                domains = nodes.by_label(term.topology_key)
-                counts = domains.pooled(nodes.counts(owners or Tally()))
-                if nodes.altered:
-                    counts = counts + domains.present * _change_in_owners(term, nodes)
-                yield counts
+        for term in (term for node in nodes.altered.values() for other in node.added for term in other.terms):
+            if term.rule is Rule.REPELS and term.covers(pod.namespace, labels) and term.selector.matches(pod.labels):
+                by_term.setdefault(term, np.zeros(len(nodes)))
+        return [own + _change_in_owners(term, nodes) for term, own in by_term.items()]
 
     def _labels_of_namespace(self, pod: PodInfo) -> Json:
         namespace = self._namespaces.get(("", pod.key[0]))
@@ -127,7 +127,7 @@ class InterPodAffinity(BuiltIn):
 
 
 def _change_in_owners(term: Term, nodes: NodeTable) -> Column:
-    return nodes.change_in(lambda other: other.terms.count(term))
+    return nodes.by_label(term.topology_key).present * nodes.change_in(lambda other: other.terms.count(term))
 
 
 def _in_domain(query: PodQuery, key: str, nodes: NodeTable) -> Column:

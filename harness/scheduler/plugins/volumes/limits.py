@@ -1,11 +1,12 @@
 """NodeVolumeLimits: a CSI driver can attach only so many volumes to a node, as its CSINode says."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from harness.model.objects import Object
+from harness.scheduler.cache.census import IN_TREE_DISKS
 from harness.scheduler.framework import Column, NodeInfo, NodeTable, PodInfo, Refusal, Status
 from harness.scheduler.framework.cues import Change, Cue
 from harness.scheduler.plugins.volumes.claims import VolumePlugin, claim_names, class_of, volume_name
@@ -14,6 +15,13 @@ Volume = tuple[str, str]
 """The driver, and what tells the volume from its others."""
 
 _FULL = Status.unschedulable("node(s) exceed max volume count")
+_SOURCE_OF_PROVISIONER = {
+    "kubernetes.io/aws-ebs": "awsElasticBlockStore",
+    "kubernetes.io/azure-disk": "azureDisk",
+    "kubernetes.io/cinder": "cinder",
+    "kubernetes.io/gce-pd": "gcePersistentDisk",
+    "kubernetes.io/portworx-volume": "portworxVolume",
+}
 
 
 class NodeVolumeLimits(VolumePlugin):
@@ -23,7 +31,7 @@ class NodeVolumeLimits(VolumePlugin):
         if not pod.volumes or not self.api.objects("CSINode") or not (wanted := dict.fromkeys(self._volumes(pod))):
             return ()
         # Most nodes are too far from their limit for it to matter which volumes they have.
-        at_most = nodes.counts(nodes.census.claim_counts) + nodes.change_in(lambda other: len(other.volumes))
+        at_most = nodes.counts(nodes.census.attachable) + nodes.change_in(lambda other: len(other.volumes))
         for attachment in self.api.objects("VolumeAttachment").values():
             if node := self.handle.node(attachment["spec"]["nodeName"]):
                 at_most[node.row] += 1
@@ -69,14 +77,27 @@ class NodeVolumeLimits(VolumePlugin):
         return used, attached
 
     def _volumes(self, pod: PodInfo) -> Iterator[Volume]:
+        for inline in pod.volumes:
+            self._warn_of_in_tree_disk(pod, inline)
         for name, _ in claim_names(pod):
             if (claim := self.claim(pod, name)) is None:
                 continue
             if volume := self.api.find("PersistentVolume", volume_name(claim)):
+                self._warn_of_in_tree_disk(pod, volume["spec"])
                 if csi := volume["spec"].get("csi"):
                     yield csi["driver"], csi["volumeHandle"]
             elif storage_class := class_of(self.api, claim):
+                self._warn_of_in_tree_disk(pod, [_SOURCE_OF_PROVISIONER.get(storage_class["provisioner"], "")])
                 yield storage_class["provisioner"], f"yet to be made for {claim.namespace}/{name}"
+
+    def _warn_of_in_tree_disk(self, pod: PodInfo, fields: Iterable[str]) -> None:
+        for source in filter(IN_TREE_DISKS.__contains__, fields):
+            if np.isfinite(self._limits(driver := IN_TREE_DISKS[source], self.handle.nodes)).any():
+                message = (
+                    f"the pod {pod.namespace}/{pod.name} has an in-tree volume ({source}); that such volumes count "
+                    f"toward the attach limit of {driver} is not simulated"
+                )
+                self.api.runtime.warn_once(f"in-tree {source}", message)
 
 
 def _by_node_and_driver(attachment: Object) -> tuple[tuple[str, str]]:
