@@ -11,7 +11,8 @@ from ipaddress import IPv4Network
 from typing import Any, TypedDict, Unpack
 
 from harness.core.errors import suggestion
-from harness.model.frozen import Json, thaw
+from harness.model.frozen import Json
+from harness.model.manifests import from_models, is_model
 from harness.model.quantity import Quantity, parse_quantity
 from harness.virtual_nodes.vendors import Vendor, as_vendor
 
@@ -216,7 +217,7 @@ def _template(options: PodOptions, **labels: str) -> Manifest:
                 f'unknown argument "{name}"{suggestion(name, known) or "; give other fields as spec={...}"}'
             )
     lost = [name for name in ("cpu", "memory", "resources", "image") if options.get(name) is not None]
-    if lost and "containers" in (options.get("spec") or {}):
+    if lost and "containers" in from_models(options.get("spec") or {}):
         raise TypeError(f'{lost[0]}= is for the container that spec={{"containers": ...}} replaces; set it there')
     others = _quantities(options.get("resources") or {})
     requests = _quantities(_present(cpu=options.get("cpu"), memory=options.get("memory"))) | others
@@ -229,7 +230,7 @@ def _template(options: PodOptions, **labels: str) -> Manifest:
         priorityClassName=options.get("priority_class"),
     )
     metadata = _present(labels=labels | dict(options.get("labels") or {}), annotations=options.get("annotations"))
-    return {"metadata": metadata, "spec": spec | thaw(options.get("spec") or {})}
+    return {"metadata": metadata, "spec": spec | from_models(options.get("spec") or {})}
 
 
 def _address(name: str) -> str:
@@ -241,7 +242,7 @@ def _address(name: str) -> str:
 
 def _present(**fields: Any) -> Manifest:
     """Copies of the fields that are neither `None` nor empty."""
-    return {key: thaw(value) for key, value in fields.items() if value not in (None, {}, [])}
+    return {key: from_models(value) for key, value in fields.items() if value not in (None, {}, [])}
 
 
 def _quantities(amounts: Mapping[str, Quantity]) -> dict[str, str]:
@@ -255,12 +256,12 @@ def _quantities(amounts: Mapping[str, Quantity]) -> dict[str, str]:
 
 def _several(entries: Any) -> list[Any]:
     """One entry where a list was expected is an easy slip, with an obvious meaning."""
-    return [entries] if isinstance(entries, (str, Mapping)) else list(entries or ())
+    return [entries] if isinstance(entries, (str, Mapping)) or is_model(entries) else list(entries or ())
 
 
 def _parse_taint(taint: str | Json) -> Manifest:
     if not isinstance(taint, str):
-        return dict(taint)
+        return dict(from_models(taint))
     match = _TAINT.fullmatch(taint)
     if match is None or match["effect"] not in (None, *_EFFECTS):
         raise ValueError(f"{taint!r} is not key[=value][:effect], with an effect out of {', '.join(_EFFECTS)}")

@@ -11,7 +11,7 @@ from harness.core.clock import Clock, format_duration
 from harness.core.query import FieldTests, Query
 
 MOST_MATCHED, MOST_NEAREST = 10, 3
-_ACTORS = ("test", "client", "scheduler", "descheduler", "agent")
+_USUAL_VALUES = {"actor": ("test", "client", "scheduler", "descheduler", "agent"), "subresource": ("status", "scale")}
 
 
 class Mark(NamedTuple):
@@ -82,7 +82,8 @@ class Actions(Sequence[Action]):
     def where(self, pattern: str = "*", **fields: Any) -> "Actions":
         """The actions so far at the matching points, whose fields are as given. Text is a glob."""
         query = Query(pattern, fields, self._log.field_tests)
-        self._check_actor(fields.get("actor"))
+        for field, usual in _USUAL_VALUES.items():
+            self._check_spelling(field, fields.get(field), usual)
         return Actions(
             self._log, [action for action in self._entries if query.matches(action)], (*self._queries, query)
         )
@@ -126,13 +127,13 @@ class Actions(Sequence[Action]):
             lines.append(f"  and {len(self) - MOST_MATCHED} more that matched")
         return "\n".join(filter(None, lines))
 
-    def _check_actor(self, actor: str | None) -> None:
-        """Users name actors too, so only a near miss of ours that has done nothing counts as a slip of the pen."""
-        if actor is None or actor in _ACTORS or set(actor) & set("*?["):
+    def _check_spelling(self, field: str, wanted: str | None, usual: Sequence[str]) -> None:
+        """There are other values too, so only a near miss that no action has counts as a slip of the pen."""
+        if wanted is None or wanted in usual or set(wanted) & set("*?["):
             return
-        close = get_close_matches(actor, _ACTORS, n=1, cutoff=0.8)
-        if close and all(action.actor != actor for action in self._log.entries):
-            raise ValueError(f'no actor "{actor}"; did you mean "{close[0]}"?')
+        close = get_close_matches(wanted, usual, n=1, cutoff=0.8)
+        if close and all(getattr(action, field) != wanted for action in self._log.entries):
+            raise ValueError(f'no {field} "{wanted}"; did you mean "{close[0]}"?')
 
     @property
     def _criteria(self) -> str:

@@ -16,16 +16,16 @@ class Pacer:
         self._pace = pace
         self._keep = keep
         self._stopped = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="kube-harness-pace", daemon=True)
-        loop.share_clock_with(self._thread)
+        self.thread = threading.Thread(target=self._run, name="kube-harness-pace", daemon=True)
+        loop.share_clock_with(self.thread)
 
     def start(self) -> None:
-        self._thread.start()
+        self.thread.start()
 
     def stop(self) -> None:
         self._stopped.set()
-        if self._thread.is_alive():
-            self._thread.join()
+        if self.thread.is_alive():
+            self.thread.join()
 
     def _run(self) -> None:
         last = monotonic()

@@ -30,6 +30,7 @@ class Runtime:
         self._pacer = Pacer(self.loop, self.lock, pace, self.keep) if pace else None
         self.awaited: list[Predicate] = []
         """What tasks are waiting for. Sleeping tasks don't move the clock while one of these holds."""
+        self._known_threads = {*threading.enumerate(), *([self._pacer.thread] if self._pacer else ())}
         self._kept: BaseException | None = None
         self._warned: set[str] = set()
         self._closers: list[Callable[[], object]] = []
@@ -44,6 +45,15 @@ class Runtime:
                 self.loop.raise_pending()
         finally:
             self.lock.release()
+
+    @property
+    def has_company(self) -> bool:
+        """Whether threads that were started after the cluster are running. They are likely to be its clients."""
+        return not self._known_threads.issuperset(threading.enumerate())
+
+    @property
+    def is_pacing(self) -> bool:
+        return self._pacer is not None and self._pacer.thread.is_alive()
 
     def random(self, purpose: str) -> Random:
         """A new generator. Each purpose has its own, so that one part's draws never shift another's."""

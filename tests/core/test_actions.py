@@ -93,6 +93,7 @@ def test_one_seed_gives_one_log_under_any_hash_seed():
         ({"name": ["a", "b"]}, "name= takes text or a glob"),
         ({"node": make.node("a")}, "node= takes text or a glob"),
         ({"failed": "true"}, "failed= takes True or False"),
+        ({"subresource": "stauts"}, 'did you mean "status"'),
         ({"actor": "clinet"}, 'did you mean "client"'),
     ],
 )

@@ -8,6 +8,7 @@ from time import sleep
 from unittest import mock
 
 import pytest
+from kubernetes import client
 
 from harness import TimeBudgetExceeded, make
 from tests.suites import run_suite
@@ -86,6 +87,21 @@ async def test_asyncio_sleep_can_still_be_mocked(cluster):
     with mock.patch("asyncio.sleep") as mocked:
         await asyncio.sleep(5)
     mocked.assert_awaited_once_with(5)
+
+
+@pytest.mark.cluster(freeze_time=True)
+def test_a_lease_can_be_renewed_on_a_whole_second(cluster):
+    lease = client.V1Lease(metadata={"name": "leader"}, spec=client.V1LeaseSpec(renew_time=datetime.now(UTC)))
+    client.CoordinationV1Api().create_namespaced_lease("default", lease)
+    assert cluster.get("Lease", "leader")["spec"]["renewTime"] == "2025-01-01T00:00:00.000000Z"
+    assert datetime.now(UTC).isoformat() == cluster.now.isoformat()
+
+
+@pytest.mark.cluster(freeze_time=True, pace=10)
+def test_with_a_pace_sleeping_leaves_other_threads_time_to_act(cluster):
+    threading.Timer(0.02, cluster.apply, [make.pod("late")]).start()
+    time.sleep(3600)
+    assert cluster.get("Pod", "late")
 
 
 def test_sleeping_past_the_budget_gets_past_except_exception(cluster_factory):

@@ -160,3 +160,17 @@ def test_make_refuses_arguments_that_would_be_lost():
         make.pod("a", cpu=1, spec={"containers": [{"name": "x", "image": "x"}]})
     with pytest.raises(TypeError, match="either zones or zone"):
         make.nodes(2, zones=2, zone="a")
+
+
+def test_make_takes_the_clients_models(cluster):
+    from kubernetes import client
+
+    toleration = client.V1Toleration(key="a", operator="Exists", effect="NoExecute", toleration_seconds=5)
+    spec = client.V1PodSpec(containers=[client.V1Container(name="x", image="x", working_dir="/x")])
+    node, pod = cluster.apply(
+        make.node("n", taints=client.V1Taint(key="a", effect="NoExecute")),
+        make.pod("p", tolerations=[toleration], spec=spec),
+    )
+    assert node["spec"]["taints"][0]["key"] == "a"
+    assert pod["spec"]["tolerations"][0]["tolerationSeconds"] == 5
+    assert pod["spec"]["containers"][0]["workingDir"] == "/x"

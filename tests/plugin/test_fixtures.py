@@ -80,6 +80,7 @@ def test_fork_takes_the_clients(forked, shared):
     forked.apply(make.pod("own"))
     assert names() == ["own", "shared"]
 
+@pytest.mark.cluster(freeze_time=True)
 def test_shared_cluster_again(shared):
     assert names() == ["shared"]
 """
@@ -110,6 +111,10 @@ def test_each_failure_names_its_cause(suite):
     assert 'no argument "sede"; did you mean "seed"?' in suite.texts["test_misspelt_argument"]
     assert "react(api.evict) never fired" in suite.texts["test_never_fired"]
     assert "ZeroDivisionError" in suite.texts["test_swallowed"]
+
+
+def test_a_marker_that_has_no_effect_warns(suite):
+    assert suite.output.count("is for the cluster fixture, which this test does not take") == 1
 
 
 @pytest.mark.parametrize("test", ["test_missing", "test_never_fired", "test_swallowed"])

@@ -37,6 +37,7 @@ def freeze_time(runtime: Runtime, budget: float, describe_waiting: Callable[[], 
     with ExitStack() as undo:
         undo.enter_context(_datetime_following(runtime.clock))
         undo.enter_context(_functions_replaced())
+        undo.enter_context(patch.object(freezegun_api.FakeDatetime, "isoformat", _isoformat))
         undo.enter_context(patch.object(asyncio.BaseEventLoop, "run_in_executor", run_in_executor))
         this_thread.frozen = Frozen(runtime.clock, sleeper, REAL["monotonic_ns"]() - runtime.clock.micros * 1000)
         undo.callback(setattr, this_thread, "frozen", None)
@@ -53,6 +54,14 @@ def _datetime_following(clock: Clock) -> Iterator[None]:
             yield
         finally:
             clock.followers.remove(frozen.move_to)
+
+
+def _isoformat(time: Any, sep: str = "T", timespec: str = "auto") -> str:
+    """The clock is mostly on a whole second, which clients send with no fraction. A Lease refuses that."""
+    caller = sys._getframe(1).f_globals.get("__name__", "")
+    if timespec == "auto" and caller.startswith(("kubernetes.", "kubernetes_asyncio.")):
+        timespec = "microseconds"
+    return freezegun_api.real_datetime.isoformat(time, sep, timespec)
 
 
 @cache

@@ -11,6 +11,7 @@ from harness.core.clock import MICROS, format_duration
 from harness.core.errors import TimeBudgetExceeded
 from harness.core.predicates import is_true
 from harness.core.runtime import Runtime
+from harness.core.waiting import run_until, threads_hint
 
 T = TypeVar("T")
 
@@ -34,7 +35,7 @@ class Sleeper:
         self._driving: asyncio.AbstractEventLoop | None = None
 
     def sleep(self, length: float) -> None:
-        self._advance_to(self._deadline(length))
+        self._advance_to(self._deadline(length), lambda length: run_until(self._runtime, lambda: False, length))
 
     async def sleep_in_task(self, length: float, result: T) -> T:
         loop = asyncio.get_running_loop()
@@ -79,7 +80,7 @@ class Sleeper:
                     loop.call_later(_POLL_SECONDS, self._drive, loop, 0)
                     return
                 due = self._runtime.loop.next_due
-                self._advance_to(deadline if due is None else min(due, deadline))
+                self._advance_to(deadline if due is None else min(due, deadline), self._runtime.loop.advance)
         except BaseException as error:
             first.set_exception(error)
         while self._tasks and self._tasks[0][0] <= self._runtime.clock.micros:
@@ -95,19 +96,19 @@ class Sleeper:
         except Exception:  # Its own task will meet the same, and raise it.
             return True
 
-    def _advance_to(self, micros: int) -> None:
+    def _advance_to(self, micros: int, advance: Callable[[float], object]) -> None:
         runtime = self._runtime
-        with runtime.lock:
-            try:
-                runtime.loop.advance(max(min(micros, self._budget_ends) - runtime.clock.micros, 0) / MICROS)
-                if micros > self._budget_ends:
+        try:
+            advance(max(min(micros, self._budget_ends) - runtime.clock.micros, 0) / MICROS)
+            if micros > self._budget_ends:
+                with runtime.lock:
                     raise TimeBudgetExceeded(
                         f"the code slept past its budget of {format_duration(self._budget)} of virtual time "
-                        f"{runtime.log.circumstances}\n{self._describe_waiting()}"
+                        f"{runtime.log.circumstances}\n{self._describe_waiting()}{threads_hint(runtime)}"
                     )
-            except BaseException as error:
-                runtime.keep(error)  # It comes out of a sleep in the user's code, which may swallow it.
-                raise
+        except BaseException as error:
+            runtime.keep(error)  # It comes out of a sleep in the user's code, which may swallow it.
+            raise
 
 
 def _wake(woken: "asyncio.Future[None]") -> None:
