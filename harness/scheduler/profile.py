@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from harness.core.chain import Chain
 from harness.core.errors import ConfigError, Failure, suggestion
 from harness.core.status import SUCCESS, Code, Status
 from harness.model.frozen import freeze
+from harness.model.objects import Object
 from harness.scheduler.config.configuration import POINTS, Mention, ProfileConfig
 from harness.scheduler.config.fields import Fields
 from harness.scheduler.config.layout import chain_weight, lay_out
@@ -55,13 +57,15 @@ class Hook:
             return SUCCESS
         if result is False or result is np.False_:
             return Status.unschedulable(f"{'node(s) were ' * (self.method == 'filter')}refused by {self.name}")
+        if self.method == "bind" and isinstance(result, Object):  # What `handle.api.bind` returns.
+            return SUCCESS
         if not isinstance(result, Status) or (result.code is Code.WAIT and self.method not in ("permit", "pre_bind")):
             raise self.senseless(result, _RESULTS.get(self.method, f"{_VOTE} other than wait"))
         return result
 
     def senseless(self, result: object, wanted: str, method: str | None = None) -> TypeError:
-        method = method or self.method
-        return TypeError(f'the plugin "{self.name}" returned {result!r} from {method}; a result there is {wanted}')
+        method, shown = method or self.method, shorten(repr(result), 200)
+        return TypeError(f'the plugin "{self.name}" returned {shown} from {method}; a result there is {wanted}')
 
 
 class Profile:

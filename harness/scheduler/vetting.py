@@ -19,6 +19,9 @@ def check_installable(plugin: SchedulerPlugin, name: str, taken: Collection[str]
         raise TypeError(f"the name of the plugin {type(plugin).__name__} must be text, got {name!r}")
     if name in BUILT_IN or name in taken:
         raise ValueError(f'a plugin named "{name}" is installed already; pass another name=')
+    for method in METHODS:
+        if callable(vars(plugin).get(method)) and not _overrides(type(plugin), method):
+            raise TypeError(f'the plugin "{name}" has {method} on the instance; define it as a method of its class')
     if problem := _first_problem(type(plugin)):  # type: ignore[arg-type]
         raise TypeError(f'the plugin "{name}" {problem}')
 

@@ -125,3 +125,18 @@ def test_a_binder_that_does_not_bind_is_pointed_out(cluster):
 def test_arguments_for_a_plugin_that_was_never_installed_warn(cluster):
     with pytest.warns(NotSimulatedWarning, match='there is no plugin "Coscheduling"'):
         cluster.explain(make.pod("p"))
+
+
+def test_a_method_that_is_only_on_the_instance_is_refused(cluster):
+    mine = plugin(score=lambda pod, node: 0)
+    mine.filter = lambda pod, node: False
+    with pytest.raises(TypeError, match="has filter on the instance"):
+        cluster.install(mine)
+
+
+def test_a_name_in_place_of_a_row_or_a_pod_says_what_to_pass(cluster):
+    cluster.install(mine := plugin(score=lambda pod, node: 0))
+    with pytest.raises(TypeError, match=r"call handle.node\('n'\)"):
+        mine.handle.nodes["n"]
+    with pytest.raises(TypeError, match="wake takes pods"):
+        mine.handle.wake(["p"])

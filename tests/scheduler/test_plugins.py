@@ -130,8 +130,7 @@ def test_an_installed_queue_sort_and_binder_take_the_place_of_the_defaults(clust
         def bind(self, pod, node):
             if pod.name == "a":
                 return Status.skip()
-            self.handle.api.bind(pod.object, node.name, annotations={"bound-by": "me"})
-            return None
+            return self.handle.api.bind(pod.object, node.name, annotations={"bound-by": "me"})
 
     cluster.install(Alphabetical())
     cluster.apply(make.node("n"), make.pod("b"), make.pod("a"))
@@ -337,3 +336,14 @@ def test_a_configured_plugin_keeps_its_state_when_another_is_installed(cluster):
     cluster.apply(make.pod("second"))
     cluster.settle()
     assert (node_of(cluster, "first"), node_of(cluster, "second")) == ("n", None)
+
+
+def test_a_plugin_can_wake_one_pod(cluster):
+    opening = []
+    cluster.install(mine := plugin(pre_enqueue=lambda pod: bool(opening)))
+    cluster.apply(make.node("n"), make.pod("chosen"))
+    cluster.settle()
+    opening.append(True)
+    mine.handle.wake(cluster.get("Pod", "chosen"))
+    cluster.settle()
+    assert node_of(cluster, "chosen") == "n"

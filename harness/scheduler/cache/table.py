@@ -40,6 +40,8 @@ class NodeTable:
         return len(self.rows)
 
     def __getitem__(self, row: int) -> NodeInfo:
+        if isinstance(row, str):
+            raise TypeError(f"nodes are indexed by row; for one by its name, call handle.node({row!r})")
         return self.altered.get(row) or self.rows[row]
 
     def __iter__(self) -> Iterator[NodeInfo]:

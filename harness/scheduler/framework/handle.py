@@ -1,6 +1,6 @@
 """`Handle`: a plugin's way to the cluster and to the scheduler."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, Self
@@ -61,11 +61,14 @@ class Handle:
         """In the order in which they began to wait. A dry run sees none, so that it can disturb none."""
         return [] if self.dry_run else list(self._waiting.values())
 
-    def wake(self, pods: Iterable[PodInfo | Json] | None = None, *, refused_by: str | None = None) -> None:
+    def wake(
+        self, pods: PodInfo | Json | Iterable[PodInfo | Json] | None = None, *, refused_by: str | None = None
+    ) -> None:
         """Have parked pods tried again: these, or those that a plugin refused, or all. Safe in a watch handler."""
+        if isinstance(pods, (PodInfo, Mapping)):
+            pods = [pods]
         if not self.dry_run:
-            keys = None if pods is None else [pod.key if isinstance(pod, PodInfo) else key_of(pod) for pod in pods]
-            self._wake(refused_by, keys)
+            self._wake(refused_by, None if pods is None else [*map(_key, pods)])
 
     @contextmanager
     def _dry(self) -> Iterator[None]:
@@ -83,3 +86,11 @@ class Handle:
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
+
+
+def _key(pod: object) -> Key:
+    if isinstance(pod, PodInfo):
+        return pod.key
+    if isinstance(pod, Mapping):
+        return key_of(pod)
+    raise TypeError(f"wake takes pods, as PodInfo or as stored objects, got {pod!r}")
