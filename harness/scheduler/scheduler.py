@@ -1,7 +1,7 @@
 """`Scheduler`: the component as the cluster sees it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from harness.api import Api
 from harness.model.manifests import Source
@@ -30,6 +30,8 @@ class Scheduler:
         """Another scheduler takes it as its `config`."""
         self._cache = Cache(api)
         self.handle = Handle(api, self._cache, self._wake)
+        self.explainers: dict[str, Callable[[Object], Decision]] = {}
+        """By `schedulerName`, the dry runs of the cluster's other schedulers."""
         self._installed: dict[str, Installed] = {}
         self._profiles: dict[str, Profile] = {}
         self._plugins: defaultdict[str, dict[str, SchedulerPlugin]] = defaultdict(dict)
@@ -63,6 +65,8 @@ class Scheduler:
         """A dry run. The pod need not be stored, and one that is bound is taken as if it were not."""
         __tracebackhide__ = True
         name, known = scheduler_name(pod), [profile.name for profile in self.configuration.profiles]
+        if name in self.explainers:
+            return self.explainers[name](pod)
         if name not in known:
             message = f'the pod is for the scheduler "{name}", and the profiles are: {", ".join(known)}'
             return Decision(full_name(pod), message=message)
