@@ -124,3 +124,17 @@ def test_an_ephemeral_volume_needs_its_template(cluster):
     pod["spec"]["volumes"] = [{"name": "scratch", "ephemeral": {}}]
     with pytest.raises(ApiError, match=r"spec\.volumes\[0\]\.ephemeral\.volumeClaimTemplate: Required"):
         cluster.load(pod)
+
+
+def test_plain_manifests_get_what_components_rely_on():
+    service = {"kind": "Service", "metadata": {"name": "web"}, "spec": {"ports": [{"port": 80}]}}
+    with Cluster() as cluster:
+        cluster.load(make.node("a"), make.job("report"), make.namespace("team"), make.deployment("web"), service)
+        cluster.apply(make.config_map("left", namespace="team"))
+        cluster.delete("Namespace", "team")
+        cluster.settle()
+
+        assert cluster.get("Job", "report")["status"]["succeeded"] == 1
+        assert cluster.get("Deployment", "web")["status"]["observedGeneration"] >= 1
+        assert cluster.get("Service", "web")["spec"]["clusterIP"].startswith("10.96.")
+        assert cluster.list("ConfigMap", "team") == []

@@ -1,13 +1,17 @@
-"""What even a loaded object must have: without it, no component could make sense of it. No real server stores such."""
+"""What even a loaded object must have for components to make sense of it. It is filled in, or else refused."""
 
 from collections.abc import Iterator
 
+from harness.api.admission.services import allocate
 from harness.api.kinds import Cause, Kind
+from harness.api.options import SERVER_ITSELF
+from harness.api.server import Server
 from harness.api.validation.causes import missing, under
 from harness.api.validation.metadata import selector
 from harness.api.validation.workloads import selects_template
-from harness.model.frozen import Json, dig
-from harness.model.objects import Object
+from harness.api.write import Write
+from harness.model.frozen import EMPTY, Json, dig
+from harness.model.objects import Object, is_terminating
 
 _POD_SPECS = {
     "pods": "spec",
@@ -18,12 +22,25 @@ _KEEPERS = ("replicationcontrollers", "daemonsets.apps", "deployments.apps", "re
 _POD_SPECS |= dict.fromkeys(_KEEPERS, "spec.template.spec")
 
 
+def completed(server: Server, kind: Kind, obj: Object, old: Object | None) -> Object:
+    """A plain manifest lacks what a server sets on creation, and components and clients rely on some of that."""
+    spec = obj.get("spec", EMPTY)
+    match kind.resource:
+        case "jobs.batch" if "selector" not in spec:
+            return kind.on_write(obj, None)
+        case "namespaces" if not spec and not is_terminating(obj):
+            return kind.on_write(obj, None)
+        case "services" if "clusterIP" not in spec and "resourceVersion" not in obj["metadata"]:
+            return allocate(Write(server, kind, obj, old, None, False, SERVER_ITSELF.warn)) or obj
+    return obj
+
+
 def faults(kind: Kind, obj: Object) -> list[Cause]:
     path = _POD_SPECS.get(kind.resource)
     if path is None:
         return []
     causes = under(path, _of_pod_spec(dig(obj, path.split(".")) or {}))
-    if kind.resource in _KEEPERS or (kind.resource == "jobs.batch" and "selector" in obj["spec"]):
+    if kind.resource in _KEEPERS or kind.resource == "jobs.batch":
         causes = under("spec", _of_selector(kind, obj["spec"])) + causes
     return causes
 

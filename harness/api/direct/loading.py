@@ -77,6 +77,16 @@ def _load_one(api: Api, kind: Kind, given: Object) -> Object:
     uid = obj.uid or (server.identities.uid() if old is None else old.uid)
     since = (old or obj)["metadata"].get("creationTimestamp", api.clock.timestamp)
     obj = with_metadata(obj, uid=uid, creationTimestamp=obj["metadata"].get("creationTimestamp", since))
+    if (
+        kind.has_generation
+        and kind.resource != "pods"
+        and "status" not in given
+        and "generation" not in obj["metadata"]
+    ):
+        obj = with_metadata(obj, generation=1)
+    obj = essentials.completed(server, kind, obj, old)
+    if causes := essentials.faults(kind, obj):
+        raise errors.invalid(kind, obj.name, causes)
     node = obj["spec"].get("nodeName") if kind.resource == "pods" else None
     action = Action.about("api.create" if old is None else "api.update", api.actor, obj, node=node)
     return perform(server, action, partial(_store, server, kind, obj, old), lambda _: None)
@@ -94,8 +104,6 @@ def _read(server: Server, kind: Kind, given: Object) -> Object:
         raise ValueError(f"a {kind.kind} has no metadata.name")
     if version and not (version.isascii() and version.isdigit()):
         raise ValueError(f'{kind.kind} "{obj.name}": metadata.resourceVersion must be a number, got "{version}"')
-    if causes := essentials.faults(kind, obj):
-        raise errors.invalid(kind, obj.name, causes)
     if kind.resource == Definitions.RESOURCE:  # Its kinds are built from it, so it must make sense.
         obj = kind.prepare(obj, None, None) if not obj["status"].get("storedVersions") else obj
         if causes := kind.validate(obj, None, None):
