@@ -1,12 +1,10 @@
 """`Cluster`: wires the components to one API server, and gives the test its verbs."""
 
-import asyncio
 import builtins
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from os import PathLike
-from time import monotonic
 from types import TracebackType
 from typing import Any, Literal, Self, TypeVar, Unpack
 
@@ -17,8 +15,10 @@ from harness.core.chain import ReactionFunc, name_of
 from harness.core.clock import DEFAULT_START, Duration, format_duration, seconds
 from harness.core.errors import Unsupported, WaitTimeout
 from harness.core.log import Actions
+from harness.core.predicates import Predicate
 from harness.core.query import Query
 from harness.core.script import CountedReactor, Script, outcome_reaction
+from harness.core.waiting import run_until, threads_hint, wait_until
 from harness.descheduler import Interval, Report
 from harness.faults.invariants import Invariant
 from harness.model.frozen import Json
@@ -29,13 +29,12 @@ from harness.report.action_log import action_lines
 from harness.report.files import replace_whole
 from harness.report.summary import unfinished_pods
 from harness.scheduler import Decision
-from harness.subjects import pod_to_explain
+from harness.subjects import pod_to_explain, stored
 from harness.transport import Server
 from harness.what_if import WhatIf, what_if
 from harness.wiring import Settings, Wiring
 
 T = TypeVar("T")
-Predicate = Callable[[], object]
 
 
 class Cluster:
@@ -93,32 +92,29 @@ class Cluster:
 
     def apply(self, *sources: Source) -> builtins.list[Object]:
         """Create or update objects from dicts, client models, YAML text, files and folders. All or nothing."""
-        __tracebackhide__ = True
         with self._runtime:
             return direct.apply(self._api, read_manifests(*sources))
 
     def load(self, *sources: Source) -> builtins.list[Object]:
         """Restore objects as given, with their status, uids and times."""
-        __tracebackhide__ = True
         with self._runtime:
             return direct.load(self._api, read_manifests(*sources))
 
     def get(self, kind: str, name: str, namespace: str = "default") -> Object:
-        __tracebackhide__ = True
         with self._runtime:
-            return self._api.get(kind, name, namespace)
+            return stored(self._api, kind, name, namespace)
 
     def list(
         self, kind: str, namespace: str | None = None, labels: str | Json | None = None, fields: str | None = None
     ) -> builtins.list[Object]:
         """Objects in the order of namespace and name. With no namespace, those of all."""
-        __tracebackhide__ = True
         with self._runtime:
+            if not isinstance(fields, str | None):
+                raise TypeError(f'fields= takes a selector such as "spec.nodeName=node-0", got {fields!r}')
             return self._api.list(kind, namespace, labels, fields or "")
 
     def patch(self, kind: str, name: str, patch: Json, namespace: str = "default") -> Object:
         """Apply a merge patch, which may touch the status."""
-        __tracebackhide__ = True
         with self._runtime:
             return direct.patch(self._api, self.get(kind, name, namespace), patch)
 
@@ -132,55 +128,37 @@ class Cluster:
         propagation: Literal["Background", "Foreground", "Orphan"] = "Background",
     ) -> None:
         """Delete an object as kubectl does: finalizers and a pod's grace period may keep it for a while."""
-        __tracebackhide__ = True
         with self._runtime:
             self._api.delete(self.get(kind, name, namespace), grace_period=grace_period, propagation=propagation)
 
     def settle(self) -> None:
         """Do all work that is due. The clock stays."""
-        __tracebackhide__ = True
         with self._runtime:
             self._runtime.loop.settle()
 
     def advance(self, duration: Duration) -> None:
         """Move the clock, jumping from timer to timer."""
-        __tracebackhide__ = True
         with self._runtime:
             self._runtime.loop.advance(seconds(duration))
 
     def run_until(self, predicate: Predicate, timeout: Duration = "1h") -> None:
         """Move the clock until the predicate holds, or raise `WaitTimeout`."""
-        __tracebackhide__ = True
-        with self._runtime:
-            if not self._runtime.loop.run_until(predicate, seconds(timeout)):
-                raise self._timeout(predicate, f"{format_duration(seconds(timeout))} of virtual time")
+        if not run_until(self._runtime, predicate, seconds(timeout)):
+            waited = f"{format_duration(seconds(timeout))} of virtual time"
+            raise self._timeout(predicate, waited, threads_hint(self._runtime))
 
     async def wait_for(self, predicate: Predicate, timeout: Duration = 10) -> None:
         """Let other tasks run until the predicate holds. The clock stays, and the timeout is wall time."""
-        __tracebackhide__ = True
-        loop = asyncio.get_running_loop()
-        deadline = monotonic() + seconds(timeout)
-        while True:
-            with self._runtime:
-                if self._wiring.settings.auto_settle:
-                    self.settle()
-                if predicate():
-                    return
-            if monotonic() >= deadline:
-                raise self._timeout(predicate, f"{format_duration(seconds(timeout))} of wall time")
-            pause = asyncio.Event()  # Not asyncio.sleep, which `freeze_time` turns into virtual time.
-            loop.call_later(0.002, pause.set)
-            await pause.wait()
+        if not await wait_until(self._runtime, predicate, seconds(timeout), settles=self._wiring.settings.auto_settle):
+            raise self._timeout(predicate, f"{format_duration(seconds(timeout))} of wall time")
 
     def explain(self, pod: Source, namespace: str = "default") -> Decision:
         """Where a pod would go, and why not elsewhere. It is a name, `namespace/name`, or a manifest. A dry run."""
-        __tracebackhide__ = True
         with self._runtime:
             return self._wiring.scheduler.explain(pod_to_explain(self._api, pod, namespace))
 
     def fork(self) -> "Cluster":
         """An independent copy with the same objects, clock, configuration and plugins, but no reactors or fakes."""
-        __tracebackhide__ = True
         twin = object.__new__(type(self))
         with self._runtime:
             twin._attach(self._wiring.fork())
@@ -204,7 +182,6 @@ class Cluster:
 
         A fixed outcome that never fires fails the test, unless it is `optional`.
         """
-        __tracebackhide__ = True
         given = [
             name
             for name, value in (("a reaction", reaction), ("returns=", returns), ("raises=", raises))
@@ -223,25 +200,21 @@ class Cluster:
 
     def install(self, plugin: Any, name: str | None = None, weight: int = 1) -> None:
         """Enable a plugin in every profile that does not mention it, or start a controller."""
-        __tracebackhide__ = True
         with self._runtime:
             self._wiring.install(plugin, name, weight)
 
     def deschedule(self, policy: Source = None) -> Report:
         """Run one cycle of the descheduler, and report what it evicted or kept and why. The cluster does not settle."""
-        __tracebackhide__ = True
         with self._runtime:
             return self._wiring.descheduler.run(policy)
 
     def deschedule_every(self, interval: Duration, policy: Source = None) -> Interval:
         """Run the descheduler as its Deployment does: at the next `settle`, and then at each interval."""
-        __tracebackhide__ = True
         with self._runtime:
             return self._wiring.descheduler.run_every(interval, policy)
 
     def what_if(self, policy: Source = None, cycles: int = 10, *, interval: Duration = 0) -> WhatIf:
         """Run a descheduler policy on a copy, with every component, until it converges or shows its loops."""
-        __tracebackhide__ = True
         with self._runtime:
             return what_if(
                 lambda: self._wiring.fork(scheduler=True, controllers=True, agents=True, pace=0),
@@ -252,28 +225,23 @@ class Cluster:
 
     def image(self, glob: str, **script: Unpack[ImageOptions]) -> None:
         """Script what the containers of matching images do from their next start. The last match wins."""
-        __tracebackhide__ = True
         self._agents().image(glob, **script)
 
     def pod(self, name: str, namespace: str = "default") -> PodHandle:
         """Act on one pod's containers: crash them, complete them or change their readiness."""
-        __tracebackhide__ = True
         return PodHandle(self._agents(), name, namespace)
 
     def node(self, name: str) -> NodeHandle:
         """Act on one node: fail, reboot or drain it, or look at its files and units."""
-        __tracebackhide__ = True
         return NodeHandle(self._api, self._wiring.agents, name)
 
     def always(self, predicate: Predicate, description: str | None = None) -> Invariant:
         """Check the predicate after every change to the store. The call that breaks it raises `AssertionError`."""
-        __tracebackhide__ = True
         with self._runtime:
             return Invariant(self._api, predicate, description)
 
     def run(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
         """Call a reconciler, plain or async. A fault sweep also kills it after each write, and calls it again."""
-        __tracebackhide__ = True
         return self._wiring.supervisor.run(function, *args, **kwargs)
 
     def freeze_time(self, budget: Duration = "1d") -> AbstractContextManager[None]:
@@ -319,7 +287,6 @@ class Cluster:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        __tracebackhide__ = True
         self.close()
         self._runtime.verify(error)
 
@@ -327,15 +294,16 @@ class Cluster:
         return f"<Cluster {self._runtime.log.circumstances[1:-1]}>"
 
     def _agents(self) -> Agents:
-        __tracebackhide__ = True
         if self._wiring.agents is None:
             raise Unsupported(NO_AGENTS)
         return self._wiring.agents
 
-    def _timeout(self, predicate: Predicate, waited: str) -> WaitTimeout:
+    def _timeout(self, predicate: Predicate, waited: str, hint: str = "") -> WaitTimeout:
         log = self._runtime.log
         latest = log.table(("", action, "") for action in log.entries[-5:])
-        return WaitTimeout(f"{name_of(predicate)} did not hold within {waited} {log.circumstances}\n{latest}".rstrip())
+        return WaitTimeout(
+            f"{name_of(predicate)} did not hold within {waited} {log.circumstances}{hint}\n{latest}".rstrip()
+        )
 
 
 def wiring_of(cluster: Cluster) -> Wiring:

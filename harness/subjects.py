@@ -1,27 +1,53 @@
-"""From whatever a user passes to `explain`, to the pod that the scheduler is asked about."""
+"""From whatever a user passes to `get` or `explain`, to the object that is meant."""
 
 import re
 from dataclasses import replace
+from difflib import get_close_matches
+from itertools import islice
 
 from harness.api import Api, direct
 from harness.core.errors import NotFound, suggestion
 from harness.model.frozen import dig
 from harness.model.manifests import SUFFIXES, Manifest, Source, read_manifests
-from harness.model.objects import Object, full_name, key_of
+from harness.model.objects import Object, key_of
 
 _POD_NAME = re.compile(r"([\w-]+/)?[\w.-]+")
 _TEMPLATE_PATHS = (("spec", "template"), ("spec", "jobTemplate", "spec", "template"))
+_MOST_COMPARED = 200
+
+
+def stored(api: Api, kind: str, name: str, namespace: str) -> Object:
+    """The object, or a `NotFound` that suggests a namesake in another namespace, or a near name."""
+    if not isinstance(name, str):
+        raise TypeError(f"an object's name is text, such as obj.name, not a value of type {type(name).__name__}")
+    try:
+        return api.get(kind, name, namespace)
+    except NotFound as error:
+        raise NotFound(error.message + _hint(api, kind, name, namespace), details=error.details) from None
+
+
+def _hint(api: Api, kind: str, name: str, namespace: str) -> str:
+    served, objects = api.server.kinds.find(kind), api.objects(kind)
+    if served is None or not served.namespaced:
+        return suggestion(name, (other for _, other in islice(objects, _MOST_COMPARED)))
+    if tuple(name.split("/")) in objects:
+        return "; give the name and the namespace separately"
+    meant = next((key for key in objects if key[1] == name), None)
+    neighbours = islice((other for place, other in objects if place == namespace), _MOST_COMPARED)
+    if meant is None and (close := get_close_matches(name, list(neighbours), n=1)):
+        meant = (namespace, close[0])
+    return f" in the namespace {namespace}" + (f'; did you mean "{"/".join(meant)}"?' if meant else "")
 
 
 def pod_to_explain(api: Api, pod: Source, namespace: str) -> Object:
     """A manifest gets the defaults and admission that a new pod would, unless it has been through a server."""
-    __tracebackhide__ = True
     if isinstance(pod, Object) and pod.kind == "Pod":
         return pod
     if isinstance(pod, str) and _POD_NAME.fullmatch(pod) and not pod.endswith(SUFFIXES):
         if pod.startswith(("pod/", "pods/")) and api.find("Namespace", pod.partition("/")[0]) is None:
             pod = pod.partition("/")[2]  # As `kubectl get -o name` prints it.
-        return _stored(api, pod if "/" in pod else f"{namespace}/{pod}")
+        own_namespace, _, name = pod.rpartition("/")
+        return stored(api, "Pod", name, own_namespace or namespace)
     manifests = read_manifests(pod)
     candidates = [found for manifest in manifests if (found := _as_pod(manifest, namespace))]
     if len(candidates) != 1:
@@ -47,17 +73,6 @@ def _warn_of_additions(api: Api, manifests: list[Manifest]) -> None:
         else:
             continue
         api.runtime.warn_once(lacking, f"explain takes the template as it is, without {lacking}")
-
-
-def _stored(api: Api, name: str) -> Object:
-    __tracebackhide__ = True
-    namespace, _, short_name = name.partition("/")
-    if (pod := api.find("Pod", short_name, namespace)) is None:
-        known = [full_name(pod) for pod in api.objects("Pod").values()]
-        namesakes = [other for other in known if other.endswith(f"/{short_name}")]
-        hint = f'; did you mean "{namesakes[0]}"?' if namesakes else suggestion(name, known)
-        raise NotFound(f'pods "{short_name}" not found in the namespace {namespace}{hint}')
-    return pod
 
 
 def _as_pod(manifest: Manifest, namespace: str) -> Manifest | None:

@@ -44,6 +44,8 @@ class Agents:
         self.sources = Sources(api, self._on_source)
         self.nodes: dict[str, NodeAgent] = {}
         self.wishes: dict[str, list[tuple[str, Wish]]] = {}  # By uid, for containers that have yet to start.
+        self.keeps_running: Callable[[Object], bool] = lambda pod: False
+        """Picks the pods of Jobs that do not complete at once when no script says how long they run."""
         self._loaded = LoadedPods(self)
         self._node_objects = api.objects("Node")
         self._agents_made = 0

@@ -188,4 +188,6 @@ def _launch(worker: "PodWorker", container: Container, script: ImageScript, now:
 
 
 def _has_work_to_finish(worker: "PodWorker", container: Container) -> bool:
-    return is_of_job(worker.pod) if container.role is Role.MAIN else container.role is Role.INIT
+    if container.role is not Role.MAIN:
+        return container.role is Role.INIT
+    return is_of_job(worker.pod) and not worker.node.cluster.keeps_running(worker.pod)
