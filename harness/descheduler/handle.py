@@ -3,6 +3,7 @@
 import builtins
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from harness.core.status import Status
 from harness.descheduler.actions import FILTER, PRE_EVICTION_FILTER
@@ -13,6 +14,14 @@ from harness.model.objects import Object, full_name, is_terminating
 from harness.model.pods import node_name
 
 Vote = Callable[[str, Object], Objection | None]
+
+
+class Candidate(NamedTuple):
+    """The arguments of `Handle.evict`."""
+
+    pod: Object
+    reason: str
+    targets: Sequence[str] = ()
 
 
 class Handle:
@@ -92,6 +101,12 @@ class Handle:
                 )
             )
         return True
+
+    def evict_all(self, candidates: Iterable[Candidate]) -> None:
+        """Not public: the filters judge every pod before the first goes, as one that vanishes may sway them."""
+        __tracebackhide__ = True
+        for candidate in [each for each in candidates if self.admit(each.pod)]:
+            self.evict(*candidate)
 
     def keep(self, pod: Object, kept_by: str, reason: str, *, deferred: bool = False) -> None:
         """Report a candidate that a rule of the strategy's own keeps; `deferred` if it only has to wait its turn."""

@@ -1,10 +1,11 @@
 """RemoveFailedPods: clear away pods that have failed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from harness.core.clock import format_duration
 from harness.descheduler.decoding import Count, Int32
+from harness.descheduler.handle import Candidate
 from harness.descheduler.plugin import DeschedulerPlugin
 from harness.descheduler.pods import container_statuses, owners, state_values
 from harness.descheduler.scope import ScopeArgs
@@ -26,8 +27,12 @@ class RemoveFailedPods(DeschedulerPlugin):
     args: RemoveFailedPodsArgs
 
     def deschedule(self, nodes: Sequence[Object]) -> None:
+        for node in nodes:
+            self.handle.evict_all(self._candidates(node))
+
+    def _candidates(self, node: Object) -> Iterator[Candidate]:
         least = self.args.min_pod_lifetime_seconds
-        for pod in self.handle.pods_on(nodes, finished=True):
+        for pod in self.handle.pods_on(node, finished=True):
             if phase(pod) != "Failed" or not self.args.covers(pod) or not self._failed_as_listed(pod):
                 continue
             age = f"it is {format_duration(self.handle.age(pod))} old"
@@ -36,7 +41,7 @@ class RemoveFailedPods(DeschedulerPlugin):
             elif self.handle.age(pod) < least:
                 self.handle.keep(pod, "minPodLifetimeSeconds", f"{age}, under {format_duration(least)}")
             else:
-                self.handle.evict(pod, f"it has failed, and {age}, at least {format_duration(least)}")
+                yield Candidate(pod, f"it has failed, and {age}, at least {format_duration(least)}")
 
     def _failed_as_listed(self, pod: Object) -> bool:
         statuses = container_statuses(pod, init=self.args.including_init_containers)

@@ -1,11 +1,12 @@
 """PodLifeTime: evict pods that are too old."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from harness.core.clock import format_duration
 from harness.descheduler.decoding import Count
+from harness.descheduler.handle import Candidate
 from harness.descheduler.plugin import DeschedulerPlugin
 from harness.descheduler.pods import container_statuses, state_values
 from harness.descheduler.scope import ScopeArgs
@@ -40,11 +41,14 @@ class PodLifeTime(DeschedulerPlugin):
     args: PodLifeTimeArgs
 
     def deschedule(self, nodes: Sequence[Object]) -> None:
+        self.handle.evict_all(self._candidates(nodes))
+
+    def _candidates(self, nodes: Sequence[Object]) -> Iterator[Candidate]:
         age, most = self.handle.age, self.args.max_pod_life_time_seconds
         pods = [pod for pod in self.handle.pods_on(nodes, finished=True) if age(pod) > most and self.args.covers(pod)]
         for pod in sorted(pods, key=age, reverse=True):
             if not self.args.states or self._is_in_a_listed_state(pod):
-                self.handle.evict(pod, f"it is {format_duration(age(pod))} old, over {format_duration(most)}")
+                yield Candidate(pod, f"it is {format_duration(age(pod))} old, over {format_duration(most)}")
 
     def _is_in_a_listed_state(self, pod: Object) -> bool:
         init, ephemeral = self.args.including_init_containers, self.args.including_ephemeral_containers

@@ -1,9 +1,10 @@
 """RemovePodsViolatingNodeAffinity: evict pods from nodes that they no longer ask for, or prefer less."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from harness.core.errors import ConfigError, suggestion
+from harness.descheduler.handle import Candidate
 from harness.descheduler.nodes import Mask, NodeNames
 from harness.descheduler.plugin import DeschedulerPlugin
 from harness.descheduler.scope import ScopeArgs
@@ -37,29 +38,33 @@ class RemovePodsViolatingNodeAffinity(DeschedulerPlugin):
         among = self.handle.cycle.table.mask_of(node.name for node in nodes)
         checks = {REQUIRED: self._check_required, PREFERRED: self._check_preferred}
         for kind in self.args.node_affinity_type:
-            for pod in self.handle.pods_on(nodes) if kind in checks else ():
-                if node_affinity_of(pod).get(kind) not in (None, []) and self.args.covers(pod):
-                    checks[kind](pod, among)
+            for node in nodes if kind in checks else ():
+                self.handle.evict_all(each for pod in self._having(kind, node) for each in checks[kind](pod, among))
 
-    def _check_required(self, pod: Object, among: Mask) -> None:
+    def _having(self, kind: str, node: Object) -> Iterator[Object]:
+        for pod in self.handle.pods_on(node):
+            if node_affinity_of(pod).get(kind) not in (None, []) and self.args.covers(pod):
+                yield pod
+
+    def _check_required(self, pod: Object, among: Mask) -> Iterator[Candidate]:
         table = self.handle.cycle.table
         suited = table.suited(pod)
         if not suited[table.rows[node_name(pod)]]:
             reason = "its node does not match its required node affinity or node selector"
-            self._evict_if_it_fits(pod, among, reason, NodeNames(table, lambda: suited))
+            yield from self._if_it_fits(pod, among, reason, NodeNames(table, lambda: suited))
 
-    def _check_preferred(self, pod: Object, among: Mask) -> None:
+    def _check_preferred(self, pod: Object, among: Mask) -> Iterator[Candidate]:
         table = self.handle.cycle.table
         weights = table.preference(pod)
         own = int(weights[table.rows[node_name(pod)]])
         best = table.remember(("best", id(weights)), lambda: int(weights[among].max()))
         if best > own:
             reason = f"its preferred node affinity weighs {own} on its node, and {best} on the best"
-            self._evict_if_it_fits(pod, among, reason, NodeNames(table, lambda: among & (weights > own)))
+            yield from self._if_it_fits(pod, among, reason, NodeNames(table, lambda: among & (weights > own)))
 
-    def _evict_if_it_fits(self, pod: Object, among: Mask, reason: str, targets: NodeNames) -> None:
+    def _if_it_fits(self, pod: Object, among: Mask, reason: str, targets: NodeNames) -> Iterator[Candidate]:
         fit = self.handle.cycle.fit
         if fit.at_home(pod) or fit.elsewhere(pod, among):
-            self.handle.evict(pod, reason, targets)
+            yield Candidate(pod, reason, targets)
         elif self.handle.admit(pod):
             self.handle.keep(pod, "nodeFit", f"it fits no node ({fit.obstacles(pod, among)})")

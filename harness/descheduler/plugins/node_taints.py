@@ -1,10 +1,11 @@
 """RemovePodsViolatingNodeTaints: evict pods from nodes that were tainted after they came."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from harness.core.errors import ConfigError
+from harness.descheduler.handle import Candidate
 from harness.descheduler.nodes import NodeNames, taint_text
 from harness.descheduler.plugin import DeschedulerPlugin
 from harness.descheduler.scope import ScopeArgs
@@ -35,12 +36,14 @@ class RemovePodsViolatingNodeTaints(DeschedulerPlugin):
     args: RemovePodsViolatingNodeTaintsArgs
 
     def deschedule(self, nodes: Sequence[Object]) -> None:
+        for node in nodes:
+            self.handle.evict_all(self._candidates(node))
+
+    def _candidates(self, node: Object) -> Iterator[Candidate]:
         # NoExecute is left to the taint eviction controller.
         effects = ["NoSchedule", *["PreferNoSchedule"] * self.args.include_prefer_no_schedule]
-        table = self.handle.cycle.table
-        for node in nodes:
-            taints = [taint for taint in taints_of(node) if self.args.counts(taint)]
-            for pod in self.handle.pods_on(node) if taints else ():
-                if self.args.covers(pod) and (violated := untolerated(taints, tolerations_of(pod), effects)):
-                    reason = f"it does not tolerate the taint {', '.join(map(taint_text, violated))}"
-                    self.handle.evict(pod, reason, NodeNames(table, partial(table.tolerated, pod)))
+        table, taints = self.handle.cycle.table, [taint for taint in taints_of(node) if self.args.counts(taint)]
+        for pod in self.handle.pods_on(node) if taints else ():
+            if self.args.covers(pod) and (violated := untolerated(taints, tolerations_of(pod), effects)):
+                reason = f"it does not tolerate the taint {', '.join(map(taint_text, violated))}"
+                yield Candidate(pod, reason, NodeNames(table, partial(table.tolerated, pod)))

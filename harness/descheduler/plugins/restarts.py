@@ -1,9 +1,10 @@
 """RemovePodsHavingTooManyRestarts: evict pods whose containers keep restarting."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
+from harness.descheduler.handle import Candidate
 from harness.descheduler.plugin import DeschedulerPlugin
 from harness.descheduler.pods import container_statuses, state_values
 from harness.descheduler.scope import ScopeArgs
@@ -24,12 +25,15 @@ class RemovePodsHavingTooManyRestarts(DeschedulerPlugin):
     args: RemovePodsHavingTooManyRestartsArgs
 
     def deschedule(self, nodes: Sequence[Object]) -> None:
-        threshold = self.args.pod_restart_threshold
         for node in nodes:
-            pods = [pod for pod in self.handle.pods_on(node, finished=True) if self._restarts(pod) >= threshold]
-            for pod in sorted(pods, key=self._restarts, reverse=True):
-                if self.args.covers(pod) and (not self.args.states or self._is_in_a_listed_state(pod)):
-                    self.handle.evict(pod, f"it has restarted {self._restarts(pod)} times, at least {threshold}")
+            self.handle.evict_all(self._candidates(node))
+
+    def _candidates(self, node: Object) -> Iterator[Candidate]:
+        threshold = self.args.pod_restart_threshold
+        pods = [pod for pod in self.handle.pods_on(node, finished=True) if self._restarts(pod) >= threshold]
+        for pod in sorted(pods, key=self._restarts, reverse=True):
+            if self.args.covers(pod) and (not self.args.states or self._is_in_a_listed_state(pod)):
+                yield Candidate(pod, f"it has restarted {self._restarts(pod)} times, at least {threshold}")
 
     def _statuses(self, pod: Object) -> list[Json]:
         return container_statuses(pod, init=self.args.including_init_containers)

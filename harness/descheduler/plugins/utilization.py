@@ -85,8 +85,10 @@ class Mover:
         self, source: Usage, pods: Iterable[Object], reason: Callable[[Object], str | None], limit: int | None = None
     ) -> None:
         """Evict by rank while there is a `reason` to."""
-        evicted = 0
-        for pod in by_rank(pods):
+        evicted, ranked = 0, by_rank(pods)
+        for pod in ranked:
+            self._handle.filter(pod)  # The vote is kept, so a pod that vanishes can't sway that on its siblings.
+        for pod in ranked:
             if (why := reason(pod)) is None:
                 return
             if obstacle := self._obstacle(pod):
