@@ -64,7 +64,7 @@ class PlacementPolicyManager:
         if patch["metadata"]["annotations"].items() <= stored.annotations.items():
             return stored
         if isinstance(api, Api):
-            return api.patch(stored, patch)
+            return api.annotate(stored, patch)
         return api.patch("Pod", stored.name, patch, stored.namespace)
 
 

@@ -9,8 +9,9 @@ from harness.model.objects import Object
 from harness.placement_policy.manager import PlacementPolicyManager
 from harness.placement_policy.policy import POLICIES, Rule, read_rule
 from harness.placement_policy.quotas import Quota, Quotas
-from harness.scheduler import NodeInfo, NodeTable, PodInfo, Refusal, Scheduler, SchedulerPlugin, Status
+from harness.scheduler import NodeInfo, NodeTable, PodInfo, Refusal, SchedulerPlugin, Status
 from harness.scheduler.framework import Column, Mask
+from harness.scheduler.scheduler import Scheduler
 
 NAME = "placementpolicy"
 

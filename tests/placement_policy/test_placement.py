@@ -256,3 +256,13 @@ def test_a_strict_policy_ends_on_its_exact_split_whenever_both_groups_have_room(
                 cluster.advance(random.choice([0, 3]))
         cluster.advance("5m")
         assert sorted(layout(cluster)) == sorted("w" * expected + "o" * (total - expected))
+
+
+def test_the_annotations_are_stored_and_owned_as_by_any_other_patch(cluster):
+    settled(cluster, wanted(), policy(1), pods(1, annotations={"own": "kept"}))
+
+    pod = cluster.get("Pod", "web-00")
+    owned = [entry["fieldsV1"].get("f:metadata") for entry in pod["metadata"]["managedFields"]]
+    assert {"f:annotations": {f"f:{POLICY_NAME}": {}, f"f:{PREFERENCE}": {}}} in owned
+    with pytest.raises(TypeError):
+        pod.annotations["own"] = "changed"
