@@ -176,10 +176,9 @@ def to_plugin_tasks(tasks: Iterable[Task]) -> list[PluginTask]:
 
 def assign_ports(offer: Offer, tasks: Iterable[PluginTask]) -> list[int]:
     """The offer's lowest ports, as many as the tasks need, in their order. The offer stays as it is."""
-    wanted = sum(task.needs.ports for task in tasks)
-    if wanted > offer.num_ports:
-        raise NotEnoughPorts(f"the tasks need {wanted} ports, but {offer.hostname} offers {offer.num_ports}")
-    ports: list[int] = []
-    for port_range in offer.available_port_ranges():
+    wanted, ports = sum(task.needs.ports for task in tasks), list[int]()
+    for port_range in free_ranges(offer.available_port_ranges()):
         ports += port_range.take_ports(wanted - len(ports))
+    if len(ports) < wanted:
+        raise NotEnoughPorts(f"the tasks need {wanted} ports, but {offer.hostname} offers {len(ports)}")
     return ports

@@ -28,8 +28,8 @@ class PatchOption:
     tolerations: Sequence[Json] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
-        metadata = {"annotations": dict(self.annotations), "labels": dict(self.labels)}
+        metadata = {"annotations": self.annotations, "labels": self.labels}
         return {
-            "metadata": {key: entries for key, entries in metadata.items() if entries},
+            "metadata": {key: dict(entries) for key, entries in metadata.items() if entries},
             "spec": {"tolerations": thaw(list(self.tolerations))} if self.tolerations else {},
         }

@@ -55,3 +55,11 @@ def test_plugin_tasks_are_the_same_objects_in_a_new_list():
     converted = to_plugin_tasks(originals)
     assert converted is not originals
     assert all(one is other for one, other in zip(converted, originals, strict=True))
+
+
+def test_a_users_own_offer_is_served_in_ascending_order_too():
+    class OwnOffer:
+        def available_port_ranges(self):
+            return [PortRange.inclusive(32000, 32007), PortRange.inclusive(31000, 31001)]
+
+    assert assign_ports(OwnOffer(), tasks(1, ports=3)) == [31000, 31001, 32000]

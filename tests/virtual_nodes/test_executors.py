@@ -12,6 +12,7 @@ from harness.virtual_nodes import (
     NormalNodeOnlyExecutor,
     NormalNodePreferExecutor,
     PatchInfo,
+    PatchOption,
     Selector,
     VirtualNodeOnlyExecutor,
     VKTaint,
@@ -143,3 +144,7 @@ def test_only_cds_limits_containers():
 def test_an_unknown_vendor_gets_a_suggestion():
     with pytest.raises(ValueError, match='no vendor "aliyum"; did you mean "aliyun"'):
         make.virtual_node("vk", vendor="aliyum")
+
+
+def test_none_is_an_empty_part_of_a_patch_option():
+    assert PatchOption(None, None, None).to_dict() == {"metadata": {}, "spec": {}}
