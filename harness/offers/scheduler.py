@@ -16,10 +16,12 @@ from harness.model.pods import is_active, is_finished, node_name
 from harness.offers import reading
 from harness.offers.config import Config
 from harness.offers.dispatcher import Dispatcher
+from harness.offers.explain import explain
 from harness.offers.pool import HostPool
 from harness.offers.steps import ACTOR
 from harness.offers.tasks import Task
-from harness.scheduler import Handle, Scheduler
+from harness.scheduler import Handle
+from harness.scheduler.scheduler import Scheduler
 
 
 def install(scheduler: Scheduler) -> None:
@@ -27,6 +29,7 @@ def install(scheduler: Scheduler) -> None:
     if any(profile.name == reading.SCHEDULER_NAME for profile in scheduler.configuration.profiles):
         return
     handle, has_started = scheduler.handle, False
+    scheduler.explainers[reading.SCHEDULER_NAME] = partial(explain, handle)
 
     def start_at_first_pod(old: Object | None, new: Object | None) -> None:
         nonlocal has_started
