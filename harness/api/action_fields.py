@@ -20,6 +20,7 @@ def kind_test(kinds: Kinds, spelling: Any) -> Test:
     """An unknown kind may be one whose definition comes later, unless it looks like a slip of the pen."""
     if isinstance(spelling, str) and not set(spelling) & set("*?["):
         names = {kind.kind.lower() for kind in kinds}
-        if kinds.find(spelling) or get_close_matches(spelling.lower(), names, cutoff=0.8):
+        is_scrambled = sorted(spelling.lower()) in map(sorted, names)
+        if kinds.find(spelling) or is_scrambled or get_close_matches(spelling.lower(), names, cutoff=0.8):
             spelling = kinds.named(spelling).kind
     return field_test("kind", spelling)

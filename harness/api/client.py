@@ -21,7 +21,7 @@ from harness.api.versions import stored_resource
 from harness.api.write import AdmissionStep
 from harness.core.action import Action
 from harness.core.errors import NotFound
-from harness.model.frozen import EMPTY, FrozenDict, Json, freeze, merge
+from harness.model.frozen import EMPTY, FrozenDict, Json, dig, freeze, merge
 from harness.model.manifests import from_models, is_model
 from harness.model.objects import Key, Object, as_object, key_of
 from harness.model.selectors import Selector, as_selector
@@ -153,6 +153,11 @@ class Api:
 
     def bind(self, pod: Object, node: str, *, annotations: Json = EMPTY) -> Object:
         """The `annotations` are added to the pod in the same write."""
+        if not isinstance(node, str) or not isinstance(pod, dict):
+            given = f"{type(pod).__name__} and {type(node).__name__}"
+            raise TypeError(
+                f"bind takes a pod's object and a node's name, such as pod.object and node.name; got {given}"
+            )
         kind = self.server.kinds.of(pod)
 
         def write() -> Object:
@@ -222,7 +227,7 @@ class Api:
             node = spec.get("nodeName")
         namespace, name = metadata.get("namespace"), metadata.get("name")
         action = Action(point, self.actor, kind, namespace, name, obj, subresource=subresource, node=node, patch=patch)
-        return perform(self.server, action, real, stand_in_object)
+        return perform(self.server, action, real, _named_stand_in)
 
 
 def perform(server: Server, action: Action, real: Callable[[], T], stand_in: Callable[[Any], T | None]) -> T:
@@ -234,6 +239,12 @@ def perform(server: Server, action: Action, real: Callable[[], T], stand_in: Cal
         return server.runtime.reactors.step(action, real, stand_in, () if action.actor == TEST_ACTOR else None)
     finally:
         store.cause = outer
+
+
+def _named_stand_in(value: object) -> Object | None:
+    """A component goes on to use what it gets, where a client is only sent it."""
+    obj = stand_in_object(value)
+    return obj if dig(obj, ("metadata", "name")) else None
 
 
 def stand_in_object(value: object) -> Object | None:

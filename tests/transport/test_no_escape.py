@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import urllib3
@@ -139,6 +140,33 @@ def test_a_thread_that_outlives_the_cluster_stays_confined(listener, in_thread):
     with pytest.raises(urllib3.exceptions.ProtocolError, match="is closed"):
         result()
     assert not listener.was_reached()
+
+
+def test_a_thread_that_outlives_the_cluster_does_not_reach_the_next(in_thread):
+    has_talked, next_is_there = threading.Event(), threading.Event()
+
+    def operator():
+        client.CoreV1Api().list_node()
+        has_talked.set()
+        next_is_there.wait(30)
+        client.CoreV1Api().list_node()
+
+    with Cluster():
+        result = in_thread(operator)
+        assert has_talked.wait(30)
+    with Cluster() as second:
+        next_is_there.set()
+        with pytest.raises(urllib3.exceptions.ProtocolError, match="is closed"):
+            result()
+        second.actions.where("api.list").assert_none()
+
+
+def test_a_pool_serves_one_cluster_after_another():
+    with ThreadPoolExecutor(1) as pool:
+        for _ in range(2):
+            with Cluster() as cluster:
+                pool.submit(client.CoreV1Api().list_node).result()
+                cluster.actions.where("api.list").assert_once()
 
 
 def test_subprocesses_do_not_see_the_users_kubeconfig(monkeypatch):

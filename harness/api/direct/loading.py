@@ -77,13 +77,8 @@ def _load_one(api: Api, kind: Kind, given: Object) -> Object:
     uid = obj.uid or (server.identities.uid() if old is None else old.uid)
     since = (old or obj)["metadata"].get("creationTimestamp", api.clock.timestamp)
     obj = with_metadata(obj, uid=uid, creationTimestamp=obj["metadata"].get("creationTimestamp", since))
-    if (
-        kind.has_generation
-        and kind.resource != "pods"
-        and "status" not in given
-        and "generation" not in obj["metadata"]
-    ):
-        obj = with_metadata(obj, generation=1)
+    if kind.has_generation and kind.resource != "pods" and "status" not in given:
+        obj = with_metadata(obj, generation=obj["metadata"].get("generation", 1))
     obj = essentials.completed(server, kind, obj, old)
     if causes := essentials.faults(kind, obj):
         raise errors.invalid(kind, obj.name, causes)

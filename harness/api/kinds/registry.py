@@ -54,7 +54,10 @@ class Kinds:
 
     def of(self, obj: Json) -> Kind:
         """The kind of a manifest. One with no `apiVersion` gets the preferred version."""
-        kind = self._by_type.get((obj.get("apiVersion", ""), obj["kind"]))
+        try:
+            kind = self._by_type.get((obj.get("apiVersion", ""), obj["kind"]))
+        except AttributeError:
+            raise TypeError(f"expected an object, such as pod.object, got a {type(obj).__name__}") from None
         if kind is None and obj.get("apiVersion"):
             raise ValueError(self._why_unknown(obj["apiVersion"], obj["kind"]))
         return kind or self.named(obj["kind"])

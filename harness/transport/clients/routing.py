@@ -7,11 +7,12 @@ process's clients, if one has, and only otherwise to the network.
 import os
 import re
 import sys
+from collections.abc import Iterator
 from contextvars import ContextVar
 from types import FrameType
 from typing import Any, Protocol
 from urllib.parse import urlsplit
-from weakref import WeakValueDictionary
+from weakref import WeakValueDictionary, ref
 
 from harness.core.errors import Unsupported
 from harness.transport.rest.messages import Request, Response
@@ -34,7 +35,9 @@ class Destination(Protocol):
 
 class ClusterClosed(ConnectionRefusedError):
     def __init__(self) -> None:
-        super().__init__("the kube-harness cluster that this client used is closed; stop its threads and tasks first")
+        super().__init__(
+            "the kube-harness cluster that this client used is closed; stop a test's threads and tasks before it ends"
+        )
 
 
 captors: list[Destination] = []
@@ -43,6 +46,9 @@ by_address: "WeakValueDictionary[str, Destination]" = WeakValueDictionary()
 
 # A thread or task that outlives its test must not go on to whatever real cluster its client was configured for.
 _is_confined = ContextVar("kube_harness_is_confined", default=False)
+# Nor must it go on to the next test's cluster.
+_first_captor: "ContextVar[ref[Destination]]" = ContextVar("kube_harness_first_captor")
+_POOLS = ("concurrent.futures.thread", "multiprocessing.pool", "anyio._backends._asyncio")
 
 
 def confine() -> None:
@@ -74,7 +80,28 @@ def destination_of(url: str) -> Destination | None:
         )
     if not found.is_on_own_thread:
         confine()
+        if named is None and _has_outlived_its_cluster(found):
+            raise ClusterClosed
     return found
+
+
+def _has_outlived_its_cluster(captor: Destination) -> bool:
+    """The worker of a pool may have: it runs the jobs of one test after those of another."""
+    first = _first_captor.get(None)
+    if first is not None:
+        if (earlier := first()) is not None and not earlier.is_closed:
+            return False
+        if not any(frame.f_globals.get("__name__") in _POOLS for frame in _callers()):
+            return True
+    _first_captor.set(ref(captor))
+    return False
+
+
+def _callers() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe()
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
 
 
 def as_request(method: str, url: str, headers: Any, body: str | bytes | None = None) -> Request:
@@ -86,9 +113,7 @@ def as_request(method: str, url: str, headers: Any, body: str | bytes | None = N
 
 def stop_calling_watch() -> None:
     """End the loop of the `Watch` that is reading, which would otherwise reconnect to a cluster that is gone."""
-    frame: FrameType | None = sys._getframe()
-    while frame is not None:
+    for frame in _callers():
         if frame.f_globals.get("__name__") == "kubernetes.watch.watch" and "self" in frame.f_locals:
             frame.f_locals["self"].stop()
             return
-        frame = frame.f_back
