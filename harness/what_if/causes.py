@@ -24,6 +24,8 @@ def explain_loop(moves: Sequence[Move], targets: Sequence[str], decision: Decisi
         cause = f"the nodes that the strategy counts on refuse it ({_tally(rejected)}), so it goes to {chosen}"
     elif rival is None or chosen in wanted:
         cause = f"the scheduler puts it on {_with_scores(chosen, decision)}, where it is evicted in its turn"
+    elif not decision.scores:
+        cause = f"its scheduler has no scores, and takes {chosen} before {rival}, where the strategy wants it"
     else:
         cause = _comparison(chosen, rival, decision.scores)
     shown = {*ranked[:MOST_NODES], chosen, rival, last.from_node}

@@ -13,18 +13,19 @@ from harness.core.clock import MICROS, Duration, format_duration, seconds
 from harness.descheduler import Descheduler, Report
 from harness.descheduler.plugins.utilization import Usage
 from harness.descheduler.policy import Policy
-from harness.model.conditions import condition_of
+from harness.model.conditions import condition_of, holds
 from harness.model.frozen import EMPTY
 from harness.model.manifests import Source
 from harness.model.objects import Object, as_object, full_name, with_metadata
 from harness.model.pods import is_finished, node_name
-from harness.scheduler import Scheduler
+from harness.scheduler.intake import scheduler_name
+from harness.scheduler.scheduler import Scheduler
 from harness.what_if import gaps, stand_ins
 from harness.what_if.causes import explain_loop
 from harness.what_if.loops import fruitless_streaks, latest_candidates
 from harness.what_if.result import Loop, Move, Utilization, WhatIf, counted
 from harness.what_if.tracking import LONGEST_WAIT, Tracker, Trip
-from harness.what_if.workloads import workload_of
+from harness.what_if.workloads import Workload, built_in_owner, owner_uid, workload_of
 
 
 class Copy(Protocol):
@@ -57,8 +58,12 @@ class _Simulation:
     def __init__(self, copy: Copy, policy: Policy) -> None:
         self._copy, self._api, self._policy = copy, copy.api, policy
         copy.descheduler.stop()
+        self._interrupted: set[str] = set()
+        """The uids of the owners whose pods were evicted with their work unfinished."""
         if copy.agents is not None:
             _let_pods_linger(copy.agents)
+            # A replacement that completed at once would leave nothing to evict, and so hide a loop.
+            copy.agents.keeps_running = lambda pod: owner_uid(pod) in self._interrupted
         self._notes = [*gaps.catch_up_clock(copy.api), *gaps.fill_gaps(copy.api)]
         self._stand_ins = stand_ins.StandIns(copy.api, copy.reconciled_kinds)
         self._notes += self._stand_ins.prepare()
@@ -78,14 +83,16 @@ class _Simulation:
                 self._api.loop.advance(max(began + pause - self._api.clock.elapsed, 0))
         after, elapsed, moves = _utilization(self._api), self._api.clock.elapsed - start, self._moves()
         used = list(self._stand_ins.used)
-        notes = [*stand_ins.notes_on(used), *self._notes, *self._open_ends(converged, overdue)]
-        loops = [] if converged else self._loops(moves)
+        failed = self._failed_jobs()
+        notes = [*failed.values(), *stand_ins.notes_on(used), *self._notes, *self._open_ends(converged, overdue)]
+        loops = self._loops(moves, failed) if failed or not converged else []
         names = [workload.name for workload in used]
         return WhatIf(converged, moves, loops, before, after, self._reports, names, notes, elapsed)
 
     def _cycle(self) -> Report:
         __tracebackhide__ = True
         self._reports.append(report := self._copy.descheduler.run(self._policy))
+        self._interrupted.update(owner_uid(each.object) for each in report.evictions if not is_finished(each.object))
         number, covers = len(self._reports), self._stand_ins.covers
         self._tracker.begin(
             [Trip(number, each, workload_of(self._api, each.object), covers(each.object)) for each in report.evictions]
@@ -125,15 +132,29 @@ class _Simulation:
         noted = (condition_of(pod, "PodScheduled") or EMPTY).get("message")
         return noted or self._copy.scheduler.explain(pod).message or "the scheduler has yet to try it again"
 
-    def _loops(self, moves: list[Move]) -> list[Loop]:
-        """One more cycle, which is not reported, shows who is picked again and where they would go."""
+    def _failed_jobs(self) -> dict[Workload, str]:
+        """A note on each Job that failed after it lost a pod, as an eviction counts against its `backoffLimit`."""
+        notes = {}
+        for trip in self._tracker.trips:
+            pod = trip.eviction.object
+            job = None if trip.replacement or is_finished(pod) else built_in_owner(self._api, pod)
+            if job is not None and job.kind == "Job" and holds(job, "Failed"):
+                reason = (condition_of(job, "Failed") or EMPTY).get("reason", "")
+                notes[trip.workload] = f"the Job {full_name(job)} failed in cycle {trip.cycle}: {reason}"
+        return notes
+
+    def _loops(self, moves: list[Move], failed: Collection[Workload]) -> list[Loop]:
+        """One more cycle, which is not reported, shows who is picked again and where they would go.
+
+        A Job that is evicted until it has `failed` is picked no more, but has looped all the same.
+        """
         __tracebackhide__ = True
         probe = self._copy.descheduler.run(self._policy)
-        if not probe.evictions:
-            return []
-        trips = self._tracker.trips
-        move_of = {id(trip): move for trip, move in zip(trips, moves, strict=True)}
-        candidates = latest_candidates([self._reports[-1], probe], partial(workload_of, self._api))
+        move_of = {id(trip): move for trip, move in zip(self._tracker.trips, moves, strict=True)}
+        trips = [trip for trip in self._tracker.trips if trip.replacement or trip.workload not in failed]
+        candidates = {trip.workload: trip.eviction.object for trip in trips if trip.workload in failed}
+        if probe.evictions:
+            candidates |= latest_candidates([self._reports[-1], probe], partial(workload_of, self._api))
         targets = {(workload_of(self._api, each.object), each.strategy): each.targets for each in probe.evictions}
         loops = []
         for streak in fruitless_streaks(trips, self._tracker.newcomers, [*self._reports, probe]):
@@ -155,6 +176,11 @@ class _Simulation:
         }
         for rule, count in Counter(held.values()).items() if converged else ():
             yield f"the last cycle still wanted {counted(count, 'pod')} that {rule} kept, so more may follow later"
+        scheduler = self._copy.scheduler
+        present = {*scheduler.explainers, *(profile.name for profile in scheduler.configuration.profiles)}
+        for name in dict.fromkeys(scheduler_name(trip.eviction.object) for trip in self._tracker.trips):
+            if name not in present:
+                yield f'the scheduler "{name}" does not run here, so its pods stay Pending and can show no loop'
         yield from last.errors
         yield from (note for note in last.notes if "is skipped" in note)
 

@@ -14,6 +14,7 @@ from harness.what_if.workloads import (
     lacks_deployment,
     needs_stand_in,
     owner_reference,
+    owner_uid,
     workload_of,
 )
 
@@ -28,7 +29,7 @@ class StandIns:
         self._pods_by_owner: dict[str, list[Object]] = {}
         for pod in api.objects("Pod").values():
             if is_active(pod) and needs_stand_in(api, pod, reconciled):
-                self._pods_by_owner.setdefault(_owner_uid(pod), []).append(pod)
+                self._pods_by_owner.setdefault(owner_uid(pod), []).append(pod)
 
     def prepare(self) -> list[str]:
         """Supply what others would read from the missing owners. Returns notes on that."""
@@ -41,7 +42,7 @@ class StandIns:
         ]
 
     def covers(self, pod: Object) -> bool:
-        return is_active(pod) and _owner_uid(pod) in self._pods_by_owner
+        return is_active(pod) and owner_uid(pod) in self._pods_by_owner
 
     def recreate(self, evicted: Iterable[Object]) -> None:
         """They are loaded and not created, as their originals have been through admission already."""
@@ -101,10 +102,6 @@ def notes_on(workloads: Sequence[Workload]) -> list[str]:
     names = [f"{kind} {name}" for kind, name in workloads[:5]] + [f"{len(workloads) - 5} more"] * (len(workloads) > 5)
     why = "the owner is missing, or is a custom resource"
     return [f"a stand-in recreated the pods of {', '.join(names)}: {why}"] if workloads else []
-
-
-def _owner_uid(pod: Object) -> str:
-    return str((owner_reference(pod) or EMPTY).get("uid", ""))
 
 
 def _amount(budget: Object) -> int | str | None:

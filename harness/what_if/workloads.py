@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from harness.api import Api
 from harness.descheduler.pods import owners
-from harness.model.frozen import Json
+from harness.model.frozen import EMPTY, Json
 from harness.model.objects import Object, controller_of, full_name
 
 _RECREATING = {
@@ -25,6 +25,10 @@ class Workload(NamedTuple):
 
 def owner_reference(obj: Object) -> Json | None:
     return controller_of(obj) or next(iter(owners(obj)), None)
+
+
+def owner_uid(pod: Object) -> str:
+    return str((owner_reference(pod) or EMPTY).get("uid", ""))
 
 
 def group_and_kind(reference: Json) -> tuple[str, str]:

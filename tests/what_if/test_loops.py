@@ -3,7 +3,7 @@
 import pytest
 
 from harness import make
-from tests.descheduler.support import LOW, PREFERRED, policy, prefers, spreads, sweep
+from tests.descheduler.support import LOW, PREFERRED, policy, prefers, running, spreads, sweep
 
 HIGH = policy(HighNodeUtilization={"thresholds": {"cpu": 30}})
 MOST_ALLOCATED = """
@@ -192,3 +192,44 @@ def test_a_loop_behind_a_minimum_pod_age_is_hinted_at_and_shows_with_the_real_in
     assert hasty.converged
     assert hasty.notes == ["the last cycle still wanted 1 pod that minPodAge kept, so more may follow later"]
     assert [loop.workload for loop in paced.loops] == ["default/big"]
+
+
+@pytest.mark.parametrize("kinds", [("Node", "Pod", "Job"), ("Node", "Pod")], ids=["with its Job", "without"])
+def test_the_replacement_of_a_jobs_pod_keeps_running_and_so_shows_its_loop(cluster, cluster_factory, kinds):
+    job = make.job("train", cpu=6, spec={"initContainers": [{"name": "fetch", "image": "fetch"}]})
+    cluster.image("*", runs_for="1d")
+    cluster.image("fetch", runs_for=0)
+    cluster.apply(nodes(2), job)
+    cluster.settle()
+    restored = cluster_factory()
+    restored.load([cluster.list(kind) for kind in kinds])
+
+    result = restored.what_if(policy(LowNodeUtilization=LOW), cycles=4)
+
+    assert [(loop.kind, loop.workload) for loop in result.loops] == [("Job", "default/train")]
+    assert not any("still terminating or starting" in note for note in result.notes)
+
+
+def test_a_job_that_is_evicted_until_it_fails_has_looped_although_the_policy_then_converges(cluster):
+    cluster.image("*", runs_for="1d")
+    cluster.apply(nodes(2), make.job("train", cpu=6))
+
+    result = cluster.what_if(policy(LowNodeUtilization=LOW))
+
+    assert result.converged
+    assert [(loop.workload, len(loop.moves)) for loop in result.loops] == [("default/train", 6)]
+    assert "the Job default/train failed in cycle 7: BackoffLimitExceeded" in str(result)
+
+
+def test_the_offers_scheduler_packs_duplicates_back_onto_one_node(cluster):
+    cluster.apply(nodes(3), make.deployment("web", 4, cpu=1, spec={"schedulerName": "offers"}))
+
+    (loop,) = cluster.what_if(policy(RemoveDuplicates={}), cycles=3).loops
+
+    assert "takes node-0 before node-1" in loop.cause
+
+
+def test_a_scheduler_that_does_not_run_here_is_named_as_hiding_loops(cluster):
+    cluster.load(nodes(2), [running(f"web-{index}", spec={"schedulerName": "volcano"}) for index in range(2)])
+
+    assert 'the scheduler "volcano" does not run here' in str(cluster.what_if(policy(RemoveDuplicates={})))
