@@ -44,10 +44,11 @@ def pod_to_explain(api: Api, pod: Source, namespace: str) -> Object:
     if isinstance(pod, Object) and pod.kind == "Pod":
         return pod
     if isinstance(pod, str) and _POD_NAME.fullmatch(pod) and not pod.endswith(SUFFIXES):
-        if pod.startswith(("pod/", "pods/")) and api.find("Namespace", pod.partition("/")[0]) is None:
-            pod = pod.partition("/")[2]  # As `kubectl get -o name` prints it.
-        own_namespace, _, name = pod.rpartition("/")
-        return stored(api, "Pod", name, own_namespace or namespace)
+        prefix, _, name = pod.rpartition("/")
+        kind = api.server.kinds.find(prefix) if prefix and api.find("Namespace", prefix) is None else None
+        # `pod/web` and `deployment/web` are how `kubectl get -o name` prints them.
+        found = stored(api, prefix, name, namespace) if kind else stored(api, "Pod", name, prefix or namespace)
+        return pod_to_explain(api, found, namespace)
     manifests = read_manifests(pod)
     candidates = [found for manifest in manifests if (found := _as_pod(manifest, namespace))]
     if len(candidates) != 1:

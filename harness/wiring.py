@@ -99,6 +99,8 @@ class Wiring:
             self._own_controllers.append((unstarted, name))
         elif isinstance(plugin, SchedulerPlugin):
             self.scheduler.install(plugin, name, weight)
+        elif isinstance(plugin, type) and issubclass(plugin, (Controller, SchedulerPlugin)):
+            raise TypeError(f"install takes an instance: write {plugin.__name__}()")
         else:
             raise TypeError(
                 f"can't install {plugin!r}: it must be a FakePlugin, or derive from SchedulerPlugin, "

@@ -150,7 +150,12 @@ STEPS = {
     "reboot": _node_verb("reboot", "Reboot nodes"),
     "restart_agent": _node_verb("restart_agent", "Restart nodes' agents"),
     "pressure": _node_verb(
-        "pressure", "Have nodes run short", "resource", resource=shapes.one_of("memory", "disk", "pid"), active=FLAG
+        "pressure",
+        "Have nodes run short",
+        "resource",
+        resource=shapes.one_of("memory", "disk", "pid"),
+        active=FLAG,
+        evict=NATURAL,
     ),
     "cordon": _node_verb("cordon", "Mark nodes unschedulable"),
     "uncordon": _node_verb("uncordon", "Mark nodes schedulable"),
