@@ -26,6 +26,16 @@ def test_a_loop_that_polls_for_minutes_ends_at_once_with_the_right_times(cluster
         assert (epoch, time.time()) == (began.timestamp(), cluster.now.timestamp())
 
 
+@pytest.mark.cluster(freeze_time=True)
+def test_the_calendar_functions_tell_the_clusters_time(cluster):
+    time.sleep(90)
+    local = time.localtime(cluster.now.timestamp())
+    assert time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()) == "2025-01-01T00:01:30Z"
+    assert (time.localtime(), time.strftime("%c")) == (local, time.strftime("%c", local))
+    assert time.ctime() == time.asctime() == time.asctime(local)
+    assert time.gmtime(0).tm_year == 1970
+
+
 def test_everything_is_real_again_afterwards(cluster):
     before = (time.time, time.sleep, time.monotonic, time.perf_counter, asyncio.sleep, sleep, datetime)
     with contextlib.suppress(KeyError), cluster.freeze_time():

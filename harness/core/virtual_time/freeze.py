@@ -17,7 +17,7 @@ from freezegun import api as freezegun_api
 
 from harness.core.clock import Clock
 from harness.core.runtime import Runtime
-from harness.core.virtual_time.functions import REAL, SLEEPS, VIRTUAL, Frozen, run_in_executor, this_thread
+from harness.core.virtual_time.functions import REAL, STAND_INS, VIRTUAL, Frozen, run_in_executor, this_thread
 from harness.core.virtual_time.sleeper import Sleeper
 
 # freezegun reads every attribute of every other module, which makes these load all that they have.
@@ -82,7 +82,7 @@ def _prepare_pydantic() -> None:
 
 @contextmanager
 def _functions_replaced() -> Iterator[None]:
-    swaps: dict[int, object] = {id(real): virtual for real, virtual in SLEEPS}
+    swaps: dict[int, object] = {id(real): virtual for real, virtual in STAND_INS}
     swaps |= {id(getattr(freezegun_api, f"fake_{name}")): virtual for name, virtual in VIRTUAL.items()}
     # What measures speed stays real.
     swaps[id(freezegun_api.fake_perf_counter)] = freezegun_api.real_perf_counter

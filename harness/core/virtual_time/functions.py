@@ -21,7 +21,7 @@ REAL_TIME_PACKAGES = frozenset(
     "_pytest aiohttp asyncio concurrent execnet harness hypothesis multiprocessing pluggy pytest_timeout queue "  # noqa: SIM905
     "selectors socket socketserver ssl subprocess threading urllib3 xdist".split()
 )
-REAL = {name: getattr(time, name) for name in ("time", "time_ns", "monotonic", "monotonic_ns", "sleep")}
+REAL = dict(vars(time))
 _real_asyncio_sleep = asyncio.sleep
 _real_run_in_executor = asyncio.BaseEventLoop.run_in_executor
 
@@ -62,6 +62,18 @@ def _reading(name: str, read: Callable[[Frozen], float]) -> Callable[[], float]:
     return tell
 
 
+def _defaulting_to_now(name: str, position: int, convert: Callable[[float], Any] = float) -> Callable[..., Any]:
+    """For a function whose last argument, at `position`, is a time that may be left out."""
+
+    def call(*args: Any) -> Any:
+        frozen = _frozen_for_caller()
+        if frozen is not None and args[position:] in ((), (None,)):
+            args = (*args[:position], convert(frozen.time_ns() / 1e9))
+        return REAL[name](*args)
+
+    return call
+
+
 def _sleep(length: float) -> None:
     frozen = _frozen_for_caller()
     if frozen is None or not length >= 0:
@@ -97,5 +109,15 @@ VIRTUAL: dict[str, Callable[..., Any]] = {
     "time_ns": _reading("time_ns", Frozen.time_ns),
     "monotonic": _reading("monotonic", lambda frozen: frozen.monotonic_ns() / 1e9),
     "monotonic_ns": _reading("monotonic_ns", Frozen.monotonic_ns),
+    "gmtime": _defaulting_to_now("gmtime", 0),
+    "localtime": _defaulting_to_now("localtime", 0),
+    "strftime": _defaulting_to_now("strftime", 1, REAL["localtime"]),
 }
-SLEEPS = ((REAL["sleep"], _sleep), (_real_asyncio_sleep, _asyncio_sleep))
+"""In place of freezegun's fakes, by name."""
+STAND_INS = (
+    (REAL["sleep"], _sleep),
+    (_real_asyncio_sleep, _asyncio_sleep),
+    (REAL["ctime"], _defaulting_to_now("ctime", 0)),
+    (REAL["asctime"], _defaulting_to_now("asctime", 0, REAL["localtime"])),
+)
+"""In place of the real functions that freezegun leaves alone."""
