@@ -4,7 +4,8 @@ Counting ten thousand pods again whenever one of them changes would make a rollo
 """
 
 import heapq
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 from harness.core.clock import MICROS, Clock
@@ -34,11 +35,13 @@ class Census:
     def count(self, group: Hashable) -> int:
         return len(self.groups.get(group, EMPTY))
 
-    def ranked(self, group: Hashable, rank: Callable[[Object], Any]) -> list[Any]:
-        """The sorted ranks of a group's pods, kept until the group changes. A group has one way of ranking."""
-        if group not in self._sorted:
-            self._sorted[group] = sorted(map(rank, self[group].values()))
-        return self._sorted[group]
+    def counts(self, groups: Iterable[Hashable]) -> Iterator[int]:
+        return map(len, map(self.groups.get, groups, repeat(EMPTY)))
+
+    def ranked(self, groups: Iterable[Hashable], rank: Callable[[Object], Any]) -> list[list[Any]]:
+        """The sorted ranks of each group's pods, kept until the group changes. A group has one way of ranking."""
+        known = self._sorted
+        return [known.get(each) or known.setdefault(each, sorted(map(rank, self[each].values()))) for each in groups]
 
     def rendered(self, group: Hashable, render: Callable[[Object], Any]) -> Iterable[Any]:
         """What a group's pods turn into, each kept until the pod changes. A group has one way of rendering."""

@@ -1,7 +1,8 @@
 """Which pods a shrinking workload gives up first."""
 
 import heapq
-from collections.abc import Callable
+from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 from harness.controllers.builtin import status_of
@@ -44,21 +45,23 @@ def seniority(pod: Object) -> tuple[float, int, int, float, str]:
     )
 
 
-def first_to_go(census: Census, count: int, crowding: Callable[[str], int]) -> list[Object]:
+def first_to_go(census: Census, count: int, related: Sequence[Census]) -> list[Object]:
     """A ReplicaSet's choice: by progress, deletion cost, the number of related pods on the node, and seniority."""
-
-    def entry(group: tuple[str, str], position: int, crowd: int) -> tuple[Any, ...]:
-        standing, tenure, name = census.ranked(group, _rank)[position]
-        return standing, -crowd, tenure, name, group, position
-
-    heads = [entry(group, 0, crowding(group[1])) for group in census.groups if isinstance(group, tuple)]
+    # A rollout one pod at a time comes here for each pod, so the work for each node is kept small.
+    nodes = [group for group in census.groups if isinstance(group, tuple)]
+    crowds = map(sum, zip(*[other.counts(nodes) for other in related], strict=True)) if related else repeat(0)
+    heads = [
+        (ranks[0][0], -crowd, ranks[0][1], ranks, 0)
+        for ranks, crowd in zip(census.ranked(nodes, _rank), crowds, strict=False)
+    ]
     heapq.heapify(heads)
     chosen: list[Object] = []
     while heads and len(chosen) < count:
-        _, crowd, _, name, group, position = heapq.heappop(heads)
-        chosen.append(census.pods[name])
-        if position + 1 < census.count(group):
-            heapq.heappush(heads, entry(group, position + 1, -crowd))
+        _, room, _, ranks, position = heapq.heappop(heads)
+        chosen.append(census.pods[ranks[position][2]])
+        if position + 1 < len(ranks):
+            standing, tenure, _ = ranks[position + 1]
+            heapq.heappush(heads, (standing, room, tenure, ranks, position + 1))
     return chosen
 
 

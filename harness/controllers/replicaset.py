@@ -59,7 +59,7 @@ class ReplicaSetController(Workload):
         parent = controller_of(owner)
         siblings = list(self.api.index(self.kind, by_owner)[parent["uid"]]) if parent else []
         related = [other for other in map(self.census, siblings) if other.pods]
-        return first_to_go(census, count, lambda node: sum([other.count(on_node(node)) for other in related]))
+        return first_to_go(census, count, related)
 
     def _report(self, owner: Object, census: Census, failure: Json | None) -> None:
         conditions = [entry for entry in conditions_of(owner) if failure or entry["type"] != "ReplicaFailure"]
