@@ -36,3 +36,9 @@ def test_a_status_write_keeps_the_template_generation_of_a_daemon_set(cluster):
     (before,) = cluster.apply({"kind": "DaemonSet", "metadata": {"name": "a"}, "spec": spec})
     client.AppsV1Api().patch_namespaced_daemon_set_status("a", "default", {"metadata": {"annotations": None}})
     assert cluster.get("DaemonSet", "a").annotations == before.annotations
+
+
+def test_a_namespace_words_a_failed_precondition_in_its_own_way(cluster):
+    cluster.apply(make.namespace("a"))
+    with pytest.raises(client.ApiException, match="Precondition failed: UID in precondition: other"):
+        client.CoreV1Api().delete_namespace("a", body={"preconditions": {"uid": "other"}})

@@ -49,6 +49,8 @@ def delete(server: Server, kind: Kind, key: Key, options: DeleteOptions) -> Dele
 def check_preconditions(kind: Kind, obj: Object, options: DeleteOptions) -> None:
     version = obj["metadata"]["resourceVersion"]
     if options.uid is not None and options.uid != obj.uid:
+        if kind.resource in ("namespaces", Definitions.RESOURCE):
+            raise errors.replaced(kind, obj.name, options.uid, obj.uid)
         why = f"the UID in the precondition ({options.uid}) does not match the UID in record ({obj.uid})"
         raise errors.conflict(
             kind, obj.name, f"{why}. The object might have been deleted and then recreated", kind.kind

@@ -11,8 +11,8 @@ from harness.model.objects import Object
 from harness.transport.rest import bodies, containers, discovery
 from harness.transport.rest.logs import LogStream
 from harness.transport.rest.messages import TEXT, Request, Response, encode
-from harness.transport.rest.resources import Resources, method_not_allowed, verb_of
-from harness.transport.rest.routes import Route, parse_route
+from harness.transport.rest.resources import Resources, verb_of
+from harness.transport.rest.routes import Route, method_not_allowed, no_such_path, parse_route
 from harness.transport.rest.streams import Stream
 from harness.transport.rest.unserved import check_path_is_served, check_route_is_served, note_impersonation
 from harness.transport.rest.watches import WatchStream
@@ -104,7 +104,7 @@ class Handler:
         kind = discovery.find_kind(self._kinds, route)
         check_route_is_served(route, kind)
         if kind is None or not _fits(kind, route):
-            raise _no_such_path()
+            raise no_such_path()
         verb = verb_of(kind, route, request)
         if "impersonate-user" in request.headers:
             note_impersonation(self._runtime, kind)
@@ -133,7 +133,7 @@ class Handler:
         else:
             document = discovery.group(self._kinds, route.group)
         if document is None:
-            raise _no_such_path()
+            raise no_such_path()
         if request.method != "GET":
             raise method_not_allowed()
         return Response(200, encode(document) + b"\n")
@@ -156,10 +156,6 @@ class Handler:
 def _fits(kind: Kind, route: Route) -> bool:
     is_scoped_right = (bool(route.namespace) or not route.name) if kind.namespaced else not route.namespace
     return is_scoped_right and (not route.subresource or route.subresource in discovery.subresources_of(kind))
-
-
-def _no_such_path() -> ApiError:
-    return ApiError(404, "the server could not find the requested resource")
 
 
 def _openapi(request: Request) -> Response:

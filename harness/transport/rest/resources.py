@@ -7,7 +7,7 @@ from harness.transport.rest import bodies, unstored
 from harness.transport.rest.discovery import verbs_of
 from harness.transport.rest.messages import Request, Response
 from harness.transport.rest.rendering import Renderer
-from harness.transport.rest.routes import Route
+from harness.transport.rest.routes import Route, method_not_allowed
 from harness.transport.rest.watches import WatchStream
 
 _ON_COLLECTION = {"GET": "list", "POST": "create", "DELETE": "deletecollection"}
@@ -18,10 +18,6 @@ _PATCH_TYPES = {
     "application/strategic-merge-patch+json": "strategic",
     "application/apply-patch+yaml": "apply",
 }
-
-
-def method_not_allowed() -> ApiError:
-    return ApiError(405, "the server does not allow this method on the requested resource")
 
 
 def verb_of(kind: Kind, route: Route, request: Request) -> str:

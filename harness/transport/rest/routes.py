@@ -1,9 +1,27 @@
 """What a path names."""
 
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import unquote
 
+from harness.core.errors import ApiError
+
 _NAMESPACE_SUBRESOURCES = ("status", "finalize")
+
+
+class RouteError(ApiError):
+    """No such path, or no such method there. Unlike other errors, it has `details` though they are empty."""
+
+    def to_status(self) -> dict[str, Any]:
+        return super().to_status() | {"details": {}}
+
+
+def no_such_path() -> ApiError:
+    return RouteError(404, "the server could not find the requested resource")
+
+
+def method_not_allowed() -> ApiError:
+    return RouteError(405, "the server does not allow this method on the requested resource")
 
 
 @dataclass(frozen=True, slots=True)
