@@ -8,7 +8,8 @@ from os import PathLike
 from types import TracebackType
 from typing import Any, Literal, Self, TypeVar, Unpack
 
-from harness.agent import Agents, ImageOptions, NodeHandle, PodHandle
+from harness.agent import ImageOptions, NodeHandle, PodHandle
+from harness.agent.agents import Agents
 from harness.agent.node_handle import NO_AGENTS
 from harness.api import direct
 from harness.core.chain import ReactionFunc, name_of
@@ -31,7 +32,8 @@ from harness.report.summary import unfinished_pods
 from harness.scheduler import Decision
 from harness.subjects import pod_to_explain, stored
 from harness.transport import Server
-from harness.what_if import WhatIf, what_if
+from harness.what_if import WhatIf
+from harness.what_if.simulation import what_if
 from harness.wiring import Settings, Wiring
 
 T = TypeVar("T")

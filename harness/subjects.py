@@ -47,8 +47,8 @@ def pod_to_explain(api: Api, pod: Source, namespace: str) -> Object:
         prefix, _, name = pod.rpartition("/")
         kind = api.server.kinds.find(prefix) if prefix and api.find("Namespace", prefix) is None else None
         # `pod/web` and `deployment/web` are how `kubectl get -o name` prints them.
-        found = stored(api, prefix, name, namespace) if kind else stored(api, "Pod", name, prefix or namespace)
-        return pod_to_explain(api, found, namespace)
+        named = stored(api, prefix, name, namespace) if kind else stored(api, "Pod", name, prefix or namespace)
+        return pod_to_explain(api, named, namespace)
     manifests = read_manifests(pod)
     candidates = [found for manifest in manifests if (found := _as_pod(manifest, namespace))]
     if len(candidates) != 1:

@@ -7,19 +7,22 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from harness.agent import Agents
+from harness.agent.agents import Agents
 from harness.api import Api, Server, direct
 from harness.api.action_fields import kind_test, labels_test
 from harness.api.client import TEST_ACTOR
-from harness.controllers import Controller, start_controllers
+from harness.controllers import Controller
+from harness.controllers.registry import start_controllers
 from harness.core.runtime import Runtime
-from harness.descheduler import Descheduler, DeschedulerPlugin
+from harness.descheduler import DeschedulerPlugin
+from harness.descheduler.runner import Descheduler
 from harness.fakes import Fake
 from harness.faults.crashes import Supervisor
 from harness.model.manifests import Source
 from harness.offers.scheduler import install as install_offers
 from harness.placement_policy.plugin import install as install_placement_policy
-from harness.scheduler import Scheduler, SchedulerPlugin
+from harness.scheduler import SchedulerPlugin
+from harness.scheduler.scheduler import Scheduler
 from harness.transport import Gateway
 from harness.virtual_nodes.triggers import install as install_virtual_nodes
 
@@ -84,7 +87,6 @@ class Wiring:
         return [self.api.server.kinds.named(controller.kind).kind for controller, _ in self._own_controllers]
 
     def install(self, plugin: Any, name: str | None, weight: int) -> None:
-        __tracebackhide__ = True
         if type(weight) is not int or weight < 1:
             raise ValueError(f"a plugin's weight is a whole number from 1, got {weight!r}")
         if isinstance(plugin, Fake):

@@ -221,7 +221,6 @@ class Api:
         node: str | None = None,
         patch: Json | None = None,
     ) -> Object:
-        __tracebackhide__ = True
         kind, metadata = obj["kind"], obj["metadata"]
         if node is None and kind == "Pod" and isinstance(spec := obj.get("spec", EMPTY), dict):
             node = spec.get("nodeName")
@@ -232,7 +231,6 @@ class Api:
 
 def perform(server: Server, action: Action, real: Callable[[], T], stand_in: Callable[[Any], T | None]) -> T:
     """Offer an `api.*` action to the reactors, and note it as the cause of what it stores."""
-    __tracebackhide__ = True
     store = server.store
     outer, store.cause = store.cause, action
     try:

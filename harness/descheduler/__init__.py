@@ -4,10 +4,9 @@ from harness.descheduler.handle import Handle
 from harness.descheduler.plugin import DeschedulerPlugin, PluginArgs
 from harness.descheduler.policy import PolicyWarning
 from harness.descheduler.report import Eviction, Refusal, Report
-from harness.descheduler.runner import Descheduler, Interval
+from harness.descheduler.runner import Interval
 
 __all__ = [
-    "Descheduler",
     "DeschedulerPlugin",
     "Eviction",
     "Handle",

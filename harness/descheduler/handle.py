@@ -64,16 +64,13 @@ class Handle:
 
     def filter(self, pod: Object) -> bool:
         """Whether all of the profile's `filter` plugins let the pod be evicted."""
-        __tracebackhide__ = True
         return self._ask(FILTER, pod) is None
 
     def pre_eviction_filter(self, pod: Object) -> bool:
-        __tracebackhide__ = True
         return self._ask(PRE_EVICTION_FILTER, pod) is None
 
     def admit(self, pod: Object) -> bool:
         """Whether a candidate passes both filters. If not, the report says what kept it."""
-        __tracebackhide__ = True
         objection = self._ask(FILTER, pod) or self._ask(PRE_EVICTION_FILTER, pod)
         if objection is not None:
             self.keep(pod, objection.rule, objection.message)
@@ -84,7 +81,6 @@ class Handle:
 
         `targets` are the nodes that the pod is meant to move to, which lets `what_if` explain why it does not.
         """
-        __tracebackhide__ = True
         if not isinstance(pod, Object) or pod.kind != "Pod":
             raise TypeError(f"{self._strategy}: evict takes a pod from pods_on, get or list, got {str(pod)[:60]}")
         pod = self.cycle.api.find("Pod", pod.name, pod.namespace) or pod
@@ -104,7 +100,6 @@ class Handle:
 
     def evict_all(self, candidates: Iterable[Candidate]) -> None:
         """Not public: the filters judge every pod before the first goes, as one that vanishes may sway them."""
-        __tracebackhide__ = True
         for candidate in [each for each in candidates if self.admit(each.pod)]:
             self.evict(*candidate)
 
@@ -123,14 +118,12 @@ class Handle:
 
     def take_turn(self, strategy: str, point: str, run: Callable[[], Status]) -> None:
         """Not public: run a strategy, to which the evictions and the error are put down."""
-        __tracebackhide__ = True
         self._strategy, self._point, self._votes, self._kept = strategy, point, {}, set()
         if not (status := run()).ok:
             self.cycle.report.errors.append(f'plugin "{strategy}" finished with error: {status}')
 
     def _ask(self, point: str, pod: Object) -> Objection | None:
         """The filters are asked once about each version of a pod in a strategy's turn."""
-        __tracebackhide__ = True
         key = (point, pod["metadata"].get("uid", ""), pod["metadata"].get("resourceVersion", ""))
         if key not in self._votes:
             self._votes[key] = self._vote(point, pod)

@@ -108,7 +108,6 @@ class Policy:
     """A decoded policy, which knows where its fields were written. Plugins' arguments are still raw."""
 
     def __init__(self, source: Source) -> None:
-        __tracebackhide__ = True
         self._manifest = _find(source)
         self._warned: set[str] = set()
         unknown: list[tuple[str, str]] = []
@@ -125,7 +124,6 @@ class Policy:
 
     @contextmanager
     def locating_errors(self) -> Iterator[None]:
-        __tracebackhide__ = True
         try:
             yield
         except FieldError as error:

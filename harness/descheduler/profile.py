@@ -57,13 +57,11 @@ class _Step:
     is_scripted: bool
 
     def call(self, method: str, *arguments: Any) -> Any:
-        __tracebackhide__ = True
         # An installed instance is shared by profiles, and may be a frozen dataclass.
         vars(self.plugin).update(args=self.args, handle=self.handle)
         return getattr(self.plugin, method)(*arguments)
 
     def answer(self, point: str, subject: Any) -> Status:
-        __tracebackhide__ = True
         try:
             result = self.call(METHODS[point], subject)
         except Failure as error:
@@ -98,7 +96,6 @@ class Profile:
 
     def run(self, point: str, nodes: Sequence[Object]) -> None:
         """Give each strategy its turn, and then each of the reactors."""
-        __tracebackhide__ = True
         for step in self._steps[point]:
             action = _RUNS[point].over(nodes, self._handle)
             self._handle.take_turn(step.entry.name, point, partial(self._run_step, step, action))
@@ -107,7 +104,6 @@ class Profile:
             self._handle.take_turn(chain.name, point, partial(self._run_chain, chain, action))
 
     def _run_step(self, step: _Step, action: Action) -> Status:
-        __tracebackhide__ = True
         if not step.is_scripted:
             self._cycle.api.runtime.log.record(action)
         status = step.answer(action.point, list(action.nodes))
@@ -115,12 +111,10 @@ class Profile:
         return status
 
     def _run_chain(self, chain: Chain, action: Action) -> Status:
-        __tracebackhide__ = True
         return next((status for _, status in self._cycle.api.reactors.run(action, [chain])), SUCCESS)
 
     def _vote(self, point: str, pod: Object) -> Objection | None:
         """One action for the whole decision: the reactors are asked, and then the plugins."""
-        __tracebackhide__ = True
         action = _VOTES[point].on(pod, self._handle)
         refusal = self._cycle.api.reactors.vote(action, self._chains(point))
         if refusal is None:

@@ -22,7 +22,6 @@ _INSTALLED_PLUGINS_ONLY = {"apiVersion": API_VERSION, "profiles": [{"name": "def
 
 class Descheduler:
     def __init__(self, api: Api, policy: Source = None) -> None:
-        __tracebackhide__ = True
         self._api = api.acting_as(ACTOR)
         self._registry = dict(BUILT_IN_ENTRIES)
         self._policy = None if policy is None else self.read(policy)
@@ -30,7 +29,6 @@ class Descheduler:
 
     def install(self, plugin: Any, name: str | None = None) -> None:
         """Let policies name a plugin, and enable it in every profile that does not mention it."""
-        __tracebackhide__ = True
         entry = Entry.of(plugin, name)
         self.check_name(entry.name)
         self._registry[entry.name] = entry
@@ -41,7 +39,6 @@ class Descheduler:
 
     def read(self, source: Source) -> Policy:
         """The policy that a cycle would run, checked as far as the plugins so far allow."""
-        __tracebackhide__ = True
         if source is None:
             return self._policy or Policy(_INSTALLED_PLUGINS_ONLY)
         policy = Policy.of(source)
@@ -52,7 +49,6 @@ class Descheduler:
 
     def run(self, policy: Source = None) -> Report:
         """One cycle. Nothing is evicted until the whole policy has been accepted."""
-        __tracebackhide__ = True
         cycle = Cycle(self._api, self.read(policy))
         with self._api.loop.held(), gc_paused():
             with cycle.policy.locating_errors():
@@ -69,7 +65,6 @@ class Descheduler:
 
     def run_every(self, interval: Duration, policy: Source = None) -> "Interval":
         """Run a cycle when the cluster next settles, and then at each interval. It replaces an earlier call."""
-        __tracebackhide__ = True
         if (length := seconds(interval)) < 1:
             raise ValueError(f"the descheduler's interval must be at least a second, got {interval!r}")
         return self._start(length, self.read(policy), 0)
@@ -93,7 +88,6 @@ class Descheduler:
         return self._interval
 
     def _profiles(self, cycle: Cycle) -> Iterator[Profile]:
-        __tracebackhide__ = True
         for index, spec in enumerate(cycle.policy.spec.profiles):
             path = f"profiles[{index}]"
             try:

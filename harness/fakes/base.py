@@ -82,7 +82,6 @@ class Fake(DeschedulerPlugin):
 
     def add_reactor(self, point: str, reaction: ReactionFunc) -> None:
         """Append a reaction for a point (`scheduler.filter`, `Balance`), a family (`agent.*`) or all points (`*`)."""
-        __tracebackhide__ = True
         try:
             self.chain.reactors.append(SimpleReactor(point, reaction))
         except (TypeError, ValueError) as error:
@@ -111,7 +110,6 @@ class Fake(DeschedulerPlugin):
         return self
 
     def _run(self, kind: type[RunAction], nodes: Iterable[Any]) -> Status:
-        __tracebackhide__ = True
         action = kind.over(map(_read_only, nodes or ()), self.handle)
         reply = self._offer(action)
         status = Status.error(unhandled(action)) if reply is None else reply.as_status()
@@ -119,7 +117,6 @@ class Fake(DeschedulerPlugin):
         return status
 
     def _vote(self, kind: type[VoteAction], pod: Any, if_unhandled: Callable[[Action], bool]) -> bool:
-        __tracebackhide__ = True
         action = kind.on(_read_only(pod), self.handle)
         reply = self._offer(action)
         if reply is None:
@@ -131,7 +128,6 @@ class Fake(DeschedulerPlugin):
         return passes
 
     def _offer(self, action: Action) -> Reply | None:
-        __tracebackhide__ = True
         self.chain.note(self.chain.log.record(action))
         return self.chain.offer(action)
 

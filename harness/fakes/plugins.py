@@ -39,19 +39,15 @@ class FakePlugin(Fake):
     Args = FakePluginArgs
 
     def deschedule(self, nodes: Iterable[Any]) -> Status:
-        __tracebackhide__ = True
         return self._run(DescheduleAction, nodes)
 
     def balance(self, nodes: Iterable[Any]) -> Status:
-        __tracebackhide__ = True
         return self._run(BalanceAction, nodes)
 
     def filter(self, pod: Any) -> bool:
-        __tracebackhide__ = True
         return self._vote(FilterAction, pod, lambda action: True)
 
     def pre_eviction_filter(self, pod: Any) -> bool:
-        __tracebackhide__ = True
         return self._vote(PreEvictionFilterAction, pod, lambda action: True)
 
 
@@ -62,7 +58,6 @@ class FakeDeschedulePlugin(Fake):
     _points = (actions.DESCHEDULE,)
 
     def deschedule(self, nodes: Iterable[Any]) -> Status:
-        __tracebackhide__ = True
         return self._run(DescheduleAction, nodes)
 
 
@@ -73,7 +68,6 @@ class FakeBalancePlugin(Fake):
     _points = (actions.BALANCE,)
 
     def balance(self, nodes: Iterable[Any]) -> Status:
-        __tracebackhide__ = True
         return self._run(BalanceAction, nodes)
 
 
@@ -84,13 +78,10 @@ class FakeFilterPlugin(Fake):
     _points = (actions.FILTER, actions.PRE_EVICTION_FILTER)
 
     def filter(self, pod: Any) -> bool:
-        __tracebackhide__ = True
         return self._vote(FilterAction, pod, self._give_up)
 
     def pre_eviction_filter(self, pod: Any) -> bool:
-        __tracebackhide__ = True
         return self._vote(PreEvictionFilterAction, pod, self._give_up)
 
     def _give_up(self, action: Action) -> NoReturn:
-        __tracebackhide__ = True
         raise UnhandledAction(f"{self}: {unhandled(action)}")

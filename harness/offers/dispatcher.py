@@ -120,7 +120,6 @@ class Dispatcher:
             self._loop.call_soon(self._timer)
 
     def _cycle(self) -> None:
-        __tracebackhide__ = True
         self._timer = None
         try:
             self.before_cycle()

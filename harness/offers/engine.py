@@ -94,11 +94,9 @@ class Engine:
 
     def settle(self) -> None:
         """Do all work that is due. The clock stays."""
-        __tracebackhide__ = True
         self._runtime.loop.settle()
 
     def advance(self, duration: Duration) -> None:
-        __tracebackhide__ = True
         self._runtime.loop.advance(seconds(duration))
 
     def react(
@@ -113,7 +111,6 @@ class Engine:
         **fields: Any,
     ) -> Script:
         """Script `offers.*` actions, as `Cluster.react` does. To see that it fired, assert on its `.actions`."""
-        __tracebackhide__ = True
         if sum(given is not None for given in (reaction, returns, raises)) > 1:
             raise TypeError("react takes only one of a reaction, returns= and raises=")
         reactor = CountedReactor(Query(point, fields, {}), reaction or outcome_reaction(returns, raises), skip, times)

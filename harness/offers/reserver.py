@@ -28,7 +28,6 @@ class Reserver:
         del self.tasks[task]
 
     def run(self) -> None:
-        __tracebackhide__ = True
         for task in list(self.tasks):
             if task in self.tasks and not self._has_host(task):
                 self._reserve(task)
@@ -45,7 +44,6 @@ class Reserver:
 
     def _reserve(self, task: Task) -> None:
         """With no suitable host, the task waits for the hosts to change."""
-        __tracebackhide__ = True
         self._give_up_host(task)
         pool = self._pool
         suitable = [name for name in pool.names if pool.hosts[name].could_hold(task.needs) and not pool.is_taken(name)]
@@ -61,7 +59,6 @@ class Reserver:
             pool.unreserve(hostname)
 
     def _complete(self, task: Task) -> None:
-        __tracebackhide__ = True
         hostname = self.tasks[task]
         free = self._pool.free_on(hostname, task.needs)
         if task.needs.fit(free.resources, free.num_ports) and task.needs.allow(free.labels, free.tasks):

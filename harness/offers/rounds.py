@@ -59,7 +59,6 @@ class Group:
 
     def run(self) -> bool:
         """Run rounds until the group has to wait. Returns whether it now holds other offers than before."""
-        __tracebackhide__ = True
         self._count_slept_rounds()
         self._last_round = self._clock.micros
         held = list(self.offers)
@@ -74,7 +73,6 @@ class Group:
         return self.offers != held
 
     def _round(self) -> Acquired:
-        __tracebackhide__ = True
         pool, now = self._steps.pool, self._clock.elapsed
         for offer in [offer for offer in self.offers if not pool.refresh(offer, self.needs)]:
             self._give_back(offer)
@@ -94,7 +92,6 @@ class Group:
         return acquired
 
     def _choose_hosts(self) -> None:
-        __tracebackhide__ = True
         choices = self.strategy.place(to_plugin_tasks(self.tasks), list(self.offers))
         if len(choices) != len(self.tasks) or any(offer and offer not in self.offers for offer in choices):
             raise TypeError(
@@ -107,7 +104,6 @@ class Group:
                 task.inc_rounds()
 
     def _conclude(self, now: float) -> None:
-        __tracebackhide__ = True
         late = [task for task in self.tasks if task.placement is None and task.is_past_deadline(now)]
         misfit = describe_misfit(self.needs, self._rooms()) if late else ""
         for offer in list(self.offers):
@@ -118,7 +114,6 @@ class Group:
 
     def _place(self, offer: Offer, tasks: Sequence[Task], now: float) -> None:
         """The lease is about to end, so each task on it takes it or leaves it."""
-        __tracebackhide__ = True
         for task in tasks:
             if task.preferred_host and not _is_final(task, offer, now):
                 task.placement = None

@@ -121,7 +121,6 @@ class OffersScheduler:
 
     def _bind(self, task: Task, hostname: str, ports: Sequence[int]) -> None:
         """The ports are part of the binding, so there is no moment at which a pod has one without the other."""
-        __tracebackhide__ = True
         pod = _pod_of(task)
         writes_ports = ports or reading.ASSIGNED_PORTS in pod.annotations  # A copied manifest may bring stale ones.
         annotations = {reading.ASSIGNED_PORTS: ",".join(map(str, ports))} if writes_ports else {}
@@ -137,7 +136,6 @@ class OffersScheduler:
         self._reports.add(key_of(pod))
 
     def _report(self, key: Key) -> None:
-        __tracebackhide__ = True
         if key not in self._failures:
             return
         pod, (uid, reason, message) = self._pods.get(key), self._failures[key]

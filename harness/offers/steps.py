@@ -46,7 +46,6 @@ class Steps:
         self._launch = launch
 
     def acquire(self, tasks: Sequence[Task], max_hosts: int) -> Acquired:
-        __tracebackhide__ = True
         acquired, action = Acquired(), _action("offers.acquire", tasks[0])
         hints = [task.preferred_host for task in tasks if task.preferred_host]
 
@@ -65,14 +64,12 @@ class Steps:
 
     def release(self, offer: Offer, task: Task) -> None:
         """Give back an offer that was acquired for `task`. If that fails, its lease lapses in time."""
-        __tracebackhide__ = True
         if self.pool.is_live(offer):
             with suppress(Failure):
                 self._reactors.step(_action("offers.release", task, offer.hostname), lambda: self.pool.release(offer))
 
     def place(self, offer: Offer, tasks: Sequence[Task]) -> dict[Task, str]:
         """Launch the tasks and end the lease. Returns those that were not launched, each with the reason."""
-        __tracebackhide__ = True
         launched: dict[Task, list[int]] = {}
         try:
             action = _action("offers.place", tasks[0], offer.hostname)
@@ -87,7 +84,6 @@ class Steps:
         return {}
 
     def reserve(self, task: Task, hostname: str) -> bool:
-        __tracebackhide__ = True
 
         def keep_host() -> None:
             self.pool.reservations[hostname] = task.id

@@ -57,7 +57,6 @@ class PlacementPolicyManager:
         return [pod for pod in self._api.list("Pod", namespace, None) if selector.matches(pod.labels)]
 
     def annotate_pod(self, pod: Json, policy: Json, prefer_matching_nodes: bool) -> Object:
-        __tracebackhide__ = True
         api, metadata = self._api, _metadata_of(pod)
         stored = api.get("Pod", metadata["name"], metadata.get("namespace") or "default")
         patch = _annotating(policy["metadata"]["name"], prefer_matching_nodes)

@@ -64,7 +64,6 @@ class PlacementPolicyPlugin(SchedulerPlugin):
 
         It is worked out once in an attempt, by whichever point asks first: a profile need not enable them all.
         """
-        __tracebackhide__ = True
         state = pod.state
         if _QUOTA not in state:
             state[_QUOTA] = self._choose(pod.object)

@@ -60,7 +60,6 @@ def unmet(stage: Stage, expectation: Manifest) -> Iterator[tuple[str | None, Man
 
 
 def verify(stage: Stage, expectation: Manifest, preamble: str = "") -> None:
-    __tracebackhide__ = True
     problems = [
         part.explain(preamble + problem) + (_latest_writes(stage, kind, part.content) if kind else "")
         for kind, part, problem in unmet(stage, expectation)

@@ -69,7 +69,6 @@ class Scenario:
 
         A failed expectation raises `AssertionError`, and a step that can't be done `ManifestError`.
         """
-        __tracebackhide__ = True
         arguments = self._arguments if seed is None else {**self._arguments, "seed": seed}
         if arguments.get("start", "now") != "now":
             arguments = {**arguments, "start": parse_time(arguments["start"])}
@@ -145,7 +144,6 @@ def _nodes(spec: Any) -> list[make.Manifest]:
 @contextmanager
 def _blaming(source: Manifest, findings: Sequence[str] = ()) -> Iterator[None]:
     """Put the line of the scenario before whatever goes wrong, and sort it into a failure or bad input."""
-    __tracebackhide__ = True
     try:
         yield
     except UnmetExpectation as error:

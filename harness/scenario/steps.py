@@ -80,7 +80,6 @@ def _matching(noun: str, objects: list[Object], glob: str, count: int | None = N
 
 
 def _run_until(stage: Stage, expectation: Manifest) -> None:
-    __tracebackhide__ = True
     timeout = expectation.content.get("timeout", "1h")
     try:
         stage.cluster.run_until(lambda: not any(expectations.unmet(stage, expectation)), timeout)

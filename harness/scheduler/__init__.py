@@ -12,7 +12,6 @@ from harness.scheduler.framework import (
     SchedulerPlugin,
     WaitingPod,
 )
-from harness.scheduler.scheduler import Scheduler
 
 __all__ = [
     "Decision",
@@ -23,7 +22,6 @@ __all__ = [
     "PodInfo",
     "Refusal",
     "Rejection",
-    "Scheduler",
     "SchedulerPlugin",
     "Status",
     "WaitingPod",

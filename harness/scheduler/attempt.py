@@ -46,7 +46,6 @@ class Attempt:
 
     def vote(self, method: str, action: Action, *args: Any) -> list[Answer]:
         """Ask the plugins and then the reactors. The result is empty, or one refusal, or the wishes to wait."""
-        __tracebackhide__ = True
         waits: list[Answer] = []
         for hook in self.profile.hooks[method]:
             if hook.plugin.idle or (status := hook.vote(self.pod, *args)) is SUCCESS:
@@ -69,13 +68,11 @@ class Attempt:
         return waits
 
     def ask_reactors(self, action: Action) -> Answer | None:
-        __tracebackhide__ = True
         chains = self.profile.chains(action.point)
         return self.reactors.vote(action, chains) if chains else None
 
     def notify(self, method: str, action: Action, *args: Any) -> None:
         """Tell every plugin, whatever the others make of it. `unreserve` goes in reverse."""
-        __tracebackhide__ = True
         hooks = self.profile.hooks[method]
         for hook in reversed(hooks) if method == "unreserve" else hooks:
             if not hook.plugin.idle:

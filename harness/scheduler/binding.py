@@ -38,12 +38,10 @@ class Binding:
         self._resume = resume
 
     def start(self) -> None:
-        __tracebackhide__ = True
         self._cache.assume(self.attempt.pod, self._node.name)
         self._proceed(_VOTES)
 
     def _proceed(self, votes: Sequence[str]) -> None:
-        __tracebackhide__ = True
         try:
             refusal = self._try(votes)
         except BaseException as error:
@@ -55,7 +53,6 @@ class Binding:
             self._fail(*refusal)
 
     def _try(self, votes: Sequence[str]) -> Answer | None:
-        __tracebackhide__ = True
         attempt, node = self.attempt, self._node
         for method in votes:
             action = attempt.begin(method, node.name)
@@ -77,14 +74,12 @@ class Binding:
         return None
 
     def _bind(self) -> None:
-        __tracebackhide__ = True
         attempt = self.attempt
         action = attempt.begin("bind", self._node.name)
         chains = attempt.profile.chains(action.point) if attempt.reactors.chains else ()
         attempt.reactors.step(action, self._ask_binders, _no_stand_in, chains)
 
     def _ask_binders(self) -> Status:
-        __tracebackhide__ = True
         for hook in self.attempt.profile.hooks["bind"]:
             if hook.plugin.idle or (status := hook.vote(self.attempt.pod, self._node)).code is Code.SKIP:
                 continue
@@ -125,7 +120,6 @@ class Binding:
         handle._waiting[pod.key] = WaitingPod(pod, timeouts, handle.api.loop, on_end)
 
     def _fail(self, plugin: str, status: Status) -> None:
-        __tracebackhide__ = True
         attempt = self.attempt
         try:
             attempt.notify("unreserve", attempt.begin("unreserve", self._node.name), self._node)

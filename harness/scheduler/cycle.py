@@ -35,7 +35,6 @@ class Outcome:
 
 def decide(attempt: Attempt, cache: Cache, start: int) -> Outcome:
     """Raises `PluginError` if a plugin fails."""
-    __tracebackhide__ = True
     handle = attempt.handle
     was_deciding, handle._is_deciding = handle._is_deciding, True
     try:
@@ -45,7 +44,6 @@ def decide(attempt: Attempt, cache: Cache, start: int) -> Outcome:
 
 
 def _decide(attempt: Attempt, cache: Cache, start: int) -> Outcome:
-    __tracebackhide__ = True
     nodes = cache.table
     if not nodes.rows:
         attempt.begin("filter").conclude(Status.unschedulable(NO_NODES))
@@ -69,7 +67,6 @@ def _decide(attempt: Attempt, cache: Cache, start: int) -> Outcome:
 
 def _post_filter(attempt: Attempt, diagnosis: Diagnosis) -> tuple[Nomination | None, Status]:
     """The first plugin that succeeds or fails outright ends the point. The reasons of the others add up."""
-    __tracebackhide__ = True
     action, reasons = attempt.begin("post_filter"), list[str]()
     action.nodes = diagnosis.nodes.objects
     chains = attempt.profile.chains(action.point)
@@ -97,7 +94,6 @@ def _post_filter(attempt: Attempt, diagnosis: Diagnosis) -> tuple[Nomination | N
 
 
 def _check_nomination(hook: Hook, nomination: Nomination, handle: Handle) -> None:
-    __tracebackhide__ = True
     node, victims = nomination.node, nomination.victims
     if not isinstance(node, str) or handle.node(node) is None:
         raise hook.senseless(nomination, "a Nomination with the name of a node that exists")

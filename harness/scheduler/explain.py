@@ -17,7 +17,6 @@ from harness.scheduler.profile import Profile
 
 
 def explain(pod: Object, profile: Profile, cache: Cache, start: int) -> Decision:
-    __tracebackhide__ = True
     if pod["spec"].get("nodeName"):
         pod = replace(pod, spec=replace(pod["spec"], nodeName=None), status=None)
     attempt = Attempt(PodInfo(pod), profile)

@@ -32,7 +32,6 @@ class Filtering:
         """What the reactors have said of each node, so that preemption does not ask again."""
 
     def run(self) -> Diagnosis:
-        __tracebackhide__ = True
         diagnosis = Diagnosis(self._nodes, self._nodes.everywhere)
         self._pre_filter(diagnosis)
         if diagnosis.refused_outright is not None:
@@ -50,7 +49,6 @@ class Filtering:
 
     def retry(self, altered: Sequence[NodeInfo], first: Diagnosis) -> Diagnosis:
         """How these nodes would fare with other pods on them."""
-        __tracebackhide__ = True
         diagnosis = Diagnosis(self._nodes, self._nodes.mask_of([node.row for node in altered]))
         if first.refused_outright is not None:
             diagnosis.refuse(first.plugins[0], [(self._nodes.everywhere, first.refused_outright)])
@@ -62,7 +60,6 @@ class Filtering:
         return diagnosis
 
     def _pre_filter(self, diagnosis: Diagnosis) -> None:
-        __tracebackhide__ = True
         action, shortlists = self._attempt.begin("pre_filter"), dict[str, Collection[str]]()
         refusal = self._ask_pre_filters(shortlists)
         if refusal is None and self._attempt.reactors.chains:
@@ -80,7 +77,6 @@ class Filtering:
         diagnosis.refuse(plugin, [(self._nodes.everywhere, status)])
 
     def _ask_pre_filters(self, shortlists: dict[str, Collection[str]]) -> Answer | None:
-        __tracebackhide__ = True
         for hook in self._attempt.profile.hooks["pre_filter"]:
             try:
                 result = None if hook.plugin.idle else hook.call(self._pod)
@@ -102,7 +98,6 @@ class Filtering:
             diagnosis.refuse(plugin, [(~self._nodes.by_name().among(names), status)])
 
     def _filter(self, diagnosis: Diagnosis, action: Action) -> None:
-        __tracebackhide__ = True
         self._ask_plugins_twice(diagnosis, self._nodes)
         if self._attempt.reactors.chains:
             self._ask_reactors(diagnosis, action)
@@ -113,7 +108,6 @@ class Filtering:
 
     def _ask_plugins_twice(self, diagnosis: Diagnosis, nodes: NodeTable) -> None:
         """A pod must fit with the nominated pods, which may come, and without them, as they may not."""
-        __tracebackhide__ = True
         if self._cache.nominated and (crowded := self._with_nominated(nodes)):
             self._ask_plugins(diagnosis, nodes.with_altered(crowded), None)
             self._ask_plugins(diagnosis, nodes, nodes.mask_of([node.row for node in crowded]))
@@ -129,7 +123,6 @@ class Filtering:
         return [nodes[row].altered(add=pods) for row, pods in ahead.items()]
 
     def _ask_plugins(self, diagnosis: Diagnosis, nodes: NodeTable, only: Mask | None) -> None:
-        __tracebackhide__ = True
         pod = self._pod
         for hook in self._hooks:
             if hook.is_built_in:
@@ -142,7 +135,6 @@ class Filtering:
                 diagnosis.refuse(hook.name, refusals)
 
     def _ask_installed(self, hook: Hook, nodes: NodeTable, left: Mask) -> list[Refusal]:
-        __tracebackhide__ = True
         if hook.method == "filter":
             rows = np.flatnonzero(left).tolist()
             return self._grouped(hook.name, ((row, self._ask_about(hook, nodes[row])) for row in rows))
@@ -155,7 +147,6 @@ class Filtering:
             raise plugin_error("filter", hook.name, failure) from None
 
     def _ask_about(self, hook: Hook, node: NodeInfo) -> Status:
-        __tracebackhide__ = True
         pod = self._pod
         if not (node.added or node.removed):
             return hook.vote(pod, node)
@@ -173,7 +164,6 @@ class Filtering:
             pod.state = state
 
     def _ask_reactors(self, diagnosis: Diagnosis, action: Action) -> None:
-        __tracebackhide__ = True
         chains = self._attempt.profile.chains(action.point)
         if not chains and not self._vetoes:
             return
@@ -189,7 +179,6 @@ class Filtering:
             diagnosis.refuse(chain, self._grouped(chain, statuses))
 
     def _grouped(self, plugin: str, statuses: Iterable[tuple[int, Status]]) -> list[Refusal]:
-        __tracebackhide__ = True
         rows: dict[Status, list[int]] = {}
         for row, status in statuses:
             if status.code is Code.ERROR:
@@ -209,7 +198,6 @@ def _with_reason(status: Status, plugin: str) -> Status:
 
 
 def _checked(hook: Hook, refusal: object, size: int) -> Refusal:
-    __tracebackhide__ = True
     match refusal:
         case (np.ndarray() as mask, Status(code=Code.UNSCHEDULABLE | Code.UNRESOLVABLE) as status) if (
             mask.dtype == bool and mask.shape == (size,)

@@ -44,7 +44,6 @@ class Hook:
     is_built_in: bool
 
     def vote(self, *args: Any) -> Status:
-        __tracebackhide__ = True
         try:
             result = self.call(*args)
         except Failure as failure:
@@ -52,7 +51,6 @@ class Hook:
         return SUCCESS if result is None else self.as_status(result)
 
     def as_status(self, result: object) -> Status:
-        __tracebackhide__ = True
         if result is None or result is True or result is np.True_:
             return SUCCESS
         if result is False or result is np.False_:

@@ -15,7 +15,6 @@ from harness.scheduler.plugins.preemption import PREEMPTED
 
 def report_failure(attempt: Attempt, pod: Object, reason: str, message: str, nominated: str | None) -> None:
     """`nominated` is the node that is held for the pod from now on. Raises `Failure` if the write does."""
-    __tracebackhide__ = True
     attempt.profile.reporter.event(pod, "Warning", "FailedScheduling", message)
     condition = {"type": "PodScheduled", "status": "False", "reason": reason, "message": message}
     _set_condition(attempt.handle.api, pod, condition, nominatedNodeName=nominated or None)
@@ -23,7 +22,6 @@ def report_failure(attempt: Attempt, pod: Object, reason: str, message: str, nom
 
 def make_room(attempt: Attempt, nomination: Nomination) -> None:
     """Evict the victims, and free the node of lesser nominations. Raises `Failure` if a write does."""
-    __tracebackhide__ = True
     handle, api = attempt.handle, attempt.handle.api
     for victim in nomination.victims:
         with suppress(NotFound):
@@ -35,7 +33,6 @@ def make_room(attempt: Attempt, nomination: Nomination) -> None:
 
 
 def _preempt(attempt: Attempt, victim: PodInfo, node: str) -> None:
-    __tracebackhide__ = True
     api = attempt.handle.api
     if (waiting := attempt.handle._waiting.get(victim.key)) is not None:
         waiting.end("", Status.unschedulable("preempted"))
@@ -50,7 +47,6 @@ def _preempt(attempt: Attempt, victim: PodInfo, node: str) -> None:
 
 
 def _set_condition(api: Api, pod: Object, condition: Json, **others: str | None) -> Object:
-    __tracebackhide__ = True
     condition = {**condition, "lastProbeTime": None}
     if generation := pod["metadata"].get("generation"):
         condition["observedGeneration"] = generation

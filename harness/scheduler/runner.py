@@ -50,7 +50,6 @@ class Runner:
 
     def _take_turn(self) -> None:
         """A turn is bounded, so that the loop can tell pods that wake each other for ever from a long queue."""
-        __tracebackhide__ = True
         queue = self._queue
         try:
             for _ in range(len(queue) or 1):
@@ -67,7 +66,6 @@ class Runner:
                 self._ask_for_turn()
 
     def _admit_arrivals(self) -> None:
-        __tracebackhide__ = True
         arrivals = self._queue.arrivals
         for key in list(arrivals):
             if (entry := arrivals.pop(key, None)) is not None:
@@ -75,7 +73,6 @@ class Runner:
                 self._with_pod(self._admit, entry, PodInfo(entry.pod))
 
     def _with_pod(self, work: Callable[[Entry, Attempt], object], entry: Entry, pod: PodInfo) -> None:
-        __tracebackhide__ = True
         queue = self._queue
         self.intake.trying, queue.missed = entry, []
         try:
@@ -89,7 +86,6 @@ class Runner:
             self.intake.trying = queue.missed = None
 
     def _admit(self, entry: Entry, attempt: Attempt) -> None:
-        __tracebackhide__ = True
         spent = self._spent_reactors()
         for plugin, status in attempt.vote("pre_enqueue", attempt.begin("pre_enqueue")):
             if status.code is Code.ERROR:
@@ -100,7 +96,6 @@ class Runner:
         self._queue.push(entry, attempt.pod, attempt.profile.hooks["queue_sort"][0].call(attempt.pod))
 
     def _try(self, entry: Entry, attempt: Attempt) -> None:
-        __tracebackhide__ = True
         cache, spent = self._cache, self._spent_reactors()
         cache.refresh()
         try:
@@ -121,7 +116,6 @@ class Runner:
             Binding(attempt, cache, nodes.rows[row], partial(self._on_unbound, entry, spent), self._resume).start()
 
     def _on_unbound(self, entry: Entry, spent: int, binding: Binding, plugin: str, status: Status) -> None:
-        __tracebackhide__ = True
         attempt = binding.attempt
         if binding.has_waited:  # Otherwise nobody has seen the pod on its node.
             self._queue.announce(departure(attempt.pod.object))
@@ -133,7 +127,6 @@ class Runner:
             self._on_refusal(entry, attempt, status.message, None, [plugin], spent, had_node=True)
 
     def _on_error(self, entry: Entry, attempt: Attempt, message: str) -> None:
-        __tracebackhide__ = True
         if self._queue.holds(entry):
             self._queue.back_off(entry)
             with suppress(Failure):
@@ -150,7 +143,6 @@ class Runner:
         *,
         had_node: bool = False,
     ) -> None:
-        __tracebackhide__ = True
         if not self._queue.holds(entry):
             return
         try:

@@ -49,7 +49,6 @@ class Scheduler:
 
         A `default` one is treated as the built-in ones are: `disabled: "*"` covers it, and forks bring their own.
         """
-        __tracebackhide__ = True
         name = name or getattr(plugin, "name", None) or type(plugin).__name__
         check_installable(plugin, name, self._installed)
         self._installed[name] = Installed(attach(plugin, self.handle), weight, default)
@@ -63,7 +62,6 @@ class Scheduler:
 
     def explain(self, pod: Object) -> Decision:
         """A dry run. The pod need not be stored, and one that is bound is taken as if it were not."""
-        __tracebackhide__ = True
         name, known = scheduler_name(pod), [profile.name for profile in self.configuration.profiles]
         if name in self.explainers:
             return self.explainers[name](pod)

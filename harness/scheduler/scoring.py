@@ -84,7 +84,6 @@ class Scores:
 
 def score(attempt: Attempt, nodes: NodeTable, feasible: Mask, count: int) -> Scores:
     """`count` is how many nodes are feasible. Raises `PluginError` if a plugin fails."""
-    __tracebackhide__ = True
     objects = nodes.objects if count == len(nodes) else Subset(nodes.objects, feasible, count)
     action, attempt.skipped = attempt.begin("pre_score"), ()
     action.nodes = objects
@@ -108,7 +107,6 @@ def _has_pre_score(attempt: Attempt) -> bool:
 
 
 def _ask_plugins(attempt: Attempt, nodes: NodeTable, feasible: Mask, scores: dict[str, Column | int]) -> None:
-    __tracebackhide__ = True
     for hook in attempt.profile.hooks["score"]:
         if hook.is_built_in:
             own = hook.call(attempt.pod, nodes, feasible)
@@ -125,7 +123,6 @@ def _ask_plugins(attempt: Attempt, nodes: NodeTable, feasible: Mask, scores: dic
 
 
 def _node_by_node(attempt: Attempt, hook: Hook, nodes: NodeTable, feasible: Mask) -> Column:
-    __tracebackhide__ = True
     left = [nodes.rows[row] for row in np.flatnonzero(feasible).tolist()]
     given = {node.name: _unless_error(hook.call(attempt.pod, node)) for node in left}
     column = np.zeros(len(nodes))
@@ -137,7 +134,6 @@ def _node_by_node(attempt: Attempt, hook: Hook, nodes: NodeTable, feasible: Mask
 
 
 def _normalized(attempt: Attempt, hook: Hook, raw: dict[str, int]) -> list[int]:
-    __tracebackhide__ = True
     names, wanted = list(raw), f"None, or a dict with {_SCORE} for each node"
     result = _unless_error(hook.plugin.normalize_score(attempt.pod, raw))
     final = raw if result is None else result
@@ -147,14 +143,12 @@ def _normalized(attempt: Attempt, hook: Hook, raw: dict[str, int]) -> list[int]:
 
 
 def _unless_error(result: T) -> T:
-    __tracebackhide__ = True
     if isinstance(result, Status) and result.code is Code.ERROR:
         raise PluginError(result.message)
     return result
 
 
 def _all_at_once(attempt: Attempt, hook: Hook, nodes: NodeTable, feasible: Mask) -> Column | int | None:
-    __tracebackhide__ = True
     given = _unless_error(hook.call(attempt.pod, nodes, read_only(feasible)))
     wanted = f"an array of {len(nodes)} whole numbers from 0 to 100, or one int for all nodes, or None"
     if not isinstance(given, np.ndarray):
@@ -167,14 +161,12 @@ def _all_at_once(attempt: Attempt, hook: Hook, nodes: NodeTable, feasible: Mask)
 
 
 def _checked(hook: Hook, value: Any, wanted: str, method: str | None = None) -> int:
-    __tracebackhide__ = True
     if isinstance(value, bool) or not isinstance(value, (int, np.integer)) or not 0 <= value <= 100:
         raise hook.senseless(value, wanted, method)
     return int(value)
 
 
 def _ask_reactors(attempt: Attempt, nodes: NodeTable, scores: Scores) -> None:
-    __tracebackhide__ = True
     action = scores.action
     if not (chains := attempt.profile.chains(action.point)):
         return

@@ -14,7 +14,6 @@ _OVERRIDABLE = (*METHODS, "setup", "configured", "fork")
 
 
 def check_installable(plugin: SchedulerPlugin, name: str, taken: Collection[str]) -> None:
-    __tracebackhide__ = True
     if not isinstance(name, str):
         raise TypeError(f"the name of the plugin {type(plugin).__name__} must be text, got {name!r}")
     if name in BUILT_IN or name in taken:

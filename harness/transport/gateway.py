@@ -38,7 +38,6 @@ class Gateway:
         return threading.current_thread() is self._thread
 
     def handle(self, request: Request) -> Response:
-        __tracebackhide__ = True
         response = self._handler.handle(request)
         if self.is_closed and response.stream is not None:
             response.stream.finish()

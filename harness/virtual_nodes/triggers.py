@@ -83,7 +83,6 @@ class Triggers:
         return None if pod is write.new else pod
 
     def _on_unscheduled(self, key: Key) -> None:
-        __tracebackhide__ = True
         pod = self._api.objects("Pod").get(key)
         if pod is not None and _is_unschedulable(pod):
             for vendor, selector in self._winners(pod):
@@ -107,7 +106,6 @@ class Triggers:
 
     def _in_admission(self, write: Write, winner: Winner, work: Callable[[], T]) -> T:
         """Whatever fails there denies the request, as it does in a webhook."""
-        __tracebackhide__ = True
         try:
             with self._api.reactors.dry_run() if write.dry_run else nullcontext():
                 return work()
@@ -119,7 +117,6 @@ class Triggers:
     def _step(
         self, point: str, pod: Object, node: str | None, execute: Callable[[], T], stand_in: Callable[[Any], T | None]
     ) -> T:
-        __tracebackhide__ = True
         return self._api.reactors.step(Action.about(point, ACTOR, pod, node=node), execute, stand_in)
 
     def _patch(self, pod: Object, option: PatchOption | None) -> Object:

@@ -5,14 +5,15 @@ from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import Protocol
 
-from harness.agent import Agents
+from harness.agent.agents import Agents
 from harness.agent.images import UNSCRIPTED
 from harness.api import Api
 from harness.api.indexers import by_node
 from harness.core.clock import MICROS, Duration, format_duration, seconds
-from harness.descheduler import Descheduler, Report
+from harness.descheduler import Report
 from harness.descheduler.plugins.utilization import Usage
 from harness.descheduler.policy import Policy
+from harness.descheduler.runner import Descheduler
 from harness.model.conditions import condition_of, holds
 from harness.model.frozen import EMPTY
 from harness.model.manifests import Source
@@ -43,7 +44,6 @@ class Copy(Protocol):
 
 def what_if(fork: Callable[[], Copy], policy: Source = None, cycles: int = 10, interval: Duration = 0) -> WhatIf:
     """Run up to `cycles` cycles on a fork, which start at least `interval` apart."""
-    __tracebackhide__ = True
     if type(cycles) is not int or cycles < 1:
         raise ValueError(f"cycles must be a whole number from 1, got {cycles!r}")
     pause, copy = seconds(interval), fork()
@@ -71,7 +71,6 @@ class _Simulation:
         self._reports: list[Report] = []
 
     def run(self, cycles: int, pause: float) -> WhatIf:
-        __tracebackhide__ = True
         self._tracker.wait()
         before, start = _utilization(self._api), self._api.clock.elapsed
         converged, overdue = False, []
@@ -90,7 +89,6 @@ class _Simulation:
         return WhatIf(converged, moves, loops, before, after, self._reports, names, notes, elapsed)
 
     def _cycle(self) -> Report:
-        __tracebackhide__ = True
         self._reports.append(report := self._copy.descheduler.run(self._policy))
         self._interrupted.update(owner_uid(each.object) for each in report.evictions if not is_finished(each.object))
         number, covers = len(self._reports), self._stand_ins.covers
@@ -148,7 +146,6 @@ class _Simulation:
 
         A Job that is evicted until it has `failed` is picked no more, but has looped all the same.
         """
-        __tracebackhide__ = True
         probe = self._copy.descheduler.run(self._policy)
         move_of = {id(trip): move for trip, move in zip(self._tracker.trips, moves, strict=True)}
         trips = [trip for trip in self._tracker.trips if trip.replacement or trip.workload not in failed]

@@ -93,7 +93,7 @@ def request_for(send, seed, verb):
 
 
 def edited(obj, edits):
-    """An edit is `["set", path, value]`, `["remove", path]` or `["repeat", path]`, which appends a list's first item."""
+    """An edit is `["set", path, value]`, `["remove", path]` or `["repeat", path]`, which appends its first item."""
     obj = copy.deepcopy(obj)
     for operation, (*route, last), *value in edits:
         parent = obj

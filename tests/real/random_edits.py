@@ -1,7 +1,7 @@
 """Random edits of an object, guided by its schema: most are of the right type, and about half are refused."""
 
-from harness.api.validation.volume_sources import DISK_SOURCES
 from harness.api.schema import ANY, named_schema
+from harness.api.validation.volume_sources import DISK_SOURCES
 from tests.conformance.kind_requests import edited
 
 _TEXTS = (
@@ -24,14 +24,35 @@ _SCALARS = {
 _BY_FIELD = {
     "generateName": ("generated-",),
     "image": ("web", "web:latest", "web:2", "example.com:5000/web", "Web", "web@sha256:" + "0" * 64, " web", ""),
-    "schedule": ("@daily", "@every 5m", "0 0 * *", "61 * * * *", "0 9 * jan-mar MON", "TZ=UTC 0 0 * * *", "5-1 * * * *"),
+    "schedule": (
+        "@daily",
+        "@every 5m",
+        "0 0 * *",
+        "61 * * * *",
+        "0 9 * jan-mar MON",
+        "TZ=UTC 0 0 * * *",
+        "5-1 * * * *",
+    ),
     "timeZone": ("Europe/Paris", "Mars/Olympus", "Local", ""),
     "fieldPath": ("metadata.name", "metadata.labels['a']", "metadata.labels", "spec.nodeName", "status.phase", "x", ""),
     "clusterIP": ("None", "10.96.0.50", "10.0.0.1", "x", ""),
     "nodePort": (0, 30001),  # A dry run does not check the range.
     "healthCheckNodePort": (0, 30002),
     "ipFamilyPolicy": ("SingleStack", "PreferDualStack", "RequireDualStack", "x"),
-    "type": ("object", "string", "array", "integer", "Ready", "Complete", "Failed", "Pod", "Container", "Opaque", "", "x"),
+    "type": (
+        "object",
+        "string",
+        "array",
+        "integer",
+        "Ready",
+        "Complete",
+        "Failed",
+        "Pod",
+        "Container",
+        "Opaque",
+        "",
+        "x",
+    ),
     "status": ("True", "False", "x", ""),
     "pattern": ("^a+$", "(", "(?=a)", r"^[[:alpha:]]\p{L}*\z"),
     "x-kubernetes-list-type": ("atomic", "set", "map", "x"),
@@ -47,7 +68,15 @@ _LEFT_ALONE_AT = {("apiVersion",), ("kind",), ("metadata", "namespace"), ("metad
 
 
 # Retired volume plugins, and schema keywords that Kubernetes refuses outright.
-_RARE = {*DISK_SOURCES} - {"hostPath", "nfs"} | {"id", "$ref", "$schema", "definitions", "dependencies", "patternProperties", "additionalItems"}
+_RARE = {*DISK_SOURCES} - {"hostPath", "nfs"} | {
+    "id",
+    "$ref",
+    "$schema",
+    "definitions",
+    "dependencies",
+    "patternProperties",
+    "additionalItems",
+}
 
 
 def random_edits(rng, schema, obj, focus=None):

@@ -24,7 +24,6 @@ _SERVER_SET = dict.fromkeys(("uid", "resourceVersion", "generation", "creationTi
 
 
 def apply(api: Api, manifests: Sequence[Manifest]) -> list[Object]:
-    __tracebackhide__ = True
     last_applied = ChainMap[str, Object]({}, api.server.last_applied)
     with _strictly(api) as strict:
         stored = write_each(strict, manifests, partial(_apply_one, strict, last_applied))
@@ -34,7 +33,6 @@ def apply(api: Api, manifests: Sequence[Manifest]) -> list[Object]:
 
 def patch(api: Api, obj: Object, changes: Json) -> Object:
     """Unlike a client's, this patch may change the status along with the rest."""
-    __tracebackhide__ = True
     changes = from_models(changes)
     if not isinstance(changes, dict):
         raise TypeError(f"a merge patch is a dict, got {changes!r}")

@@ -39,7 +39,6 @@ def write_each(
     api: Api, manifests: Sequence[Manifest], write: Callable[[Kind, Object], Object], *, only_decodes: bool = False
 ) -> list[Object]:
     """The results are in the order of the manifests. With `only_decodes`, `write` may get unfrozen parts."""
-    __tracebackhide__ = True
     stored = {}
     for index in sorted(range(len(manifests)), key=lambda index: _RANKS.get(manifests[index].content["kind"], 0)):
         manifest = manifests[index]

@@ -24,7 +24,6 @@ _INDEX = re.compile(r"\[\d+\]")
 
 
 def load(api: Api, manifests: Sequence[Manifest]) -> list[Object]:
-    __tracebackhide__ = True
     uids = (dig(manifest.content, ("metadata", "uid")) for manifest in manifests)
     if uid := next(filter(None, uids), None):
         api.server.identities.steer_clear_of(uid)

@@ -216,7 +216,6 @@ class Rest:
         **details: Any,
     ) -> T:
         """The action is about `obj`, or else about the stored object that the request names."""
-        __tracebackhide__ = True
         kind, (namespace, name) = request.kind, request.key
         if obj is None and name:
             obj = self._server.find(kind, request.key)

@@ -60,7 +60,6 @@ class RoutedSession:
         return _Opening(self._ws_connect(url, options))
 
     async def _request(self, method: str, url: str | URL, options: dict[str, Any]) -> Any:
-        __tracebackhide__ = True
         if (destination := await _destination_of(url)) is None:
             return await self._own_session.request(method, url, **options)
         target = URL(url).update_query(options["params"]) if options.get("params") else url
@@ -71,7 +70,6 @@ class RoutedSession:
         return AsyncResponse(response, method, URL(target), options.get("timeout"))
 
     async def _ws_connect(self, url: str | URL, options: dict[str, Any]) -> Any:
-        __tracebackhide__ = True
         if (destination := await _destination_of(url)) is None:
             return await self._own_session.ws_connect(url, **options)
         headers = {**(options.get("headers") or {}), "Upgrade": "websocket"}
@@ -83,7 +81,6 @@ class RoutedSession:
 
 
 async def _destination_of(url: str | URL) -> routing.Destination | None:
-    __tracebackhide__ = True
     try:
         destination = routing.destination_of(str(url))
         await _let_others_run()

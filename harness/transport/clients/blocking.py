@@ -28,7 +28,6 @@ class RoutedPool(PoolManager):
         return getattr(self._own_pool, name)
 
     def urlopen(self, method: str, url: str, redirect: bool = True, **options: Any) -> Any:  # type: ignore[override]
-        __tracebackhide__ = True
         try:
             destination = routing.destination_of(url)
         except routing.ClusterClosed as error:
@@ -99,14 +98,12 @@ class _StreamedResponse(HTTPResponse):
         self._source.abandon()
 
     def stream(self, amt: int | None = 2**16, decode_content: bool | None = None) -> Generator[bytes, None, None]:
-        __tracebackhide__ = True
         while chunk := self.read1(amt):
             yield chunk
 
     read_chunked = stream
 
     def read(self, amt: int | None = None, decode_content: bool | None = None, cache_content: bool = False) -> bytes:
-        __tracebackhide__ = True
         limit = None if amt is None or amt < 0 else amt
         data = bytearray()
         while len(data) != limit and (chunk := self.read1(None if limit is None else limit - len(data))):
@@ -116,7 +113,6 @@ class _StreamedResponse(HTTPResponse):
         return bytes(data)
 
     def read1(self, amt: int | None = None, decode_content: bool | None = None) -> bytes:
-        __tracebackhide__ = True
         if not self._unread and not self._is_closed:
             try:
                 self._unread = self._source.read(self._timeout)

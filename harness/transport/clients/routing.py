@@ -62,7 +62,6 @@ def is_engaged() -> bool:
 
 def destination_of(url: str) -> Destination | None:
     """`None` lets the request go to the network."""
-    __tracebackhide__ = True
     address = urlsplit(url).netloc
     is_made_up = address.partition(":")[0].endswith(DOMAIN)
     named = by_address.get(address)

@@ -22,7 +22,6 @@ _CONTAINER_LISTS = {
 
 
 def read_log(api: Api, route: Route, request: Request) -> Response:
-    __tracebackhide__ = True
     options = log_options(request, route.name, api.clock)
     response = Response(200, content_type=TEXT)
 
@@ -50,7 +49,6 @@ def open_exec(
     api: Api, route: Route, request: Request, guard: Callable[[Callable[[], ExecResult]], ExecResult]
 ) -> Response:
     """`guard` runs a later part of the request as the handler does the first: under the lock, and settling after."""
-    __tracebackhide__ = True
     command = request.query.get("command", [])
     action = partial(_action, "api.exec", api, route, request, command=command)
     try:
@@ -69,7 +67,6 @@ def open_exec(
         )
 
     def execute(stdin: str | None) -> ExecResult:
-        __tracebackhide__ = True
         return api.reactors.step(action(stdin=stdin), unscripted, as_exec_result)
 
     def execute_later(stdin: str) -> ExecResult | str:

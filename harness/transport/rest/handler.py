@@ -34,7 +34,6 @@ class Handler:
 
     def handle(self, request: Request) -> Response:
         """The answer, with refusals as a `Status`. What is raised is a scripted exception, or fails the test."""
-        __tracebackhide__ = True
         try:
             return self._guard(partial(self._answer, request))
         except ScriptedException as scripted:
@@ -60,7 +59,6 @@ class Handler:
         return len(watches)
 
     def _guard(self, work: Callable[[], T]) -> T:
-        __tracebackhide__ = True
         with self._runtime.lock:
             try:
                 result = work()
@@ -74,7 +72,6 @@ class Handler:
             return result
 
     def _settle(self) -> None:
-        __tracebackhide__ = True
         if self._auto_settle and not self._runtime.loop.holds:
             try:
                 self._runtime.loop.settle()
@@ -83,7 +80,6 @@ class Handler:
                 raise
 
     def _answer(self, request: Request) -> Response:
-        __tracebackhide__ = True
         try:
             if len(request.body) > bodies.MAX_BYTES:
                 raise bodies.too_large()
@@ -100,7 +96,6 @@ class Handler:
         return response
 
     def _serve(self, route: Route, request: Request) -> Response:
-        __tracebackhide__ = True
         kind = discovery.find_kind(self._kinds, route)
         check_route_is_served(route, kind)
         if kind is None or not _fits(kind, route):

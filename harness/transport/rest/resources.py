@@ -42,7 +42,6 @@ class Resources:
         self._rest.expire_history(kind)
 
     def serve(self, verb: str, kind: Kind, route: Route, request: Request) -> Response:
-        __tracebackhide__ = True
         renderer = Renderer(self._server, kind, request, is_list=verb in ("list", "deletecollection"))
         body = _decode(verb, request)
         call = _as_call(kind, route, request, body)
@@ -57,7 +56,6 @@ class Resources:
     def _perform(
         self, verb: str, call: rest.Request, request: Request, body: bodies.Body, renderer: Renderer
     ) -> Response:
-        __tracebackhide__ = True
         match verb:
             case "watch":
                 return Response(200, stream=WatchStream(self._server.runtime, self._rest, call, request, renderer))

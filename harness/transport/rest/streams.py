@@ -67,7 +67,6 @@ class Stream(ABC):
 
     def read(self, idle_timeout: float | None = None) -> bytes:
         """The next part of the body, or nothing at its end."""
-        __tracebackhide__ = True
         patience = math.inf if idle_timeout is None else idle_timeout
         with self.runtime.lock:
             loop = self.runtime.loop
@@ -112,7 +111,6 @@ class Stream(ABC):
 
     def _end_if_overdue(self) -> None:
         """A reader who always finds something never waits, and so would never reach the timeout."""
-        __tracebackhide__ = True
         now = self.runtime.clock.elapsed
         self._reads = self._reads + 1 if now == self._read_at else 0
         self._read_at = now
@@ -150,7 +148,6 @@ class Stream(ABC):
 
     def _jump(self, patience: float) -> bytes | None:
         """Move the clock until there is something to read. `None` if only a cluster's own pace can bring it."""
-        __tracebackhide__ = True
         clock, loop, is_paced = self.runtime.clock, self.runtime.loop, self.runtime.pace > 0
         start = clock.elapsed
         limit = min(self._virtual_deadline, start + patience)

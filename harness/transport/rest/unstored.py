@@ -21,7 +21,6 @@ REVIEWS: dict[Kind, Json] = {
 
 def review(api: Api, kind: Kind, body: Json) -> Object:
     """It is an `api.create`, so that a test can script a refusal."""
-    __tracebackhide__ = True
     question = as_object(kind.decode({**body, "apiVersion": kind.api_version, "kind": kind.kind}, None)[0])
     action = Action("api.create", api.actor, kind.kind, object=question)
     return api.reactors.step(action, lambda: replace(question, status=REVIEWS[kind]), stand_in_object)
