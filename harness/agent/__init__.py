@@ -1,6 +1,5 @@
 """Node agents: a kubelet's behaviour on top of soil's provision evaluator."""
 
-from harness.agent.agents import Agents
 from harness.agent.drain import DrainError
 from harness.agent.images import ImageOptions
 from harness.agent.node_handle import NodeHandle
@@ -29,7 +28,6 @@ from harness.agent.soil.state import EvaluatorState
 from harness.agent.soil.systemd import FakeSystemd
 
 __all__ = [
-    "Agents",
     "Allocation",
     "Blob",
     "CommandInstruction",

@@ -66,7 +66,6 @@ class Agents:
         return self._epoch + self.api.clock.micros
 
     def image(self, glob: str, **options: Unpack[ImageOptions]) -> None:
-        __tracebackhide__ = True
         with self.api.runtime.lock:
             self.images.add(glob, **options)
             self._loaded.check_scripts()

@@ -24,7 +24,6 @@ class DrainTimeout(DrainError, WaitTimeout):
 def drain(
     api: Api, name: str, timeout: float, *, force: bool, delete_emptydir_data: bool, grace_period: int | None
 ) -> list[str]:
-    __tracebackhide__ = True
     api.loop.advance(0)  # This also refuses a call from a reaction or another thread before anything is changed.
     targets = [pod for pod in _cordon_and_list(api, name) if not _stays(pod)]
     _check_protections(name, targets, force, delete_emptydir_data)
@@ -77,7 +76,6 @@ class _Evictions:
 
 
 def _cordon_and_list(api: Api, name: str) -> list[Object]:
-    __tracebackhide__ = True
     node = api.get("Node", name)
     try:
         if not (node.get("spec") or {}).get("unschedulable"):
@@ -95,7 +93,6 @@ def _stays(pod: Object) -> bool:
 
 
 def _check_protections(name: str, targets: Sequence[Object], force: bool, delete_emptydir_data: bool) -> None:
-    __tracebackhide__ = True
     live = [pod for pod in targets if not pods.is_finished(pod)]
     unmanaged = [pod for pod in live if controller_of(pod) is None and not force]
     with_data = [pod for pod in live if any("emptyDir" in volume for volume in pod["spec"].get("volumes") or ())]

@@ -59,7 +59,6 @@ class Images:
         self._unused: dict[str, None] = {}  # The globs that have yet to match a container that starts.
 
     def add(self, glob: str, **options: Unpack[ImageOptions]) -> None:
-        __tracebackhide__ = True
         if not isinstance(glob, str) or not glob:
             raise TypeError(f'an image is given as a glob, such as "nginx:*", got {glob!r}')
         self.scripts.append((glob, _script(options)))
@@ -121,7 +120,6 @@ def timed_lines(lines: Lines) -> TimedLines:
 
 
 def _script(options: ImageOptions) -> ImageScript:
-    __tracebackhide__ = True
     for name in options:
         if name not in ImageScript._fields:
             raise TypeError(f'an image script has no option "{name}"{suggestion(name, ImageScript._fields)}')

@@ -29,7 +29,6 @@ class NodeHandle:
     """Except for `drain`, a verb's effects show when the cluster next settles."""
 
     def __init__(self, api: Api, agents: Agents | None, name: str) -> None:
-        __tracebackhide__ = True
         check_name("node", name)
         self._api = api
         self._agents = agents
@@ -82,7 +81,6 @@ class NodeHandle:
 
     def pressure(self, resource: str, active: bool = True, *, evict: int | None = None) -> None:
         """Report that `memory`, `disk` or `pid` runs short, or no longer does, and evict up to `evict` pods."""
-        __tracebackhide__ = True
         if resource not in PRESSURES:
             hint = suggestion(str(resource), PRESSURES)
             raise ValueError(f'pressure is on "memory", "disk" or "pid", got {resource!r}{hint}')
@@ -118,7 +116,6 @@ class NodeHandle:
 
         Returns each as `namespace/name`. Raises `DrainError`, which names what is in the way.
         """
-        __tracebackhide__ = True
         _check_count("grace_period", grace_period)
         with self._api.runtime.lock:
             return drain(
@@ -139,7 +136,6 @@ class NodeHandle:
 
     @contextmanager
     def _agent(self) -> Iterator[NodeAgent]:
-        __tracebackhide__ = True
         with self._api.runtime.lock:
             self._api.get("Node", self.name)
             agent = self._agents.agent_of(self.name) if self._agents else None
@@ -150,7 +146,6 @@ class NodeHandle:
 
 
 def _check_count(name: str, value: int | None) -> None:
-    __tracebackhide__ = True
     if value is not None and (type(value) is not int or value < 0):
         raise ValueError(f"{name} must be a whole number from 0, got {value!r}")
 
@@ -163,7 +158,6 @@ class SoilHandle:
 
     def sync(self, manifests: str | PathLike[str], namespace: str = "private") -> None:
         """Replace the namespace's pods with those in a text or a file. After an error the node keeps its last set."""
-        __tracebackhide__ = True
         check_namespace(namespace)
         if not isinstance(manifests, (str, PathLike)):
             raise TypeError(f"soil manifests are HCL or JSON text, or a path, got {type(manifests).__name__}")

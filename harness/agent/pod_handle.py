@@ -16,7 +16,6 @@ class PodHandle:
     """
 
     def __init__(self, agents: Agents, name: str, namespace: str) -> None:
-        __tracebackhide__ = True
         check_name("pod", name)
         if "/" in name:  # As `drain` and `deschedule` return it.
             namespace, _, name = name.partition("/")
@@ -28,32 +27,27 @@ class PodHandle:
 
     def crash(self, exit_code: int = 1, *, container: str | None = None) -> None:
         """Exit with an error. What follows is up to the restart policy."""
-        __tracebackhide__ = True
         check_exit_code(exit_code)
         self._apply(container, lambda process: process.end(self._agents.now, exit_code))
 
     def complete(self, *, container: str | None = None) -> None:
         """Exit with 0."""
-        __tracebackhide__ = True
         self.crash(0, container=container)
 
     def set_ready(self, ready: bool, *, container: str | None = None) -> None:
         """Override readiness, with or without a probe, until the container restarts."""
-        __tracebackhide__ = True
         if not isinstance(ready, bool):
             raise TypeError(f"set_ready takes True or False, got {ready!r}")
         self._apply(container, lambda process: process.set_ready(ready, self._agents.now))
 
     def hang(self, *, container: str | None = None) -> None:
         """Keep running, but answer no more probes."""
-        __tracebackhide__ = True
         self._apply(container, lambda process: process.hang(self._agents.now))
 
     def __repr__(self) -> str:
         return f"<PodHandle {self._namespace}/{self._name}>"
 
     def _apply(self, name: str | None, wish: Wish) -> None:
-        __tracebackhide__ = True
         agents = self._agents
         with agents.api.runtime.lock:
             pod = agents.api.get("Pod", self._name, self._namespace)
@@ -78,13 +72,11 @@ class PodHandle:
 
 
 def check_name(kind: str, name: object) -> None:
-    __tracebackhide__ = True
     if not isinstance(name, str):
         raise TypeError(f"cluster.{kind}() takes a name, such as {kind}.name, got {type(name).__name__}")
 
 
 def _check_container(pod: Object, name: str | None) -> None:
-    __tracebackhide__ = True
     names = [it["name"] for it in (*(pod["spec"].get("initContainers") or ()), *pod["spec"]["containers"])]
     if name is not None and name not in names:
         hint = suggestion(name, names) or f"; it has {', '.join(names)}"

@@ -48,7 +48,6 @@ class Controller:
 
     def start(self, api: Api, name: str | None = None) -> None:
         """Join a cluster. `cluster.install` calls this."""
-        __tracebackhide__ = True
         self._check_definition()
         try:
             self._kind = api.server.kinds.named(self.kind)
@@ -67,7 +66,6 @@ class Controller:
 
     def enqueue(self, obj: Object | Key) -> None:
         """Reconcile an object of this controller's kind soon. A key is its namespace and name."""
-        __tracebackhide__ = True
         if not isinstance(obj, (tuple, Mapping)):
             raise TypeError(f"{type(self).__name__} can reconcile an object or a (namespace, name), not {obj!r}")
         self._queue.add(obj if isinstance(obj, tuple) else key_of(obj))
@@ -76,7 +74,6 @@ class Controller:
         """When an object of another kind changes, reconcile what `affected` returns for its old and its new version."""
 
         def wake(old: Object | None, new: Object | None) -> None:
-            __tracebackhide__ = True
             for version in filter(None, (old, new)):
                 found = affected(version) or ()
                 for obj in [found] if isinstance(found, (Object, str)) else found:
@@ -87,7 +84,6 @@ class Controller:
 
     def create_owned(self, owner: Object, manifest: Source) -> Object:
         """Create an object that `owner` controls, by default in its namespace. It is collected when the owner goes."""
-        __tracebackhide__ = True
         content = _only_manifest(manifest)
         kind, metadata = self.api.server.kinds.of(content), {**(content.get("metadata") or {})}
         namespace = (metadata.get("namespace") or owner.namespace or "default") if kind.namespaced else ""
@@ -100,7 +96,6 @@ class Controller:
         return self.api.create({**content, "metadata": metadata})
 
     def _check_definition(self) -> None:
-        __tracebackhide__ = True
         title = type(self).__name__
         if "_queue" in vars(self):
             raise ConfigError(f"this {title} runs in a cluster already; make one for each cluster")
@@ -129,7 +124,6 @@ class Controller:
                 self._queue.add((obj.namespace if self._kind.namespaced else "", reference["name"]))
 
     def _process(self, key: Key) -> None:
-        __tracebackhide__ = True
         if not self._is_set_up:
             self._is_set_up = True
             for kind in self.owns:
@@ -146,7 +140,6 @@ class Controller:
             self._queue.add_after(key, self._seconds(delay))
 
     def _seconds(self, delay: Duration) -> float:
-        __tracebackhide__ = True
         try:
             return seconds(delay)
         except (TypeError, ValueError) as error:
@@ -154,7 +147,6 @@ class Controller:
 
 
 def _only_manifest(source: Source) -> Json:
-    __tracebackhide__ = True
     manifests = read_manifests(source)
     if len(manifests) != 1:
         raise ValueError(f"create_owned takes one object, got {len(manifests)}")

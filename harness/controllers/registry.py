@@ -58,7 +58,6 @@ BUILT_IN: dict[str, tuple[Callable[[], Startable], ...]] = {
 
 def start_controllers(api: Api, names: bool | Collection[str] = True) -> None:
     """Start all built-in controllers, none, or those that are named. `"-job"` stands for all but that one."""
-    __tracebackhide__ = True
     wanted = _chosen(names)
     for name, classes in BUILT_IN.items():
         if name in wanted:
@@ -67,7 +66,6 @@ def start_controllers(api: Api, names: bool | Collection[str] = True) -> None:
 
 
 def _chosen(names: bool | Collection[str]) -> Collection[str]:
-    __tracebackhide__ = True
     if isinstance(names, bool):
         return BUILT_IN if names else ()
     if isinstance(names, str) or not isinstance(names, Collection) or not all(isinstance(n, str) for n in names):
