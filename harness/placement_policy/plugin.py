@@ -1,16 +1,18 @@
 """The scheduler plugin `placementpolicy`: `Strict` policies filter, and `BestEffort` ones score."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import partial
 
 import numpy as np
 
-from harness.model.objects import Object
+from harness.model.objects import Object, full_name
+from harness.model.pods import node_name
 from harness.placement_policy.manager import PlacementPolicyManager
 from harness.placement_policy.policy import POLICIES, Rule, read_rule
 from harness.placement_policy.quotas import Quota, Quotas
 from harness.scheduler import NodeInfo, NodeTable, PodInfo, Refusal, SchedulerPlugin, Status
 from harness.scheduler.framework import Column, Mask
+from harness.scheduler.intake import scheduler_name
 from harness.scheduler.scheduler import Scheduler
 
 NAME = "placementpolicy"
@@ -24,10 +26,14 @@ _QUOTA, _PREFERENCE = f"{NAME}/quota", f"{NAME}/preference"
 def install(scheduler: Scheduler) -> None:
     """Make policies work in a cluster. Until there is one, the plugin is idle and watches no pod."""
     POLICIES.serve(scheduler.handle.api)
-    scheduler.install(PlacementPolicyPlugin(), NAME, default=True)
+    scheduler.install(PlacementPolicyPlugin(scheduler.explainers), NAME, default=True)
 
 
 class PlacementPolicyPlugin(SchedulerPlugin):
+    def __init__(self, other_schedulers: Container[str]) -> None:
+        """`other_schedulers` are the names of those that run in the cluster and call no plugin."""
+        self._other_schedulers = other_schedulers
+
     def setup(self) -> None:
         self.idle = True
         self._manager = PlacementPolicyManager(self.handle.api)
@@ -91,6 +97,7 @@ class PlacementPolicyPlugin(SchedulerPlugin):
         api = self.handle.api
         if self._quotas is None:
             self._quotas = Quotas(api, self._requeue)
+            api.watch("Pod", self._warn_if_unsteered)
         if old is not None:
             self._quotas.remove(old)
         if new is not None:
@@ -101,6 +108,14 @@ class PlacementPolicyPlugin(SchedulerPlugin):
                 api.loop.call_soon(partial(api.event, new, "Warning", "InvalidPlacementPolicy", message))
         self.idle = not self._quotas
         self._requeue()
+
+    def _warn_if_unsteered(self, old: Object | None, new: Object | None) -> None:
+        if old is None or new is None or (name := scheduler_name(new)) not in self._other_schedulers:
+            return
+        if node_name(new) and not node_name(old) and self._quotas and (quotas := self._quotas.selecting(new)):
+            api, policy = self.handle.api, quotas[0].policy.name
+            message = f'the {name} scheduler ignores placement policies, such as "{policy}" for {full_name(new)}'
+            api.loop.call_soon(partial(api.runtime.warn_once, f"{NAME}/{name}", message))
 
     def _requeue(self) -> None:
         """Once for a whole batch of changes, since waking looks at every parked pod."""
