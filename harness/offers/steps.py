@@ -84,6 +84,7 @@ class Steps:
         return {}
 
     def reserve(self, task: Task, hostname: str) -> bool:
+        """Whether the host is now kept for the task."""
 
         def keep_host() -> None:
             self.pool.reservations[hostname] = task.id

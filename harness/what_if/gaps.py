@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from harness.api import Api, direct
+from harness.core.clock import MICROS
 from harness.model.frozen import EMPTY, Json, dig
 from harness.model.manifests import Manifest
 from harness.model.objects import Object
@@ -48,7 +49,7 @@ def catch_up_clock(api: Api) -> list[str]:
     latest = max([*stamps, *(entry.get("lastHeartbeatTime") or "" for entry in conditions)], default="")
     if not latest or (gap := -api.clock.since(latest)) <= 0:
         return []
-    api.clock.move_to(api.clock.micros + round(gap * 1_000_000))
+    api.clock.move_to(api.clock.micros + round(gap * MICROS))
     return [f"the objects are newer than the cluster's clock, so the copy starts at {api.clock.timestamp}"]
 
 

@@ -44,7 +44,7 @@ class Constraint(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class SpreadArgs:
     defaults: tuple[Constraint, ...]
-    are_the_systems: bool
+    uses_system_defaults: bool
 
     @classmethod
     def parse(cls, args: Fields) -> "SpreadArgs":

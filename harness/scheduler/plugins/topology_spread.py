@@ -46,7 +46,7 @@ class PodTopologySpread(BuiltIn):
         constraints = self._constraints.find(pod, hard=False)
         if not constraints:
             return None
-        is_lenient = self.args.are_the_systems and not pod.object["spec"].get("topologySpreadConstraints")
+        is_lenient = self.args.uses_system_defaults and not pod.object["spec"].get("topologySpreadConstraints")
         labelled = None if is_lenient else _with_all_keys(constraints, nodes)
         scored = feasible if labelled is None else feasible & labelled
         raw = np.zeros(len(nodes))

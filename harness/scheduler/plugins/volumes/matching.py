@@ -19,7 +19,7 @@ PROVISION = -1
 
 @dataclass(frozen=True, slots=True)
 class Prospect:
-    """One claim's."""
+    """The volume that one claim would get on each node."""
 
     claim: Object
     volumes: Sequence[Object]
