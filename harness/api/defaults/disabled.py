@@ -29,6 +29,7 @@ def _pod_rules(spec: Fields) -> None:
     for container in spec.get("containers", ()):
         if "restartPolicy" in container:
             spec["containers"] = FrozenList([replace(each, restartPolicy=None) for each in spec["containers"]])
+            break
     if "volumes" in spec and (images := [volume["name"] for volume in spec["volumes"] if "image" in volume]):
         if kept := [volume for volume in spec.pop("volumes") if "image" not in volume]:
             spec["volumes"] = FrozenList(kept)

@@ -92,7 +92,8 @@ def _with_own_labels(spec: FrozenDict, labels: Json) -> FrozenDict:
 
 @derived
 def _uses_label_keys(spec: Json) -> bool:
-    return "atchLabelKeys" in repr((spec.get("affinity"), spec.get("topologySpreadConstraints")))
+    text = repr((spec.get("affinity"), spec.get("topologySpreadConstraints")))
+    return "matchLabelKeys" in text  # Which is also the end of `mismatchLabelKeys`.
 
 
 def pod_status(new: Object, old: Object | None) -> Object:

@@ -36,6 +36,7 @@ class Kinds:
         self._by_definition = {name: rows for name, rows in (self._by_definition | {definition: kinds}).items() if rows}
         custom = [kind for rows in self._by_definition.values() for kind in rows]
         self._by_spelling = _by_spelling(custom) | _BUILT_IN_BY_SPELLING
+        # The built-in kinds come first in order, and last so that no definition replaces one.
         self._by_type = _BUILT_IN_BY_TYPE | {(kind.api_version, kind.kind): kind for kind in custom} | _BUILT_IN_BY_TYPE
 
     def __iter__(self) -> Iterator[Kind]:

@@ -59,10 +59,10 @@ def _status_faults(job: Json) -> Iterator[Cause]:
             status["completionTime"],
             "cannot set completionTime when there is no Complete=True condition",
         )
-    if status.get("completionTime", "~") < status.get("startTime", ""):
+    if "completionTime" in status and status["completionTime"] < status.get("startTime", ""):
         yield invalid("completionTime", status["completionTime"], "must be equal to or after `startTime`")
     if "ready" in status and status["ready"] > status.get("active", 0):
-        yield invalid("ready", status.get("ready", 0), "cannot set more ready pods than active")
+        yield invalid("ready", status["ready"], "cannot set more ready pods than active")
     if is_complete or has_condition(job, "Failed"):
         yield from _finished_faults(status)
     yield from _index_faults(job["spec"], status)

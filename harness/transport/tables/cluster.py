@@ -4,6 +4,8 @@ from harness.transport.tables.columns import (
     AGE,
     NAME,
     NONE,
+    UNKNOWN,
+    UNSET,
     Cell,
     Column,
     Row,
@@ -82,12 +84,12 @@ def _subjects(kind: str) -> Cell:
 
 def _parameter_kind(row: Row) -> str:
     kind = row.get("spec.paramKind")
-    return f"{kind.get('apiVersion', '')}/{kind.get('kind', '')}" if kind else "<unset>"
+    return f"{kind.get('apiVersion', '')}/{kind.get('kind', '')}" if kind else UNSET
 
 
 def _parameter_reference(row: Row) -> str:
     name = row.get("spec.paramRef.name")
-    return f"{row.get('spec.paramRef.namespace', '*')}/{name}" if name else "<unset>"
+    return f"{row.get('spec.paramRef.namespace', '*')}/{name}" if name else UNSET
 
 
 def _api_backend(row: Row) -> str:
@@ -118,9 +120,9 @@ COLUMNS = {
         Column("Version", field("status.nodeInfo.kubeletVersion")),
         wide("Internal-IP", _node_address("InternalIP")),
         wide("External-IP", _node_address("ExternalIP")),
-        wide("OS-Image", field("status.nodeInfo.osImage", "<unknown>")),
-        wide("Kernel-Version", field("status.nodeInfo.kernelVersion", "<unknown>")),
-        wide("Container-Runtime", field("status.nodeInfo.containerRuntimeVersion", "<unknown>")),
+        wide("OS-Image", field("status.nodeInfo.osImage", UNKNOWN)),
+        wide("Kernel-Version", field("status.nodeInfo.kernelVersion", UNKNOWN)),
+        wide("Container-Runtime", field("status.nodeInfo.containerRuntimeVersion", UNKNOWN)),
     ),
     "Event": (
         Column("Last Seen", _last_seen),

@@ -8,6 +8,8 @@ from typing import Any
 from harness.model.frozen import Json, dig
 
 NONE = "<none>"
+UNKNOWN = "<unknown>"
+UNSET = "<unset>"
 MINUTE, HOUR, DAY, YEAR = 60, 3600, 86_400, 365 * 86_400
 
 # Below each bound, an age is written in one unit, or in two if the second is not zero.
@@ -38,7 +40,7 @@ class Row:
     def each(self, path: str) -> list[Any]:
         return self.get(path) or []
 
-    def since(self, timestamp: str | None, default: str = "<unknown>") -> str:
+    def since(self, timestamp: str | None, default: str = UNKNOWN) -> str:
         return short_duration((self.now - datetime.fromisoformat(timestamp)).total_seconds()) if timestamp else default
 
     def condition(self, name: str) -> Json:

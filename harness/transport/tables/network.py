@@ -4,6 +4,7 @@ from harness.transport.tables.columns import (
     AGE,
     NAME,
     NONE,
+    UNSET,
     Column,
     Row,
     field,
@@ -13,8 +14,6 @@ from harness.transport.tables.columns import (
     selector,
     wide,
 )
-
-_UNSET = "<unset>"
 
 
 def _balancers(row: Row) -> list[str]:
@@ -54,11 +53,11 @@ def _host_and_port(host: str, port: int | None) -> str:
 
 
 def _slice_ports(row: Row) -> str:
-    return first_few([str(port.get("port", port.get("name", "*"))) for port in row.each("ports")], _UNSET)
+    return first_few([str(port.get("port", port.get("name", "*"))) for port in row.each("ports")], UNSET)
 
 
 def _slice_addresses(row: Row) -> str:
-    return first_few([address for each in row.each("endpoints") for address in each["addresses"]], _UNSET)
+    return first_few([address for each in row.each("endpoints") for address in each["addresses"]], UNSET)
 
 
 def _hosts(row: Row) -> str:

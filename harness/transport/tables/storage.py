@@ -1,8 +1,7 @@
 """The columns of volumes, claims, storage classes and CSI objects."""
 
-from harness.transport.tables.columns import AGE, NAME, Cell, Column, Row, count, field, flag, joined, wide
+from harness.transport.tables.columns import AGE, NAME, UNSET, Cell, Column, Row, count, field, flag, joined, wide
 
-_UNSET = "<unset>"
 _MODES = {"ReadWriteOnce": "RWO", "ReadOnlyMany": "ROX", "ReadWriteMany": "RWX", "ReadWriteOncePod": "RWOP"}
 
 
@@ -37,9 +36,9 @@ def _class_name(row: Row) -> str:
 
 _CLASSES = (
     Column("StorageClass", _class),
-    Column("VolumeAttributesClass", field("spec.volumeAttributesClassName", _UNSET)),
+    Column("VolumeAttributesClass", field("spec.volumeAttributesClassName", UNSET)),
 )
-_VOLUME_MODE = wide("VolumeMode", field("spec.volumeMode", _UNSET))
+_VOLUME_MODE = wide("VolumeMode", field("spec.volumeMode", UNSET))
 
 COLUMNS = {
     "PersistentVolumeClaim": (
@@ -77,7 +76,7 @@ COLUMNS = {
         flag("AttachRequired", "spec.attachRequired", True),
         flag("PodInfoOnMount", "spec.podInfoOnMount"),
         flag("StorageCapacity", "spec.storageCapacity"),
-        Column("TokenRequests", lambda row: joined((t["audience"] for t in row.each("spec.tokenRequests")), _UNSET)),
+        Column("TokenRequests", lambda row: joined((t["audience"] for t in row.each("spec.tokenRequests")), UNSET)),
         flag("RequiresRepublish", "spec.requiresRepublish"),
         Column("Modes", lambda row: joined(row.each("spec.volumeLifecycleModes"))),
         AGE,

@@ -8,6 +8,8 @@ from harness.transport.tables.columns import (
     AGE,
     NAME,
     NONE,
+    UNKNOWN,
+    UNSET,
     Cell,
     Column,
     Row,
@@ -21,7 +23,6 @@ from harness.transport.tables.columns import (
     wide,
 )
 
-_UNKNOWN = "<unknown>"
 _METRICS_SHOWN = 2
 
 
@@ -73,7 +74,7 @@ def _metric(spec: Json, status: Json) -> str:
     is_resource = source in ("resource", "containerResource")
     key = "averageValue" if "averageValue" in target else "averageUtilization" if is_resource else "value"
     unit = "%" if key == "averageUtilization" else ""
-    text = f"{current[key]}{unit}" if key in current else _UNKNOWN
+    text = f"{current[key]}{unit}" if key in current else UNKNOWN
     text += f"/{target[key]}{unit}" if key in target else "/<auto>"
     if is_resource:
         return f"{spec[source]['name']}: {text}"
@@ -83,7 +84,7 @@ def _metric(spec: Json, status: Json) -> str:
 def _targets(row: Row) -> str:
     if (percent := row.get("spec.targetCPUUtilizationPercentage")) is not None:
         current = row.get("status.currentCPUUtilizationPercentage")
-        return f"cpu: {_UNKNOWN if current is None else f'{current}%'}/{percent}%"
+        return f"cpu: {UNKNOWN if current is None else f'{current}%'}/{percent}%"
     specs = row.each("spec.metrics")
     statuses: list[Json] = [*row.each("status.currentMetrics"), *[{}] * len(specs)]
     shown = ", ".join(map(_metric, specs[:_METRICS_SHOWN], statuses)) or NONE
@@ -146,7 +147,7 @@ COLUMNS = {
         NAME,
         Column("Schedule", field("spec.schedule")),
         Column("Timezone", field("spec.timeZone", NONE)),
-        Column("Suspend", _text("spec.suspend", "<unset>"), "boolean"),
+        Column("Suspend", _text("spec.suspend", UNSET), "boolean"),
         Column("Active", count("status.active"), "integer"),
         Column("Last Schedule", lambda row: row.since(row.get("status.lastScheduleTime"), NONE)),
         AGE,
@@ -157,7 +158,7 @@ COLUMNS = {
         NAME,
         Column("Reference", lambda row: "{kind}/{name}".format(**row.get("spec.scaleTargetRef"))),
         Column("Targets", _targets),
-        Column("MinPods", _text("spec.minReplicas", "<unset>")),
+        Column("MinPods", _text("spec.minReplicas", UNSET)),
         Column("MaxPods", field("spec.maxReplicas", 0)),
         Column("Replicas", field("status.currentReplicas", 0)),
         AGE,
