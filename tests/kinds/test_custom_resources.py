@@ -48,3 +48,11 @@ def test_patterns_and_formats_mean_what_they_do_in_kubernetes(server, rules, goo
     server.apply(definition(text={"type": "string", **rules}), widget("good", text=good))
     with pytest.raises(ApiError, match="text in body"):
         server.apply(widget("bad", text=bad))
+
+
+def test_a_set_refuses_equal_objects_whatever_the_order_of_their_keys(server):
+    point = {"type": "object", "x-kubernetes-map-type": "atomic", "additionalProperties": {"type": "integer"}}
+    server.apply(definition(points={"type": "array", "x-kubernetes-list-type": "set", "items": point}))
+    server.apply(widget("good", points=[{"x": 1, "y": 2}, {"y": 1, "x": 2}]))
+    with pytest.raises(ApiError, match=r"points\[1\]: Duplicate value"):
+        server.apply(widget("bad", points=[{"x": 1, "y": 2}, {"y": 2, "x": 1}]))

@@ -143,8 +143,15 @@ def _list_faults(schema: Json, items: list[Any], path: str, old: list[Any]) -> I
         previous = before.get(shown(identity(item)), _NEW) if before else _NEW
         yield from schema_faults(schema.get("items", EMPTY), item, f"{path}[{index}]", previous)
     if list_type in ("set", "map"):
-        for index, _ in repeats([shown(identity(item)) for item in items]):
+        for index, _ in repeats([shown(_in_key_order(identity(item))) for item in items]):
             yield duplicate(f"{path}[{index}]", identity(items[index]))
+
+
+def _in_key_order(value: Any) -> Any:
+    """So that equal values have the same text."""
+    if isinstance(value, dict):
+        return {key: _in_key_order(value[key]) for key in sorted(value, key=str)}
+    return [_in_key_order(item) for item in value] if isinstance(value, list) else value
 
 
 def _combination_faults(schema: Json, value: Any, path: str) -> Iterator[Cause]:
