@@ -26,7 +26,7 @@ def read_only(column: Column) -> Column:
     return view
 
 
-def percent(part: Column, whole: Column) -> Column:
+def percent(part: Column, whole: Column | float) -> Column:
     """`100 * part // whole`, exactly, as floats. It may overwrite `part`."""
     part *= 100
     if part.dtype == object:
