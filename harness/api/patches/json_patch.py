@@ -102,6 +102,11 @@ def _steps(operation: Json, key: str) -> list[str]:
 
 
 def _same(left: Any, right: Any) -> bool:
+    """Equal as JSON, in which `true` is not 1."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(_same(item, right[key]) for key, item in left.items())
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(_same, left, right))
     return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
 
 

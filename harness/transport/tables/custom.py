@@ -73,7 +73,8 @@ def _children(value: Any, step: re.Match[str]) -> list[Any]:
     if step["path"] is not None:
         return [item for item in value if _passes(item, step)]
     if step["index"]:
-        return value[int(step["index"]) :][:1]
+        index = int(step["index"])
+        return [value[index]] if -len(value) <= index < len(value) else []
     return value[int(step["start"] or 0) : int(step["stop"]) if step["stop"] else None]
 
 
