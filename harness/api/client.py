@@ -13,18 +13,14 @@ from harness.api.bodies import at_key, read_object
 from harness.api.definitions import OnDemand
 from harness.api.kinds import Kind
 from harness.api.options import DeleteOptions, WriteOptions
-from harness.api.selection import Selection
+from harness.api.reader import Reader
 from harness.api.server import Server
-from harness.api.store import Handler, Index, Indexer, Table
 from harness.api.verbs import binding, deletion, eviction
-from harness.api.versions import stored_resource
 from harness.api.write import AdmissionStep
 from harness.core.action import Action
-from harness.core.errors import NotFound
 from harness.model.frozen import EMPTY, FrozenDict, Json, dig, freeze, merge
 from harness.model.manifests import from_models, is_model
-from harness.model.objects import Key, Object, as_object, key_of
-from harness.model.selectors import Selector, as_selector
+from harness.model.objects import Object, as_object, key_of
 
 T = TypeVar("T")
 
@@ -32,10 +28,14 @@ TEST_ACTOR = "test"
 """The test's own hands, which no reactor intercepts."""
 
 
-class Api:
+LogSource = Callable[[Object, str, bool], Any]
+
+
+class Api(Reader):
     """A write to an object is meant for that object: if another has taken its name since, the write is a conflict."""
 
     def __init__(self, server: Server, actor: str, options: WriteOptions | None = None) -> None:
+        super().__init__(server)
         self.server = server
         self.actor = actor
         self.runtime = server.runtime
@@ -47,44 +47,13 @@ class Api:
     def acting_as(self, actor: str) -> "Api":
         return Api(self.server, actor)
 
-    def objects(self, kind: str) -> Mapping[Key, Object]:
-        """A live view of a kind's objects by namespace and name, in the order of their creation."""
-        return self._table(kind).objects
+    def serve_logs(self, source: LogSource) -> None:
+        """Have `source(pod, container, previous)` answer the requests for a container's log."""
+        self.server.log_source = source
 
-    def find(self, kind: str, name: str, namespace: str = "") -> Object | None:
-        row = self._served(kind)
-        return None if row is None else self.server.find(row, (namespace, name))
-
-    def get(self, kind: str, name: str, namespace: str = "") -> Object:
-        """Raises `NotFound`."""
-        row = self._served(kind)
-        if row is None:
-            raise NotFound(f'{self.server.definitions.expected_resource(kind)} "{name}" not found')
-        return self.server.get(row, (namespace, name))
-
-    def list(
-        self, kind: str, namespace: str | None = None, labels: str | Json | Selector | None = None, fields: str = ""
-    ) -> list[Object]:
-        """A sorted scan. Work that repeats should use an `index`."""
-        row = self._served(kind)
-        return [] if row is None else Selection(row, namespace, as_selector(labels), fields).in_table(self._table(kind))
-
-    def index(self, kind: str, indexer: Indexer) -> Index:
-        return self._table(kind).index(indexer)
-
-    def watch(self, kind: str, handler: Handler) -> None:
-        """Call `handler(old, new)` for each object that exists, and then inside each write. It must not write."""
-        table = self._table(kind)
-        table.handlers.append(handler)
-        for obj in table.objects.values():
-            handler(None, obj)
-
-    def watch_everything(self, handler: Handler) -> None:
-        """As `watch`, for all kinds but Events, custom ones included."""
-        self.server.store.handlers.append(handler)
-        for table in [table for table in self.server.store.tables.values() if not table.is_quiet]:
-            for obj in table.objects.values():
-                handler(None, obj)
+    def generate_name(self, kind: str, prefix: str, namespace: str = "") -> str:
+        """A name that no object of the kind has, drawn as for `generateName`."""
+        return self.server.free_name(self.kinds.named(kind), namespace, prefix)
 
     def admit(self, path: str, step: AdmissionStep, *, mutating: bool = True) -> None:
         """Add an admission step for the creates and updates at a path, such as `pods` or `pods/binding`."""
@@ -183,18 +152,6 @@ class Api:
                 yield
         finally:
             self.server.identities.resume(identities)
-
-    def _served(self, spelling: str) -> Kind | None:
-        """`None` for a kind whose definition is yet to be installed on demand."""
-        kind = self.server.kinds.find(spelling)
-        if kind is not None or self.server.definitions.expected_resource(spelling):
-            return kind
-        return self.server.kinds.named(spelling)
-
-    def _table(self, spelling: str) -> Table:
-        kind = self._served(spelling)
-        resource = self.server.definitions.expected_resource(spelling) if kind is None else stored_resource(kind)
-        return self.server.store.table(resource or "")
 
     def _current(self, kind: Kind, obj: Object) -> Object:
         metadata = obj["metadata"]

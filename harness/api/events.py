@@ -9,8 +9,8 @@ from functools import partial
 from hashlib import blake2b
 from itertools import takewhile
 
-from harness.api.identity import format_uid
 from harness.api.store import Store, Table
+from harness.api.uids import format_uid
 from harness.core.clock import MICROS
 from harness.core.runtime import Runtime
 from harness.model.frozen import FrozenDict

@@ -7,7 +7,6 @@ from typing import Any
 from harness.api import admission, errors
 from harness.api.definitions import Definitions
 from harness.api.events import Recorder
-from harness.api.identity import Identities
 from harness.api.kinds import Cause, Kind, Kinds
 from harness.api.options import WriteOptions
 from harness.api.ownership import (
@@ -19,6 +18,7 @@ from harness.api.ownership import (
     track_update,
 )
 from harness.api.store import Store
+from harness.api.uids import Identities
 from harness.api.validation.causes import invalid
 from harness.api.versions import as_stored, as_version, stored_resource
 from harness.api.write import AdmissionStep, Write

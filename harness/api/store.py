@@ -1,7 +1,8 @@
 """The store: the current version of every object, indexes over them, recent history, and who is told of a change.
 
 Handlers are called inside the write, so nobody ever has a stale view. In return a handler may only update its own
-caches and add work to a queue: it must not write, and must not raise.
+caches and add work to a queue: it must not write. What it raises is held back until the write is whole and all
+other handlers have heard of it, or their caches would be wrong for good.
 """
 
 from collections import deque
@@ -56,12 +57,39 @@ class Index:
                 self._buckets.setdefault(value, {})[key] = new
 
 
-class Table:
+class Publisher:
+    """Tells handlers of changes."""
+
+    def __init__(self) -> None:
+        self.handlers: list[Handler] = []
+
+    def subscribe(self, handler: Handler) -> "Subscription":
+        self.handlers.append(handler)
+        return Subscription(self, handler)
+
+
+class Subscription:
+    """A watch that is under way."""
+
+    def __init__(self, publisher: Publisher, handler: Handler) -> None:
+        self._publisher: Publisher | None = publisher
+        self._handler = handler
+
+    def remove(self) -> None:
+        """Stop calling the handler, from the next change on. A second call does nothing."""
+        if self._publisher is not None:
+            handlers = list(self._publisher.handlers)  # The store may be walking the old list.
+            handlers.remove(self._handler)
+            self._publisher.handlers = handlers
+            self._publisher = None
+
+
+class Table(Publisher):
     """The objects of one resource."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.objects: dict[Key, Object] = {}
-        self.handlers: list[Handler] = []
         self.history: deque[Change] = deque(maxlen=HISTORY_LENGTH)
         """The latest changes. While handlers are called, the last is the one that they are told of."""
         self.forgotten_before = 0
@@ -96,12 +124,13 @@ class _Transaction:
     on_undo: list[Callable[[], object]] = field(default_factory=list)
 
 
-class Store:
+class Store(Publisher):
+    """A table for each resource. Its own handlers are told of every change to any table but that of Events."""
+
     def __init__(self, loop: Loop) -> None:
+        super().__init__()
         self.version = 0
         self.tables: dict[str, Table] = {}
-        self.handlers: list[Handler] = []
-        """Told of every change to any table but that of Events."""
         self.cause: Action | None = None
         """The action whose change is being made, or announced to handlers."""
         self.on_first_use: dict[str, Callable[[Table], object]] = {}
@@ -216,6 +245,7 @@ class Store:
             self.cause = outer_cause
         for task in transaction.on_commit:
             task()
+        self._loop.raise_pending()
 
     def _change(self, table: Table, key: Key, new: Object | None) -> None:
         change = (self.version, key, table.set(key, new), new)
@@ -228,8 +258,14 @@ class Store:
         table.history.append(change)
         _, _, old, new = change
         for handler in table.handlers:
-            handler(old, new)
+            try:
+                handler(old, new)
+            except BaseException as error:
+                self._loop.fail_soon(error)
         if not table.is_quiet:
             self._loop.changes += 1
             for handler in self.handlers:
-                handler(old, new)
+                try:
+                    handler(old, new)
+                except BaseException as error:
+                    self._loop.fail_soon(error)

@@ -2,6 +2,6 @@
 
 from harness.api.direct.applying import apply, patch
 from harness.api.direct.loading import load
-from harness.api.direct.starting import bootstrap, copy_state
+from harness.api.direct.starting import bootstrap, copy_state, new_api
 
-__all__ = ["apply", "bootstrap", "copy_state", "load", "patch"]
+__all__ = ["apply", "bootstrap", "copy_state", "load", "new_api", "patch"]

@@ -4,7 +4,7 @@ from datetime import datetime
 from functools import lru_cache
 
 from harness.api.bodies import read_object
-from harness.api.client import Api
+from harness.api.client import TEST_ACTOR, Api
 from harness.api.definitions import Definitions
 from harness.api.events import RESOURCE as EVENTS
 from harness.api.options import SERVER_ITSELF
@@ -21,6 +21,11 @@ _PRIORITY_CLASSES = {
         "that must run in the cluster, but can be moved to another node if necessary.",
     ),
 }
+
+
+def new_api(runtime: Runtime) -> Api:
+    """The test's access to a new, empty API server. Fill it with `bootstrap` or `copy_state`."""
+    return Api(Server(runtime), TEST_ACTOR)
 
 
 def bootstrap(api: Api) -> None:
@@ -46,11 +51,12 @@ def _first_objects(start: datetime) -> list[tuple[str, Object]]:
     ]
 
 
-def copy_state(source: Server, target: Server) -> None:
+def copy_state(original: Api | Server, fork: Api | Server) -> None:
     """Make a new server hold what `source` holds, Events aside. The objects are shared, since they never change.
 
     Handlers that `target` has already hear of each object. Its history starts now.
     """
+    source, target = (each.server if isinstance(each, Api) else each for each in (original, fork))
     store = target.store
     target.absent_owners |= source.absent_owners
     target.last_applied |= source.last_applied

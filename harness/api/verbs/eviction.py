@@ -1,9 +1,8 @@
 """Eviction: deleting a pod if its disruption budget allows."""
 
 import dataclasses
-from collections.abc import Collection, Hashable
 
-from harness.api import errors
+from harness.api import budgets, errors
 from harness.api.kinds import Kind
 from harness.api.options import SERVER_ITSELF, DeleteOptions
 from harness.api.server import Server
@@ -13,7 +12,6 @@ from harness.model import pods
 from harness.model.conditions import conditions_of, with_condition
 from harness.model.frozen import EMPTY, replace
 from harness.model.objects import Key, Object
-from harness.model.selectors import label_selector
 
 MAX_DISRUPTED_PODS = 2000
 _TARGET = {
@@ -37,19 +35,7 @@ def evict(server: Server, kind: Kind, key: Key, options: DeleteOptions) -> Objec
 
 
 def budgets_of(server: Server, pod: Object) -> list[Object]:
-    """The disruption budgets that select a pod, found without a scan of its namespace."""
-    index = server.store.table(server.kinds.named("PodDisruptionBudget").resource).index(_by_one_label)
-    values = [pod.namespace, *[(pod.namespace, *label) for label in pod.labels.items()]]
-    nearby = [budget for value in values for budget in index[value]]
-    return [budget for budget in nearby if label_selector(budget["spec"].get("selector")).matches(pod.labels)]
-
-
-def _by_one_label(budget: Object) -> Collection[Hashable]:
-    """Under a label that every pod it selects must have, or else under its namespace."""
-    for term in reversed(label_selector(budget.get("spec", EMPTY).get("selector")).requirements):
-        if term.operator == "In":
-            return [(budget.namespace, term.key, value) for value in term.values]
-    return [budget.namespace]
+    return budgets.budgets_of(server.store, pod)
 
 
 def _charge_budget(server: Server, pod: Object, dry_run: bool) -> None:
