@@ -30,6 +30,14 @@ def seconds(duration: Duration) -> float:
     return length
 
 
+def parse_go_duration(text: str) -> float:
+    """The seconds in a duration as Kubernetes reads it: with an optional sign, and in units up to hours."""
+    unsigned = text[1:] if text.startswith(("+", "-")) else text
+    if "d" in unsigned:
+        raise ValueError(f"{text!r} is not a duration: the longest unit is the hour")
+    return -seconds(unsigned) if text.startswith("-") else seconds(unsigned)
+
+
 def format_duration(length: float) -> str:
     """`0.015s`, `90s` or `1h5m`: for people."""
     if length < 600:

@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.core.errors import ConfigError, ManifestError
 from harness.descheduler.actions import BALANCE, DESCHEDULE, FILTER, PRE_EVICTION_FILTER
-from harness.descheduler.decoding import Count, FieldError, decode
+from harness.model.decoding import Count, FieldError, decode
 from harness.model.frozen import dig
 from harness.model.manifests import Manifest, Source, read_config, read_documents
 

@@ -13,12 +13,12 @@ from harness.core.status import SUCCESS, Status
 from harness.descheduler import actions
 from harness.descheduler.actions import BALANCE, DESCHEDULE, FILTER, PRE_EVICTION_FILTER
 from harness.descheduler.cycle import Cycle
-from harness.descheduler.decoding import FieldError
 from harness.descheduler.handle import Handle
 from harness.descheduler.plugin import DeschedulerPlugin, PluginArgs
 from harness.descheduler.policy import ProfileSpec
 from harness.descheduler.registry import METHODS, Entry
 from harness.descheduler.report import Objection
+from harness.model.decoding import FieldError
 from harness.model.objects import Object
 
 EVICTOR = "DefaultEvictor"

@@ -7,9 +7,9 @@ from typing import Any
 from harness.core.chain import Chain
 from harness.core.errors import ConfigError
 from harness.descheduler.actions import BALANCE, DESCHEDULE, FILTER, PRE_EVICTION_FILTER
-from harness.descheduler.decoding import FieldError, decode
 from harness.descheduler.plugin import DeschedulerPlugin, PluginArgs
 from harness.descheduler.plugins import BUILT_IN
+from harness.model.decoding import FieldError, decode
 
 METHODS = {point: point.partition(".")[2] for point in (DESCHEDULE, BALANCE, FILTER, PRE_EVICTION_FILTER)}
 

@@ -7,8 +7,9 @@ from functools import cached_property
 from harness.core.errors import ConfigError, suggestion
 from harness.descheduler.plugin import PluginArgs
 from harness.model.frozen import EMPTY
+from harness.model.labels import is_label_key, is_label_value
 from harness.model.objects import Object
-from harness.model.selectors import Requirement, Selector, equality_selector, is_label_key, is_label_value
+from harness.model.selectors import Requirement, Selector, equality_selector
 
 _TAKES_VALUES = {"In": True, "NotIn": True, "Exists": False, "DoesNotExist": False}
 

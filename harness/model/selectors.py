@@ -6,11 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from harness.model.frozen import Json, derived
+from harness.model.labels import is_label_key, is_label_value
 
-_NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-_DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
-_KEY = re.compile(rf"(?:(?=[^/]{{1,253}}/){_DNS_LABEL}(?:\.{_DNS_LABEL})*/)?{_NAME}")
-_VALUE = re.compile(f"(?:{_NAME})?")
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 _WORD = r"[^\s,()!=<>]"
 _TERM = re.compile(
@@ -18,15 +15,8 @@ _TERM = re.compile(
     rf"(?:\s*(?P<sign>==|=|!=|<|>)\s*(?P<value>{_WORD}*)|\s+(?P<word>in|notin)\s*\((?P<values>[^()]*)\))?)\s*(?:,(?!\s*$)|$)"
 )
 _OPERATORS = {"=": "In", "==": "In", "!=": "NotIn", "<": "Lt", ">": "Gt", "in": "In", "notin": "NotIn"}
+_SIGNS = {"Gt": ">", "Lt": "<", "In": "="}
 _FIELD_TERM = re.compile(r"([^=!]*)(==|=|!=)((?:[^\\=]|\\[\\,=])*)")
-
-
-def is_label_key(text: str) -> bool:
-    return _KEY.fullmatch(text) is not None
-
-
-def is_label_value(text: str) -> bool:
-    return _VALUE.fullmatch(text) is not None
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -64,7 +54,7 @@ class Requirement:
         if self.operator in ("Exists", "DoesNotExist"):
             return self.key if self.operator == "Exists" else f"!{self.key}"
         if self.operator in ("Gt", "Lt") or (self.operator == "In" and len(self.values) == 1):
-            return f"{self.key}{ {'Gt': '>', 'Lt': '<', 'In': '='}[self.operator] }{self.values[0]}"
+            return f"{self.key}{_SIGNS[self.operator]}{self.values[0]}"
         return f"{self.key} {self.operator.lower()} ({','.join(self.values)})"
 
 
@@ -135,8 +125,12 @@ def _requirements(text: str) -> Iterator[Requirement]:
             raise ValueError(f'unable to parse the label selector "{text}" from "{text[position:].strip()}" on')
         position = term.end()
         symbol = term["sign"] or term["word"]
-        operator = _OPERATORS[symbol] if symbol else "DoesNotExist" if term["absent"] else "Exists"
-        values = {value.strip() for value in (term["value"] or term["values"] or "").split(",")} if symbol else set()
+        if symbol:
+            operator = _OPERATORS[symbol]
+            values = {value.strip() for value in (term["value"] or term["values"] or "").split(",")}
+        else:
+            operator = "DoesNotExist" if term["absent"] else "Exists"
+            values = set()
         requirement = Requirement(term["absent"] or term["key"], operator, tuple(sorted(values)))
         if not is_label_key(requirement.key):
             raise ValueError(f'in the label selector "{text}", "{requirement.key}" is not a valid label key')

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from harness.model.frozen import EMPTY
 from harness.model.objects import Key, Object
-from harness.scheduler.cache.selector_index import SelectorIndex
+from harness.model.selector_index import SelectorIndex
 from harness.scheduler.framework.cues import Change, Cue
 
 

@@ -7,7 +7,8 @@ from typing import Self
 
 from harness.core.errors import suggestion
 from harness.model.frozen import FrozenDict, Json
-from harness.model.selectors import equality_selector, is_label_key, is_label_value
+from harness.model.labels import is_label_key, is_label_value
+from harness.model.selectors import equality_selector
 
 _EFFECTS = ("NoSchedule", "NoExecute", "PreferNoSchedule")
 

@@ -9,11 +9,11 @@ from harness.api.indexers import by_owner
 from harness.api.verbs.eviction import budgets_of
 from harness.core.clock import format_duration
 from harness.core.errors import ConfigError, PluginError, suggestion
-from harness.descheduler.decoding import Count, Int32
 from harness.descheduler.plugin import DeschedulerPlugin, PluginArgs
 from harness.descheduler.pods import EVICT, PREFER_NO_EVICTION, owners
 from harness.descheduler.report import Objection
 from harness.descheduler.scope import LabelSelector
+from harness.model.decoding import Count, Int32
 from harness.model.frozen import dig
 from harness.model.objects import Object, is_terminating
 from harness.model.pods import phase, priority

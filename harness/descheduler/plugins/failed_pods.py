@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from harness.core.clock import format_duration
-from harness.descheduler.decoding import Count, Int32
 from harness.descheduler.handle import Candidate
 from harness.descheduler.plugin import DeschedulerPlugin
 from harness.descheduler.pods import container_statuses, owners, state_values
 from harness.descheduler.scope import ScopeArgs
+from harness.model.decoding import Count, Int32
 from harness.model.objects import Object
 from harness.model.pods import phase
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from harness.core.clock import format_duration
-from harness.descheduler.decoding import Count
 from harness.descheduler.handle import Candidate
 from harness.descheduler.plugin import DeschedulerPlugin
 from harness.descheduler.pods import container_statuses, state_values
 from harness.descheduler.scope import ScopeArgs
+from harness.model.decoding import Count
 from harness.model.frozen import dig
 from harness.model.objects import Object
 from harness.model.pods import phase

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 
 from harness.core.errors import ConfigError, Unsupported
-from harness.descheduler.decoding import Count
 from harness.descheduler.nodes import is_cordoned
 from harness.descheduler.plugin import DeschedulerPlugin
 from harness.descheduler.plugins.utilization import (
@@ -17,6 +16,7 @@ from harness.descheduler.plugins.utilization import (
     describe,
     too_few,
 )
+from harness.model.decoding import Count
 from harness.model.objects import Object
 
 

@@ -1,9 +1,9 @@
 """`Census`: the pods on all nodes, by everything that plugins look them up by."""
 
 from harness.model.objects import Key
+from harness.model.selector_index import SelectorIndex
 from harness.scheduler.cache.node_info import NodeInfo
 from harness.scheduler.cache.pod_info import PodInfo
-from harness.scheduler.cache.selector_index import SelectorIndex
 from harness.scheduler.cache.tallies import QueryTallies, Tallies, Tally
 from harness.scheduler.cache.terms import Rule, Term
 

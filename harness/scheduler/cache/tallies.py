@@ -6,11 +6,11 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from harness.model.objects import Key
+from harness.model.selector_index import Label, SelectorIndex, anchors
 from harness.model.selectors import Selector
 from harness.scheduler.cache.columns import Column
 from harness.scheduler.cache.node_info import NodeInfo
 from harness.scheduler.cache.pod_info import PodInfo
-from harness.scheduler.cache.selector_index import Label, SelectorIndex, anchors
 
 K = TypeVar("K", bound=Hashable)
 

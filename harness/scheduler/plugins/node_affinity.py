@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.model.frozen import Json, derived
+from harness.model.labels import is_label_key
 from harness.model.node_affinity import PREFERRED, REQUIRED, node_affinity_of
 from harness.model.objects import Object
-from harness.model.selectors import equality_selector, is_label_key
+from harness.model.selectors import equality_selector
 from harness.scheduler.config.fields import Fields
 from harness.scheduler.framework import Column, Mask, NodeTable, PodInfo, Refusal, Status
 from harness.scheduler.framework.builtin import BuiltIn

@@ -8,7 +8,7 @@ import numpy as np
 from harness.model.frozen import EMPTY, Json, dig
 from harness.model.node_affinity import REQUIRED
 from harness.model.objects import Object
-from harness.scheduler.cache.selector_index import SelectorIndex
+from harness.model.selector_index import SelectorIndex
 from harness.scheduler.cache.tallies import PodQuery, Tally
 from harness.scheduler.cache.terms import Rule, Term
 from harness.scheduler.config.fields import Fields

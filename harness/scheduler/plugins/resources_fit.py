@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from harness.model.labels import is_label_key
 from harness.model.objects import Object
 from harness.model.resources import allocatable
-from harness.model.selectors import is_label_key
 from harness.scheduler.config.fields import Fields
 from harness.scheduler.framework import Column, Mask, NodeTable, PodInfo, Refusal, Status
 from harness.scheduler.framework.builtin import BuiltIn

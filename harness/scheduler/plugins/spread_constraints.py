@@ -8,8 +8,9 @@ from typing import NamedTuple
 from harness.api import Api
 from harness.api.store import Index
 from harness.model.frozen import Json
+from harness.model.labels import is_label_key
 from harness.model.objects import Object, controller_of
-from harness.model.selectors import EVERYTHING, Selector, equality_selector, is_label_key, label_selector
+from harness.model.selectors import EVERYTHING, Selector, equality_selector, label_selector
 from harness.scheduler.config.fields import Fields
 from harness.scheduler.framework import PodInfo
 

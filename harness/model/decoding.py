@@ -1,4 +1,11 @@
-"""Reading JSON into frozen dataclasses by their annotations, as strictly as upstream's decoder does."""
+"""The one reader of configuration: JSON into dataclasses, by their annotations, as strictly as Kubernetes reads it.
+
+A configuration declares its shape as a dataclass and calls `decode`. So every unknown field, wrong type and bad choice
+is reported in the same words, with its path. The annotations may be `bool`, `int`, `float`, `str`, `timedelta`, `Any`,
+a `Literal`, another dataclass, a tuple, list, set or mapping, or a union of those. `Annotated` adds a `range` that a
+number must be in, or `Parsed`. A rule that spans fields goes in `__post_init__`, and raises a `FieldError` whose path
+starts from that dataclass.
+"""
 
 import dataclasses
 import re
@@ -8,7 +15,7 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
-from harness.core.clock import seconds
+from harness.core.clock import parse_go_duration
 from harness.core.errors import ConfigError, suggestion
 from harness.model.frozen import FrozenDict, freeze
 
@@ -22,15 +29,25 @@ _NOUNS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 
 
 class FieldError(ConfigError):
+    """What is wrong with one field of a configuration, and the path to it."""
+
     def __init__(self, path: str, problem: str) -> None:
         super().__init__(f"{path}: {problem}")
-        self.path, self.problem = path, problem
+        self.path = path
+        self.problem = problem
 
     @classmethod
     def under(cls, path: str, error: ConfigError) -> "FieldError":
-        """A plugin's complaint, which may start with one of its keys, as an error of the whole policy."""
+        """A plugin's complaint, which may start with one of its keys, as an error of the whole configuration."""
         key, problem = re.fullmatch(r"(?s)(?:([^\s:]+): )?(.*)", str(error)).groups()  # type: ignore[union-attr]
         return cls(join(path, key) if key else path, problem)
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Parsed:
+    """In `Annotated[T, Parsed(parse)]`: the field is text, and `parse` makes a `T` of it or raises `ValueError`."""
+
+    parse: Callable[[str], Any]
 
 
 def refuse_unknown(path: str, problem: str) -> None:
@@ -41,7 +58,7 @@ def join(path: str, key: object) -> str:
     return f"{path}.{key}" if path else str(key)
 
 
-def decode(cls: type[T], value: Any, path: str, on_unknown: OnUnknown = refuse_unknown) -> T:
+def decode(cls: type[T], value: Any, path: str = "", on_unknown: OnUnknown = refuse_unknown) -> T:
     """An instance of a dataclass. A key that is missing or null leaves its field at the default.
 
     A field's key is its name in camel case, unless its metadata has a `key`.
@@ -57,26 +74,28 @@ def decode(cls: type[T], value: Any, path: str, on_unknown: OnUnknown = refuse_u
     for key, (field, _) in fields.items():
         if field.name not in values and field.default is field.default_factory is dataclasses.MISSING:
             raise FieldError(join(path, key), "is required")
-    return cls(**values)
+    try:
+        return cls(**values)
+    except FieldError as error:
+        raise FieldError(join(path, error.path) if error.path else path, error.problem) from None
 
 
 @cache
 def _fields(cls: type) -> dict[str, tuple["dataclasses.Field[Any]", Any]]:
     hints = get_type_hints(cls, include_extras=True)
-    return {
-        field.metadata.get("key") or re.sub(r"_(.)", lambda match: match[1].upper(), field.name): (
-            field,
-            hints[field.name],
-        )
-        for field in dataclasses.fields(cls)
-        if field.init
-    }
+    return {_key_of(field): (field, hints[field.name]) for field in dataclasses.fields(cls) if field.init}
+
+
+def _key_of(field: "dataclasses.Field[Any]") -> str:
+    return field.metadata.get("key") or re.sub(r"_(.)", lambda match: match[1].upper(), field.name)
 
 
 def _convert(hint: Any, value: Any, path: str, on_unknown: OnUnknown) -> Any:
     origin, parameters = get_origin(hint) or hint, get_args(hint)
     if origin in (Union, UnionType):
         return _first_that_fits([option for option in parameters if option is not NoneType], value, path, on_unknown)
+    if origin is Annotated and isinstance(parameters[1], Parsed):
+        return _parsed(parameters[1], _scalar(str, value, path), path)
     if origin is Annotated:
         return _within(parameters[1], _convert(parameters[0], value, path, on_unknown), path)
     if origin is Literal:
@@ -128,6 +147,13 @@ def _scalar(kind: type, value: Any, path: str) -> Any:
     return value
 
 
+def _parsed(how: Parsed, text: str, path: str) -> Any:
+    try:
+        return how.parse(text)
+    except ValueError as error:
+        raise FieldError(path, f'invalid value "{text}": {error}') from None
+
+
 def _within(bounds: object, value: Any, path: str) -> Any:
     if isinstance(bounds, range) and value not in bounds:
         limit = f"at least {bounds.start}" if value < bounds.start else f"at most {bounds.stop - 1}"
@@ -143,10 +169,7 @@ def _one_of(choices: tuple[Any, ...], value: Any, path: str) -> Any:
 
 
 def _duration(text: str, path: str) -> timedelta:
-    sign, digits = (text[0], text[1:]) if text[:1] in ("+", "-") else ("+", text)
     try:
-        if "d" in digits:
-            raise ValueError(text)
-        return timedelta(seconds=seconds(digits)) * (-1 if sign == "-" else 1)
+        return timedelta(seconds=parse_go_duration(text))
     except (ValueError, OverflowError):
         raise FieldError(path, f'must be a duration in units up to hours, such as "1h30m", got {text!r}') from None
