@@ -1,0 +1,29 @@
+"""No file imports itself by way of others. Imports inside functions and under `TYPE_CHECKING` count too."""
+
+import grimp
+import pytest
+
+
+def circles(graph):
+    """The groups of modules in which each imports every other, directly or not."""
+    groups = set()
+    for module in graph.modules:
+        if others := graph.find_upstream_modules(module) & graph.find_downstream_modules(module):
+            groups.add(tuple(sorted({module, *others})))
+    return sorted(groups)
+
+
+@pytest.mark.xfail(strict=True, reason="some circles are not dissolved yet")
+def test_there_is_no_import_circle():
+    assert circles(grimp.build_graph("harness", "pytest_kube_harness", cache_dir=None)) == []
+
+
+def test_a_circle_is_found_however_it_hides(tmp_path, monkeypatch):
+    package = tmp_path / "circular"
+    package.mkdir()
+    (package / "__init__.py").write_text("from circular import a")
+    (package / "a.py").write_text("from circular import b")
+    (package / "b.py").write_text("def later():\n    from circular import c")
+    (package / "c.py").write_text("from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    from circular import a")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert circles(grimp.build_graph("circular", cache_dir=None)) == [("circular.a", "circular.b", "circular.c")]
