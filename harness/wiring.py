@@ -12,7 +12,7 @@ from harness.api import Api, Server, direct
 from harness.api.action_fields import kind_test, labels_test
 from harness.api.client import TEST_ACTOR
 from harness.controllers import Controller
-from harness.controllers.registry import start_controllers
+from harness.controllers.registry import chosen_controllers, start_controllers
 from harness.core.runtime import Runtime
 from harness.descheduler import DeschedulerPlugin
 from harness.descheduler.runner import Descheduler
@@ -53,7 +53,7 @@ class Wiring:
         runtime.log.field_tests.update(labels=labels_test, kind=partial(kind_test, api.server.kinds))
         runtime.loop.workload = self._workload
         if original is None:
-            direct.bootstrap(api)
+            direct.bootstrap(api, service_accounts="serviceaccount" in chosen_controllers(settings.controllers))
         else:
             runtime.clock.move_to(original.runtime.clock.micros)
             direct.copy_state(original.api.server, api.server)

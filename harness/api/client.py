@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from harness.api import errors
 from harness.api.bodies import at_key, read_object
+from harness.api.containers import Containers
 from harness.api.definitions import OnDemand
 from harness.api.kinds import Kind
 from harness.api.options import DeleteOptions, WriteOptions
@@ -28,9 +29,6 @@ TEST_ACTOR = "test"
 """The test's own hands, which no reactor intercepts."""
 
 
-LogSource = Callable[[Object, str, bool], Any]
-
-
 class Api(Reader):
     """A write to an object is meant for that object: if another has taken its name since, the write is a conflict."""
 
@@ -47,9 +45,9 @@ class Api(Reader):
     def acting_as(self, actor: str) -> "Api":
         return Api(self.server, actor)
 
-    def serve_logs(self, source: LogSource) -> None:
-        """Have `source(pod, container, previous)` answer the requests for a container's log."""
-        self.server.log_source = source
+    def serve_containers(self, containers: Containers) -> None:
+        """Have `containers` answer the requests for `log` and `exec`."""
+        self.server.containers = containers
 
     def generate_name(self, kind: str, prefix: str, namespace: str = "") -> str:
         """A name that no object of the kind has, drawn as for `generateName`."""

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from harness.api import admission, errors
+from harness.api.containers import Containers
 from harness.api.definitions import Definitions
 from harness.api.events import Recorder
 from harness.api.kinds import Cause, Kind, Kinds
@@ -41,6 +42,7 @@ class Server:
         """Steps by path, such as `pods` or `pods/binding`. They run after the built-in ones."""
         self.validating_admission: dict[str, list[AdmissionStep]] = {}
         """Steps by path that run last."""
+        self.containers: Containers | None = None
         self.log_source: Callable[[Object, str, bool], Any] | None = None
         """Gives the log of a pod's container, or of its previous run."""
         self.absent_owners: set[str] = set()

@@ -58,14 +58,14 @@ BUILT_IN: dict[str, tuple[Callable[[], Startable], ...]] = {
 
 def start_controllers(api: Api, names: bool | Collection[str] = True) -> None:
     """Start all built-in controllers, none, or those that are named. `"-job"` stands for all but that one."""
-    wanted = _chosen(names)
+    wanted = chosen_controllers(names)
     for name, classes in BUILT_IN.items():
         if name in wanted:
             for controller in classes:
                 controller().start(api)
 
 
-def _chosen(names: bool | Collection[str]) -> Collection[str]:
+def chosen_controllers(names: bool | Collection[str]) -> Collection[str]:
     if isinstance(names, bool):
         return BUILT_IN if names else ()
     if isinstance(names, str) or not isinstance(names, Collection) or not all(isinstance(n, str) for n in names):

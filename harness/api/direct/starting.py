@@ -7,11 +7,12 @@ from harness.api.bodies import read_object
 from harness.api.client import TEST_ACTOR, Api
 from harness.api.definitions import Definitions
 from harness.api.events import RESOURCE as EVENTS
+from harness.api.namespace_defaults import DEFAULT_ACCOUNT, ROOT_CA
 from harness.api.options import SERVER_ITSELF
 from harness.api.server import Server
 from harness.core.runtime import Runtime
 from harness.model.frozen import Json
-from harness.model.objects import Object
+from harness.model.objects import Object, with_metadata
 
 _NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
 _PRIORITY_CLASSES = {
@@ -28,10 +29,22 @@ def new_api(runtime: Runtime) -> Api:
     return Api(Server(runtime), TEST_ACTOR)
 
 
-def bootstrap(api: Api) -> None:
-    """Store what every cluster has from the start. That is no action."""
+def bootstrap(api: Api, *, service_accounts: bool) -> None:
+    """Store what every cluster has from the start. That is no action.
+
+    With `service_accounts`, the first namespaces also hold what that controller puts into each later one.
+    """
+    store, identities = api.server.store, api.server.identities
     for resource, obj in _first_objects(api.clock.start):
-        api.server.store.put(resource, obj, uid=api.server.identities.uid())
+        store.put(resource, obj, uid=identities.uid())
+    if service_accounts:
+        store.table("configmaps")  # A namespace is emptied in the order of the tables, and its accounts outlast these.
+        for namespace in _NAMESPACES:
+            for resource, template in (("serviceaccounts", DEFAULT_ACCOUNT), ("configmaps", ROOT_CA)):
+                placed = with_metadata(
+                    template, namespace=namespace, uid=identities.uid(), creationTimestamp=api.clock.timestamp
+                )
+                store.put(resource, placed)
 
 
 @lru_cache(maxsize=8)

@@ -31,9 +31,10 @@ def read_log(api: Api, route: Route, request: Request) -> Response:
         if not pod["spec"].get("nodeName"):
             response.code = 204
             return ""
-        if api.server.log_source is None:
+        source = api.server.containers.log if api.server.containers else api.server.log_source
+        if source is None:
             raise Unsupported('a cluster without agents has no logs; script them: react("api.log", returns="text")')
-        log = api.server.log_source(pod, container, request.flag("previous"))
+        log = source(pod, container, request.flag("previous"))
         stream = LogStream(api.runtime, f"following the log of {route.namespace}/{route.name}", log, options)
         if request.flag("follow"):
             response.stream = stream
