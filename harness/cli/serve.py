@@ -1,5 +1,6 @@
 """`kube-harness serve`: a cluster on loopback, until it is interrupted."""
 
+import gc
 import hashlib
 import os
 import shlex
@@ -71,6 +72,7 @@ def serve(
             cluster.load(*objects)
         cluster.settle()
         stopping = stack.enter_context(_stop_signals())
+        stack.callback(cluster.close)  # While signals are still caught, so that a second Ctrl-C leaves no files behind.
         try:
             server = cluster.serve(port)
         except OSError as error:
@@ -81,6 +83,7 @@ def serve(
         while not stopping.is_set():
             time.sleep(_REPORT_SECONDS)
             _report_errors(cluster)
+        gc.freeze()  # Otherwise Python takes a large cluster apart object by object before it exits.
 
 
 @contextmanager
@@ -95,13 +98,18 @@ def _stop_signals() -> Iterator[threading.Event]:
 
 
 def _report_errors(cluster: "Cluster") -> None:
-    """There is no test to fail, so what went wrong inside the cluster is printed."""
+    """There is no test to fail, so what went wrong inside the cluster is printed, unless the cluster is busy."""
     from harness.cluster import wiring_of
 
+    runtime = wiring_of(cluster).runtime
+    if not runtime.lock.acquire(timeout=_REPORT_SECONDS):
+        return
     try:
-        wiring_of(cluster).runtime.verify()
+        runtime.verify()
     except Exception:
         traceback.print_exc()
+    finally:
+        runtime.lock.release()
 
 
 def _signed(content: bytes) -> bytes:

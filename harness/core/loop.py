@@ -2,6 +2,9 @@
 
 Work runs in rounds. A round is whatever was ready when it began, so everything gets its turn, and a cluster that
 can't rest shows as rounds without end.
+
+Another thread can't take the cluster's lock from work in progress, so it asks that work to end (`interrupting`). The
+work looks after each task and each write (`raise_pending`), which leaves every object whole.
 """
 
 import gc
@@ -28,6 +31,13 @@ BASE_CHANGES, CHANGES_PER_OBJECT = 2_000, 60
 FIGHT_ROUNDS, FIGHT_OBJECTS = 5_000, 20
 
 
+class Interrupted(BaseException):
+    """Ends one thread's work because another has closed the cluster. Code that catches `Exception` misses this."""
+
+    def __init__(self) -> None:
+        super().__init__("the cluster was closed by another thread")
+
+
 @contextmanager
 def gc_paused() -> Iterator[None]:
     """Bulk work makes many long-lived objects and no cycles, which the collector would only scan again and again."""
@@ -41,6 +51,8 @@ def gc_paused() -> Iterator[None]:
 
 
 class Timer:
+    """A task that is due at a time in the clock's microseconds, unless it is cancelled first."""
+
     __slots__ = ("due", "task")
 
     def __init__(self, due: int, task: Task) -> None:
@@ -77,13 +89,16 @@ class Loop:
         self._purge_at = 1024
         self._idle_tasks: list[Task] = []
         self._pending_error: BaseException | None = None
+        self._is_interrupted = False
+        self._closing_thread: threading.Thread | None = None
 
     def call_soon(self, task: Task) -> None:
         self._ready.append(task)
 
     def call_later(self, delay: float, task: Task) -> Timer:
         """Any delay above zero waits for the clock to move."""
-        timer = Timer(self.clock.micros + (max(round(delay * MICROS), 1) if delay > 0 else 0), task)
+        micros = max(round(delay * MICROS), 1) if delay > 0 else 0
+        timer = Timer(self.clock.micros + micros, task)
         if len(self._timers) >= self._purge_at:
             self._timers = sorted(entry for entry in self._timers if entry[2].task is not None)
             self._purge_at = 1024 + 2 * len(self._timers)
@@ -99,9 +114,25 @@ class Loop:
         self._pending_error = self._pending_error or error
 
     def raise_pending(self) -> None:
+        """Called wherever work may safely end."""
+        if self._is_interrupted:
+            raise Interrupted
         if self._pending_error is not None:
             error, self._pending_error = self._pending_error, None
             raise error
+
+    @contextmanager
+    def interrupting(self) -> Iterator[None]:
+        """Within the block, work in progress raises `Interrupted` as soon as it safely can. It needs no lock."""
+        self._is_interrupted = True
+        try:
+            yield
+        finally:
+            self._is_interrupted = False
+
+    def close_to_other_threads(self) -> None:
+        """From now on, any other thread that finds work to do gets `Interrupted` instead."""
+        self._closing_thread = threading.current_thread()
 
     def shuffle(self, work: MutableSequence[Any]) -> None:
         if self.order is not None:
@@ -139,14 +170,18 @@ class Loop:
         """Do all work that is due. The clock stays."""
         self._refuse_reentry()
         with self.held(), gc_paused():
-            rounds, first_change, workload = 0, self.changes, None
+            rounds = 0
+            first_change = self.changes
+            workload = None
             while self._gather():
+                if self._closing_thread is not None and self._closing_thread is not threading.current_thread():
+                    raise Interrupted
                 self._run_round()
                 rounds += 1
                 changes = self.changes - first_change
                 if rounds > BASE_ROUNDS or changes > BASE_CHANGES:
-                    # Measured once: a runaway that makes objects must not raise its own allowance.
-                    workload = self.workload() if workload is None else workload
+                    if workload is None:  # Once: a runaway that makes objects must not raise its own allowance.
+                        workload = self.workload()
                     self._check_allowance(rounds, changes, workload)
 
     def advance(self, length: float) -> None:
@@ -163,6 +198,8 @@ class Loop:
         deadline = self.clock.micros + round(timeout * MICROS)
         self.settle()
         while not is_true(predicate):
+            if self._is_interrupted:
+                raise Interrupted
             if self.clock.micros >= deadline:
                 return False
             due = self.next_due

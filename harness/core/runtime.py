@@ -10,10 +10,13 @@ from harness.core.chain import Chain
 from harness.core.clock import DEFAULT_START, Clock
 from harness.core.errors import NotSimulatedWarning
 from harness.core.log import ActionLog
-from harness.core.loop import Loop
+from harness.core.loop import Interrupted, Loop
 from harness.core.pace import Pacer
 from harness.core.predicates import Predicate
 from harness.core.reactors import Reactors
+
+_GRACE_SECONDS = 0.1
+"""The wall time that another thread gets to finish what it is doing, before it is interrupted."""
 
 
 class Runtime:
@@ -76,7 +79,7 @@ class Runtime:
 
     def keep(self, error: BaseException) -> None:
         """Hold on to an error that the user's code may swallow. The first is the cause of the rest."""
-        if self._kept is None:
+        if self._kept is None and not isinstance(error, Interrupted):
             self._kept = error
 
     def verify(self, failure: BaseException | None = None, excused: Collection[Chain] = ()) -> None:
@@ -84,6 +87,8 @@ class Runtime:
 
         If the test has its own `failure` already, a kept error is the likelier cause, and the rest is only a hint.
         """
+        if isinstance(failure, KeyboardInterrupt):
+            self.interrupt()
         with self.lock:
             kept, self._kept = self._kept, None
             complaints = self.reactors.complaints(excused)
@@ -102,8 +107,20 @@ class Runtime:
         """Closers run without the lock, the latest first."""
         self._closers.append(closer)
 
-    def close(self) -> None:
+    def interrupt(self) -> None:
+        """Stop the pace and whatever work other threads are doing, for good. The lock is then soon to be had."""
+        if not self.lock.acquire(timeout=_GRACE_SECONDS):
+            self.loop.close_to_other_threads()
+            with self.loop.interrupting():
+                self.lock.acquire()
+        try:
+            self.loop.close_to_other_threads()
+        finally:
+            self.lock.release()
         if self._pacer is not None:
             self._pacer.stop()
+
+    def close(self) -> None:
+        self.interrupt()
         while self._closers:
             self._closers.pop()()

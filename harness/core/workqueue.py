@@ -74,6 +74,7 @@ class WorkQueue(Generic[K]):
         try:
             while batch:
                 self._attempt(batch.popleft())
+                self._loop.raise_pending()
         finally:
             self._has_turn = bool(self._waiting)
             if self._has_turn:

@@ -1,8 +1,12 @@
 """`kube-harness serve`."""
 
+import json
+import signal
 import socket
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -68,3 +72,20 @@ def test_bad_input_exits_with_2_and_names_the_cause(tmp_path, monkeypatch, argum
         result = CliRunner().invoke(main, ["serve", *(port if word == "taken" else word for word in arguments)])
     assert result.exit_code == 2
     assert message in result.output
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_it_in_the_middle_of_a_huge_rollout(tmp_path, number):
+    kubeconfig = tmp_path / "kubeconfig"
+    with serving("--kubeconfig", kubeconfig) as process, ThreadPoolExecutor(1) as pool:
+        path = "/apis/apps/v1/namespaces/default/deployments"
+        body = json.dumps(make.deployment("web", replicas=500_000)).encode()
+        request = pool.submit(Server(kubeconfig).request, "POST", path, body, {"Content-Type": "application/json"})
+        time.sleep(0.5)
+        assert not request.done()
+        process.send_signal(number)
+        try:
+            assert process.wait(20) == 0  # The rollout would take minutes.
+        finally:
+            process.kill()
+    assert not kubeconfig.exists()

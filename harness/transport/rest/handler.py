@@ -7,6 +7,7 @@ from typing import TypeVar
 from harness.api import Api
 from harness.api.kinds import Kind
 from harness.core.errors import ApiError, Failure, ScriptedException, Unsupported
+from harness.core.loop import Interrupted
 from harness.model.objects import Object
 from harness.transport.rest import bodies, containers, discovery
 from harness.transport.rest.logs import LogStream
@@ -75,6 +76,8 @@ class Handler:
         if self._auto_settle and not self._runtime.loop.holds:
             try:
                 self._runtime.loop.settle()
+            except Interrupted:
+                pass  # The request is done, and a closed cluster owes it no more.
             except BaseException as error:
                 self._runtime.keep(error)
                 raise
