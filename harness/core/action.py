@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, Self
 
 from harness.core.clock import DEFAULT_START, format_duration
+from harness.core.points import point_named
 from harness.core.status import Status
 
 
@@ -59,15 +60,16 @@ class Action:
 
     def describe(self) -> str:
         """What it was about and how it ended, in one line."""
+        point = point_named(self.point)
         subject = "/".join(part for part in (self.namespace, self.name, self.subresource) if part)
-        words = [self.kind if self.point.startswith("api.") else None, subject]
+        words = [self.kind if point.is_request else None, subject]
         words += [self.command if isinstance(self.command, str) else " ".join(self.command or ())]
         words += [self.container or self.path]
         if self.node:
-            words.append(f"-> {self.node}" if self.point.endswith(".bind") else f"on {self.node}")
+            words.append(f"-> {self.node}" if point.binds else f"on {self.node}")
         elif len(self.nodes):
-            words.append(f"on {len(self.nodes)} node{'s' * (len(self.nodes) != 1)}")
-        if self.point.startswith("api."):
+            words.append("on 1 node" if len(self.nodes) == 1 else f"on {len(self.nodes)} nodes")
+        if point.is_request:
             words.append(f"by {self.actor}")
         elif not subject:
             words.insert(0, self.plugin)

@@ -8,7 +8,7 @@ from typing import Any, Protocol, runtime_checkable
 from harness.core.action import Action
 from harness.core.errors import Failure, PluginError, ScriptedException
 from harness.core.log import ActionLog, Actions
-from harness.core.points import POINTS, PointKind, points_matching
+from harness.core.points import PointKind, point_named, points_matching
 from harness.core.status import SUCCESS, Status
 
 ReactionFunc = Callable[[Action], Any]
@@ -76,10 +76,12 @@ class Reply:
             return SUCCESS
         if self.value is not False:
             raise self.senseless()
-        if POINTS[self.point] is PointKind.RUN:
+        point = point_named(self.point)
+        if point.kind is PointKind.RUN:
             return Status.error(f"{self.chain.name} failed")
-        is_per_node = self.point == "scheduler.filter"
-        return Status.unschedulable(f"{'node(s) were ' * is_per_node}refused by {self.chain.name}")
+        if point.is_per_node:
+            return Status.unschedulable(f"node(s) were refused by {self.chain.name}")
+        return Status.unschedulable(f"refused by {self.chain.name}")
 
     def as_score(self) -> int:
         if self.error is not None:
@@ -91,7 +93,7 @@ class Reply:
     def senseless(self) -> TypeError:
         return TypeError(
             f"{self.chain.describe(self.reactor)} returned {self.value!r} at {self.point}; "
-            f"a result there is None, {POINTS[self.point].value}"
+            f"a result there is None, {point_named(self.point).kind.value}"
         )
 
 
@@ -153,5 +155,5 @@ class Chain:
         if not (isinstance(result, tuple) and len(result) == 3 and isinstance(result[0], bool)):
             return None if result is None else Reply(self, reactor, point, result)
         handled, vote, err = result
-        value = {PointKind.VOTE: vote, PointKind.SCORE: 0}.get(POINTS[point], True)
+        value = {PointKind.VOTE: vote, PointKind.SCORE: 0}.get(point_named(point).kind, True)
         return Reply(self, reactor, point, value, None if err is None else as_failure(err)) if handled else None

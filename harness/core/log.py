@@ -92,9 +92,8 @@ class Actions(Sequence[Action]):
         if not isinstance(count, int):
             raise TypeError(f"assert_count takes a number, got {count!r}")
         if len(self) != count:
-            raise AssertionError(
-                self.mismatch(f"{count or 'no'} action{'s' * (count != 1)}", too_few=len(self) < count)
-            )
+            expected = "1 action" if count == 1 else f"{count or 'no'} actions"
+            raise AssertionError(self.mismatch(expected, too_few=len(self) < count))
 
     def assert_once(self) -> Action:
         """There is exactly one action, which is returned."""
@@ -109,7 +108,8 @@ class Actions(Sequence[Action]):
         if not steps:
             raise TypeError("assert_order needs at least one step")
         selections = [step if isinstance(step, Actions) else Actions(self._log, self).where(step) for step in steps]
-        remaining, found = iter(self), list[Action]()
+        remaining = iter(self)
+        found: list[Action] = []
         for selection in selections:
             members = set(selection)
             action = next((action for action in remaining if action in members), None)
@@ -167,8 +167,7 @@ class Actions(Sequence[Action]):
         best = sorted((miss for miss in misses.values() if miss[0] == nearest), key=lambda miss: miss[1].index)[
             -MOST_NEAREST:
         ]
-        rows = [(action, f"({' and '.join(names)} differ{'s' * (len(names) == 1)})") for _, action, names in best]
-        return _labelled("nearest", rows)
+        return _labelled("nearest", [(action, _say_what_differs(names)) for _, action, names in best])
 
     @overload
     def __getitem__(self, index: int) -> Action: ...
@@ -193,6 +192,10 @@ class Actions(Sequence[Action]):
 
     def __repr__(self) -> str:
         return f"<{len(self)} actions matching {self._criteria}>"
+
+
+def _say_what_differs(names: Sequence[str]) -> str:
+    return f"({names[0]} differs)" if len(names) == 1 else f"({' and '.join(names)} differ)"
 
 
 def _labelled(label: str, rows: list[tuple[Action, str]]) -> list[tuple[str, Action, str]]:

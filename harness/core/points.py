@@ -1,8 +1,19 @@
-"""The extension points, and the patterns that name them."""
+"""Extension points, and the patterns that name them.
 
+Core knows no point by name. The package that offers actions at a point declares it in its `points.toml`, as in
+
+    "scheduler.permit" = { kind = "vote", may_wait = true }
+
+where the keys are the fields of `Point`. The declarations are data and not code, because `"*"` and the hint for a
+misspelt name must know every point, also those of packages that nothing has imported. They are read at first need.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
 from enum import Enum
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import cache, lru_cache
+from pathlib import Path
 
 from harness.core.errors import suggestion
 
@@ -17,32 +28,43 @@ class PointKind(Enum):
     NOTICE = "anything"
 
 
-def _family(prefix: str, kind: PointKind, names: str) -> dict[str, PointKind]:
-    return {f"{prefix}.{name}": kind for name in names.split()}
+@dataclass(frozen=True, slots=True)
+class Point:
+    """A place at which a component offers its actions to reactors."""
+
+    kind: PointKind
+    alias: str | None = None
+    """Another name for it, which is the one that the original project uses."""
+    is_request: bool = False
+    """Its actions are requests to the API server: they name their kind and actor, and fail with an `ApiError`."""
+    is_per_node: bool = False
+    """A refusal is of one node, and is worded to follow a count of nodes."""
+    may_wait: bool = False
+    """`Status.wait` is a valid vote."""
+    binds: bool = False
+    """The action's node is where its pod is going, and not where it is."""
 
 
-POINTS = {
-    **_family("api", PointKind.STEP, "get list watch create update patch delete evict bind log exec"),
-    **_family("scheduler", PointKind.VOTE, "pre_enqueue pre_filter filter pre_score reserve permit pre_bind"),
-    **_family("scheduler", PointKind.SCORE, "score"),
-    **_family("scheduler", PointKind.RUN, "post_filter"),
-    **_family("scheduler", PointKind.STEP, "bind"),
-    **_family("scheduler", PointKind.NOTICE, "unreserve post_bind"),
-    **_family("descheduler", PointKind.RUN, "deschedule balance"),
-    **_family("descheduler", PointKind.VOTE, "filter pre_eviction_filter"),
-    **_family(
-        "agent", PointKind.STEP, "write_unit delete_unit enable_unit disable_unit command write_blob delete_blob"
-    ),
-    **_family("offers", PointKind.STEP, "acquire place release reserve"),
-    **_family("policy", PointKind.STEP, "on_pod_creating on_pod_unscheduled on_pod_scheduled"),
-}
+_UNDECLARED = Point(PointKind.NOTICE)
 
-ALIASES = {
-    "Deschedule": "descheduler.deschedule",
-    "Balance": "descheduler.balance",
-    "Filter": "descheduler.filter",
-    "PreEvictionFilter": "descheduler.pre_eviction_filter",
-}
+
+@cache
+def all_points() -> Mapping[str, Point]:
+    """Every point by its name. Those of a package with a lower `order` come first, which is how hints list them."""
+    import tomllib
+
+    files = sorted(Path(__file__).parents[1].glob("*/points.toml"))
+    declarations = [tomllib.loads(file.read_text(encoding="utf-8")) for file in files]
+    points = {}
+    for declaration in sorted(declarations, key=lambda each: each["order"]):
+        for name, fields in declaration["points"].items():
+            points[name] = Point(**{**fields, "kind": PointKind[fields["kind"].upper()]})
+    return points
+
+
+def point_named(name: str) -> Point:
+    """A user's own `Action`, or one from a later release's log, may name a point that no package declares."""
+    return all_points().get(name, _UNDECLARED)
 
 
 def points_matching(pattern: str) -> frozenset[str]:
@@ -54,14 +76,18 @@ def points_matching(pattern: str) -> frozenset[str]:
 
 @lru_cache(maxsize=256)
 def _points_matching(pattern: str) -> frozenset[str]:
-    points = frozenset(point for point in POINTS if fnmatchcase(point, ALIASES.get(pattern, pattern)))
-    if not points:
+    names = frozenset(
+        name for name, point in all_points().items() if pattern == point.alias or fnmatchcase(name, pattern)
+    )
+    if not names:
         raise ValueError(f'no extension point "{pattern}"{_hint(pattern)}')
-    return points
+    return names
 
 
 def _hint(pattern: str) -> str:
-    families = list(dict.fromkeys(f"{point.partition('.')[0]}.*" for point in POINTS))
-    if unprefixed := [f'"{point}"' for point in POINTS if point.endswith(f".{pattern}")]:
+    points = all_points()
+    if unprefixed := [f'"{name}"' for name in points if name.endswith(f".{pattern}")]:
         return f"; did you mean {' or '.join(unprefixed)}?"
-    return suggestion(pattern, [*POINTS, *ALIASES, *families]) or f"; the families are {', '.join(families)}"
+    aliases = [point.alias for point in points.values() if point.alias]
+    families = list(dict.fromkeys(f"{name.partition('.')[0]}.*" for name in points))
+    return suggestion(pattern, [*points, *aliases, *families]) or f"; the families are {', '.join(families)}"

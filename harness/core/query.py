@@ -35,6 +35,8 @@ def _as_text(value: object) -> str:
 
 
 class Query:
+    """A pattern of points, and the values that an action's fields must have."""
+
     def __init__(self, pattern: str, fields: Mapping[str, Any], special: FieldTests) -> None:
         self.pattern = pattern
         self.points = points_matching(pattern)

@@ -13,6 +13,7 @@ from harness.core.chain import Chain, Reply
 from harness.core.errors import ApiError, Failure, PluginError
 from harness.core.log import ActionLog
 from harness.core.loop import Loop
+from harness.core.points import point_named
 from harness.core.script import CountedReactor, Script, ScriptChain
 from harness.core.status import SUCCESS, Code, Status
 
@@ -22,6 +23,8 @@ Answer = tuple[str, Status]
 
 
 class Reactors:
+    """The chains of one cluster, in the order in which they were added and are asked."""
+
     def __init__(self, log: ActionLog, loop: Loop) -> None:
         self.chains: list[Chain] = []
         self._log = log
@@ -104,19 +107,20 @@ class Reactors:
         return result
 
     def vote(self, action: Action, chains: Sequence[Chain] | None = None) -> Answer | None:
-        """The first refusal, else the first wish to wait, else `None`."""
+        """The first refusal, else the first vote to wait, else `None`."""
         self._log.record(action)
         waiting = None
         for reply in self._replies(action, chains):
             status = reply.as_status()
-            if status.code is Code.WAIT and action.point != "scheduler.permit":
+            if status.code is Code.WAIT and not point_named(action.point).may_wait:
                 raise reply.senseless()
             if status.code is Code.WAIT:
                 waiting = waiting or (reply.chain.name, status)
             elif not status.ok:
                 action.conclude(status, reply.chain.name)
                 return reply.chain.name, status
-        action.conclude(*((waiting[1], waiting[0]) if waiting else (SUCCESS, None)))
+        name, status = waiting or (None, SUCCESS)
+        action.conclude(status, name)
         return waiting
 
     def run(self, action: Action, chains: Sequence[Chain] | None = None) -> list[Answer]:
@@ -154,8 +158,11 @@ class Reactors:
         scores: dict[str, dict[str, int]] = {}
 
         def take(action: Action, reply: Reply) -> bool:
-            action.plugin, action.outcome, action.failed = reply.chain.name, reply.error, reply.error is not None
-            action.outcome = scores.setdefault(reply.chain.name, {})[str(action.node)] = reply.as_score()
+            action.plugin = reply.chain.name
+            action.outcome = reply.error
+            action.failed = reply.error is not None
+            action.outcome = reply.as_score()
+            scores.setdefault(reply.chain.name, {})[str(action.node)] = action.outcome
             return True
 
         self._each_node(summary, nodes, chains, take)
@@ -169,10 +176,12 @@ class Reactors:
         `summary`, the one action of the whole decision, stands for the others, and gets their nodes as `.nodes`.
         """
         self._log.record(summary)
-        unhandled, matches = [], list[Action]()
+        unhandled = []
+        matches: list[Action] = []
         for node in nodes:
             action = replace(summary, node=node["metadata"]["name"], nodes=(node,), outcome=None, failed=False)
-            action.time, is_handled = summary.time, False
+            action.time = summary.time
+            is_handled = False
             for chain in chains:
                 matches.clear()
                 with self._loop.held():
@@ -221,4 +230,4 @@ class Reactors:
 
 def _refusal(action: Action, reply: Reply) -> Failure:
     message = f"{action.point} was failed by {reply.chain.name}"
-    return ApiError(500, message) if action.point.startswith("api.") else PluginError(message)
+    return ApiError(500, message) if point_named(action.point).is_request else PluginError(message)

@@ -10,15 +10,13 @@ from harness.core.action import Action
 from harness.core.chain import Chain, ReactionFunc, Reactor, Reply, SimpleReactor
 from harness.core.clock import Clock
 from harness.core.log import ActionLog, Actions
-from harness.core.points import ALIASES, POINTS
+from harness.core.points import all_points, point_named
 from harness.core.reactors import Reactors
 from harness.core.status import Status
 from harness.descheduler.actions import RunAction, VoteAction
 from harness.descheduler.plugin import DeschedulerPlugin, PluginArgs
 from harness.model.manifests import from_models, is_model
 from harness.model.objects import Object, as_object
-
-_UPSTREAM_NAMES = {point: alias for alias, point in ALIASES.items()}
 
 
 class _FakeChain(Chain):
@@ -35,7 +33,7 @@ class _FakeChain(Chain):
 class Fake(DeschedulerPlugin):
     """The base class of the four fake plugins."""
 
-    _points: ClassVar[Collection[str]] = POINTS
+    _points: ClassVar[Collection[str]] = all_points()
 
     def __init__(self, name: str = "") -> None:
         if not isinstance(name, str):
@@ -133,7 +131,7 @@ class Fake(DeschedulerPlugin):
 
 
 def unhandled(action: Action) -> str:
-    return f'unhandled "{_UPSTREAM_NAMES[action.point]}" action'
+    return f'unhandled "{point_named(action.point).alias}" action'
 
 
 def _read_only(obj: Any) -> Object:
