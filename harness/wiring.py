@@ -57,10 +57,13 @@ class Wiring:
         else:
             runtime.clock.move_to(original.runtime.clock.micros)
             direct.copy_state(original.api.server, api.server)
-        self.scheduler = Scheduler(api, settings.scheduler_config, run=settings.scheduler)
+        self.scheduler: Scheduler = Scheduler(settings.scheduler_config)
+        self.scheduler.start(api, run=settings.scheduler)
         self.descheduler: Descheduler = (
-            Descheduler(api, settings.descheduler_policy) if original is None else original.descheduler.fork(api)
+            Descheduler(settings.descheduler_policy) if original is None else original.descheduler.fork()
         )
+        self.descheduler.start(api)
+        self._own_plugins: list[tuple[Any, str | None, int]] = []
         install_placement_policy(self.scheduler)
         install_virtual_nodes(api)
         if settings.scheduler:
@@ -95,12 +98,14 @@ class Wiring:
             self.descheduler.install(plugin)
         elif issubclass(plugin if isinstance(plugin, type) else type(plugin), DeschedulerPlugin):
             self.descheduler.install(plugin, name)
+            self._own_plugins.append((plugin, name, weight))
         elif isinstance(plugin, Controller):
             unstarted = copy.copy(plugin)
             plugin.start(self.api, name)
             self._own_controllers.append((unstarted, name))
         elif isinstance(plugin, SchedulerPlugin):
             self.scheduler.install(plugin, name, weight)
+            self._own_plugins.append((plugin, name, weight))
         elif isinstance(plugin, type) and issubclass(plugin, (Controller, SchedulerPlugin)):
             raise TypeError(f"install takes an instance: write {plugin.__name__}()")
         else:
@@ -110,7 +115,8 @@ class Wiring:
             )
 
     def _inherit(self, original: "Wiring") -> None:
-        self.scheduler.adopt_plugins(original.scheduler)
+        for plugin, name, weight in original._own_plugins:
+            self.install(plugin if isinstance(plugin, type) else plugin.fork(), name, weight)
         for controller, name in original._own_controllers:
             self.install(copy.copy(controller), name, 1)
         if self.agents is not None and original.agents is not None:

@@ -5,10 +5,9 @@ from functools import cached_property
 
 from harness.api import Api
 from harness.api.indexers import by_node
-from harness.api.verbs.eviction import budgets_of
 from harness.core.errors import ApiError, Failure
 from harness.descheduler.fit import Fit
-from harness.descheduler.nodes import NodeTable
+from harness.descheduler.nodes import NodeColumns
 from harness.descheduler.policy import Policy
 from harness.descheduler.report import Objection, Report
 from harness.model.frozen import EMPTY
@@ -29,8 +28,8 @@ class Cycle:
         self._at_total_limit: set[str] = set()
 
     @cached_property
-    def table(self) -> NodeTable:
-        return NodeTable(self.api.list("Node"))
+    def table(self) -> NodeColumns:
+        return NodeColumns(self.api.list("Node"))
 
     @cached_property
     def fit(self) -> Fit:
@@ -54,7 +53,7 @@ class Cycle:
         try:
             self.api.evict(pod, grace_period=spec.grace_period_seconds)
         except Failure as error:
-            self._notify(pod, getattr(error, "message", str(error)))
+            self._notify(pod, error.message if isinstance(error, ApiError) else str(error))
             return self._objection(pod, error)
         self._counts.update(limits.keys())
         self.api.event(pod, "Normal", strategy, f"pod eviction from {node} {_SOURCE}")
@@ -65,7 +64,7 @@ class Cycle:
     def _objection(self, pod: Object, error: Failure) -> Objection:
         # The server's answer does not say which budget it was, and a reactor's failure is no budget's doing.
         is_budget = isinstance(error, ApiError) and ("disruption budget" in error.message or BUDGET in error.message)
-        budgets = budgets_of(self.api.server, pod) if is_budget else []
+        budgets = self.api.budgets_of(pod) if is_budget else []
         if len(budgets) > 1:
             return Objection.of(BUDGET, f"several budgets select it: {', '.join(budget.name for budget in budgets)}")
         if not budgets:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from harness.descheduler.nodes import Mask, NodeTable, Numbers
+from harness.descheduler.nodes import Mask, NodeColumns, Numbers
 from harness.descheduler.pods import PodsByLabel, anti_affinity_terms, requests, total_requests
 from harness.model.objects import Object
 from harness.model.pods import node_name
@@ -17,7 +17,7 @@ _LARGEST = 2**62
 
 
 class Fit:
-    def __init__(self, table: NodeTable, pods_on: Callable[[str], list[Object]]) -> None:
+    def __init__(self, table: NodeColumns, pods_on: Callable[[str], list[Object]]) -> None:
         self._table = table
         self._pods_on = pods_on
         self._used: list[dict[str, int]] = []

@@ -1,4 +1,4 @@
-"""`NodeTable`: the cluster's nodes for the length of a cycle, as columns.
+"""`NodeColumns`: the cluster's nodes for the length of a cycle, as columns.
 
 Strategies ask about every pod and every node. Answering for all nodes at once, and once for each shape of pod, keeps
 a cycle's cost in line with the size of the cluster instead of its square.
@@ -51,7 +51,7 @@ class Column:
         return np.asarray(truth_by_value, dtype=np.bool_)[self.ids]
 
 
-class NodeTable:
+class NodeColumns:
     def __init__(self, nodes: Sequence[Object]) -> None:
         self.nodes = nodes
         self.names = [node.name for node in nodes]
@@ -163,7 +163,7 @@ class NodeTable:
 class NodeNames(Sequence[str]):
     """The names of the nodes in a mask, worked out only if somebody looks."""
 
-    def __init__(self, table: NodeTable, mask: Callable[[], Mask]) -> None:
+    def __init__(self, table: NodeColumns, mask: Callable[[], Mask]) -> None:
         self._table, self._mask = table, mask
 
     @cached_property

@@ -1,11 +1,10 @@
 """What every descheduler plugin is made of: a class, and a frozen dataclass of its arguments."""
 
-import copy
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
-if TYPE_CHECKING:
-    from harness.descheduler.handle import Handle
+from harness.core.component import copy_with_containers
+from harness.descheduler.handle import Handle
 
 
 @dataclass(frozen=True)
@@ -29,9 +28,11 @@ class DeschedulerPlugin:
     `self.args` and `self.handle` are those of the profile that is calling.
     """
 
+    __component__: ClassVar[str] = "descheduler"
+
     Args: ClassVar[type[PluginArgs]] = PluginArgs
     args: Any = None
-    handle: "Handle" = None  # type: ignore[assignment]
+    handle: Handle = None  # type: ignore[assignment]
 
     def prepare(self) -> None:
         """Called for each profile before a cycle evicts anything.
@@ -41,6 +42,11 @@ class DeschedulerPlugin:
 
     def fork(self) -> Self:
         """The plugin for a copy of the cluster. It gets its own dicts, lists and sets, and shares the rest."""
-        twin = copy.copy(self)
-        vars(twin).update({key: item.copy() for key, item in vars(self).items() if type(item) in (dict, list, set)})
-        return twin
+        return copy_with_containers(self)
+
+
+class ScriptedPlugin(DeschedulerPlugin):
+    """The base class of fakes.
+
+    A fake records its own calls, and where no profile names it, it is asked as one of the cluster's reactors.
+    """

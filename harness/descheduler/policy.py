@@ -20,21 +20,21 @@ class PolicyWarning(UserWarning):
 
 
 @dataclass(frozen=True)
-class PluginSet:
+class PluginNames:
     enabled: tuple[str, ...] = ()
     disabled: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Plugins:
-    presort: PluginSet = PluginSet()
-    sort: PluginSet = PluginSet()
-    deschedule: PluginSet = PluginSet()
-    balance: PluginSet = PluginSet()
-    filter: PluginSet = PluginSet()
-    preevictionfilter: PluginSet = PluginSet()
+    presort: PluginNames = PluginNames()
+    sort: PluginNames = PluginNames()
+    deschedule: PluginNames = PluginNames()
+    balance: PluginNames = PluginNames()
+    filter: PluginNames = PluginNames()
+    preevictionfilter: PluginNames = PluginNames()
 
-    def by_point(self) -> dict[str, PluginSet]:
+    def by_point(self) -> dict[str, PluginNames]:
         return {
             DESCHEDULE: self.deschedule,
             BALANCE: self.balance,

@@ -1,4 +1,4 @@
-"""`Profile`: the plugins of one profile of a policy, built for one cycle, and how they are called."""
+"""`CycleProfile`: the plugins of one profile of a policy, built for one cycle, and how they are called."""
 
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +16,7 @@ from harness.descheduler.cycle import Cycle
 from harness.descheduler.handle import Handle
 from harness.descheduler.plugin import DeschedulerPlugin, PluginArgs
 from harness.descheduler.policy import ProfileSpec
-from harness.descheduler.registry import METHODS, Entry
+from harness.descheduler.registry import METHODS, RegisteredPlugin
 from harness.descheduler.report import Objection
 from harness.model.decoding import FieldError
 from harness.model.objects import Object
@@ -32,7 +32,9 @@ Configured = dict[str, tuple[PluginArgs, str]]
 """Each plugin's arguments, with their path in the policy."""
 
 
-def read_plugin_config(spec: ProfileSpec, path: str, registry: Mapping[str, Entry], *, strict: bool) -> Configured:
+def read_plugin_config(
+    spec: ProfileSpec, path: str, registry: Mapping[str, RegisteredPlugin], *, strict: bool
+) -> Configured:
     """Decode and validate every entry, enabled or not. Unless `strict`, an unknown plugin may be installed later."""
     configured: Configured = {}
     for index, config in enumerate(spec.plugin_config):
@@ -50,7 +52,7 @@ def read_plugin_config(spec: ProfileSpec, path: str, registry: Mapping[str, Entr
 class _Step:
     """A plugin in one profile."""
 
-    entry: Entry
+    entry: RegisteredPlugin
     plugin: DeschedulerPlugin
     args: PluginArgs
     handle: Handle
@@ -81,10 +83,10 @@ class _Step:
         return result
 
 
-class Profile:
+class CycleProfile:
     """Building one raises `FieldError` for what refuses the policy, and `PluginError` for what only skips it."""
 
-    def __init__(self, spec: ProfileSpec, path: str, registry: Mapping[str, Entry], cycle: Cycle) -> None:
+    def __init__(self, spec: ProfileSpec, path: str, registry: Mapping[str, RegisteredPlugin], cycle: Cycle) -> None:
         self._spec, self._path, self._registry, self._cycle = spec, path, registry, cycle
         self._configured = read_plugin_config(spec, path, registry, strict=True)
         self._handle = Handle(spec.name, cycle, self._vote)
@@ -163,7 +165,7 @@ class Profile:
         return self._built[name]
 
 
-def idle_settings(spec: ProfileSpec, registry: Mapping[str, Entry]) -> Iterator[tuple[str, str]]:
+def idle_settings(spec: ProfileSpec, registry: Mapping[str, RegisteredPlugin]) -> Iterator[tuple[str, str]]:
     """The paths, within a profile, of what upstream reads and then ignores, each with a description."""
     for key in ("presort", "sort"):
         if getattr(spec.plugins, key).enabled:

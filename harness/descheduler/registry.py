@@ -1,13 +1,12 @@
 """The plugins that a policy can name: the built-in ones, and those that a user installed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-from harness.core.chain import Chain
 from harness.core.errors import ConfigError
 from harness.descheduler.actions import BALANCE, DESCHEDULE, FILTER, PRE_EVICTION_FILTER
-from harness.descheduler.plugin import DeschedulerPlugin, PluginArgs
+from harness.descheduler.plugin import DeschedulerPlugin, PluginArgs, ScriptedPlugin
 from harness.descheduler.plugins import BUILT_IN
 from harness.model.decoding import FieldError, decode
 
@@ -15,8 +14,8 @@ METHODS = {point: point.partition(".")[2] for point in (DESCHEDULE, BALANCE, FIL
 
 
 @dataclass(frozen=True)
-class Entry:
-    """A class is made anew for each profile and cycle. An instance serves them all."""
+class RegisteredPlugin:
+    """A plugin under its name. A class is made anew for each profile and cycle, and an instance serves them all."""
 
     name: str
     plugin: DeschedulerPlugin | type[DeschedulerPlugin]
@@ -24,11 +23,11 @@ class Entry:
     """What an instance had when it was installed."""
 
     @classmethod
-    def of(cls, plugin: Any, name: str | None) -> "Entry":
+    def of(cls, plugin: Any, name: str | None) -> "RegisteredPlugin":
         plugin_class = plugin if isinstance(plugin, type) else type(plugin)
         if not issubclass(plugin_class, DeschedulerPlugin):
             raise TypeError(f"expected a DeschedulerPlugin, or a subclass of it, got {plugin!r}")
-        if isinstance(plugin, type) and hasattr(plugin, "add_reactor"):
+        if isinstance(plugin, type) and issubclass(plugin, ScriptedPlugin):
             raise TypeError(f"install a fake, such as {plugin.__name__}(), and not its class")
         own_name = getattr(plugin, "name", None)
         name = name or (own_name if isinstance(own_name, str) else "") or plugin_class.__name__
@@ -49,11 +48,7 @@ class Entry:
 
     @property
     def is_scripted(self) -> bool:
-        """A fake records its own calls, and where no profile names it, it is asked as one of the cluster's reactors."""
-        return isinstance(getattr(self.plugin, "chain", None), Chain)
-
-    def fork(self) -> "Entry":
-        return self if isinstance(self.plugin, type) else replace(self, plugin=self.plugin.fork())
+        return isinstance(self.plugin, ScriptedPlugin)
 
     def read_args(self, raw: Any, path: str) -> PluginArgs:
         if raw is None and self.own_args is not None:
@@ -72,4 +67,4 @@ class Entry:
         return FieldError(located.path, f"{located.problem} (in {self.name})")
 
 
-BUILT_IN_ENTRIES = {plugin.__name__: Entry(plugin.__name__, plugin) for plugin in BUILT_IN}
+BUILT_IN_ENTRIES = {plugin.__name__: RegisteredPlugin(plugin.__name__, plugin) for plugin in BUILT_IN}

@@ -10,8 +10,8 @@ from harness.core.loop import gc_paused
 from harness.descheduler.actions import ACTOR, BALANCE, DESCHEDULE
 from harness.descheduler.cycle import Cycle
 from harness.descheduler.policy import API_VERSION, Policy
-from harness.descheduler.profile import Profile, idle_settings, read_plugin_config
-from harness.descheduler.registry import BUILT_IN_ENTRIES, Entry
+from harness.descheduler.profile import CycleProfile, idle_settings, read_plugin_config
+from harness.descheduler.registry import BUILT_IN_ENTRIES, RegisteredPlugin
 from harness.descheduler.report import Report
 from harness.model.manifests import Source
 from harness.model.objects import Object, is_terminating
@@ -21,15 +21,32 @@ _INSTALLED_PLUGINS_ONLY = {"apiVersion": API_VERSION, "profiles": [{"name": "def
 
 
 class Descheduler:
-    def __init__(self, api: Api, policy: Source = None) -> None:
-        self._api = api.acting_as(ACTOR)
+    """The component: it knows the plugins and the cluster's own policy, and runs a cycle when it is told to."""
+
+    def __init__(self, policy: Source = None) -> None:
         self._registry = dict(BUILT_IN_ENTRIES)
         self._policy = None if policy is None else self.read(policy)
         self._interval: Interval | None = None
+        self._inherited_interval: Interval | None = None
 
-    def install(self, plugin: Any, name: str | None = None) -> None:
-        """Let policies name a plugin, and enable it in every profile that does not mention it."""
-        entry = Entry.of(plugin, name)
+    def start(self, api: Api) -> None:
+        """Join a cluster. A fork goes on with the interval of its original."""
+        self._api = api.acting_as(ACTOR)
+        inherited = self._inherited_interval
+        self._inherited_interval = None
+        if inherited is not None and (delay := inherited.due_in) is not None:
+            self._start_interval(inherited.seconds, inherited.policy, delay)
+
+    def fork(self) -> "Descheduler":
+        """A descheduler with the same policy and interval."""
+        twin = Descheduler()
+        twin._policy = self._policy
+        twin._inherited_interval = self._interval
+        return twin
+
+    def install(self, plugin: Any, name: str | None = None, weight: int = 1) -> None:
+        """Let policies name a plugin, and enable it in every profile that does not mention it. Nothing has a weight."""
+        entry = RegisteredPlugin.of(plugin, name)
         self.check_name(entry.name)
         self._registry[entry.name] = entry
 
@@ -67,31 +84,22 @@ class Descheduler:
         """Run a cycle when the cluster next settles, and then at each interval. It replaces an earlier call."""
         if (length := seconds(interval)) < 1:
             raise ValueError(f"the descheduler's interval must be at least a second, got {interval!r}")
-        return self._start(length, self.read(policy), 0)
+        return self._start_interval(length, self.read(policy), 0)
 
     def stop(self) -> None:
         if self._interval is not None:
             self._interval.stop()
 
-    def fork(self, api: Api) -> "Descheduler":
-        """A descheduler for a copy of the cluster, with the same policy, interval and plugins, but no fakes."""
-        twin = Descheduler(api)
-        twin._policy = self._policy
-        twin._registry = {name: entry.fork() for name, entry in self._registry.items() if not entry.is_scripted}
-        if self._interval is not None and (delay := self._interval.due_in) is not None:
-            twin._start(self._interval.seconds, self._interval.policy, delay)
-        return twin
-
-    def _start(self, length: float, policy: Policy, delay: float) -> "Interval":
+    def _start_interval(self, length: float, policy: Policy, delay: float) -> "Interval":
         self.stop()
         self._interval = Interval(self, self._api, policy, length, delay)
         return self._interval
 
-    def _profiles(self, cycle: Cycle) -> Iterator[Profile]:
+    def _profiles(self, cycle: Cycle) -> Iterator[CycleProfile]:
         for index, spec in enumerate(cycle.policy.spec.profiles):
             path = f"profiles[{index}]"
             try:
-                profile = Profile(spec, path, self._registry, cycle)
+                profile = CycleProfile(spec, path, self._registry, cycle)
             except PluginError as error:
                 _skip(cycle, path, f'the profile "{spec.name}" is skipped: {error}')
                 continue

@@ -14,7 +14,7 @@ from harness.core.points import all_points, point_named
 from harness.core.reactors import Reactors
 from harness.core.status import Status
 from harness.descheduler.actions import RunAction, VoteAction
-from harness.descheduler.plugin import DeschedulerPlugin, PluginArgs
+from harness.descheduler.plugin import PluginArgs, ScriptedPlugin
 from harness.model.manifests import from_models, is_model
 from harness.model.objects import Object, as_object
 
@@ -30,7 +30,7 @@ class _FakeChain(Chain):
         return point in self._points and super().listens_at(point)
 
 
-class Fake(DeschedulerPlugin):
+class Fake(ScriptedPlugin):
     """The base class of the four fake plugins."""
 
     _points: ClassVar[Collection[str]] = all_points()

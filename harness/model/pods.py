@@ -4,10 +4,21 @@ from harness.model.conditions import holds
 from harness.model.frozen import EMPTY, Json
 from harness.model.objects import is_terminating
 
+DEFAULT_SCHEDULER = "default-scheduler"
+
 
 def node_name(pod: Json) -> str:
     """Empty while the pod is not bound."""
     return pod["spec"].get("nodeName") or ""
+
+
+def nominated_node(pod: Json) -> str:
+    """The node on which preemption is making room for the pod; empty if there is none."""
+    return (pod.get("status") or EMPTY).get("nominatedNodeName") or ""
+
+
+def scheduler_name(pod: Json) -> str:
+    return pod["spec"].get("schedulerName") or DEFAULT_SCHEDULER
 
 
 def phase(pod: Json) -> str:

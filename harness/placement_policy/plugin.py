@@ -6,13 +6,12 @@ from functools import partial
 import numpy as np
 
 from harness.model.objects import Object, full_name
-from harness.model.pods import node_name
+from harness.model.pods import node_name, scheduler_name
 from harness.placement_policy.manager import PlacementPolicyManager
 from harness.placement_policy.policy import POLICIES, Rule, read_rule
 from harness.placement_policy.quotas import Quota, Quotas
 from harness.scheduler import NodeInfo, NodeTable, PodInfo, Refusal, SchedulerPlugin, Status
 from harness.scheduler.framework import Column, Mask
-from harness.scheduler.intake import scheduler_name
 from harness.scheduler.scheduler import Scheduler
 
 NAME = "placementpolicy"

@@ -1,4 +1,9 @@
-"""`Scheduler`: the component as the cluster sees it."""
+"""`Scheduler`: the component as the cluster sees it, which joins the parts of this package.
+
+`queueing` says which pod is next, `scheduling` makes one attempt at it, and `profiles` says which plugins that attempt
+asks, as `config` has it. `framework` is what plugins are written against, `plugins` are the default ones, and `cache`
+holds the nodes and their pods.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -6,41 +11,49 @@ from collections.abc import Callable, Iterable
 from harness.api import Api
 from harness.model.manifests import Source
 from harness.model.objects import Key, Object, full_name
-from harness.scheduler.attempt import ACTOR
+from harness.model.pods import scheduler_name
 from harness.scheduler.cache.cache import Cache
 from harness.scheduler.config.configuration import Configuration, parse_configuration
-from harness.scheduler.config.doubts import doubts
+from harness.scheduler.config.likely_mistakes import likely_mistakes
 from harness.scheduler.decision import Decision
-from harness.scheduler.explain import explain
 from harness.scheduler.framework import Handle, SchedulerPlugin
-from harness.scheduler.intake import scheduler_name
 from harness.scheduler.plugins import BUILT_IN
-from harness.scheduler.profile import Profile
-from harness.scheduler.registry import Installed, attach
-from harness.scheduler.runner import Runner
-from harness.scheduler.vetting import check_installable
+from harness.scheduler.profiles.profile import Profile
+from harness.scheduler.profiles.registry import Installed, attach
+from harness.scheduler.profiles.vetting import check_installable
+from harness.scheduler.scheduling.attempt import ACTOR
+from harness.scheduler.scheduling.explain import explain
+from harness.scheduler.scheduling.runner import SchedulingLoop
 
 
 class Scheduler:
-    """Binds the pods that name one of its profiles. With `run=False` it binds none, and can only `explain`."""
+    """Binds the pods that name one of its profiles."""
 
-    def __init__(self, api: Api, config: Source = None, *, run: bool = True) -> None:
-        api = api.acting_as(ACTOR)
+    def __init__(self, config: Source = None) -> None:
         self.configuration = config if isinstance(config, Configuration) else parse_configuration(config)
-        """Another scheduler takes it as its `config`."""
-        self._cache = Cache(api)
-        self.handle = Handle(api, self._cache, self._wake)
         self.explainers: dict[str, Callable[[Object], Decision]] = {}
         """By `schedulerName`, the dry runs of the cluster's other schedulers."""
         self._installed: dict[str, Installed] = {}
         self._profiles: dict[str, Profile] = {}
         self._plugins: defaultdict[str, dict[str, SchedulerPlugin]] = defaultdict(dict)
-        self._runner = Runner(self.handle, self._cache, self.configuration, self._profile) if run else None
+        self._runner: SchedulingLoop | None = None
+
+    def start(self, api: Api, *, run: bool = True) -> None:
+        """Join a cluster. With `run=False` it binds no pod, and can only `explain`."""
+        api = api.acting_as(ACTOR)
+        self._cache = Cache(api)
+        self.handle = Handle(api, self._cache, self._wake)
+        if run:
+            self._runner = SchedulingLoop(self.handle, self._cache, self.configuration, self._profile)
         for profile in self.configuration.profiles:
             # One that names only built-in plugins can be checked now.
-            names = [mention.name for plugins in profile.plugins.values() for mention in plugins.enabled]
+            names = [entry.name for plugins in profile.plugins.values() for entry in plugins.enabled]
             if profile.plugins and all(name in BUILT_IN for name in names):
                 Profile(profile, {}, self.handle, self._plugins[profile.name])
+
+    def fork(self) -> "Scheduler":
+        """A scheduler with the same configuration, whose file may be gone by now."""
+        return Scheduler(self.configuration)
 
     def install(
         self, plugin: SchedulerPlugin, name: str | None = None, weight: int = 1, *, default: bool = False
@@ -54,15 +67,10 @@ class Scheduler:
         self._installed[name] = Installed(attach(plugin, self.handle), weight, default)
         self._profiles = {}
 
-    def adopt_plugins(self, original: "Scheduler") -> None:
-        """Install a fork of each plugin that the user installed in another scheduler."""
-        for name, entry in original._installed.items():
-            if not entry.is_default:
-                self.install(entry.plugin.fork(), name, entry.weight)
-
     def explain(self, pod: Object) -> Decision:
         """A dry run. The pod need not be stored, and one that is bound is taken as if it were not."""
-        name, known = scheduler_name(pod), [profile.name for profile in self.configuration.profiles]
+        name = scheduler_name(pod)
+        known = [profile.name for profile in self.configuration.profiles]
         if name in self.explainers:
             return self.explainers[name](pod)
         if name not in known:
@@ -79,10 +87,10 @@ class Scheduler:
             }
             known = [*BUILT_IN, *self._installed, *(chain.name for chain in self.handle.api.reactors.chains)]
             for profile in self._profiles.values():
-                for doubt in doubts(profile.config, profile.layout, known):
-                    self.handle.api.runtime.warn_once(doubt, doubt)
+                for mistake in likely_mistakes(profile.config, profile.layout, known):
+                    self.handle.api.runtime.warn_once(mistake, mistake)
         return self._profiles[name]
 
     def _wake(self, refused_by: str | None, keys: Iterable[Key] | None) -> None:
         if self._runner is not None:
-            self._runner.intake.wake(refused_by, keys)
+            self._runner.handlers.wake(refused_by, keys)

@@ -18,8 +18,7 @@ from harness.model.conditions import condition_of, holds
 from harness.model.frozen import EMPTY
 from harness.model.manifests import Source
 from harness.model.objects import Object, as_object, full_name, with_metadata
-from harness.model.pods import is_finished, node_name
-from harness.scheduler.intake import scheduler_name
+from harness.model.pods import is_finished, node_name, scheduler_name
 from harness.scheduler.scheduler import Scheduler
 from harness.what_if import gaps, stand_ins
 from harness.what_if.causes import explain_loop

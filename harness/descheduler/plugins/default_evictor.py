@@ -6,7 +6,6 @@ from datetime import timedelta
 from typing import Literal, get_args
 
 from harness.api.indexers import by_owner
-from harness.api.verbs.eviction import budgets_of
 from harness.core.clock import format_duration
 from harness.core.errors import ConfigError, PluginError, suggestion
 from harness.descheduler.plugin import DeschedulerPlugin, PluginArgs
@@ -143,9 +142,7 @@ class DefaultEvictor(DeschedulerPlugin):
             "PodsWithResourceClaims": lambda pod: (
                 "it has resource claims" if pod["spec"].get("resourceClaims") else None
             ),
-            "PodsWithoutPDB": lambda pod: (
-                None if budgets_of(self._api.server, pod) else "no disruption budget selects it"
-            ),
+            "PodsWithoutPDB": lambda pod: None if self._api.budgets_of(pod) else "no disruption budget selects it",
         }
         rules: list[tuple[str, Rule, object]] = [
             ("Terminating", lambda pod: "it is terminating" if is_terminating(pod) else None, True),

@@ -8,7 +8,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from harness.descheduler.nodes import Mask, NodeNames, NodeTable
+from harness.descheduler.nodes import Mask, NodeColumns, NodeNames
 from harness.descheduler.plugin import DeschedulerPlugin
 from harness.descheduler.pods import PodsByLabel
 from harness.descheduler.scope import ScopeArgs
@@ -38,7 +38,7 @@ class _Constraint:
     masks: tuple[Mask, ...] = field(compare=False)
 
     @classmethod
-    def of(cls, entry: Json, pod: Object, table: NodeTable) -> "_Constraint":
+    def of(cls, entry: Json, pod: Object, table: NodeColumns) -> "_Constraint":
         selector = label_selector(entry.get("labelSelector"))
         if own := {key: pod.labels[key] for key in entry.get("matchLabelKeys") or () if key in pod.labels}:
             selector &= equality_selector(own)
@@ -52,7 +52,7 @@ class _Constraint:
 class _Domains:
     """A constraint's pods by domain. Empty domains are only counted, as every node may be one."""
 
-    def __init__(self, constraint: _Constraint, pods: Sequence[Object], table: NodeTable, among: Mask) -> None:
+    def __init__(self, constraint: _Constraint, pods: Sequence[Object], table: NodeColumns, among: Mask) -> None:
         self._table, self._column = table, table.label(constraint.key)
         self._eligible, is_open, open_count = table.remember(
             ("domains", constraint.key, constraint.node_policies), partial(self._survey, constraint, among)

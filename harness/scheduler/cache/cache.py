@@ -10,17 +10,14 @@ from contextlib import contextmanager
 from harness.api import Api
 from harness.model.frozen import EMPTY, Json
 from harness.model.objects import Key, Object, key_of
-from harness.model.pods import is_finished
-from harness.scheduler.cache.census import Census
+from harness.model.pods import is_finished, nominated_node
 from harness.scheduler.cache.node_info import NodeInfo
+from harness.scheduler.cache.placed_pods import PlacedPods
 from harness.scheduler.cache.pod_info import PodInfo
 from harness.scheduler.cache.table import NodeTable
+from harness.scheduler.cache.waiting import WaitingPod
 
 _RESIZE_CONDITIONS = ("PodResizePending", "PodResizeInProgress")
-
-
-def nominated_node(pod: Json) -> str:
-    return (pod.get("status") or EMPTY).get("nominatedNodeName") or ""
 
 
 def _is_resizing(pod: Json) -> bool:
@@ -32,18 +29,30 @@ def _is_resizing(pod: Json) -> bool:
 
 
 class Cache:
+    """The scheduler's own state. Plugins see it only through their `Handle`."""
+
     def __init__(self, api: Api) -> None:
         self._api = api
         self._nodes: dict[str, NodeInfo] = {}
-        self._census = Census(self._nodes)
+        self._placed = PlacedPods(self._nodes)
         self._changed_nodes: dict[str, Object | None] = {}
         self._changed_pods: dict[Key, Object | None] = {}
         self._is_watching = False
-        self.table = NodeTable(self._census)
+        self.table = NodeTable(self._placed)
         self.assumed: dict[Key, PodInfo] = {}
+        self.waiting: dict[Key, WaitingPod] = {}
+        """The assumed pods that a plugin holds back at `permit` or `pre_bind`."""
         self.nominated: dict[Key, PodInfo] = {}
         """Pods that wait for room on a node, which is their `node_name`."""
         self.resizing: dict[Key, None] = {}
+        self.is_deciding = False
+        """A scheduling cycle is under way, so its plugins must go on seeing the state that it began with."""
+
+    def current(self) -> "Cache":
+        """The cache, brought up to date unless a scheduling cycle is under way."""
+        if not self.is_deciding:
+            self.refresh()
+        return self
 
     def refresh(self) -> None:
         if not self._is_watching:
@@ -76,7 +85,7 @@ class Cache:
     @contextmanager
     def without(self, key: Key) -> Iterator[None]:
         """As if this pod were on no node."""
-        pod = self._census.pods.get(key)
+        pod = self._placed.pods.get(key)
         if pod is not None:
             self._remove(pod)
         try:
@@ -97,7 +106,8 @@ class Cache:
         for name, obj in changed.items():
             node = self.node(name)
             if obj is None:
-                removed.update([node] if node else [])
+                if node is not None:
+                    removed.add(node)
             elif node is None:
                 added.append(self._node_named(name))
                 added[-1].object = obj
@@ -111,7 +121,7 @@ class Cache:
                 del self._nodes[node.name]
 
     def _take_in_pod(self, key: Key, pod: Object | None) -> None:
-        known = self._census.pods.get(key)
+        known = self._placed.pods.get(key)
         is_live = pod is not None and not is_finished(pod)
         if pod is not None and is_live and _is_resizing(pod):
             self.resizing[key] = None
@@ -144,13 +154,13 @@ class Cache:
     def _add(self, pod: PodInfo) -> None:
         node = self._node_named(pod.node_name)
         node.add(pod)
-        self._census.count(pod, node, 1)
+        self._placed.count(pod, node, 1)
         self.table.pods_changed(node)
 
     def _remove(self, pod: PodInfo) -> None:
         node = self._nodes[pod.node_name]
         node.remove(pod)
-        self._census.count(pod, node, -1)
+        self._placed.count(pod, node, -1)
         self.table.pods_changed(node)
         if node.row < 0 and not node.pods:
             del self._nodes[node.name]

@@ -7,7 +7,7 @@ from harness.model.frozen import EMPTY, Json
 from harness.model.objects import Key, Object
 from harness.model.resources import Amounts, is_sidecar, pod_requests
 from harness.scheduler.cache.requests import Quantities, requests_when_incoming, requests_when_placed
-from harness.scheduler.cache.terms import Term, affinity_terms
+from harness.scheduler.cache.terms import AffinityTerm, affinity_terms
 
 ANY_ADDRESS = "0.0.0.0"
 _COUNTED_FIELDS = ("containers", "initContainers", "overhead", "resources", "affinity", "volumes", "priority")
@@ -53,7 +53,9 @@ class PodInfo:
         self.incoming_requests = requests_when_incoming(pod, requests)
         self.placed_requests = requests_when_placed(pod, self.incoming_requests)
         self.host_ports = _host_ports(spec)
-        self.terms: Sequence[Term] = affinity_terms(spec["affinity"], self.key[0]) if spec.get("affinity") else ()
+        self.terms: Sequence[AffinityTerm] = (
+            affinity_terms(spec["affinity"], self.key[0]) if spec.get("affinity") else ()
+        )
         self.volumes: Sequence[Json] = spec.get("volumes") or ()
         self._state: dict[str, Any] | None = None
 

@@ -9,9 +9,9 @@ import numpy as np
 from harness.model.frozen import Json
 from harness.model.objects import Object
 from harness.model.selectors import Requirement, Selector, as_selector
-from harness.scheduler.cache.census import Census
 from harness.scheduler.cache.columns import Column, Mask, Partition, Resource
 from harness.scheduler.cache.node_info import NodeInfo
+from harness.scheduler.cache.placed_pods import PlacedPods
 from harness.scheduler.cache.pod_info import PodInfo
 from harness.scheduler.cache.tallies import PodQuery, Tally
 
@@ -27,8 +27,8 @@ class NodeTable:
     do. Each node is to be judged as if it alone were altered.
     """
 
-    def __init__(self, census: Census) -> None:
-        self.census = census
+    def __init__(self, census: PlacedPods) -> None:
+        self.placed = census
         self.rows: list[NodeInfo] = []
         self.altered: Mapping[int, NodeInfo] = {}
         self._objects: tuple[Object, ...] | None = None
@@ -113,7 +113,7 @@ class NodeTable:
 
     def counts(self, pods: PodQuery | Tally) -> Column:
         """Real counts, which leave alterations aside."""
-        return (pods if isinstance(pods, Tally) else self.census.queries.tally(pods)).column(self.rows)
+        return (pods if isinstance(pods, Tally) else self.placed.queries.tally(pods)).column(self.rows)
 
     def change_in(self, weigh: Callable[[PodInfo], int]) -> Column:
         """For each node, what its alteration adds to the sum of `weigh` over its pods."""

@@ -9,14 +9,14 @@ from harness.model.node_affinity import PREFERRED, REQUIRED
 from harness.model.selectors import Selector, label_selector
 
 
-class Rule(StrEnum):
+class TermType(StrEnum):
     ATTRACTS = "required affinity"
     REPELS = "required anti-affinity"
     PREFERS = "preferred affinity or anti-affinity"
 
 
-class Term(NamedTuple):
-    rule: Rule
+class AffinityTerm(NamedTuple):
+    rule: TermType
     weight: int
     """Of a preferred term; negative for anti-affinity."""
     topology_key: str
@@ -31,7 +31,7 @@ class Term(NamedTuple):
         )
 
 
-def affinity_terms(affinity: Json, namespace: str) -> tuple[Term, ...]:
+def affinity_terms(affinity: Json, namespace: str) -> tuple[AffinityTerm, ...]:
     """The terms in the `spec.affinity` of a pod of this namespace."""
     known = _terms_by_namespace(affinity)
     if namespace not in known:
@@ -40,26 +40,26 @@ def affinity_terms(affinity: Json, namespace: str) -> tuple[Term, ...]:
 
 
 @derived
-def _terms_by_namespace(affinity: Json) -> dict[str, tuple[Term, ...]]:
+def _terms_by_namespace(affinity: Json) -> dict[str, tuple[AffinityTerm, ...]]:
     """Replicas share their `affinity`, and so its terms: those are then compared by identity."""
     return {}
 
 
-def _read_terms(affinity: Json, namespace: str) -> tuple[Term, ...]:
-    terms: list[Term] = []
-    for field, rule, sign in (("podAffinity", Rule.ATTRACTS, 1), ("podAntiAffinity", Rule.REPELS, -1)):
+def _read_terms(affinity: Json, namespace: str) -> tuple[AffinityTerm, ...]:
+    terms: list[AffinityTerm] = []
+    for field, rule, sign in (("podAffinity", TermType.ATTRACTS, 1), ("podAntiAffinity", TermType.REPELS, -1)):
         section = affinity.get(field) or EMPTY
         terms += [_term(rule, 0, term, namespace) for term in section.get(REQUIRED) or ()]
         terms += [
-            _term(Rule.PREFERS, sign * entry["weight"], entry["podAffinityTerm"], namespace)
+            _term(TermType.PREFERS, sign * entry["weight"], entry["podAffinityTerm"], namespace)
             for entry in section.get(PREFERRED) or ()
         ]
     return tuple(terms)
 
 
-def _term(rule: Rule, weight: int, term: Json, namespace: str) -> Term:
+def _term(rule: TermType, weight: int, term: Json, namespace: str) -> AffinityTerm:
     by_labels = term.get("namespaceSelector")
     namespaces = tuple(term.get("namespaces") or ((namespace,) if by_labels is None else ()))
     selector = label_selector(term.get("labelSelector"))
     namespace_selector = None if by_labels is None else label_selector(by_labels)
-    return Term(rule, weight, term.get("topologyKey", ""), selector, namespaces, namespace_selector)
+    return AffinityTerm(rule, weight, term.get("topologyKey", ""), selector, namespaces, namespace_selector)

@@ -7,11 +7,11 @@ from typing import Any
 from harness.core.errors import Unsupported
 from harness.core.workqueue import Backoff
 from harness.model.manifests import Source, read_config
+from harness.model.pods import DEFAULT_SCHEDULER
 from harness.scheduler.config.fields import Fields
 from harness.scheduler.plugins import BUILT_IN
 
 API_GROUP = "kubescheduler.config.k8s.io"
-DEFAULT_SCHEDULER = "default-scheduler"
 MULTI_POINT = "multiPoint"
 POINTS = (
     "preEnqueue",
@@ -38,7 +38,7 @@ _OF_THE_PROCESS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Mention:
+class EnabledPlugin:
     name: str
     weight: int = 1
     where: str = ""
@@ -46,7 +46,7 @@ class Mention:
 
 @dataclass(frozen=True, slots=True)
 class PluginSet:
-    enabled: tuple[Mention, ...] = ()
+    enabled: tuple[EnabledPlugin, ...] = ()
     disabled: tuple[str, ...] = ()
 
 
@@ -124,12 +124,12 @@ def _profile(entry: Fields, is_alone: bool, percentage: int | None) -> ProfileCo
 
 def _plugin_set(fields: Fields) -> PluginSet:
     fields.only("enabled", "disabled")
-    enabled: dict[str, Mention] = {}
+    enabled: dict[str, EnabledPlugin] = {}
     for entry in fields.sections("enabled"):
         name = entry.only("name", "weight").required("name")
         if name in enabled:
             entry.fail("name", f'"{name}" is enabled twice')
-        enabled[name] = Mention(name, entry.number("weight", 0, 0, 2**31 - 1) or 1, entry.where("name"))
+        enabled[name] = EnabledPlugin(name, entry.number("weight", 0, 0, 2**31 - 1) or 1, entry.where("name"))
     disabled = [entry.only("name", "weight").required("name") for entry in fields.sections("disabled")]
     return PluginSet(tuple(enabled.values()), tuple(disabled))
 
@@ -150,4 +150,4 @@ def _plugin_args(profile: Fields) -> dict[str, Any]:
 
 
 def _sorting(profile: ProfileConfig) -> list[str]:
-    return [mention.name for mention in profile.plugins.get("queueSort", PluginSet()).enabled]
+    return [entry.name for entry in profile.plugins.get("queueSort", PluginSet()).enabled]

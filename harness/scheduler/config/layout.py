@@ -3,20 +3,20 @@
 from collections.abc import Callable, Collection, Sequence
 
 from harness.core.errors import ConfigError
-from harness.scheduler.config.configuration import MULTI_POINT, POINTS, Mention, PluginSet, ProfileConfig
+from harness.scheduler.config.configuration import MULTI_POINT, POINTS, EnabledPlugin, PluginSet, ProfileConfig
 
 _NOTHING = PluginSet()
 
 
 def lay_out(
     profile: ProfileConfig,
-    defaults: Sequence[Mention],
-    installed: Sequence[Mention],
-    points_of: Callable[[Mention], Collection[str]],
-) -> dict[str, list[Mention]]:
+    defaults: Sequence[EnabledPlugin],
+    installed: Sequence[EnabledPlugin],
+    points_of: Callable[[EnabledPlugin], Collection[str]],
+) -> dict[str, list[EnabledPlugin]]:
     """The plugins by point. `points_of` says where a plugin can take part."""
     everywhere = _multi_point(profile, defaults) + [entry for entry in installed if _is_implied(profile, entry.name)]
-    offered: dict[str, list[Mention]] = {point: [] for point in POINTS}
+    offered: dict[str, list[EnabledPlugin]] = {point: [] for point in POINTS}
     for entry in everywhere:
         for point in points_of(entry):
             offered[point].append(entry)
@@ -45,14 +45,16 @@ def _is_implied(profile: ProfileConfig, name: str) -> bool:
     return not is_placed and name not in profile.plugins.get(MULTI_POINT, _NOTHING).disabled
 
 
-def _multi_point(profile: ProfileConfig, defaults: Sequence[Mention]) -> list[Mention]:
+def _multi_point(profile: ProfileConfig, defaults: Sequence[EnabledPlugin]) -> list[EnabledPlugin]:
     """A default plugin that is enabled again keeps its place, unless it is disabled too."""
     multi = profile.plugins.get(MULTI_POINT, _NOTHING)
     kept = {} if "*" in multi.disabled else {one.name: one for one in defaults if one.name not in multi.disabled}
     return list((kept | {entry.name: entry for entry in multi.enabled}).values())
 
 
-def _overridden(inherited: list[Mention], own: PluginSet, installed: Sequence[Mention]) -> list[Mention]:
+def _overridden(
+    inherited: list[EnabledPlugin], own: PluginSet, installed: Sequence[EnabledPlugin]
+) -> list[EnabledPlugin]:
     """Those named in both places come first, then the rest of `multiPoint`, and then the point's own."""
     kept = {
         entry.name: entry

@@ -5,9 +5,9 @@ from harness.scheduler.cache.columns import Column, Mask
 from harness.scheduler.cache.node_info import NodeInfo
 from harness.scheduler.cache.pod_info import PodInfo
 from harness.scheduler.cache.table import NodeTable
+from harness.scheduler.cache.waiting import WaitingPod
 from harness.scheduler.framework.handle import Handle
 from harness.scheduler.framework.plugin import Nomination, Refusal, SchedulerPlugin
-from harness.scheduler.framework.waiting import WaitingPod
 
 __all__ = [
     "Column",

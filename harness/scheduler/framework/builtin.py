@@ -1,15 +1,15 @@
-"""`BuiltIn`: what the default plugins have beyond a user's."""
+"""`BuiltInPlugin`: what the default plugins have beyond a user's."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 from harness.scheduler.cache.pod_info import PodInfo
 from harness.scheduler.config.fields import Fields
-from harness.scheduler.framework.cues import Cue
+from harness.scheduler.framework.hints import QueueingHint
 from harness.scheduler.framework.plugin import Refusal, SchedulerPlugin
 
 
-class BuiltIn(SchedulerPlugin):
+class BuiltInPlugin(SchedulerPlugin):
     weight: ClassVar[int] = 1
     """In the default profile."""
     also_at: ClassVar[tuple[str, ...]] = ()
@@ -23,7 +23,7 @@ class BuiltIn(SchedulerPlugin):
         """Check and default the plugin's entry in `pluginConfig`."""
         return None
 
-    def cues(self, pod: PodInfo) -> Iterable[Cue]:
+    def hints(self, pod: PodInfo) -> Iterable[QueueingHint]:
         """What may help a pod that this plugin refused. A change of the pod itself, or of taints, always may."""
         return ()
 

@@ -1,7 +1,6 @@
 """`Handle`: a plugin's way to the cluster and to the scheduler."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any, Self
 
@@ -12,11 +11,14 @@ from harness.scheduler.cache.cache import Cache
 from harness.scheduler.cache.node_info import NodeInfo
 from harness.scheduler.cache.pod_info import PodInfo
 from harness.scheduler.cache.table import NodeTable
-from harness.scheduler.framework.waiting import WaitingPod
+from harness.scheduler.cache.waiting import WaitingPod
 
 
 class Handle:
-    """Plugins have it as `self.handle`, and reactors as `action.handle`."""
+    """What a plugin may see of the scheduler, and ask of it.
+
+    Plugins have it as `self.handle`, and reactors as `action.handle`.
+    """
 
     def __init__(self, api: Api, cache: Cache, wake: Callable[[str | None, Iterable[Key] | None], object]) -> None:
         self.api = api
@@ -27,8 +29,6 @@ class Handle:
         """Called when an assumed pod gives up its node without being bound."""
         self._cache = cache
         self._wake = wake
-        self._waiting: dict[Key, WaitingPod] = {}
-        self._is_deciding = False
 
     @property
     def now(self) -> datetime:
@@ -37,10 +37,10 @@ class Handle:
     @property
     def nodes(self) -> NodeTable:
         """All nodes. From `pre_filter` to `score`, they stay as they were when the attempt began."""
-        return self._current().table
+        return self._cache.current().table
 
     def node(self, name: str) -> NodeInfo | None:
-        return self._current().node(name)
+        return self._cache.current().node(name)
 
     @property
     def assumed_pods(self) -> list[PodInfo]:
@@ -53,36 +53,26 @@ class Handle:
     @property
     def nominated_pods(self) -> list[PodInfo]:
         """Pods for which preemption is making room on their `node_name`."""
-        cache = self._current()
+        cache = self._cache.current()
         return [pod for key, pod in cache.nominated.items() if key not in cache.assumed]
 
     @property
     def waiting_pods(self) -> list[WaitingPod]:
         """In the order in which they began to wait. A dry run sees none, so that it can disturb none."""
-        return [] if self.dry_run else list(self._waiting.values())
+        return [] if self.dry_run else list(self._cache.waiting.values())
+
+    def waiting_pod(self, key: Key) -> WaitingPod | None:
+        """Not public: one waiting pod, by its namespace and name."""
+        return self._cache.waiting.get(key)
 
     def wake(
         self, pods: PodInfo | Json | Iterable[PodInfo | Json] | None = None, *, refused_by: str | None = None
     ) -> None:
-        """Have parked pods tried again: these, or those that a plugin refused, or all. Safe in a watch handler."""
+        """Have unschedulable pods tried again: these, or those that a plugin refused, or all. Safe in a watch handler."""
         if isinstance(pods, (PodInfo, Mapping)):
             pods = [pods]
         if not self.dry_run:
             self._wake(refused_by, None if pods is None else [*map(_key, pods)])
-
-    @contextmanager
-    def _dry(self) -> Iterator[None]:
-        was_dry, self.dry_run = self.dry_run, True
-        try:
-            with self.api.dry_run():
-                yield
-        finally:
-            self.dry_run = was_dry
-
-    def _current(self) -> Cache:
-        if not self._is_deciding:
-            self._cache.refresh()
-        return self._cache
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self

@@ -1,10 +1,10 @@
 """`SchedulerPlugin`: the base class of plugins, with a method for each extension point."""
 
-import copy
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
+from harness.core.component import copy_with_containers
 from harness.core.errors import ConfigError
 from harness.core.status import Status
 from harness.model.frozen import Json
@@ -30,7 +30,12 @@ class Nomination:
 
 
 class SchedulerPlugin:
-    """A plugin takes part in the points whose methods it overrides. To fail an attempt, raise `PluginError`."""
+    """The base class of scheduler plugins.
+
+    A plugin takes part in the points whose methods it overrides. To fail an attempt, raise `PluginError`.
+    """
+
+    __component__: ClassVar[str] = "scheduler"
 
     handle: Handle
     """The way to the cluster, from the moment that the plugin is installed."""
@@ -47,11 +52,7 @@ class SchedulerPlugin:
 
     def fork(self) -> Self:
         """The plugin for a copy of the cluster. Dicts, lists and sets are copied, and other attributes shared."""
-        twin = copy.copy(self)
-        for name, value in vars(self).items():
-            if isinstance(value, (dict, list, set)):
-                vars(twin)[name] = _copy_containers(value)
-        return twin
+        return copy_with_containers(self)
 
     def queue_sort(self, pod: PodInfo) -> Any:
         """A sort key: the pod with the lowest is tried first, and among equals the one that came first."""
@@ -124,13 +125,3 @@ class SchedulerPlugin:
     def post_bind(self, pod: PodInfo, node: NodeInfo) -> None:
         """The pod is bound."""
         raise NotImplementedError
-
-
-def _copy_containers(value: Any) -> Any:
-    if not isinstance(value, (dict, list, set)) or hasattr(value, "__deepcopy__"):
-        return value
-    twin = copy.copy(value)
-    if not isinstance(twin, set):
-        for key in list(twin) if isinstance(twin, dict) else range(len(twin)):
-            twin[key] = _copy_containers(twin[key])
-    return twin

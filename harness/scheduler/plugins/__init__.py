@@ -1,6 +1,6 @@
 """The plugins of the default profile, in its order."""
 
-from harness.scheduler.framework.builtin import BuiltIn
+from harness.scheduler.framework.builtin import BuiltInPlugin
 from harness.scheduler.plugins.balanced_allocation import NodeResourcesBalancedAllocation
 from harness.scheduler.plugins.basics import DefaultBinder, DynamicResources, NodeName, PrioritySort, SchedulingGates
 from harness.scheduler.plugins.image_locality import ImageLocality
@@ -16,7 +16,7 @@ from harness.scheduler.plugins.volumes.limits import NodeVolumeLimits
 from harness.scheduler.plugins.volumes.restrictions import VolumeRestrictions
 from harness.scheduler.plugins.volumes.zone import VolumeZone
 
-BUILT_IN: dict[str, type[BuiltIn]] = {
+BUILT_IN: dict[str, type[BuiltInPlugin]] = {
     kind.__name__: kind
     for kind in (
         SchedulingGates,

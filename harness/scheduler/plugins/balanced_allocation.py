@@ -7,11 +7,11 @@ import numpy as np
 from harness.scheduler.cache.columns import Resource
 from harness.scheduler.config.fields import Fields
 from harness.scheduler.framework import Column, Mask, NodeTable, PodInfo
-from harness.scheduler.framework.builtin import BuiltIn
+from harness.scheduler.framework.builtin import BuiltInPlugin
 from harness.scheduler.plugins.resource_strategies import parse_weights, scored_resources
 
 
-class NodeResourcesBalancedAllocation(BuiltIn):
+class NodeResourcesBalancedAllocation(BuiltInPlugin):
     also_at = ("preScore",)
     args: Mapping[str, int]
 

@@ -3,30 +3,30 @@
 from collections.abc import Mapping
 
 from harness.scheduler.framework import NodeInfo, PodInfo, Status
-from harness.scheduler.framework.builtin import BuiltIn
+from harness.scheduler.framework.builtin import BuiltInPlugin
 
 _REACHED = "DynamicResources"
 
 
-class SchedulingGates(BuiltIn):
+class SchedulingGates(BuiltInPlugin):
     def pre_enqueue(self, pod: PodInfo) -> Status | None:
         if gates := pod.object["spec"].get("schedulingGates"):
             return Status.unresolvable(f"waiting for scheduling gates: [{' '.join(gate['name'] for gate in gates)}]")
         return None
 
 
-class PrioritySort(BuiltIn):
+class PrioritySort(BuiltInPlugin):
     def queue_sort(self, pod: PodInfo) -> int:
         return -pod.priority
 
 
-class NodeName(BuiltIn):
+class NodeName(BuiltInPlugin):
     """A pod that names its node is bound already, so there is never anything to refuse."""
 
     also_at = ("filter",)
 
 
-class DynamicResources(BuiltIn):
+class DynamicResources(BuiltInPlugin):
     """Resource claims are not simulated. What is left is this plugin's part in every failure's message."""
 
     also_at = ("preEnqueue", "filter", "reserve", "preBind")
@@ -47,6 +47,6 @@ class DynamicResources(BuiltIn):
         )
 
 
-class DefaultBinder(BuiltIn):
+class DefaultBinder(BuiltInPlugin):
     def bind(self, pod: PodInfo, node: NodeInfo) -> None:
         self.handle.api.bind(pod.object, node.name)

@@ -4,7 +4,7 @@ import numpy as np
 
 from harness.scheduler.cache.columns import percent
 from harness.scheduler.framework import Column, Mask, NodeTable, PodInfo
-from harness.scheduler.framework.builtin import BuiltIn
+from harness.scheduler.framework.builtin import BuiltInPlugin
 
 _MEBIBYTE = 1024**2
 _LEAST, _MOST_PER_CONTAINER = 23 * _MEBIBYTE, 1000 * _MEBIBYTE
@@ -13,7 +13,7 @@ Holders = dict[str, dict[int, int]]
 """For each image, its size by the row of each node that has it."""
 
 
-class ImageLocality(BuiltIn):
+class ImageLocality(BuiltInPlugin):
     def score_nodes(self, pod: PodInfo, nodes: NodeTable, feasible: Mask) -> Column | int:
         holders = nodes.memo("images", lambda: _holders(nodes))
         if not holders:

@@ -12,8 +12,8 @@ from harness.model.objects import Object
 from harness.model.selectors import equality_selector
 from harness.scheduler.config.fields import Fields
 from harness.scheduler.framework import Column, Mask, NodeTable, PodInfo, Refusal, Status
-from harness.scheduler.framework.builtin import BuiltIn
-from harness.scheduler.framework.cues import Change, Cue
+from harness.scheduler.framework.builtin import BuiltInPlugin
+from harness.scheduler.framework.hints import ClusterEvent, QueueingHint
 from harness.scheduler.plugins.node_terms import NodeTerm, NodeTerms, matching_any, required_terms, wanted_nodes
 from harness.scheduler.plugins.scaling import share_of_highest
 
@@ -29,7 +29,7 @@ class NodeAffinityArgs:
     preferred: Preferences
 
 
-class NodeAffinity(BuiltIn):
+class NodeAffinity(BuiltInPlugin):
     weight = 2
     also_at = ("preScore",)
     args: NodeAffinityArgs
@@ -72,10 +72,13 @@ class NodeAffinity(BuiltIn):
         )
         return share_of_highest(raw, feasible)
 
-    def cues(self, pod: PodInfo) -> Iterable[Cue]:
+    def hints(self, pod: PodInfo) -> Iterable[QueueingHint]:
         selector = equality_selector(pod.object["spec"].get("nodeSelector"))
         about = (required_terms(pod), self.args.required)
-        return [Cue(change, selector, _suits, about) for change in (Change.NODE_ADDED, Change.NODE_LABELS)]
+        return [
+            QueueingHint(change, selector, _suits, about)
+            for change in (ClusterEvent.NODE_ADDED, ClusterEvent.NODE_LABELS)
+        ]
 
 
 def _suits(node: Object, requirements: Sequence[NodeTerms | None]) -> bool:

@@ -10,11 +10,11 @@ from harness.model.node_affinity import REQUIRED
 from harness.model.objects import Object
 from harness.model.selector_index import SelectorIndex
 from harness.scheduler.cache.tallies import PodQuery, Tally
-from harness.scheduler.cache.terms import Rule, Term
+from harness.scheduler.cache.terms import AffinityTerm, TermType
 from harness.scheduler.config.fields import Fields
 from harness.scheduler.framework import Column, Mask, NodeTable, PodInfo, Refusal, Status
-from harness.scheduler.framework.builtin import BuiltIn, first_only
-from harness.scheduler.framework.cues import Change, Cue
+from harness.scheduler.framework.builtin import BuiltInPlugin, first_only
+from harness.scheduler.framework.hints import ClusterEvent, QueueingHint
 
 _NOT_NEAR = Status.unresolvable("node(s) didn't match pod affinity rules")
 _TOO_NEAR = Status.unschedulable("node(s) didn't match pod anti-affinity rules")
@@ -27,7 +27,7 @@ class InterPodAffinityArgs:
     ignores_preferences_of_others: bool
 
 
-class InterPodAffinity(BuiltIn):
+class InterPodAffinity(BuiltInPlugin):
     weight = 2
     also_at = ("preFilter", "preScore")
     args: InterPodAffinityArgs
@@ -43,26 +43,26 @@ class InterPodAffinity(BuiltIn):
         self._namespaces = self.handle.api.objects("Namespace")
 
     def filter_nodes(self, pod: PodInfo, nodes: NodeTable) -> Sequence[Refusal]:
-        if not (pod.terms or nodes.census.terms or nodes.altered):
+        if not (pod.terms or nodes.placed.terms or nodes.altered):
             return ()
         refusals: list[Refusal] = []
-        if attractions := [term for term in pod.terms if term.rule is Rule.ATTRACTS]:
+        if attractions := [term for term in pod.terms if term.rule is TermType.ATTRACTS]:
             refusals.append((~self._near(pod, attractions, nodes), _NOT_NEAR))
-        repulsions = [term for term in pod.terms if term.rule is Rule.REPELS]
+        repulsions = [term for term in pod.terms if term.rule is TermType.REPELS]
         refusals += [(_in_domain(self._query(term), term.topology_key, nodes) > 0, _TOO_NEAR) for term in repulsions]
         refusals += [(owners > 0, _UNWELCOME) for owners in self._repelling_owners(pod, nodes)]
         return first_only(refusals)
 
     def score_nodes(self, pod: PodInfo, nodes: NodeTable, feasible: Mask) -> Column | None:
-        if not (pod.terms or nodes.census.terms):
+        if not (pod.terms or nodes.placed.terms):
             return None
         pulls: list[tuple[int, str, PodQuery | Tally]] = [
-            (term.weight, term.topology_key, self._query(term)) for term in pod.terms if term.rule is Rule.PREFERS
+            (term.weight, term.topology_key, self._query(term)) for term in pod.terms if term.rule is TermType.PREFERS
         ]
         if self.args.ignores_preferences_of_others and not pulls:
             return None
-        for term, owners in self._terms_about(pod, nodes.census.weighing):
-            if weight := self.args.hard_weight if term.rule is Rule.ATTRACTS else term.weight:
+        for term, owners in self._terms_about(pod, nodes.placed.weighing):
+            if weight := self.args.hard_weight if term.rule is TermType.ATTRACTS else term.weight:
                 pulls.append((weight, term.topology_key, owners))
         if not pulls:
             return None
@@ -70,16 +70,19 @@ class InterPodAffinity(BuiltIn):
         lowest, highest = (values := raw[feasible]).min(), values.max()
         return np.floor(100 * ((raw - lowest) / (highest - lowest))) if highest > lowest else np.zeros(len(nodes))
 
-    def cues(self, pod: PodInfo) -> Iterator[Cue]:
-        yield from map(Cue, (Change.NODE_ADDED, Change.NODE_REMOVED, Change.NODE_LABELS, Change.NAMESPACE))
-        yield Cue(Change.POD_LEFT, test=_repels_any)
+    def hints(self, pod: PodInfo) -> Iterator[QueueingHint]:
+        yield from map(
+            QueueingHint,
+            (ClusterEvent.NODE_ADDED, ClusterEvent.NODE_REMOVED, ClusterEvent.NODE_LABELS, ClusterEvent.NAMESPACE),
+        )
+        yield QueueingHint(ClusterEvent.POD_LEFT, test=_repels_any)
         for term in pod.terms:
-            if term.rule is not Rule.PREFERS:
-                yield Cue(Change.POD_LEFT, term.selector)
-            if term.rule is Rule.ATTRACTS:
-                yield Cue(Change.POD_PLACED, term.selector)
+            if term.rule is not TermType.PREFERS:
+                yield QueueingHint(ClusterEvent.POD_LEFT, term.selector)
+            if term.rule is TermType.ATTRACTS:
+                yield QueueingHint(ClusterEvent.POD_PLACED, term.selector)
 
-    def _query(self, term: Term) -> PodQuery:
+    def _query(self, term: AffinityTerm) -> PodQuery:
         """For a term of the incoming pod."""
         by_labels = term.namespace_selector
         if by_labels is None:
@@ -89,7 +92,7 @@ class InterPodAffinity(BuiltIn):
         chosen = [namespace.name for namespace in self._namespaces.values() if by_labels.matches(namespace.labels)]
         return PodQuery(term.selector, frozenset([*term.namespaces, *chosen]))
 
-    def _near(self, pod: PodInfo, terms: Sequence[Term], nodes: NodeTable) -> Mask:
+    def _near(self, pod: PodInfo, terms: Sequence[AffinityTerm], nodes: NodeTable) -> Mask:
         """Only a pod that matches all terms counts."""
         query = self._query(terms[0])
         for term in terms[1:]:
@@ -102,7 +105,9 @@ class InterPodAffinity(BuiltIn):
             near |= (anywhere == 0) & np.logical_and.reduce(keys)
         return near
 
-    def _terms_about(self, pod: PodInfo, terms: SelectorIndex[tuple[Term, Tally]]) -> list[tuple[Term, Tally]]:
+    def _terms_about(
+        self, pod: PodInfo, terms: SelectorIndex[tuple[AffinityTerm, Tally]]
+    ) -> list[tuple[AffinityTerm, Tally]]:
         if not (selecting := terms.matching(pod.labels)):
             return selecting
         labels = self._labels_of_namespace(pod)
@@ -110,14 +115,18 @@ class InterPodAffinity(BuiltIn):
 
     def _repelling_owners(self, pod: PodInfo, nodes: NodeTable) -> list[Column]:
         """For each anti-affinity term that is about the pod, how many of its owners are in each node's domain."""
-        terms = self._terms_about(pod, nodes.census.repelling)
+        terms = self._terms_about(pod, nodes.placed.repelling)
         counts = [nodes.by_label(term.topology_key).pooled(nodes.counts(owners)) for term, owners in terms]
         if not nodes.altered:
             return counts
         by_term = {term: own for (term, _), own in zip(terms, counts, strict=True)}
         labels = self._labels_of_namespace(pod)
         for term in (term for node in nodes.altered.values() for other in node.added for term in other.terms):
-            if term.rule is Rule.REPELS and term.covers(pod.namespace, labels) and term.selector.matches(pod.labels):
+            if (
+                term.rule is TermType.REPELS
+                and term.covers(pod.namespace, labels)
+                and term.selector.matches(pod.labels)
+            ):
                 by_term.setdefault(term, np.zeros(len(nodes)))
         return [own + _change_in_owners(term, nodes) for term, own in by_term.items()]
 
@@ -126,7 +135,7 @@ class InterPodAffinity(BuiltIn):
         return EMPTY if namespace is None else namespace.labels
 
 
-def _change_in_owners(term: Term, nodes: NodeTable) -> Column:
+def _change_in_owners(term: AffinityTerm, nodes: NodeTable) -> Column:
     return nodes.by_label(term.topology_key).present * nodes.change_in(lambda other: other.terms.count(term))
 
 

@@ -15,11 +15,11 @@ from harness.core.clock import parse_time
 from harness.model.conditions import condition_of
 from harness.model.frozen import EMPTY
 from harness.model.objects import Key
+from harness.model.pods import nominated_node
 from harness.model.selectors import label_selector
-from harness.scheduler.cache.cache import nominated_node
 from harness.scheduler.config.fields import Fields
 from harness.scheduler.framework import Mask, NodeInfo, NodeTable, Nomination, PodInfo, Status
-from harness.scheduler.framework.builtin import BuiltIn
+from harness.scheduler.framework.builtin import BuiltInPlugin
 from harness.scheduler.framework.diagnosis import Diagnosis, nodes_unavailable
 
 PREEMPTED = "PreemptionByScheduler"
@@ -33,7 +33,7 @@ class DefaultPreemptionArgs:
 
 
 @dataclass(slots=True)
-class Candidate:
+class CandidateNode:
     node: NodeInfo
     """Altered: without the victims, and without the pods that are still to be put back."""
     spared_first: list[tuple[PodInfo, bool]]
@@ -42,7 +42,7 @@ class Candidate:
     violations: int = 0
 
 
-class DefaultPreemption(BuiltIn):
+class DefaultPreemption(BuiltInPlugin):
     also_at = ("preEnqueue",)
     args: DefaultPreemptionArgs
 
@@ -66,7 +66,7 @@ class DefaultPreemption(BuiltIn):
         reasons["Preemption is not helpful for scheduling"] = len(nodes) - possible
         reasons["No preemption victims found for incoming pod"] = possible - tried
         wanted = max(possible * self.args.percentage // 100, self.args.absolute, 1)
-        candidates: list[Candidate] = []
+        candidates: list[CandidateNode] = []
         for batch in _batches(nodes, worth_trying, wanted):
             candidates += self._find_candidates(pod, batch, diagnosis, reasons)
             if len(candidates) >= wanted and any(not candidate.violations for candidate in candidates):
@@ -89,11 +89,13 @@ class DefaultPreemption(BuiltIn):
 
     def _find_candidates(
         self, pod: PodInfo, batch: Sequence[NodeInfo], diagnosis: Diagnosis, reasons: Counter[str]
-    ) -> list[Candidate]:
+    ) -> list[CandidateNode]:
         emptied = [node.altered(remove=[one for one in node.pods if one.priority < pod.priority]) for node in batch]
         verdict = diagnosis.retry(emptied)
         reasons.update(verdict.reasons)
-        candidates = [Candidate(node, self._by_claim_to_stay(node)) for node in emptied if verdict.feasible[node.row]]
+        candidates = [
+            CandidateNode(node, self._by_claim_to_stay(node)) for node in emptied if verdict.feasible[node.row]
+        ]
         for turn in range(max((len(candidate.spared_first) for candidate in candidates), default=0)):
             _try_putting_back(turn, [one for one in candidates if turn < len(one.spared_first)], diagnosis)
         for candidate in candidates:
@@ -124,7 +126,7 @@ class DefaultPreemption(BuiltIn):
         started = (pod.object.get("status") or EMPTY).get("startTime")
         return -pod.priority, (parse_time(started) if started else self.handle.now).timestamp(), pod.key
 
-    def _harm(self, candidate: Candidate) -> tuple[Any, ...]:
+    def _harm(self, candidate: CandidateNode) -> tuple[Any, ...]:
         rank, started, _ = min(map(self._importance, candidate.victims))
         total = sum(victim.priority + 2**31 for victim in candidate.victims)
         return candidate.violations, -rank, total, len(candidate.victims), -started
@@ -132,7 +134,7 @@ class DefaultPreemption(BuiltIn):
 
 def _have_lesser_pods(pod: PodInfo, nodes: NodeTable) -> Mask:
     found = np.zeros(len(nodes), bool)
-    for priority, tally in nodes.census.priorities.items():
+    for priority, tally in nodes.placed.priorities.items():
         if priority < pod.priority:
             found |= nodes.counts(tally) > 0
     return found
@@ -143,7 +145,7 @@ def _batches(nodes: NodeTable, mask: Mask, size: int) -> Iterator[list[NodeInfo]
     return (chosen[start : start + size] for start in range(0, len(chosen), size))
 
 
-def _try_putting_back(turn: int, candidates: Sequence[Candidate], diagnosis: Diagnosis) -> None:
+def _try_putting_back(turn: int, candidates: Sequence[CandidateNode], diagnosis: Diagnosis) -> None:
     trials = [candidate.node.altered(add=[candidate.spared_first[turn][0]]) for candidate in candidates]
     still_fits = diagnosis.retry(trials).feasible
     for candidate, trial in zip(candidates, trials, strict=True):

@@ -9,8 +9,8 @@ from harness.model.objects import Object
 from harness.model.resources import allocatable
 from harness.scheduler.config.fields import Fields
 from harness.scheduler.framework import Column, Mask, NodeTable, PodInfo, Refusal, Status
-from harness.scheduler.framework.builtin import BuiltIn
-from harness.scheduler.framework.cues import Change, Cue
+from harness.scheduler.framework.builtin import BuiltInPlugin
+from harness.scheduler.framework.hints import ClusterEvent, QueueingHint
 from harness.scheduler.plugins.resource_strategies import Strategy
 
 Needs = tuple[tuple[str, int], ...]
@@ -26,7 +26,7 @@ class NodeResourcesFitArgs:
     strategy: Strategy
 
 
-class NodeResourcesFit(BuiltIn):
+class NodeResourcesFit(BuiltInPlugin):
     also_at = ("preFilter", "preScore")
     args: NodeResourcesFitArgs
 
@@ -54,10 +54,13 @@ class NodeResourcesFit(BuiltIn):
     def score_nodes(self, pod: PodInfo, nodes: NodeTable, feasible: Mask) -> Column | int:
         return self.args.strategy.score(pod.incoming_requests, nodes)
 
-    def cues(self, pod: PodInfo) -> Iterable[Cue]:
+    def hints(self, pod: PodInfo) -> Iterable[QueueingHint]:
         needs = tuple((name, amount) for name, amount in pod.requests.items() if not self._ignores(name))
-        grown = [Cue(change, test=_could_hold, about=needs) for change in (Change.NODE_ADDED, Change.NODE_ROOM)]
-        return [Cue(Change.ROOM_FREED), *grown]
+        grown = [
+            QueueingHint(change, test=_could_hold, about=needs)
+            for change in (ClusterEvent.NODE_ADDED, ClusterEvent.NODE_ROOM)
+        ]
+        return [QueueingHint(ClusterEvent.ROOM_FREED), *grown]
 
     def _ignores(self, name: str) -> bool:
         """Only an extended resource can be ignored."""

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from harness.api import Api
-from harness.api.store import Index
+from harness.api import Api, Index
 from harness.model.frozen import Json
 from harness.model.labels import is_label_key
 from harness.model.objects import Object, controller_of
@@ -20,7 +19,7 @@ _POLICIES = ("Honor", "Ignore")
 _CONTROLLERS = (("v1", "ReplicationController"), ("apps/v1", "ReplicaSet"), ("apps/v1", "StatefulSet"))
 
 
-class Constraint(NamedTuple):
+class SpreadConstraint(NamedTuple):
     key: str
     max_skew: int
     is_hard: bool
@@ -30,7 +29,7 @@ class Constraint(NamedTuple):
     honors_taints: bool = False
 
     @classmethod
-    def of(cls, entry: Json, selector: Selector) -> "Constraint":
+    def of(cls, entry: Json, selector: Selector) -> "SpreadConstraint":
         return cls(
             entry["topologyKey"],
             entry["maxSkew"],
@@ -44,7 +43,7 @@ class Constraint(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class SpreadArgs:
-    defaults: tuple[Constraint, ...]
+    defaults: tuple[SpreadConstraint, ...]
     uses_system_defaults: bool
 
     @classmethod
@@ -53,8 +52,10 @@ class SpreadArgs:
         if args.choice("defaultingType", ("System", "List"), "System") == "System":
             if entries:
                 args.fail("defaultingType", "must be List when there are defaultConstraints")
-            return cls((Constraint(HOSTNAME, 3, False), Constraint("topology.kubernetes.io/zone", 5, False)), True)
-        defaults: list[Constraint] = []
+            return cls(
+                (SpreadConstraint(HOSTNAME, 3, False), SpreadConstraint("topology.kubernetes.io/zone", 5, False)), True
+            )
+        defaults: list[SpreadConstraint] = []
         for entry in entries:
             new = _parse_default(entry)
             if any((old.key, old.is_hard) == (new.key, new.is_hard) for old in defaults):
@@ -68,10 +69,10 @@ class ConstraintFinder:
         self._api = api
         self._defaults = {hard: tuple(one for one in args.defaults if one.is_hard is hard) for hard in (True, False)}
 
-    def find(self, pod: PodInfo, *, hard: bool) -> Sequence[Constraint]:
+    def find(self, pod: PodInfo, *, hard: bool) -> Sequence[SpreadConstraint]:
         if entries := pod.object["spec"].get("topologySpreadConstraints"):
             return [
-                Constraint.of(entry, _own_selector(entry, pod))
+                SpreadConstraint.of(entry, _own_selector(entry, pod))
                 for entry in entries
                 if (entry["whenUnsatisfiable"] == _HARD) is hard
             ]
@@ -104,7 +105,7 @@ class ConstraintFinder:
 
 
 @lru_cache(maxsize=256)
-def _with_selector(defaults: tuple[Constraint, ...], selector: Selector) -> Sequence[Constraint]:
+def _with_selector(defaults: tuple[SpreadConstraint, ...], selector: Selector) -> Sequence[SpreadConstraint]:
     return [constraint._replace(selector=selector) for constraint in defaults]
 
 
@@ -121,7 +122,7 @@ def _own_selector(entry: Json, pod: PodInfo) -> Selector:
     return selector
 
 
-def _parse_default(entry: Fields) -> Constraint:
+def _parse_default(entry: Fields) -> SpreadConstraint:
     entry.only(
         *("maxSkew", "topologyKey", "whenUnsatisfiable", "labelSelector", "matchLabelKeys"),
         *("minDomains", "nodeAffinityPolicy", "nodeTaintsPolicy"),
@@ -135,4 +136,4 @@ def _parse_default(entry: Fields) -> Constraint:
     entry.choice("nodeTaintsPolicy", _POLICIES, "Ignore")
     if "labelSelector" in entry:
         entry.fail("labelSelector", "must not be set, as it is deduced from each pod's Services and controller")
-    return Constraint.of(entry.content, EVERYTHING)
+    return SpreadConstraint.of(entry.content, EVERYTHING)

@@ -7,8 +7,8 @@ from harness.model.objects import Object
 from harness.model.taints import HARD_EFFECTS, taints_of, tolerations_of, untolerated
 from harness.scheduler.cache.columns import Partition
 from harness.scheduler.framework import Column, Mask, NodeTable, PodInfo, Refusal, Status
-from harness.scheduler.framework.builtin import BuiltIn
-from harness.scheduler.framework.cues import Change, Cue
+from harness.scheduler.framework.builtin import BuiltInPlugin
+from harness.scheduler.framework.hints import ClusterEvent, QueueingHint
 from harness.scheduler.plugins.scaling import share_of_highest
 
 Shape = tuple[tuple[tuple[str, str], ...], ...]
@@ -19,18 +19,18 @@ _CORDONED = Status.unresolvable("node(s) were unschedulable")
 _TAINTED = Status.unresolvable("node(s) had untolerated taint(s)")
 
 
-class NodeUnschedulable(BuiltIn):
+class NodeUnschedulable(BuiltInPlugin):
     def filter_nodes(self, pod: PodInfo, nodes: NodeTable) -> Sequence[Refusal]:
         cordoned = nodes.memo("cordoned", lambda: _if_any(nodes.column(_is_cordoned, _is_cordoned)))
         if cordoned is None or not untolerated(_CORDON, tolerations_of(pod.object)):
             return ()
         return [(cordoned, _CORDONED)]
 
-    def cues(self, pod: PodInfo) -> Iterable[Cue]:
-        return [Cue(Change.NODE_ADDED, test=_is_open)]
+    def hints(self, pod: PodInfo) -> Iterable[QueueingHint]:
+        return [QueueingHint(ClusterEvent.NODE_ADDED, test=_is_open)]
 
 
-class TaintToleration(BuiltIn):
+class TaintToleration(BuiltInPlugin):
     weight = 3
     also_at = ("preScore",)
 
@@ -42,8 +42,8 @@ class TaintToleration(BuiltIn):
         counts = count_untolerated(pod, nodes, ("PreferNoSchedule",))
         return 100 if counts is None else 100 - share_of_highest(counts, feasible)
 
-    def cues(self, pod: PodInfo) -> Iterable[Cue]:
-        return [Cue(Change.NODE_ADDED, test=_is_tolerated, about=_shape(tolerations_of(pod.object)))]
+    def hints(self, pod: PodInfo) -> Iterable[QueueingHint]:
+        return [QueueingHint(ClusterEvent.NODE_ADDED, test=_is_tolerated, about=_shape(tolerations_of(pod.object)))]
 
 
 def count_untolerated(pod: PodInfo, nodes: NodeTable, effects: tuple[str, ...]) -> Column | None:

@@ -10,17 +10,17 @@ from harness.model.taints import HARD_EFFECTS
 from harness.scheduler.cache.columns import Partition, percent
 from harness.scheduler.cache.tallies import PodQuery
 from harness.scheduler.framework import Column, Mask, NodeTable, PodInfo, Refusal, Status
-from harness.scheduler.framework.builtin import BuiltIn, first_only
-from harness.scheduler.framework.cues import Change, Cue
+from harness.scheduler.framework.builtin import BuiltInPlugin, first_only
+from harness.scheduler.framework.hints import ClusterEvent, QueueingHint
 from harness.scheduler.plugins.node_terms import wanted_nodes
-from harness.scheduler.plugins.spread_constraints import HOSTNAME, Constraint, ConstraintFinder, SpreadArgs
+from harness.scheduler.plugins.spread_constraints import HOSTNAME, ConstraintFinder, SpreadArgs, SpreadConstraint
 from harness.scheduler.plugins.taints import count_untolerated
 
 _SKEWED = Status.unschedulable("node(s) didn't match pod topology spread constraints")
 _UNLABELLED = Status.unresolvable(f"{_SKEWED.message} (missing required label)")
 
 
-class PodTopologySpread(BuiltIn):
+class PodTopologySpread(BuiltInPlugin):
     weight = 2
     also_at = ("preFilter", "preScore")
     args: SpreadArgs
@@ -59,18 +59,18 @@ class PodTopologySpread(BuiltIn):
             return scored * 100.0
         return percent((highest + values.min() - raw) * scored, highest)
 
-    def cues(self, pod: PodInfo) -> Iterator[Cue]:
-        yield from map(Cue, (Change.NODE_ADDED, Change.NODE_REMOVED, Change.NODE_LABELS))
+    def hints(self, pod: PodInfo) -> Iterator[QueueingHint]:
+        yield from map(QueueingHint, (ClusterEvent.NODE_ADDED, ClusterEvent.NODE_REMOVED, ClusterEvent.NODE_LABELS))
         for constraint in self._constraints.find(pod, hard=True):
-            for change in (Change.POD_PLACED, Change.POD_LEFT):
-                yield Cue(change, constraint.selector, _is_in, pod.namespace)
+            for change in (ClusterEvent.POD_PLACED, ClusterEvent.POD_LEFT):
+                yield QueueingHint(change, constraint.selector, _is_in, pod.namespace)
 
 
 def _is_in(pod: Object, namespace: str) -> bool:
     return pod.namespace == namespace
 
 
-def _with_all_keys(constraints: Sequence[Constraint], nodes: NodeTable) -> Mask | None:
+def _with_all_keys(constraints: Sequence[SpreadConstraint], nodes: NodeTable) -> Mask | None:
     """Here and below, `None` stands for all nodes."""
     mask = None
     for constraint in constraints:
@@ -83,7 +83,7 @@ def _both(first: Mask | None, second: Mask | None) -> Mask | None:
     return first if second is None else second if first is None else first & second
 
 
-def _included(pod: PodInfo, constraint: Constraint, nodes: NodeTable, labelled: Mask | None) -> Mask | None:
+def _included(pod: PodInfo, constraint: SpreadConstraint, nodes: NodeTable, labelled: Mask | None) -> Mask | None:
     """The nodes whose pods count."""
     mask = _both(labelled, wanted_nodes(pod, nodes)) if constraint.honors_affinity else labelled
     if constraint.honors_taints and (taints := count_untolerated(pod, nodes, HARD_EFFECTS)) is not None:
@@ -91,14 +91,14 @@ def _included(pod: PodInfo, constraint: Constraint, nodes: NodeTable, labelled: 
     return mask
 
 
-def _counts(pod: PodInfo, constraint: Constraint, nodes: NodeTable, included: Mask | None) -> Column:
+def _counts(pod: PodInfo, constraint: SpreadConstraint, nodes: NodeTable, included: Mask | None) -> Column:
     if not constraint.selector.requirements:
         return np.zeros(len(nodes))
     counts = nodes.counts(PodQuery(constraint.selector, frozenset(pod.key[:1]), with_terminating=False))
     return counts if included is None else counts * included
 
 
-def _too_skewed(pod: PodInfo, constraint: Constraint, nodes: NodeTable, included: Mask | None) -> Mask:
+def _too_skewed(pod: PodInfo, constraint: SpreadConstraint, nodes: NodeTable, included: Mask | None) -> Mask:
     domains = nodes.by_label(constraint.key)
     totals = domains.totals(_counts(pod, constraint, nodes, included))
     eligible = domains.groups_of(included)
@@ -120,7 +120,9 @@ def _lowest_elsewhere(totals: Column, eligible: Column, domains: Partition) -> C
     return np.where(domains.ids == ranked[0], runner_up, totals[ranked[0]])
 
 
-def _crowding(pod: PodInfo, constraint: Constraint, nodes: NodeTable, scored: Mask, labelled: Mask | None) -> Column:
+def _crowding(
+    pod: PodInfo, constraint: SpreadConstraint, nodes: NodeTable, scored: Mask, labelled: Mask | None
+) -> Column:
     """A count weighs more where there are more domains, so that a key with few does not drown one with many."""
     domains = nodes.by_label(constraint.key)
     if constraint.key == HOSTNAME:

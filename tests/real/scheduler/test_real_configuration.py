@@ -8,7 +8,7 @@ import pytest
 from harness import Cluster, ConfigError
 from harness.scheduler.config.configuration import POINTS
 from harness.scheduler.plugins import BUILT_IN
-from harness.scheduler.registry import points_of
+from harness.scheduler.profiles.registry import points_of
 from tests.real.realkube import RealKube
 from tests.scheduler.helpers import PREFERRED, REQUIRED, disabled, enabled, profile, with_args
 from tests.scheduler.test_configuration import BAD, HARD, defaults, fit, shape

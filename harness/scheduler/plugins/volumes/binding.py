@@ -22,7 +22,7 @@ from harness.scheduler.plugins.volumes.claims import (
     volume_name,
     waits_for_consumer,
 )
-from harness.scheduler.plugins.volumes.matching import PROVISION, Matcher, Prospects, reachable_from
+from harness.scheduler.plugins.volumes.matching import PROVISION, Prospects, VolumeMatcher, reachable_from
 
 _NAME = "VolumeBinding"
 _UNREACHABLE = Status.unresolvable("node(s) didn't match PersistentVolume's node affinity")
@@ -32,7 +32,7 @@ _VANISHED = Status.unresolvable("node(s) unavailable due to one or more pvc(s) b
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class VolumePlan:
     """For a pod that has its node: each unbound claim with its volume, or with `None` if one is to be made."""
 
     node: NodeInfo
@@ -50,8 +50,8 @@ class VolumeBinding(VolumePlugin):
         return args.number("bindTimeoutSeconds", 600, 0)
 
     def setup(self) -> None:
-        self._matcher = Matcher(self.handle.api)
-        self._plans: dict[Key, Plan] = {}
+        self._matcher = VolumeMatcher(self.handle.api)
+        self._plans: dict[Key, VolumePlan] = {}
 
     def pre_filter(self, pod: PodInfo) -> Status | None:
         if not pod.volumes:
@@ -86,7 +86,7 @@ class VolumeBinding(VolumePlugin):
             (one.claim, None if one.choice[node.row] == PROVISION else one.volumes[one.choice[node.row]])
             for one in prospects.claims
         ]
-        self._plans[pod.key] = Plan(node, volumes)
+        self._plans[pod.key] = VolumePlan(node, volumes)
         for claim, volume in volumes:
             if volume is None:
                 self._matcher.assumed_nodes[key_of(claim)] = node.name
@@ -132,7 +132,8 @@ class VolumeBinding(VolumePlugin):
         return waiting
 
     def _look_again(self, key: Key) -> None:
-        plan, waiting = self._plans[key], self.handle._waiting.get(key)
+        plan = self._plans[key]
+        waiting = self.handle.waiting_pod(key)
         if waiting is not None and (progress := self._progress(plan)) is not None:
             self.unreserve(waiting.pod, plan.node)
             if progress.ok:
@@ -140,7 +141,7 @@ class VolumeBinding(VolumePlugin):
             else:
                 waiting.end(_NAME, progress)
 
-    def _progress(self, plan: Plan) -> Status | None:
+    def _progress(self, plan: VolumePlan) -> Status | None:
         """`None` while the claims are on their way."""
         is_done = True
         for chosen, volume in plan.volumes:
@@ -169,7 +170,7 @@ class VolumeBinding(VolumePlugin):
             reference = {"apiVersion": "v1", "kind": claim.kind, **own}
             self.api.patch(volume, {"metadata": metadata, "spec": {"claimRef": reference}})
 
-    def _forget(self, plan: Plan) -> None:
+    def _forget(self, plan: VolumePlan) -> None:
         for claim, volume in plan.volumes:
             self._matcher.assumed_nodes.pop(key_of(claim), None)
             self._matcher.assumed_claims.pop(volume.name if volume else "", None)

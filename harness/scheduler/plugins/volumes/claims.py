@@ -7,13 +7,13 @@ from harness.api import Api
 from harness.model.frozen import Json
 from harness.model.objects import Key, Object, key_of
 from harness.scheduler.framework import PodInfo, Status
-from harness.scheduler.framework.builtin import BuiltIn
-from harness.scheduler.framework.cues import Change, Cue
+from harness.scheduler.framework.builtin import BuiltInPlugin
+from harness.scheduler.framework.hints import ClusterEvent, QueueingHint
 
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
 
 
-class VolumePlugin(BuiltIn):
+class VolumePlugin(BuiltInPlugin):
     @cached_property
     def api(self) -> Api:
         return self.handle.api
@@ -21,10 +21,10 @@ class VolumePlugin(BuiltIn):
     def claim(self, pod: PodInfo, name: str) -> Object | None:
         return self.api.find("PersistentVolumeClaim", name, pod.namespace)
 
-    def cues(self, pod: PodInfo) -> Iterator[Cue]:
+    def hints(self, pod: PodInfo) -> Iterator[QueueingHint]:
         claims = frozenset((pod.namespace, name) for name, _ in claim_names(pod))
-        yield Cue(Change.STORAGE, test=_may_concern, about=claims)
-        yield from map(Cue, (Change.NODE_ADDED, Change.NODE_LABELS))
+        yield QueueingHint(ClusterEvent.STORAGE, test=_may_concern, about=claims)
+        yield from map(QueueingHint, (ClusterEvent.NODE_ADDED, ClusterEvent.NODE_LABELS))
 
 
 def claim_names(pod: PodInfo) -> Iterator[tuple[str, bool]]:

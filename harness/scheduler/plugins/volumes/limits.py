@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from harness.model.objects import Object
-from harness.scheduler.cache.census import IN_TREE_DISKS
+from harness.scheduler.cache.placed_pods import IN_TREE_DISKS
 from harness.scheduler.framework import Column, NodeInfo, NodeTable, PodInfo, Refusal, Status
-from harness.scheduler.framework.cues import Change, Cue
+from harness.scheduler.framework.hints import ClusterEvent, QueueingHint
 from harness.scheduler.plugins.volumes.claims import VolumePlugin, claim_names, class_of, volume_name
 
 Volume = tuple[str, str]
@@ -31,7 +31,7 @@ class NodeVolumeLimits(VolumePlugin):
         if not pod.volumes or not self.api.objects("CSINode") or not (wanted := dict.fromkeys(self._volumes(pod))):
             return ()
         # Most nodes are too far from their limit for it to matter which volumes they have.
-        at_most = nodes.counts(nodes.census.attachable) + nodes.change_in(lambda other: len(other.volumes))
+        at_most = nodes.counts(nodes.placed.attachable) + nodes.change_in(lambda other: len(other.volumes))
         for attachment in self.api.objects("VolumeAttachment").values():
             if node := self.handle.node(attachment["spec"]["nodeName"]):
                 at_most[node.row] += 1
@@ -44,9 +44,9 @@ class NodeVolumeLimits(VolumePlugin):
                     full.append(row)
         return [(nodes.mask_of(full), _FULL)]
 
-    def cues(self, pod: PodInfo) -> Iterator[Cue]:
-        yield from super().cues(pod)
-        yield Cue(Change.ROOM_FREED)
+    def hints(self, pod: PodInfo) -> Iterator[QueueingHint]:
+        yield from super().hints(pod)
+        yield QueueingHint(ClusterEvent.ROOM_FREED)
 
     @cached_property
     def _known_limits(self) -> dict[str, tuple[Sequence[NodeInfo], Column]]:

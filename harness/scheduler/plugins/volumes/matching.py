@@ -47,7 +47,7 @@ def reachable_from(volume: Object, nodes: NodeTable) -> Mask:
     return matching_any(tuple(term._replace(name=()) for term in terms), nodes)
 
 
-class Matcher:
+class VolumeMatcher:
     def __init__(self, api: Api) -> None:
         self._api = api
         self.assumed_claims: dict[str, Key] = {}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from harness.model.frozen import Json
 from harness.scheduler.framework import NodeTable, PodInfo, Refusal, Status
 from harness.scheduler.framework.builtin import first_only
-from harness.scheduler.framework.cues import Change, Cue
+from harness.scheduler.framework.hints import ClusterEvent, QueueingHint
 from harness.scheduler.plugins.volumes.claims import VolumePlugin, claim_names, not_found
 
 _DISK_IN_USE = Status.unschedulable("node(s) had no available disk")
@@ -41,13 +41,13 @@ class VolumeRestrictions(VolumePlugin):
             def uses(other: PodInfo) -> int:
                 return sum(other.namespace == pod.namespace and name in exclusive for name, _ in claim_names(other))
 
-            in_use = sum((pod.namespace, name) in nodes.census.claims for name in exclusive)
+            in_use = sum((pod.namespace, name) in nodes.placed.claims for name in exclusive)
             refusals.append((in_use + nodes.change_in(uses) > 0, _CLAIM_IN_USE))
         return first_only(refusals)
 
-    def cues(self, pod: PodInfo) -> Iterator[Cue]:
-        yield from super().cues(pod)
-        yield Cue(Change.ROOM_FREED)
+    def hints(self, pod: PodInfo) -> Iterator[QueueingHint]:
+        yield from super().hints(pod)
+        yield QueueingHint(ClusterEvent.ROOM_FREED)
 
     def _is_exclusive(self, pod: PodInfo, name: str) -> bool:
         claim = self.claim(pod, name)

@@ -8,7 +8,7 @@ from types import CodeType
 
 from harness.scheduler.framework import SchedulerPlugin
 from harness.scheduler.plugins import BUILT_IN
-from harness.scheduler.registry import METHODS, POINT_OF_METHOD, methods_of, points_of
+from harness.scheduler.profiles.registry import METHODS, POINT_OF_METHOD, methods_of, points_of
 
 _OVERRIDABLE = (*METHODS, "setup", "configured", "fork")
 

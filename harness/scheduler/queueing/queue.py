@@ -1,6 +1,6 @@
-"""`Queue`: the pods that wait for a node, and which is next.
+"""`SchedulingQueue`: the pods that wait for a node, and which is next.
 
-A pod *arrives*, passes `pre_enqueue`, and is *ready* until it is popped. If it is refused, it is *parked* until a
+A pod *arrives*, passes `pre_enqueue`, and is *ready* until it is popped. If it is refused, it is *unschedulable* until a
 change that may help. If it met an error, it *backs off* on a timer. Either way it then arrives again.
 """
 
@@ -15,14 +15,14 @@ from harness.core.loop import Loop, Timer
 from harness.core.workqueue import Backoff
 from harness.model.objects import Key, Object
 from harness.scheduler.framework import PodInfo
-from harness.scheduler.framework.cues import Change, Cue
-from harness.scheduler.parking import Parking
+from harness.scheduler.framework.hints import ClusterEvent, QueueingHint
+from harness.scheduler.queueing.unschedulable import UnschedulablePods
 
 SWEEP_SECONDS = 300
-"""How long the real scheduler leaves a pod parked when no event wakes it."""
+"""How long the real scheduler leaves a pod unschedulable when no event wakes it."""
 
 
-class Entry:
+class QueuedPod:
     """One pod, from its creation until it is bound or gone."""
 
     __slots__ = ("failures", "is_stale", "key", "not_before", "place", "pod", "timer")
@@ -40,17 +40,17 @@ class Entry:
         """The pod was edited since it was popped."""
 
 
-class Queue:
+class SchedulingQueue:
     def __init__(self, loop: Loop, backoff: Backoff, on_arrival: Callable[[], object]) -> None:
-        self.entries: dict[Key, Entry] = {}
-        self.arrivals: dict[Key, Entry] = {}
-        self.parking = Parking()
-        self.missed: list[tuple[Change, Object | None]] | None = None
+        self.entries: dict[Key, QueuedPod] = {}
+        self.arrivals: dict[Key, QueuedPod] = {}
+        self.unschedulable = UnschedulablePods()
+        self.missed: list[tuple[ClusterEvent, Object | None]] | None = None
         """During an attempt, the changes since it began, which the pod must not sleep through."""
         self._loop = loop
         self._backoff = backoff
         self._on_arrival = on_arrival
-        self._ready: list[tuple[bool, Any, int, Entry, PodInfo]] = []
+        self._ready: list[tuple[bool, Any, int, QueuedPod, PodInfo]] = []
         self._sequence = itertools.count()
 
     def __len__(self) -> int:
@@ -58,7 +58,7 @@ class Queue:
         return len(self.arrivals) + len(self._ready)
 
     def add(self, key: Key, pod: Object) -> None:
-        self.entries[key] = entry = Entry(key, pod, next(self._sequence))
+        self.entries[key] = entry = QueuedPod(key, pod, next(self._sequence))
         self.arrive(entry)
 
     def remove(self, key: Key) -> None:
@@ -66,13 +66,13 @@ class Queue:
         self.arrivals.pop(key, None)
         if entry.timer is not None:
             entry.timer.cancel()
-        if key in self.parking.refusers:
-            self.parking.remove(key)
+        if key in self.unschedulable.refusers:
+            self.unschedulable.remove(key)
 
-    def holds(self, entry: Entry) -> bool:
+    def holds(self, entry: QueuedPod) -> bool:
         return self.entries.get(entry.key) is entry
 
-    def arrive(self, entry: Entry) -> None:
+    def arrive(self, entry: QueuedPod) -> None:
         if self.holds(entry):
             if entry.timer is not None:
                 entry.timer.cancel()
@@ -80,12 +80,12 @@ class Queue:
             self.arrivals[entry.key] = entry
             self._on_arrival()
 
-    def push(self, entry: Entry, pod: PodInfo, rank: Any) -> None:
+    def push(self, entry: QueuedPod, pod: PodInfo, rank: Any) -> None:
         """A refused pod whose backoff has not ended goes behind all others: an idle scheduler takes it early."""
         is_early = entry.not_before > self._loop.clock.micros
         heapq.heappush(self._ready, (is_early, rank, entry.place, entry, pod))
 
-    def pop(self) -> tuple[Entry, PodInfo] | None:
+    def pop(self) -> tuple[QueuedPod, PodInfo] | None:
         while self._ready:
             _, _, _, entry, pod = heapq.heappop(self._ready)
             if self.holds(entry):
@@ -93,41 +93,41 @@ class Queue:
                 return entry, pod if pod.object is entry.pod else PodInfo(entry.pod)
         return None
 
-    def count_failure(self, entry: Entry) -> float:
+    def count_failure(self, entry: QueuedPod) -> float:
         entry.failures += 1
         entry.place = next(self._sequence)
         delay = self._backoff.delay(entry.failures)
         entry.not_before = self._loop.clock.micros + round(delay * MICROS)
         return delay
 
-    def back_off(self, entry: Entry) -> None:
+    def back_off(self, entry: QueuedPod) -> None:
         if self.holds(entry):
             entry.timer = self._loop.call_later(self.count_failure(entry), partial(self.arrive, entry))
 
-    def park(self, entry: Entry, refusers: Collection[str], cues: Collection[Cue]) -> None:
+    def add_unschedulable(self, entry: QueuedPod, refusers: Collection[str], hints: Collection[QueueingHint]) -> None:
         if not self.holds(entry):
             return
-        self.parking.add(entry.key, refusers, cues)
-        if entry.is_stale or any(entry.key in self.parking.helped_by(*change) for change in self.missed or ()):
+        self.unschedulable.add(entry.key, refusers, hints)
+        if entry.is_stale or any(entry.key in self.unschedulable.helped_by(*change) for change in self.missed or ()):
             self.wake([entry.key])
 
     def wake(self, keys: Iterable[Key]) -> None:
         for key in keys:
-            if key in self.parking.refusers:
-                self.parking.remove(key)
+            if key in self.unschedulable.refusers:
+                self.unschedulable.remove(key)
                 self.arrive(self.entries[key])
 
-    def announce_late(self, changes: Iterable[tuple[Change, Object | None]]) -> None:
+    def announce_late(self, changes: Iterable[tuple[ClusterEvent, Object | None]]) -> None:
         """Wake whom these may help when the real scheduler's sweep would, unless something else does before."""
         for change in changes:
-            for entry in map(self.entries.__getitem__, self.parking.helped_by(*change)):
+            for entry in map(self.entries.__getitem__, self.unschedulable.helped_by(*change)):
                 if entry.timer is None:
                     entry.timer = self._loop.call_later(SWEEP_SECONDS, partial(self.wake, [entry.key]))
 
-    def announce(self, changes: Iterable[tuple[Change, Object | None]], *, is_own: bool = False) -> None:
+    def announce(self, changes: Iterable[tuple[ClusterEvent, Object | None]], *, is_own: bool = False) -> None:
         """Wake whom these may help. `is_own` says that they are changes of the pod that is being tried."""
         for change in changes:
             if self.missed is not None and not is_own:
                 self.missed.append(change)
-            if keys := self.parking.helped_by(*change):
+            if keys := self.unschedulable.helped_by(*change):
                 self.wake(keys)

@@ -1,4 +1,4 @@
-"""`Binding`: the points from `reserve` to `post_bind`, for a pod that has been given a node."""
+"""`BindingCycle`: the points from `reserve` to `post_bind`, for a pod that has been given a node."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,19 +11,22 @@ from harness.core.loop import Task
 from harness.core.reactors import Answer
 from harness.core.status import SUCCESS, Code, Status
 from harness.model.objects import Object
-from harness.scheduler.attempt import Attempt, plugin_error
 from harness.scheduler.cache.cache import Cache
 from harness.scheduler.framework import NodeInfo, WaitingPod
+from harness.scheduler.scheduling.attempt import Attempt, plugin_error
 
 LONGEST_PERMIT = 15 * 60
 _VOTES = ("reserve", "permit", "pre_bind")
 
-OnFailure = Callable[["Binding", str, Status], object]
+OnFailure = Callable[["BindingCycle", str, Status], object]
 """Gets the binding, the plugin that ended it, and what that said."""
 
 
-class Binding:
-    """The pod counts on its node from the start. Whatever goes wrong, that is undone."""
+class BindingCycle:
+    """One pod's way from its chosen node to being bound there.
+
+    The pod counts on its node from the start. Whatever goes wrong, that is undone.
+    """
 
     __slots__ = ("_cache", "_node", "_on_failure", "_resume", "attempt", "has_waited")
 
@@ -101,23 +104,23 @@ class Binding:
             )
             api.runtime.warn_once(f"binder {plugin}", message)
 
-    def _wait(self, method: str, action: Action, wishes: Sequence[Answer]) -> None:
-        pod, handle = self.attempt.pod, self.attempt.handle
+    def _wait(self, method: str, action: Action, waits: Sequence[Answer]) -> None:
+        pod = self.attempt.pod
         self.has_waited = True
 
         def on_end(plugin: str, status: Status) -> None:
-            del handle._waiting[pod.key]
+            del self._cache.waiting[pod.key]
             action.conclude(status, plugin)
             if status.ok:
                 self._resume(partial(self._proceed, _VOTES[_VOTES.index(method) + 1 :]))
             else:
-                is_error = method == "pre_bind" and plugin
-                verdict = Status.error(plugin_error(method, plugin, status)) if is_error else status
-                self._resume(partial(self._fail, plugin, verdict))
+                if method == "pre_bind" and plugin:
+                    status = Status.error(plugin_error(method, plugin, status))
+                self._resume(partial(self._fail, plugin, status))
 
         longest = LONGEST_PERMIT if method == "permit" else math.inf
-        timeouts = {plugin: replace(wish, timeout=min(wish.timeout, longest)) for plugin, wish in wishes}
-        handle._waiting[pod.key] = WaitingPod(pod, timeouts, handle.api.loop, on_end)
+        timeouts = {plugin: replace(wait, timeout=min(wait.timeout, longest)) for plugin, wait in waits}
+        self._cache.waiting[pod.key] = WaitingPod(pod, timeouts, self.attempt.handle.api.loop, on_end)
 
     def _fail(self, plugin: str, status: Status) -> None:
         attempt = self.attempt

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from harness.scheduler.framework import Handle, SchedulerPlugin
+from harness.scheduler.framework.builtin import BuiltInPlugin
 
 POINT_OF_METHOD = {
     "pre_enqueue": "preEnqueue",
@@ -27,6 +28,8 @@ METHODS = (*POINT_OF_METHOD, "normalize_score", "add_pod", "remove_pod")
 
 @dataclass(frozen=True, slots=True)
 class Installed:
+    """A plugin that is not built in, as it was installed."""
+
     plugin: SchedulerPlugin
     weight: int
     is_default: bool
@@ -41,7 +44,9 @@ def methods_of(kind: type) -> frozenset[str]:
 @lru_cache(maxsize=256)
 def points_of(kind: type) -> tuple[str, ...]:
     own = [point for method, point in POINT_OF_METHOD.items() if method in methods_of(kind)]
-    return tuple(dict.fromkeys([*own, *getattr(kind, "also_at", ())]))
+    if issubclass(kind, BuiltInPlugin):
+        own += kind.also_at
+    return tuple(dict.fromkeys(own))
 
 
 def attach(plugin: SchedulerPlugin, handle: Handle) -> SchedulerPlugin:

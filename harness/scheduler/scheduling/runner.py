@@ -1,4 +1,4 @@
-"""`Runner`: takes pods from the queue, tries each, and files those that fail."""
+"""`SchedulingLoop`: takes pods from the queue, tries each, and files those that fail."""
 
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
@@ -7,25 +7,27 @@ from functools import partial
 
 from harness.core.errors import Failure
 from harness.core.loop import Task
+from harness.core.script import CountedReactor
 from harness.core.status import Code, Status
 from harness.model.objects import Key
-from harness.scheduler.attempt import Attempt
-from harness.scheduler.binding import Binding
-from harness.scheduler.cache.cache import Cache, nominated_node
-from harness.scheduler.changes import departure
+from harness.model.pods import nominated_node, scheduler_name
+from harness.scheduler.cache.cache import Cache
 from harness.scheduler.config.configuration import Configuration
-from harness.scheduler.cycle import Outcome, decide
 from harness.scheduler.framework import Handle, PodInfo
-from harness.scheduler.framework.builtin import BuiltIn
-from harness.scheduler.framework.cues import Change, Cue
-from harness.scheduler.intake import Intake, scheduler_name
+from harness.scheduler.framework.builtin import BuiltInPlugin
+from harness.scheduler.framework.hints import ClusterEvent, QueueingHint
 from harness.scheduler.plugins.preemption import NOT_ELIGIBLE
-from harness.scheduler.profile import Profile
-from harness.scheduler.queue import Entry, Queue
-from harness.scheduler.reporting import make_room, report_failure
+from harness.scheduler.profiles.profile import Profile
+from harness.scheduler.queueing.changes import departure
+from harness.scheduler.queueing.event_handlers import EventHandlers
+from harness.scheduler.queueing.queue import QueuedPod, SchedulingQueue
+from harness.scheduler.scheduling.attempt import Attempt
+from harness.scheduler.scheduling.binding import BindingCycle
+from harness.scheduler.scheduling.cycle import CycleResult, decide
+from harness.scheduler.scheduling.reporting import make_room, report_failure
 
 
-class Runner:
+class SchedulingLoop:
     def __init__(self, handle: Handle, cache: Cache, config: Configuration, profile: Callable[[str], Profile]) -> None:
         self.next_start = 0
         self._handle = handle
@@ -35,8 +37,8 @@ class Runner:
         self._random = handle.api.runtime.random("scheduler")
         self._has_turn = False
         self._resumed: deque[Task] = deque()
-        self._queue = Queue(self._loop, config.backoff, self._ask_for_turn)
-        self.intake = Intake(handle.api, self._queue, [own.name for own in config.profiles], self._withdraw)
+        self._queue = SchedulingQueue(self._loop, config.backoff, self._ask_for_turn)
+        self.handlers = EventHandlers(handle.api, self._queue, [own.name for own in config.profiles], self._withdraw)
 
     def _ask_for_turn(self) -> None:
         if not self._has_turn:
@@ -72,36 +74,36 @@ class Runner:
                 entry.is_stale = False
                 self._with_pod(self._admit, entry, PodInfo(entry.pod))
 
-    def _with_pod(self, work: Callable[[Entry, Attempt], object], entry: Entry, pod: PodInfo) -> None:
+    def _with_pod(self, work: Callable[[QueuedPod, Attempt], object], entry: QueuedPod, pod: PodInfo) -> None:
         queue = self._queue
-        self.intake.trying, queue.missed = entry, []
+        self.handlers.trying, queue.missed = entry, []
         try:
             work(entry, Attempt(pod, self._profile(scheduler_name(pod.object))))
         except BaseException:
             # A test that catches the error finds the pod still to be scheduled.
-            if entry.timer is None and entry.key not in queue.parking.refusers:
+            if entry.timer is None and entry.key not in queue.unschedulable.refusers:
                 queue.arrive(entry)
             raise
         finally:
-            self.intake.trying = queue.missed = None
+            self.handlers.trying = queue.missed = None
 
-    def _admit(self, entry: Entry, attempt: Attempt) -> None:
+    def _admit(self, entry: QueuedPod, attempt: Attempt) -> None:
         spent = self._spent_reactors()
         for plugin, status in attempt.vote("pre_enqueue", attempt.begin("pre_enqueue")):
             if status.code is Code.ERROR:
                 self._queue.back_off(entry)
             else:
-                self._park(entry, [plugin], list(_cues(attempt, [plugin], had_node=False)), spent)
+                self._set_unschedulable(entry, [plugin], list(_hints(attempt, [plugin], had_node=False)), spent)
             return
         self._queue.push(entry, attempt.pod, attempt.profile.hooks["queue_sort"][0].call(attempt.pod))
 
-    def _try(self, entry: Entry, attempt: Attempt) -> None:
+    def _try(self, entry: QueuedPod, attempt: Attempt) -> None:
         cache, spent = self._cache, self._spent_reactors()
         cache.refresh()
         try:
             outcome = decide(attempt, cache, self.next_start)
             if outcome.nomination is not None:
-                make_room(attempt, outcome.nomination)
+                make_room(attempt, cache, outcome.nomination)
         except Failure as failure:
             self._on_error(entry, attempt, str(failure))
             return
@@ -113,9 +115,9 @@ class Runner:
         elif self._queue.holds(entry):
             scores, nodes = outcome.scores, cache.table
             row = scores.choose(nodes, self._random) if scores else int(outcome.diagnosis.feasible.argmax())
-            Binding(attempt, cache, nodes.rows[row], partial(self._on_unbound, entry, spent), self._resume).start()
+            BindingCycle(attempt, cache, nodes.rows[row], partial(self._on_unbound, entry, spent), self._resume).start()
 
-    def _on_unbound(self, entry: Entry, spent: int, binding: Binding, plugin: str, status: Status) -> None:
+    def _on_unbound(self, entry: QueuedPod, spent: int, binding: BindingCycle, plugin: str, status: Status) -> None:
         attempt = binding.attempt
         if binding.has_waited:  # Otherwise nobody has seen the pod on its node.
             self._queue.announce(departure(attempt.pod.object))
@@ -126,7 +128,7 @@ class Runner:
         else:
             self._on_refusal(entry, attempt, status.message, None, [plugin], spent, had_node=True)
 
-    def _on_error(self, entry: Entry, attempt: Attempt, message: str) -> None:
+    def _on_error(self, entry: QueuedPod, attempt: Attempt, message: str) -> None:
         if self._queue.holds(entry):
             self._queue.back_off(entry)
             with suppress(Failure):
@@ -134,7 +136,7 @@ class Runner:
 
     def _on_refusal(
         self,
-        entry: Entry,
+        entry: QueuedPod,
         attempt: Attempt,
         message: str,
         node: str | None,
@@ -152,39 +154,49 @@ class Runner:
             return
         self._queue.count_failure(entry)
         # The real scheduler tries every refused pod again when taints change, whichever plugin refused it.
-        self._park(entry, plugins, [Cue(Change.NODE_TAINTS), *_cues(attempt, plugins, had_node=had_node)], spent)
+        self._set_unschedulable(
+            entry,
+            plugins,
+            [QueueingHint(ClusterEvent.NODE_TAINTS), *_hints(attempt, plugins, had_node=had_node)],
+            spent,
+        )
 
-    def _park(self, entry: Entry, plugins: Collection[str], cues: Collection[Cue], spent: int) -> None:
-        self.intake.watch_the_rest()
-        if self._spent_reactors() != spent and Cue(Change.REACTORS) in cues:
+    def _set_unschedulable(
+        self, entry: QueuedPod, plugins: Collection[str], hints: Collection[QueueingHint], spent: int
+    ) -> None:
+        self.handlers.watch_the_rest()
+        if self._spent_reactors() != spent and QueueingHint(ClusterEvent.REACTORS) in hints:
             entry.is_stale = True
-        self._queue.park(entry, plugins, cues)
+        self._queue.add_unschedulable(entry, plugins, hints)
 
     def _spent_reactors(self) -> int:
         """One that is added and used up within a single `settle` is no change that the loop would notice."""
         chains = self._handle.api.reactors.chains
-        return sum(getattr(one, "is_spent", False) for chain in chains for one in chain.reactors) if chains else 0
+        if not chains:
+            return 0
+        reactors = (reactor for chain in chains for reactor in chain.reactors)
+        return sum(isinstance(reactor, CountedReactor) and reactor.is_spent for reactor in reactors)
 
     def _withdraw(self, key: Key) -> None:
-        if (waiting := self._handle._waiting.get(key)) is not None:
+        if (waiting := self._cache.waiting.get(key)) is not None:
             waiting.end("", Status.unschedulable("removed"))
 
 
-def _held_node(entry: Entry, outcome: Outcome) -> str | None:
+def _held_node(entry: QueuedPod, outcome: CycleResult) -> str | None:
     """A nomination stands while its victims terminate, and ends when preemption finds no way."""
     if outcome.nomination is not None:
         return outcome.nomination.node
     return nominated_node(entry.pod) if NOT_ELIGIBLE in (outcome.message or "") else None
 
 
-def _cues(attempt: Attempt, plugins: Collection[str], *, had_node: bool) -> Iterator[Cue]:
+def _hints(attempt: Attempt, plugins: Collection[str], *, had_node: bool) -> Iterator[QueueingHint]:
     if not plugins:
-        yield Cue(Change.NODE_ADDED)
+        yield QueueingHint(ClusterEvent.NODE_ADDED)
     for name in plugins:
         plugin = attempt.profile.plugins.get(name)
-        if isinstance(plugin, BuiltIn):
-            yield from plugin.cues(attempt.pod)
+        if isinstance(plugin, BuiltInPlugin):
+            yield from plugin.hints(attempt.pod)
             continue
-        yield from (Cue(Change.ANYTHING), Cue(Change.REACTORS))
+        yield from (QueueingHint(ClusterEvent.ANYTHING), QueueingHint(ClusterEvent.REACTORS))
         if not had_node:  # Two halves of a gang would take turns at timing out for ever.
-            yield Cue(Change.ROOM_FREED)
+            yield QueueingHint(ClusterEvent.ROOM_FREED)

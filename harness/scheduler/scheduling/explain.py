@@ -1,6 +1,7 @@
 """A dry run of the scheduling cycle, as a `Decision`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -8,21 +9,22 @@ from harness.core.errors import Failure
 from harness.core.status import Code
 from harness.model.frozen import replace
 from harness.model.objects import Object, full_name
-from harness.scheduler.attempt import Attempt
 from harness.scheduler.cache.cache import Cache
-from harness.scheduler.cycle import Outcome, decide
 from harness.scheduler.decision import Decision, Rejection
-from harness.scheduler.framework import PodInfo
-from harness.scheduler.profile import Profile
+from harness.scheduler.framework import Handle, PodInfo
+from harness.scheduler.profiles.profile import Profile
+from harness.scheduler.scheduling.attempt import Attempt
+from harness.scheduler.scheduling.cycle import CycleResult, decide
 
 
 def explain(pod: Object, profile: Profile, cache: Cache, start: int) -> Decision:
     if pod["spec"].get("nodeName"):
         pod = replace(pod, spec=replace(pod["spec"], nodeName=None), status=None)
     attempt = Attempt(PodInfo(pod), profile)
-    profile.handle._current()
-    with profile.handle._dry(), cache.without(attempt.pod.key):
-        for _, status in attempt.vote("pre_enqueue", attempt.begin("pre_enqueue")):
+    cache.current()
+    with _dry_run(profile.handle), cache.without(attempt.pod.key):
+        if refusals := attempt.vote("pre_enqueue", attempt.begin("pre_enqueue")):
+            _, status = refusals[0]
             return Decision(full_name(pod), message=str(status))
         try:
             return _decision(full_name(pod), decide(attempt, cache, start))
@@ -30,7 +32,18 @@ def explain(pod: Object, profile: Profile, cache: Cache, start: int) -> Decision
             return Decision(full_name(pod), message=str(failure))
 
 
-def _decision(pod: str, outcome: Outcome) -> Decision:
+@contextmanager
+def _dry_run(handle: Handle) -> Iterator[None]:
+    was_dry = handle.dry_run
+    handle.dry_run = True
+    try:
+        with handle.api.dry_run():
+            yield
+    finally:
+        handle.dry_run = was_dry
+
+
+def _decision(pod: str, outcome: CycleResult) -> Decision:
     diagnosis, scores, nomination = outcome.diagnosis, outcome.scores, outcome.nomination
 
     def by_name(rows: Iterable[int]) -> dict[str, int]:

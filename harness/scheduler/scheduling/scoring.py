@@ -9,11 +9,11 @@ import numpy as np
 from harness.core.action import Action
 from harness.core.errors import Failure, PluginError
 from harness.core.status import Code, Status
-from harness.scheduler.attempt import Attempt, plugin_error
 from harness.scheduler.cache.columns import read_only
 from harness.scheduler.framework import Column, Mask, NodeTable
-from harness.scheduler.profile import Hook
-from harness.scheduler.registry import methods_of
+from harness.scheduler.profiles.profile import Hook
+from harness.scheduler.profiles.registry import methods_of
+from harness.scheduler.scheduling.attempt import Attempt, plugin_error
 
 T = TypeVar("T")
 
@@ -138,7 +138,7 @@ def _normalized(attempt: Attempt, hook: Hook, raw: dict[str, int]) -> list[int]:
     result = _unless_error(hook.plugin.normalize_score(attempt.pod, raw))
     final = raw if result is None else result
     if not isinstance(final, Mapping) or not all(name in final for name in names):
-        raise hook.senseless(final, wanted, "normalize_score")
+        raise hook.wrong_result(final, wanted, "normalize_score")
     return [_checked(hook, final[name], wanted, "normalize_score") for name in names]
 
 
@@ -157,12 +157,12 @@ def _all_at_once(attempt: Attempt, hook: Hook, nodes: NodeTable, feasible: Mask)
         column = np.where(feasible, given, 0.0)
         if column.min() >= 0 and column.max() <= 100 and (given.dtype.kind in "iu" or (column == column // 1).all()):
             return column
-    raise hook.senseless(given, wanted)
+    raise hook.wrong_result(given, wanted)
 
 
 def _checked(hook: Hook, value: Any, wanted: str, method: str | None = None) -> int:
     if isinstance(value, bool) or not isinstance(value, (int, np.integer)) or not 0 <= value <= 100:
-        raise hook.senseless(value, wanted, method)
+        raise hook.wrong_result(value, wanted, method)
     return int(value)
 
 

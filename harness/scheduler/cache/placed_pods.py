@@ -1,11 +1,11 @@
-"""`Census`: the pods on all nodes, by everything that plugins look them up by."""
+"""`PlacedPods`: the pods on all nodes, by everything that plugins look them up by."""
 
 from harness.model.objects import Key
 from harness.model.selector_index import SelectorIndex
 from harness.scheduler.cache.node_info import NodeInfo
 from harness.scheduler.cache.pod_info import PodInfo
 from harness.scheduler.cache.tallies import QueryTallies, Tallies, Tally
-from harness.scheduler.cache.terms import Rule, Term
+from harness.scheduler.cache.terms import AffinityTerm, TermType
 
 IN_TREE_DISKS = {
     "awsElasticBlockStore": "ebs.csi.aws.com",
@@ -18,7 +18,7 @@ IN_TREE_DISKS = {
 _ATTACHABLE = frozenset(["persistentVolumeClaim", "ephemeral", *IN_TREE_DISKS])
 
 
-class Census:
+class PlacedPods:
     def __init__(self, nodes: dict[str, NodeInfo]) -> None:
         self.pods: dict[Key, PodInfo] = {}
         self.queries = QueryTallies(self.pods, nodes)
@@ -27,10 +27,10 @@ class Census:
         """By protocol and port, and then by address."""
         self.claims: Tallies[Key] = Tallies()
         self.attachable = Tally()
-        self.terms: Tallies[Term] = Tallies()
-        self.repelling: SelectorIndex[tuple[Term, Tally]] = SelectorIndex()
+        self.terms: Tallies[AffinityTerm] = Tallies()
+        self.repelling: SelectorIndex[tuple[AffinityTerm, Tally]] = SelectorIndex()
         """Placed pods' required anti-affinity terms, each with where its owners are."""
-        self.weighing: SelectorIndex[tuple[Term, Tally]] = SelectorIndex()
+        self.weighing: SelectorIndex[tuple[AffinityTerm, Tally]] = SelectorIndex()
         """Their other terms, which only affect scores."""
 
     def count(self, pod: PodInfo, node: NodeInfo, change: int) -> None:
@@ -45,7 +45,7 @@ class Census:
             self.ports.setdefault((protocol, port), Tallies()).count(address, node, change)
         for term in pod.terms:
             if (tally := self.terms.count(term, node, change)) is not None:
-                index = self.repelling if term.rule is Rule.REPELS else self.weighing
+                index = self.repelling if term.rule is TermType.REPELS else self.weighing
                 (index.add if change > 0 else index.remove)((term, tally), term.selector)
         for volume in pod.volumes:
             if not _ATTACHABLE.isdisjoint(volume):

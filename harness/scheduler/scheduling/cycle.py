@@ -9,20 +9,20 @@ import numpy as np
 from harness.core.errors import Failure
 from harness.core.status import SUCCESS, Code, Status
 from harness.model.objects import Key
-from harness.scheduler.attempt import Attempt
 from harness.scheduler.cache.cache import Cache
-from harness.scheduler.filtering import Filtering
 from harness.scheduler.framework import Handle, Nomination, PodInfo
 from harness.scheduler.framework.diagnosis import Diagnosis
-from harness.scheduler.profile import Hook
-from harness.scheduler.sampling import sample
-from harness.scheduler.scoring import Scores, score
+from harness.scheduler.profiles.profile import Hook
+from harness.scheduler.scheduling.attempt import Attempt
+from harness.scheduler.scheduling.filtering import Filtering
+from harness.scheduler.scheduling.sampling import sample
+from harness.scheduler.scheduling.scoring import Scores, score
 
 NO_NODES = "no nodes available to schedule pods"
 
 
 @dataclass(slots=True)
-class Outcome:
+class CycleResult:
     diagnosis: Diagnosis
     next_start: int = 0
     """Where the next pod's search starts, if nodes are sampled."""
@@ -33,25 +33,25 @@ class Outcome:
     nomination: Nomination | None = None
 
 
-def decide(attempt: Attempt, cache: Cache, start: int) -> Outcome:
-    """Raises `PluginError` if a plugin fails."""
-    handle = attempt.handle
-    was_deciding, handle._is_deciding = handle._is_deciding, True
+def decide(attempt: Attempt, cache: Cache, start: int) -> CycleResult:
+    """Filter and score the nodes for one pod. Raises `PluginError` if a plugin fails."""
+    was_deciding = cache.is_deciding
+    cache.is_deciding = True
     try:
         return _decide(attempt, cache, start)
     finally:
-        handle._is_deciding = was_deciding
+        cache.is_deciding = was_deciding
 
 
-def _decide(attempt: Attempt, cache: Cache, start: int) -> Outcome:
+def _decide(attempt: Attempt, cache: Cache, start: int) -> CycleResult:
     nodes = cache.table
     if not nodes.rows:
         attempt.begin("filter").conclude(Status.unschedulable(NO_NODES))
-        return Outcome(Diagnosis(nodes, nodes.everywhere), message=NO_NODES)
+        return CycleResult(Diagnosis(nodes, nodes.everywhere), message=NO_NODES)
     if cache.resizing:
         _warn_of_resize(attempt, next(iter(cache.resizing)))
     filtering = Filtering(attempt, cache)
-    outcome = Outcome(diagnosis := filtering.run(), start)
+    outcome = CycleResult(diagnosis := filtering.run(), start)
     if (percentage := attempt.profile.config.percentage) is not None:
         diagnosis.feasible, outcome.next_start = sample(nodes, diagnosis.feasible, percentage, start)
     count = int(np.count_nonzero(diagnosis.feasible))
@@ -96,9 +96,9 @@ def _post_filter(attempt: Attempt, diagnosis: Diagnosis) -> tuple[Nomination | N
 def _check_nomination(hook: Hook, nomination: Nomination, handle: Handle) -> None:
     node, victims = nomination.node, nomination.victims
     if not isinstance(node, str) or handle.node(node) is None:
-        raise hook.senseless(nomination, "a Nomination with the name of a node that exists")
+        raise hook.wrong_result(nomination, "a Nomination with the name of a node that exists")
     if not isinstance(victims, Collection) or not all(isinstance(victim, PodInfo) for victim in victims):
-        raise hook.senseless(nomination, "a Nomination whose victims are a list of PodInfo, as in node.pods")
+        raise hook.wrong_result(nomination, "a Nomination whose victims are a list of PodInfo, as in node.pods")
 
 
 def _warn_of_resize(attempt: Attempt, pod: Key) -> None:

@@ -9,12 +9,13 @@ from harness.core.action import Action
 from harness.core.errors import Failure
 from harness.core.reactors import Answer
 from harness.core.status import SUCCESS, Code, Status
-from harness.scheduler.attempt import Attempt, plugin_error
-from harness.scheduler.cache.cache import Cache, nominated_node
+from harness.model.pods import nominated_node
+from harness.scheduler.cache.cache import Cache
 from harness.scheduler.framework import Mask, NodeInfo, NodeTable, PodInfo, Refusal
 from harness.scheduler.framework.diagnosis import Diagnosis
-from harness.scheduler.profile import Hook
-from harness.scheduler.registry import methods_of
+from harness.scheduler.profiles.profile import Hook
+from harness.scheduler.profiles.registry import methods_of
+from harness.scheduler.scheduling.attempt import Attempt, plugin_error
 
 
 class Filtering:
@@ -118,7 +119,7 @@ class Filtering:
         ahead: dict[int, list[PodInfo]] = {}
         for key, other in self._cache.nominated.items():
             node = self._cache.node(other.node_name)
-            if node and other.priority >= self._pod.priority and key != self._pod.key and key not in nodes.census.pods:
+            if node and other.priority >= self._pod.priority and key != self._pod.key and key not in nodes.placed.pods:
                 ahead.setdefault(node.row, []).append(other)
         return [nodes[row].altered(add=pods) for row, pods in ahead.items()]
 
@@ -203,4 +204,4 @@ def _checked(hook: Hook, refusal: object, size: int) -> Refusal:
             mask.dtype == bool and mask.shape == (size,)
         ):
             return mask, _with_reason(status, hook.name)
-    raise hook.senseless(refusal, f"a list of pairs: an array of {size} bools, and a Status that refuses")
+    raise hook.wrong_result(refusal, f"a list of pairs: an array of {size} bools, and a Status that refuses")

@@ -1,53 +1,52 @@
-"""What an edit of a node or a pod means to the pods that are parked."""
+"""What an edit of a node or a pod means to the pods that are unschedulable."""
 
 from collections.abc import Iterator
 
 from harness.model.frozen import EMPTY
 from harness.model.objects import Object, is_terminating
-from harness.model.pods import is_finished, node_name
+from harness.model.pods import is_finished, node_name, nominated_node
 from harness.model.resources import allocatable, pod_requests
 from harness.model.taints import taints_of
-from harness.scheduler.cache.cache import nominated_node
-from harness.scheduler.framework.cues import Change
+from harness.scheduler.framework.hints import ClusterEvent
 
-Changes = Iterator[tuple[Change, Object | None]]
+Changes = Iterator[tuple[ClusterEvent, Object | None]]
 """Each with the version of the object that it is about."""
 
 
 def node_changes(old: Object | None, new: Object | None) -> Changes:
-    yield Change.ANYTHING, None
+    yield ClusterEvent.ANYTHING, None
     if old is None or new is None:
-        yield Change.NODE_ADDED if new else Change.NODE_REMOVED, new or old
+        yield ClusterEvent.NODE_ADDED if new else ClusterEvent.NODE_REMOVED, new or old
         return
     if old.labels != new.labels:
-        yield Change.NODE_LABELS, new
+        yield ClusterEvent.NODE_LABELS, new
     if taints_of(old) != taints_of(new) or (_is_cordoned(old) and not _is_cordoned(new)):
-        yield Change.NODE_TAINTS, new
+        yield ClusterEvent.NODE_TAINTS, new
     if allocatable(old) != allocatable(new):
-        yield Change.NODE_ROOM, new
+        yield ClusterEvent.NODE_ROOM, new
 
 
 def pod_changes(old: Object | None, new: Object | None) -> Changes:
     if old is None or new is None or node_name(new) or not _is_report(old, new):
-        yield Change.ANYTHING, None
+        yield ClusterEvent.ANYTHING, None
     was, now = _if_placed(old), _if_placed(new)
     if was is not None and now is not None and (was.uid, node_name(was)) == (now.uid, node_name(now)):
         if was.labels != now.labels:
-            yield Change.POD_LEFT, was
-            yield Change.POD_PLACED, now
+            yield ClusterEvent.POD_LEFT, was
+            yield ClusterEvent.POD_PLACED, now
         if was["spec"] is not now["spec"] and pod_requests(was) != pod_requests(now):
-            yield Change.ROOM_FREED, was
+            yield ClusterEvent.ROOM_FREED, was
         return
     if was is not None:
         yield from departure(was)
     if now is not None:
-        yield Change.POD_PLACED, now
+        yield ClusterEvent.POD_PLACED, now
 
 
 def overlooked_pod_changes(old: Object | None, new: Object | None) -> Changes:
-    """Those that may help, but that the real scheduler only finds when it sweeps its parked pods."""
+    """Those that may help, but that the real scheduler only finds when it sweeps its unschedulable pods."""
     if old is not None and new is not None and node_name(old) and is_terminating(new) and not is_terminating(old):
-        yield Change.POD_LEFT, old
+        yield ClusterEvent.POD_LEFT, old
 
 
 def ends_nomination(old: Object, new: Object | None) -> bool:
@@ -57,8 +56,8 @@ def ends_nomination(old: Object, new: Object | None) -> bool:
 
 
 def departure(pod: Object | None) -> Changes:
-    yield Change.ROOM_FREED, pod
-    yield Change.POD_LEFT, pod
+    yield ClusterEvent.ROOM_FREED, pod
+    yield ClusterEvent.POD_LEFT, pod
 
 
 def _if_placed(pod: Object | None) -> Object | None:

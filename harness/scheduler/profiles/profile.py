@@ -12,15 +12,15 @@ from harness.core.errors import ConfigError, Failure, suggestion
 from harness.core.status import SUCCESS, Code, Status
 from harness.model.frozen import freeze
 from harness.model.objects import Object
-from harness.scheduler.config.configuration import POINTS, Mention, ProfileConfig
+from harness.scheduler.config.configuration import POINTS, EnabledPlugin, ProfileConfig
 from harness.scheduler.config.fields import Fields
 from harness.scheduler.config.layout import chain_weight, lay_out
 from harness.scheduler.framework import Handle, SchedulerPlugin
-from harness.scheduler.framework.builtin import BuiltIn
+from harness.scheduler.framework.builtin import BuiltInPlugin
 from harness.scheduler.plugins import BUILT_IN
-from harness.scheduler.registry import POINT_OF_METHOD, Installed, attach, methods_of, points_of
+from harness.scheduler.profiles.registry import POINT_OF_METHOD, Installed, attach, methods_of, points_of
 
-_DEFAULTS = [Mention(name, kind.weight) for name, kind in BUILT_IN.items()]
+_DEFAULTS = [EnabledPlugin(name, kind.weight) for name, kind in BUILT_IN.items()]
 _DEFAULT_ARGS = {name: kind.parse_args(Fields({})) for name, kind in BUILT_IN.items()}
 _METHODS_AT = {point: [method for method, at in POINT_OF_METHOD.items() if at == point] for point in POINTS}
 _VOTE = "None, True, False or a Status"
@@ -58,10 +58,10 @@ class Hook:
         if self.method == "bind" and isinstance(result, Object):  # What `handle.api.bind` returns.
             return SUCCESS
         if not isinstance(result, Status) or (result.code is Code.WAIT and self.method not in ("permit", "pre_bind")):
-            raise self.senseless(result, _RESULTS.get(self.method, f"{_VOTE} other than wait"))
+            raise self.wrong_result(result, _RESULTS.get(self.method, f"{_VOTE} other than wait"))
         return result
 
-    def senseless(self, result: object, wanted: str, method: str | None = None) -> TypeError:
+    def wrong_result(self, result: object, wanted: str, method: str | None = None) -> TypeError:
         method, shown = method or self.method, shorten(repr(result), 200)
         return TypeError(f'the plugin "{self.name}" returned {shown} from {method}; a result there is {wanted}')
 
@@ -85,14 +85,14 @@ class Profile:
         """By method; `filter` and `score` also have the all-nodes forms."""
         self._installed = installed
         self._reactors = handle.api.reactors
-        extras = [(Mention(name, entry.weight), entry.is_default) for name, entry in installed.items()]
-        defaults = _DEFAULTS + [mention for mention, is_default in extras if is_default]
-        others = [mention for mention, is_default in extras if not is_default]
+        extras = [(EnabledPlugin(name, entry.weight), entry.is_default) for name, entry in installed.items()]
+        defaults = _DEFAULTS + [entry for entry, is_default in extras if is_default]
+        others = [entry for entry, is_default in extras if not is_default]
         self.layout = lay_out(config, defaults, others, self._points_of)
-        for point, mentions in self.layout.items():
-            for mention in mentions:
-                self._add_hooks(point, mention)
-        self._let_installed_plugins_lead({mention.name for mention in others})
+        for point, enabled in self.layout.items():
+            for entry in enabled:
+                self._add_hooks(point, entry)
+        self._let_installed_plugins_lead({entry.name for entry in others})
         self._check()
 
     def chains(self, point: str) -> Sequence[Chain]:
@@ -105,26 +105,26 @@ class Profile:
     def weight_of(self, chain: Chain, point: str) -> int | None:
         return chain_weight(self.config, chain.name, POINT_OF_METHOD[point.partition(".")[2]], chain.weight)
 
-    def _points_of(self, mention: Mention) -> Collection[str]:
-        if mention.name in BUILT_IN:
-            return points_of(BUILT_IN[mention.name])  # type: ignore[arg-type]
-        if mention.name in self._installed:
-            return points_of(type(self._installed[mention.name].plugin))  # type: ignore[arg-type]
+    def _points_of(self, entry: EnabledPlugin) -> Collection[str]:
+        if entry.name in BUILT_IN:
+            return points_of(BUILT_IN[entry.name])  # type: ignore[arg-type]
+        if entry.name in self._installed:
+            return points_of(type(self._installed[entry.name].plugin))  # type: ignore[arg-type]
         chains = [chain.name for chain in self._reactors.chains]
-        if mention.name in chains:
+        if entry.name in chains:
             return POINTS
-        hint = suggestion(mention.name, [*BUILT_IN, *self._installed, *chains]) or "; install it before the first pod"
-        raise ConfigError(f'{mention.where}: there is no plugin "{mention.name}"{hint}')
+        hint = suggestion(entry.name, [*BUILT_IN, *self._installed, *chains]) or "; install it before the first pod"
+        raise ConfigError(f'{entry.where}: there is no plugin "{entry.name}"{hint}')
 
-    def _add_hooks(self, point: str, mention: Mention) -> None:
-        plugin = self.plugins[mention.name] if mention.name in self.plugins else self._make(mention.name)
+    def _add_hooks(self, point: str, entry: EnabledPlugin) -> None:
+        plugin = self.plugins[entry.name] if entry.name in self.plugins else self._make(entry.name)
         if plugin is None:
             return
-        self.plugins[mention.name] = plugin
+        self.plugins[entry.name] = plugin
         for method in _METHODS_AT[point]:
             if method in methods_of(type(plugin)):  # type: ignore[arg-type]
-                call, is_built_in = getattr(plugin, method), isinstance(plugin, BuiltIn)
-                hook = Hook(mention.name, plugin, method, call, mention.weight, is_built_in)
+                call, is_built_in = getattr(plugin, method), isinstance(plugin, BuiltInPlugin)
+                hook = Hook(entry.name, plugin, method, call, entry.weight, is_built_in)
                 self.hooks[method.removesuffix("_nodes")].append(hook)
 
     def _make(self, name: str) -> SchedulerPlugin | None:

@@ -8,9 +8,10 @@ from harness.core.status import Status
 from harness.model.conditions import conditions_of, with_condition
 from harness.model.frozen import EMPTY, Json, replace
 from harness.model.objects import Object
-from harness.scheduler.attempt import Attempt
+from harness.scheduler.cache.cache import Cache
 from harness.scheduler.framework import Nomination, PodInfo
 from harness.scheduler.plugins.preemption import PREEMPTED
+from harness.scheduler.scheduling.attempt import Attempt
 
 
 def report_failure(attempt: Attempt, pod: Object, reason: str, message: str, nominated: str | None) -> None:
@@ -20,21 +21,21 @@ def report_failure(attempt: Attempt, pod: Object, reason: str, message: str, nom
     _set_condition(attempt.handle.api, pod, condition, nominatedNodeName=nominated or None)
 
 
-def make_room(attempt: Attempt, nomination: Nomination) -> None:
+def make_room(attempt: Attempt, cache: Cache, nomination: Nomination) -> None:
     """Evict the victims, and free the node of lesser nominations. Raises `Failure` if a write does."""
     handle, api = attempt.handle, attempt.handle.api
     for victim in nomination.victims:
         with suppress(NotFound):
-            _preempt(attempt, victim, nomination.node)
+            _preempt(attempt, cache, victim, nomination.node)
     for other in handle.nominated_pods:
         if other.node_name == nomination.node and other.priority < attempt.pod.priority:
             with suppress(Failure):
                 api.set_status(other.object, replace(other.object["status"], nominatedNodeName=None))
 
 
-def _preempt(attempt: Attempt, victim: PodInfo, node: str) -> None:
+def _preempt(attempt: Attempt, cache: Cache, victim: PodInfo, node: str) -> None:
     api = attempt.handle.api
-    if (waiting := attempt.handle._waiting.get(victim.key)) is not None:
+    if (waiting := cache.waiting.get(victim.key)) is not None:
         waiting.end("", Status.unschedulable("preempted"))
     elif victim.is_terminating:
         return

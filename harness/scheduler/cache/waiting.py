@@ -37,7 +37,7 @@ class WaitingPod:
                     self._on_end(name, SUCCESS)
 
     def reject(self, message: str = "rejected while waiting", plugin: str | None = None) -> None:
-        """Give up the node. The pod is parked, as one that `plugin` refused."""
+        """Give up the node. The pod is unschedulable, as one that `plugin` refused."""
         self.end(plugin or next(iter(self._timers), ""), Status.unschedulable(message))
 
     def end(self, plugin: str, status: Status) -> None:

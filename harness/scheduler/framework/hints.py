@@ -1,4 +1,4 @@
-"""Cues: the changes in the cluster for which a parked pod waits."""
+"""Cues: the changes in the cluster for which a unschedulable pod waits."""
 
 from collections.abc import Callable, Hashable
 from enum import StrEnum
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from harness.model.selectors import EVERYTHING, Selector
 
 
-class Change(StrEnum):
+class ClusterEvent(StrEnum):
     NODE_ADDED = "a node was added"
     NODE_REMOVED = "a node was removed"
     NODE_LABELS = "a node's labels changed"
@@ -22,10 +22,10 @@ class Change(StrEnum):
     ANYTHING = "a node or a pod changed in any way"
 
 
-class Cue(NamedTuple):
-    """Pods with equal cues share one check, so a change costs the same however many of them are parked."""
+class QueueingHint(NamedTuple):
+    """Pods with equal hints share one check, so a change costs the same however many of them are unschedulable."""
 
-    change: Change
+    change: ClusterEvent
     selector: Selector = EVERYTHING
     """The labels that the changed object must have."""
     test: Callable[[Any, Any], bool] | None = None

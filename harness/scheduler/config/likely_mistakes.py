@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from harness.core.errors import suggestion
-from harness.scheduler.config.configuration import Mention, ProfileConfig
+from harness.scheduler.config.configuration import EnabledPlugin, ProfileConfig
 
 _TOPOLOGY = ("PodTopologySpread", "InterPodAffinity")
 _NEED_PREPARATION = {
@@ -12,7 +12,9 @@ _NEED_PREPARATION = {
 }
 
 
-def doubts(profile: ProfileConfig, layout: Mapping[str, Sequence[Mention]], known: Collection[str]) -> Iterator[str]:
+def likely_mistakes(
+    profile: ProfileConfig, layout: Mapping[str, Sequence[EnabledPlugin]], known: Collection[str]
+) -> Iterator[str]:
     if not profile.plugins and not profile.args:
         return
     for (before, point), needy in _NEED_PREPARATION.items():

@@ -8,7 +8,7 @@ from harness.core.errors import Failure, PluginError
 from harness.core.reactors import Answer
 from harness.core.status import SUCCESS, Code, Status
 from harness.scheduler.framework import PodInfo
-from harness.scheduler.profile import Profile
+from harness.scheduler.profiles.profile import Profile
 
 ACTOR = "scheduler"
 _POINTS = {

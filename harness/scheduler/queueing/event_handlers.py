@@ -1,16 +1,20 @@
-"""`Intake`: watches the store for the queue: pods to schedule, and changes that may help parked ones."""
+"""`EventHandlers`: watches the store for the queue: pods to schedule, and changes that may help unschedulable ones."""
 
 from collections.abc import Callable, Collection, Iterable
 
 from harness.api import Api
-from harness.model.frozen import EMPTY, Json
+from harness.model.frozen import EMPTY
 from harness.model.objects import Key, Object, key_of
-from harness.model.pods import is_active, priority
-from harness.scheduler.cache.cache import nominated_node
-from harness.scheduler.changes import departure, ends_nomination, node_changes, overlooked_pod_changes, pod_changes
-from harness.scheduler.config.configuration import DEFAULT_SCHEDULER
-from harness.scheduler.framework.cues import Change
-from harness.scheduler.queue import Entry, Queue
+from harness.model.pods import is_active, nominated_node, priority, scheduler_name
+from harness.scheduler.framework.hints import ClusterEvent
+from harness.scheduler.queueing.changes import (
+    departure,
+    ends_nomination,
+    node_changes,
+    overlooked_pod_changes,
+    pod_changes,
+)
+from harness.scheduler.queueing.queue import QueuedPod, SchedulingQueue
 
 _STORAGE_KINDS = (
     "PersistentVolumeClaim",
@@ -23,15 +27,11 @@ _STORAGE_KINDS = (
 )
 
 
-def scheduler_name(pod: Json) -> str:
-    return pod["spec"].get("schedulerName") or DEFAULT_SCHEDULER
-
-
-class Intake:
+class EventHandlers:
     def __init__(
-        self, api: Api, queue: Queue, profiles: Collection[str], on_withdrawal: Callable[[Key], object]
+        self, api: Api, queue: SchedulingQueue, profiles: Collection[str], on_withdrawal: Callable[[Key], object]
     ) -> None:
-        self.trying: Entry | None = None
+        self.trying: QueuedPod | None = None
         self._api = api
         self._queue = queue
         self._profiles = profiles
@@ -46,19 +46,19 @@ class Intake:
             for kind in _STORAGE_KINDS:
                 self._api.watch(kind, self._on_storage)
             self._api.watch("Namespace", self._on_namespace)
-            self._api.reactors.on_change(lambda: self._queue.announce([(Change.REACTORS, None)]))
+            self._api.reactors.on_change(lambda: self._queue.announce([(ClusterEvent.REACTORS, None)]))
             self._is_watching_the_rest = True
 
     def wake(self, refused_by: str | None, keys: Iterable[Key] | None) -> None:
-        parked = self._queue.parking.refusers
-        keys = [key for key in (parked if keys is None else keys) if key in parked]
-        self._queue.wake([key for key in keys if refused_by is None or refused_by in parked[key]])
+        unschedulable = self._queue.unschedulable.refusers
+        keys = [key for key in (unschedulable if keys is None else keys) if key in unschedulable]
+        self._queue.wake([key for key in keys if refused_by is None or refused_by in unschedulable[key]])
 
     def _on_pod(self, old: Object | None, new: Object | None) -> None:
         queue, key = self._queue, key_of(new or old or EMPTY)
         entry = queue.entries.get(key)
         is_own = entry is not None and entry is self.trying
-        if queue.parking.refusers or (queue.missed is not None and not is_own):
+        if queue.unschedulable.refusers or (queue.missed is not None and not is_own):
             self._announce(old, new, is_own=is_own)
         if new is not None and (new["spec"].get("nodeName") or not self._is_ours(new)):
             new = None
@@ -75,7 +75,7 @@ class Intake:
         queue = self._queue
         if is_own and new is not None and new["spec"].get("nodeName") and not nominated_node(new):
             # Our own binding, by far the commonest change, needs no diagnosis.
-            queue.announce(((Change.ANYTHING, None), (Change.POD_PLACED, new)), is_own=True)
+            queue.announce(((ClusterEvent.ANYTHING, None), (ClusterEvent.POD_PLACED, new)), is_own=True)
             return
         queue.announce(pod_changes(old, new), is_own=is_own)
         queue.announce_late(overlooked_pod_changes(old, new))
@@ -85,26 +85,26 @@ class Intake:
     def _release_nomination(self, pod: Object) -> None:
         """The room was only ever held against pods of no higher priority."""
         queue = self._queue
-        keys = [key for change in departure(pod) for key in queue.parking.helped_by(*change)]
+        keys = [key for change in departure(pod) for key in queue.unschedulable.helped_by(*change)]
         queue.wake([key for key in keys if priority(queue.entries[key].pod) <= priority(pod)])
 
     def _is_ours(self, pod: Object) -> bool:
         return scheduler_name(pod) in self._profiles and is_active(pod)
 
-    def _on_edit(self, entry: Entry, new: Object) -> None:
+    def _on_edit(self, entry: QueuedPod, new: Object) -> None:
         old, entry.pod = entry.pod, new
         if old["spec"] != new["spec"] or old.labels != new.labels:
             entry.is_stale = True
             self._queue.wake([entry.key])
 
     def _on_node(self, old: Object | None, new: Object | None) -> None:
-        if self._queue.parking.refusers or self._queue.missed is not None:
+        if self._queue.unschedulable.refusers or self._queue.missed is not None:
             self._queue.announce(node_changes(old, new))
 
     def _on_storage(self, old: Object | None, new: Object | None) -> None:
         if self._is_watching_the_rest:
-            self._queue.announce([(Change.STORAGE, new or old)])
+            self._queue.announce([(ClusterEvent.STORAGE, new or old)])
 
     def _on_namespace(self, old: Object | None, new: Object | None) -> None:
         if old is not None and new is not None and old.labels != new.labels:
-            self._queue.announce([(Change.NAMESPACE, new)])
+            self._queue.announce([(ClusterEvent.NAMESPACE, new)])

@@ -1,0 +1,1 @@
+"""The scheduling queue: which pod is tried next, and which events bring an unschedulable one back."""

@@ -1,0 +1,39 @@
+"""`UnschedulablePods`: refused pods, each filed under the changes that may help it."""
+
+from collections.abc import Collection
+
+from harness.model.frozen import EMPTY
+from harness.model.objects import Key, Object
+from harness.model.selector_index import SelectorIndex
+from harness.scheduler.framework.hints import ClusterEvent, QueueingHint
+
+
+class UnschedulablePods:
+    def __init__(self) -> None:
+        self.refusers: dict[Key, Collection[str]] = {}
+        """Every unschedulable pod, with the plugins that refused it."""
+        self._hints: dict[Key, list[QueueingHint]] = {}
+        self._pods: dict[QueueingHint, dict[Key, None]] = {}
+        self._index: dict[ClusterEvent, SelectorIndex[QueueingHint]] = {}
+
+    def add(self, key: Key, refusers: Collection[str], hints: Collection[QueueingHint]) -> None:
+        self.refusers[key], self._hints[key] = refusers, list(dict.fromkeys(hints))
+        for hint in self._hints[key]:
+            if hint not in self._pods:
+                self._pods[hint] = {}
+                self._index.setdefault(hint.change, SelectorIndex()).add(hint, hint.selector)
+            self._pods[hint][key] = None
+
+    def remove(self, key: Key) -> None:
+        del self.refusers[key]
+        for hint in self._hints.pop(key):
+            del self._pods[hint][key]
+            if not self._pods[hint]:
+                del self._pods[hint]
+                self._index[hint.change].remove(hint, hint.selector)
+
+    def helped_by(self, change: ClusterEvent, obj: Object | None) -> list[Key]:
+        index = self._index.get(change)
+        if index is None or not (hints := index.matching(obj.labels if obj else EMPTY)):
+            return []
+        return [key for hint in hints if hint.test is None or hint.test(obj, hint.about) for key in self._pods[hint]]
