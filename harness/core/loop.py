@@ -71,13 +71,13 @@ class Timer:
 class Loop:
     """Runs every component. The caller holds the cluster's lock."""
 
-    def __init__(self, clock: Clock, log: ActionLog) -> None:
+    def __init__(self, clock: Clock, log: ActionLog, workload: Callable[[], int] = lambda: 0) -> None:
         self.clock = clock
         self.order: Random | None = None
         """Shuffles work that is due together. Without it, that keeps its order of arrival."""
         self.changes = 0
         """Writes so far. The store counts them here, since they measure work better than tasks do."""
-        self.workload: Callable[[], int] = lambda: 0
+        self.workload = workload
         """How many objects the cluster has, or is asked to make. Only called when an instant runs long."""
         self.holds = 0
         """Above zero inside a task or a reaction, where the loop must not be entered."""

@@ -13,6 +13,7 @@ from harness.core.log import ActionLog
 from harness.core.loop import Interrupted, Loop
 from harness.core.pace import Pacer
 from harness.core.predicates import Predicate
+from harness.core.query import FieldTests
 from harness.core.reactors import Reactors
 
 _GRACE_SECONDS = 0.1
@@ -20,13 +21,24 @@ _GRACE_SECONDS = 0.1
 
 
 class Runtime:
-    def __init__(self, seed: int = 0, start: datetime = DEFAULT_START, pace: float = 0) -> None:
+    """What all parts of one cluster share. `with runtime:` is how a call of the test's enters it."""
+
+    def __init__(
+        self,
+        seed: int = 0,
+        start: datetime = DEFAULT_START,
+        pace: float = 0,
+        *,
+        field_tests: FieldTests | None = None,
+        workload: Callable[[], int] = lambda: 0,
+    ) -> None:
+        """`field_tests` are for queries over the log. `workload` counts the objects, which bounds the loop's work."""
         self.pace = pace
         self.lock = threading.RLock()
         """Held by whoever enters from outside: the test's calls and clients' requests. Components run under it."""
         self.clock = Clock(start)
-        self.log = ActionLog(self.clock, {})
-        self.loop = Loop(self.clock, self.log)
+        self.log = ActionLog(self.clock, field_tests or {})
+        self.loop = Loop(self.clock, self.log, workload)
         self._generators: list[Random] = []
         self.reseed(seed)
         self.reactors = Reactors(self.log, self.loop)

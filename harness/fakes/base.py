@@ -88,7 +88,8 @@ class Fake(ScriptedPlugin):
     def attach(self, reactors: Reactors, name: str | None = None, weight: int = 1) -> None:
         """Join a cluster's reactors, as `Cluster.install` does. A fake without a name gets that of its class."""
         taken = {chain.name for chain in reactors.chains}
-        numbered = (f"{type(self).__name__}{f'-{n}' * (n > 1)}" for n in range(1, len(taken) + 2))
+        stem = type(self).__name__
+        numbered = [stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 2))]
         before = self.chain.name
         self.chain.name = name or before or next(choice for choice in numbered if choice not in taken)
         try:

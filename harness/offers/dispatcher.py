@@ -11,7 +11,7 @@ from harness.offers.pool import HostPool
 from harness.offers.reserver import FAILURES_BEFORE_RESERVING, Reserver
 from harness.offers.rounds import Group
 from harness.offers.steps import Launch, Steps
-from harness.offers.tasks import Task
+from harness.offers.tasks import Placement, Task
 
 STEP_BACKOFF = Backoff(1, 60)
 """After a step that failed. No host need change for the next try to work."""
@@ -23,24 +23,33 @@ OnFailure = Callable[[Task, bool], object]
 class Dispatcher:
     """Only `_cycle` takes steps. All else just notes what is to be done, so a watch handler may call it."""
 
-    def __init__(self, runtime: Runtime, pool: HostPool, launch: Launch, on_failure: OnFailure) -> None:
+    def __init__(
+        self,
+        runtime: Runtime,
+        pool: HostPool,
+        launch: Launch,
+        on_failure: OnFailure,
+        *,
+        on_placement: Callable[[Placement], object] = lambda placement: None,
+        before_cycle: Callable[[], object] = lambda: None,
+    ) -> None:
         self.pending: dict[str, Task] = {}
         """Every task that is not launched yet, by its id."""
-        self.steps = Steps(runtime, pool, self._launch_and_forget)
-        self.before_cycle: Callable[[], object] = lambda: None
+        self._steps = Steps(runtime, pool, self._launch_and_forget, on_placement)
+        self._before_cycle = before_cycle
         self._pool = pool
         self._loop = runtime.loop
         self._clock = runtime.clock
         self._launch = launch
         self._on_failure = on_failure
         self._queue: dict[Task, None] = {}
-        self._parked: dict[Task, None] = {}
+        self._unschedulable: dict[Task, None] = {}
         self._backing_off: dict[Task, Timer] = {}
         self._failed_steps: dict[Task, int] = {}
         self._groups: list[Group] = []
-        self._reserver = Reserver(self.steps, runtime.random("offers/reserver"), self.not_launched)
+        self._reserver = Reserver(self._steps, runtime.random("offers/reserver"), self.not_launched)
         self._timer: Timer | None = None
-        pool.on_change = self.hosts_changed
+        pool.watch(self.hosts_changed)
         runtime.reactors.on_change(self.hosts_changed)
 
     def submit(self, task: Task) -> None:
@@ -54,8 +63,8 @@ class Dispatcher:
 
     def hosts_changed(self) -> None:
         if self.pending:
-            self._queue |= self._parked
-            self._parked.clear()
+            self._queue |= self._unschedulable
+            self._unschedulable.clear()
             for group in self._groups:
                 group.nudge()
             self._wake_at(self._clock.micros)
@@ -68,7 +77,7 @@ class Dispatcher:
             task.ready_for_host_reservation = task.failures >= FAILURES_BEFORE_RESERVING
             self._enqueue(task)
         else:
-            self._parked[task] = None
+            self._unschedulable[task] = None
 
     def not_launched(self, task: Task, reason: str) -> None:
         if self._fail(task, reason, has_timed_out=False):
@@ -98,7 +107,7 @@ class Dispatcher:
 
     def _take_out(self, task: Task) -> None:
         self._queue.pop(task, None)
-        self._parked.pop(task, None)
+        self._unschedulable.pop(task, None)
         if (timer := self._backing_off.pop(task, None)) is not None:
             timer.cancel()
         if task in self._reserver.tasks:
@@ -122,7 +131,7 @@ class Dispatcher:
     def _cycle(self) -> None:
         self._timer = None
         try:
-            self.before_cycle()
+            self._before_cycle()
             self._dequeue()
             self._reserver.run()
             for group in sorted(self._groups, key=lambda group: not group.needs.revocable):
@@ -159,5 +168,5 @@ class Dispatcher:
         for group in self._groups:
             if not group.is_starved and group.needs == task.needs and group.strategy == strategy:
                 return group
-        self._groups.append(Group(task, strategy, self.steps, self._clock, self))
+        self._groups.append(Group(task, strategy, self._steps, self._clock, self))
         return self._groups[-1]

@@ -18,15 +18,21 @@ from harness.offers.tasks import Needs, Offer, Placement, Task, assign_ports
 
 
 class Engine:
+    """Places tasks on hosts. Nothing runs until `settle` or `advance`."""
+
     def __init__(self, hosts: Iterable[Host] = (), config: Config | None = None, *, seed: int = 0) -> None:
         self.placements: list[Placement] = []
         """Every placement so far, in order."""
-        self._runtime = Runtime(seed)
+        self._runtime = Runtime(seed, workload=self._count_tasks)
         self._pool = HostPool(self._runtime, config or Config())
-        self._dispatcher = Dispatcher(self._runtime, self._pool, self._launch, on_failure=lambda task, _: None)
-        self._dispatcher.steps.on_placement = self.placements.append
+        self._dispatcher = Dispatcher(
+            self._runtime,
+            self._pool,
+            self._launch,
+            on_failure=lambda task, _: None,
+            on_placement=self.placements.append,
+        )
         self._running: dict[str, str] = {}
-        self._runtime.loop.workload = lambda: len(self._dispatcher.pending) + len(self._running)
         for host in hosts:
             if host.hostname in self._pool.hosts:
                 raise ValueError(f'two hosts are named "{host.hostname}"')
@@ -115,6 +121,9 @@ class Engine:
             raise TypeError("react takes only one of a reaction, returns= and raises=")
         reactor = CountedReactor(Query(point, fields, {}), reaction or outcome_reaction(returns, raises), skip, times)
         return self._runtime.reactors.add_script(reactor, must_fire=False)
+
+    def _count_tasks(self) -> int:
+        return len(self._dispatcher.pending) + len(self._running)
 
     def _launch(self, task: Task, hostname: str, ports: Sequence[int]) -> None:
         self._running[task.id] = hostname

@@ -9,6 +9,7 @@ from harness.model.pods import is_finished, node_name
 from harness.offers import reading
 from harness.offers.config import Config
 from harness.offers.pool import HostPool
+from harness.offers.settings import CONFIG_MAP, config_of
 from harness.offers.steps import Acquired
 from harness.offers.tasks import Task
 from harness.scheduler import Decision, Handle, Rejection
@@ -37,9 +38,9 @@ def explain(handle: Handle, pod: Object) -> Decision:
 
 def _pool_without(handle: Handle, pod: Object) -> HostPool:
     api, config = handle.api, Config()
-    if (settings := api.objects("ConfigMap").get(reading.CONFIG_MAP)) is not None:
+    if (settings := api.objects("ConfigMap").get(CONFIG_MAP)) is not None:
         with suppress(ValueError):
-            config = reading.config_of(settings)
+            config = config_of(settings)
     pool = HostPool(api.runtime, config)
     for node in api.objects("Node").values():
         pool.put_host(reading.host_of(node)[0])

@@ -22,13 +22,14 @@ class _Lease:
 
 
 class HostPool:
+    """The hosts of one engine, with their residents, leases and reservations."""
+
     def __init__(self, runtime: Runtime, config: Config) -> None:
         self.config = config
         self.hosts: dict[str, Host] = {}
         self.reservations: dict[str, str] = {}
         """The id of the task for which each reserved host is kept."""
-        self.on_change: Callable[[], object] = lambda: None
-        """Called when a task that found no host might find one now."""
+        self._listeners: list[Callable[[], object]] = []
         self._loop = runtime.loop
         self._random = runtime.random("offers")
         self._ledgers = defaultdict[str, Ledger](Ledger)
@@ -46,11 +47,15 @@ class HostPool:
             self._sorted_names = sorted(self.hosts)
         return self._sorted_names
 
+    def watch(self, listener: Callable[[], object]) -> None:
+        """Call `listener` whenever a task that found no host might find one now."""
+        self._listeners.append(listener)
+
     def put_host(self, host: Host) -> None:
         if host.hostname not in self.hosts:
             self._sorted_names = None
         self.hosts[host.hostname] = host
-        self.on_change()
+        self._announce()
 
     def remove_host(self, hostname: str) -> None:
         del self.hosts[hostname]
@@ -60,11 +65,11 @@ class HostPool:
 
     def occupy(self, hostname: str, resident: Resident) -> None:
         if self._ledgers[hostname].put(resident):
-            self.on_change()
+            self._announce()
 
     def vacate(self, hostname: str, task_id: str) -> None:
         if self._ledgers[hostname].remove(task_id):
-            self.on_change()
+            self._announce()
 
     def free_on(self, hostname: str, needs: Needs) -> Offer:
         """What the host has left for such tasks, leased or not."""
@@ -128,16 +133,20 @@ class HostPool:
             lease = self._leases.pop(offer.hostname)
             lease.lapse.cancel()
             if lease.was_missed:
-                self.on_change()
+                self._announce()
 
     def unreserve(self, hostname: str) -> None:
         del self.reservations[hostname]
-        self.on_change()
+        self._announce()
+
+    def _announce(self) -> None:
+        for listener in self._listeners:
+            listener()
 
     def _revoke(self, hostname: str) -> None:
         if (lease := self._leases.pop(hostname, None)) is not None:
             lease.lapse.cancel()
-        self.on_change()
+        self._announce()
 
     def _search_order(self, needs: Needs, hints: Sequence[str]) -> Iterator[str]:
         hinted = dict.fromkeys(name for name in hints if name in self.hosts)

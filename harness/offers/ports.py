@@ -67,8 +67,10 @@ def free_ranges(ranges: Iterable[PortRange], taken: Collection[int] = ()) -> lis
 
 def parse_ranges(text: str) -> list[PortRange]:
     """From closed ranges and single ports, such as `31000-31099,8080`. Raises `ValueError`."""
-    ranges = []
-    for part in text.split(",") if text.strip() else ():
+    ranges: list[PortRange] = []
+    if not text.strip():
+        return ranges
+    for part in text.split(","):
         match = _RANGE.fullmatch(part)
         if match is None:
             raise ValueError('must be ports and ranges, such as "8080,31000-31099"')

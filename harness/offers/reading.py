@@ -1,37 +1,30 @@
-"""What Kubernetes objects mean to the engine: pods are tasks, nodes are hosts, and a ConfigMap has the settings."""
+"""What Kubernetes objects mean to the engine: pods are tasks, and nodes are hosts."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
 
-from harness.core.clock import seconds
-from harness.core.errors import suggestion
-from harness.model.frozen import EMPTY, Json
+from harness.model.frozen import EMPTY
 from harness.model.node_affinity import REQUIRED, node_affinity_of, suits_node
+from harness.model.nodes import CORDON_TAINT, is_cordoned
 from harness.model.objects import Key, Object
-from harness.model.quantity import milli
-from harness.model.resources import Amounts, allocatable, is_sidecar, pod_requests, pod_total, rounded
+from harness.model.ports import host_ports
+from harness.model.resources import Amounts, allocatable, pod_requests, pod_total, rounded
 from harness.model.taints import taints_of, tolerations_of, untolerated
-from harness.offers.config import Config
 from harness.offers.constraints import HOSTNAME, And, Constraint, Labelled, Leaf
 from harness.offers.hosts import Host, Resident
-from harness.offers.ports import HIGHEST_PORT, parse_ranges
+from harness.offers.ports import parse_ranges
 from harness.offers.resources import Resources
-from harness.offers.tasks import Needs, Task, TaskType
-
-T = TypeVar("T")
+from harness.offers.settings import PREFIX, NodeAnnotations, PodAnnotations, read_annotations
+from harness.offers.tasks import Needs, Task
 
 SCHEDULER_NAME = "offers"
-CONFIG_MAP = ("kube-system", "offers")
-PREFIX = "offers.kube-harness.io/"
 ASSIGNED_PORTS = f"{PREFIX}assigned-ports"
 
 _MAIN_RESOURCES = ("cpu", "memory", "ephemeral-storage", "nvidia.com/gpu")
 _REQUESTED_CPU = "requested cpu"
 """A kubelet knows no revocable cpu, so a revocable pod's request must fit beside all the others."""
-_CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +42,7 @@ class NodeRules:
 
     def allows(self, labels: Mapping[str, str], tasks: Sequence[Labelled] | None) -> bool:
         node = self.nodes["", labels[HOSTNAME]]
-        taints = [*taints_of(node), *([_CORDON] if node.get("spec", EMPTY).get("unschedulable") else [])]
+        taints = [*taints_of(node), CORDON_TAINT] if is_cordoned(node) else taints_of(node)
         return not untolerated(taints, tolerations_of(self.pod)) and suits_node(self.pod, node)
 
     def names_host_label(self, key: str) -> bool:
@@ -67,22 +60,21 @@ def is_ours(pod: Object) -> bool:
 
 def task_of(pod: Object, nodes: Mapping[Key, Object]) -> Task:
     """Raises `ValueError` for an annotation that makes no sense."""
-    found = _read_annotations(pod, _POD_ANNOTATIONS)
+    found = read_annotations(PodAnnotations, pod)
     resources = _resources(pod_requests(pod), pods=1)
-    if is_revocable := found.get("revocable", False):
+    if found.revocable:
         other = {**resources.other, _REQUESTED_CPU: resources.cpu}
         resources = replace(resources, cpu=_revocable_cpu(pod), other=other)
     port_labels = _port_labels(_host_ports(pod))
     constraint: Constraint = NodeRules.of(pod, nodes)
     if port_labels:
         constraint = And(constraint, *(Leaf("task", key, value, "<", 1) for key, value in port_labels.items()))
-    ports, spread = found.get("ports", 0), found.get("spread", False)
     return Task(
         pod.uid,
-        Needs(resources, ports=ports, revocable=is_revocable, constraint=constraint, spread=spread),
-        type=found.get("type", TaskType.BATCH),
+        Needs(resources, ports=found.ports, revocable=found.revocable, constraint=constraint, spread=found.spread),
+        type=found.type,
         labels={**pod.labels, **port_labels},
-        preferred_host=found.get("preferred-host", ""),
+        preferred_host=found.preferred_host,
         orchestration_id=pod.name,
         pod=pod,
     )
@@ -90,7 +82,8 @@ def task_of(pod: Object, nodes: Mapping[Key, Object]) -> Task:
 
 def resident_of(pod: Object, id_: str = "") -> Resident:
     """What any pod takes on its node, whoever put it there."""
-    requests, ports = pod_requests(pod), _host_ports(pod)
+    requests = pod_requests(pod)
+    ports = _host_ports(pod)
     with suppress(ValueError):
         assigned = parse_ranges(pod.annotations.get(ASSIGNED_PORTS, ""))
         ports += [(port, "TCP") for each in assigned for port in range(each.begin, each.end)]
@@ -103,21 +96,23 @@ def resident_of(pod: Object, id_: str = "") -> Resident:
 
 def host_of(node: Object) -> tuple[Host, str]:
     """The host, and what is wrong with the node's annotations. If anything is, it has no ports and no revocable cpu."""
+    problem = ""
     try:
-        found, problem = _read_annotations(node, _NODE_ANNOTATIONS), ""
+        found = read_annotations(NodeAnnotations, node)
     except ValueError as error:
-        found, problem = {}, str(error)
+        found = NodeAnnotations()
+        problem = str(error)
     room = allocatable(node)
     resources = _resources(room, **{_REQUESTED_CPU: room.get("cpu", 0)})
-    ports, revocable_cpu = found.get("port-ranges", ()), found.get("revocable-cpu", 0)
-    host = Host(node.name, resources, ports=ports, labels=node.labels, revocable_cpu=revocable_cpu, agent_id=node.uid)
+    host = Host(
+        node.name,
+        resources,
+        ports=found.port_ranges,
+        labels=node.labels,
+        revocable_cpu=found.revocable_cpu,
+        agent_id=node.uid,
+    )
     return host, problem
-
-
-def config_of(config_map: Object) -> Config:
-    """Raises `ValueError`."""
-    found = _read_entries(config_map.get("data", EMPTY), _SETTINGS, "data.")
-    return Config(**{"".join(f"_{c.lower()}" if c.isupper() else c for c in key): found[key] for key in found})
 
 
 def ignored_fields(pod: Object) -> Iterator[str]:
@@ -143,71 +138,10 @@ def _revocable_cpu(pod: Object) -> int:
 
 
 def _host_ports(pod: Object) -> list[tuple[int, str]]:
-    spec = pod["spec"]
-    containers = [*spec["containers"], *filter(is_sidecar, spec.get("initContainers", ()))]
-    ports = (port for container in containers for port in container.get("ports", ()))
-    return [(port["hostPort"], port.get("protocol", "TCP")) for port in ports if port.get("hostPort")]
+    """The engine knows no addresses, so a port is taken on all of them."""
+    return [(each.port, each.protocol) for each in host_ports(pod)]
 
 
 def _port_labels(ports: Sequence[tuple[int, str]]) -> dict[str, str]:
     """Labels of a task that no pod can have, by which a `task` leaf keeps two users of a host port apart."""
     return {f"hostPort {port}/{protocol}": "used" for port, protocol in ports}
-
-
-def _read_annotations(obj: Object, readers: Mapping[str, Callable[[str], Any]]) -> dict[str, Any]:
-    own = {key.removeprefix(PREFIX): text for key, text in obj.annotations.items() if key.startswith(PREFIX)}
-    return _read_entries(own, readers, f"annotation {PREFIX}")
-
-
-def _read_entries(entries: Json, readers: Mapping[str, Callable[[str], Any]], prefix: str) -> dict[str, Any]:
-    found = {}
-    for key, text in entries.items():
-        if key not in readers:
-            hint = suggestion(key, readers) or f"; the known ones are {', '.join(readers)}"
-            raise ValueError(f"{prefix}{key} is unknown{hint}")
-        try:
-            found[key] = readers[key](text)
-        except ValueError as error:
-            raise ValueError(f'{prefix}{key}: invalid value "{text}": {error}') from None
-    return found
-
-
-def _one_of(choices: Mapping[str, T]) -> Callable[[str], T]:
-    def read(text: str) -> T:
-        if text not in choices:
-            raise ValueError(f"must be one of {', '.join(choices)}")
-        return choices[text]
-
-    return read
-
-
-def _count(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and int(text) <= HIGHEST_PORT):
-        raise ValueError(f"must be a whole number from 0 to {HIGHEST_PORT}")
-    return int(text)
-
-
-def _cpu(text: str) -> int:
-    if milli(text) < 0:
-        raise ValueError("must not be negative")
-    return milli(text)
-
-
-_flag = _one_of({"true": True, "false": False})
-_POD_ANNOTATIONS: dict[str, Callable[[str], Any]] = {
-    "type": _one_of({each.value: each for each in TaskType}),
-    "ports": _count,
-    "revocable": _flag,
-    "spread": _flag,
-    "preferred-host": str,
-    "assigned-ports": str,
-}
-_NODE_ANNOTATIONS: dict[str, Callable[[str], Any]] = {"port-ranges": parse_ranges, "revocable-cpu": _cpu}
-_SETTINGS: dict[str, Callable[[str], Any]] = {
-    "hostReservation": _flag,
-    "scarceGpus": _flag,
-    "taskDequeueLimit": _count,
-    "offerDequeueLimit": _count,
-    "preferredHostDeadline": seconds,
-    "leaseDuration": seconds,
-}

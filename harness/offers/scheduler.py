@@ -18,6 +18,7 @@ from harness.offers.config import Config
 from harness.offers.dispatcher import Dispatcher
 from harness.offers.explain import explain
 from harness.offers.pool import HostPool
+from harness.offers.settings import CONFIG_MAP, config_of
 from harness.offers.steps import ACTOR
 from harness.offers.tasks import Task
 from harness.scheduler import Handle
@@ -41,13 +42,17 @@ def install(scheduler: Scheduler) -> None:
 
 
 class OffersScheduler:
+    """Mirrors the cluster in the engine, and turns what the engine decides into bindings and conditions."""
+
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
         self._api: Api = handle.api.acting_as(ACTOR)
-        self._pods, self._nodes = self._api.objects("Pod"), self._api.objects("Node")
+        self._pods = self._api.objects("Pod")
+        self._nodes = self._api.objects("Node")
         self._pool = HostPool(self._api.runtime, Config())
-        self._dispatcher = Dispatcher(self._api.runtime, self._pool, self._bind, self._on_failure)
-        self._dispatcher.before_cycle = self._count_assumed_pods
+        self._dispatcher = Dispatcher(
+            self._api.runtime, self._pool, self._bind, self._on_failure, before_cycle=self._count_assumed_pods
+        )
         self._assumed: dict[str, str] = {}
         """The node of each pod that the other scheduler has assumed, by the id under which it counts there."""
         self._failures: dict[Key, tuple[str, str, str]] = {}
@@ -59,12 +64,12 @@ class OffersScheduler:
         self._api.watch("Pod", self._on_pod)
 
     def _on_config_map(self, old: Object | None, new: Object | None) -> None:
-        if key_of(new or old or EMPTY) != reading.CONFIG_MAP:
+        if key_of(new or old or EMPTY) != CONFIG_MAP:
             return
         self._pool.config = Config()
         if new is not None:
             try:
-                self._pool.config = reading.config_of(new)
+                self._pool.config = config_of(new)
             except ValueError as error:
                 self._warn(new, "InvalidConfiguration", f"the default settings apply: {error}")
         self._dispatcher.hosts_changed()
@@ -80,7 +85,8 @@ class OffersScheduler:
             self._pool.put_host(host)
 
     def _on_pod(self, old: Object | None, new: Object | None) -> None:
-        was, now = (pod if pod and node_name(pod) and not is_finished(pod) else None for pod in (old, new))
+        was = old if old is not None and _takes_room(old) else None
+        now = new if new is not None and _takes_room(new) else None
         if was is not None and (now is None or (now.uid, node_name(now)) != (was.uid, node_name(was))):
             self._pool.vacate(node_name(was), was.uid)
         if now is not None and (was is None or _inputs(was) != _inputs(now)):
@@ -103,7 +109,7 @@ class OffersScheduler:
             self._dispatcher.withdraw(pod.uid)
             self._note_failure(pod, "SchedulerError", str(error))
             return
-        if known is None or _wishes(known) != _wishes(task):
+        if known is None or _demands(known) != _demands(task):
             self._dispatcher.withdraw(pod.uid)
             self._dispatcher.submit(task)
             for name in reading.ignored_fields(pod):
@@ -138,7 +144,8 @@ class OffersScheduler:
     def _report(self, key: Key) -> None:
         if key not in self._failures:
             return
-        pod, (uid, reason, message) = self._pods.get(key), self._failures[key]
+        pod = self._pods.get(key)
+        uid, reason, message = self._failures[key]
         if pod is not None and pod.uid == uid and _is_waiting(pod):
             condition = {"type": "PodScheduled", "status": "False", "reason": reason, "message": message}
             if not condition.items() <= (condition_of(pod, "PodScheduled") or EMPTY).items():
@@ -151,6 +158,10 @@ class OffersScheduler:
         self._api.loop.call_soon(partial(self._api.event, about, "Warning", reason, message))
 
 
+def _takes_room(pod: Object) -> bool:
+    return bool(node_name(pod)) and not is_finished(pod)
+
+
 def _is_waiting(pod: Object) -> bool:
     return reading.is_ours(pod) and not node_name(pod) and is_active(pod) and "schedulingGates" not in pod["spec"]
 
@@ -160,7 +171,7 @@ def _inputs(pod: Object) -> tuple[object, ...]:
     return pod.uid, pod["spec"], pod.labels, pod.annotations
 
 
-def _wishes(task: Task) -> tuple[object, ...]:
+def _demands(task: Task) -> tuple[object, ...]:
     return task.needs, task.type, task.labels, task.preferred_host
 
 

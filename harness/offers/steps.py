@@ -24,6 +24,8 @@ Launch = Callable[[Task, str, Sequence[int]], object]
 
 @dataclass(slots=True)
 class Acquired:
+    """The outcome of one `offers.acquire`."""
+
     offers: list[Offer] = field(default_factory=list)
     tallies: Mapping[str, int] = field(default_factory=dict)
     has_failed: bool = False
@@ -39,14 +41,19 @@ class Acquired:
 
 
 class Steps:
-    def __init__(self, runtime: Runtime, pool: HostPool, launch: Launch) -> None:
+    """Acquiring, releasing, placing and reserving, each offered to the reactors before it is done."""
+
+    def __init__(
+        self, runtime: Runtime, pool: HostPool, launch: Launch, on_placement: Callable[[Placement], object]
+    ) -> None:
         self.pool = pool
-        self.on_placement: Callable[[Placement], object] = lambda placement: None
+        self._on_placement = on_placement
         self._reactors = runtime.reactors
         self._launch = launch
 
     def acquire(self, tasks: Sequence[Task], max_hosts: int) -> Acquired:
-        acquired, action = Acquired(), _action("offers.acquire", tasks[0])
+        acquired = Acquired()
+        action = _action("offers.acquire", tasks[0])
         hints = [task.preferred_host for task in tasks if task.preferred_host]
 
         def ask_pool() -> list[Offer]:
@@ -80,7 +87,7 @@ class Steps:
         finally:
             self.pool.release(offer)
             if launched:
-                self.on_placement(_placement(offer, launched))
+                self._on_placement(_placement(offer, launched))
         return {}
 
     def reserve(self, task: Task, hostname: str) -> bool:

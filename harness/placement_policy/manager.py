@@ -57,13 +57,14 @@ class PlacementPolicyManager:
         return [pod for pod in self._api.list("Pod", namespace, None) if selector.matches(pod.labels)]
 
     def annotate_pod(self, pod: Json, policy: Json, prefer_matching_nodes: bool) -> Object:
-        api, metadata = self._api, _metadata_of(pod)
+        api = self._api
+        metadata = _metadata_of(pod)
         stored = api.get("Pod", metadata["name"], metadata.get("namespace") or "default")
         patch = _annotating(policy["metadata"]["name"], prefer_matching_nodes)
         if patch["metadata"]["annotations"].items() <= stored.annotations.items():
             return stored
         if isinstance(api, Api):
-            return api.annotate(stored, patch)
+            return api.patch(stored, patch)
         return api.patch("Pod", stored.name, patch, stored.namespace)
 
 

@@ -8,6 +8,7 @@ from harness.api.validation import metadata
 from harness.api.validation.checks import holds, struct
 from harness.model.frozen import EMPTY, Json, derived
 from harness.model.objects import Object
+from harness.model.percentages import scaled
 from harness.model.selectors import Selector, label_selector
 
 POLICY_NAME = "placement-policy.x-k8s.io/policy-name"
@@ -56,12 +57,11 @@ class Rule:
     pods: Selector
     nodes: Selector
     keeps_off: bool
-    size: int
-    is_percentage: bool
+    size: int | str
 
     def target(self, total: int) -> int:
         """How many of `total` pods belong on matching nodes. It may be negative, or more than there are."""
-        count = total * self.size // 100 if self.is_percentage else self.size
+        count = scaled(self.size, total, round_up=False)
         return total - count if self.keeps_off else count
 
 
@@ -71,15 +71,13 @@ def read_rule(policy: Object) -> Rule | str:
     spec, causes = POLICIES.read_spec(policy)
     if causes:
         return ", ".join(map(str, causes))
-    size = spec["policy"]["targetSize"]
     return Rule(
         weight=spec["weight"],
         is_strict=spec["enforcementMode"] == "Strict",
         pods=label_selector(spec["podSelector"]),
         nodes=label_selector(spec["nodeSelector"]),
         keeps_off=spec["policy"]["action"] == "MustNot",
-        size=int(str(size).removesuffix("%")),
-        is_percentage=isinstance(size, str),
+        size=spec["policy"]["targetSize"],
     )
 
 

@@ -25,21 +25,26 @@ class Quota:
     def update(self, key: Key, pod: Object | None) -> bool:
         """Take note of a pod's current version. Returns whether that changed the set of counted pods."""
         was_placed = self._is_placed.pop(key, None)
-        self._placed -= bool(was_placed)
+        if was_placed:
+            self._placed -= 1
         if pod is None or not (self.rule.pods.matches(pod.labels) and is_active(pod)):
             return was_placed is not None
         node = node_name(pod)
         self._is_placed[key] = is_placed = self._matches(node) if node else pod.annotations.get(PREFERENCE) == "true"
-        self._placed += is_placed
+        if is_placed:
+            self._placed += 1
         return was_placed is None
 
     def prefers_matching_nodes(self, key: Key, assumed: Iterable[PodInfo]) -> bool:
         """For a pod that the policy selects. In a dry run, it need not be stored."""
-        total = len(self._is_placed) + (key not in self._is_placed)
-        placed = self._placed - self._is_placed.get(key, False)
+        total = len(self._is_placed) if key in self._is_placed else len(self._is_placed) + 1
+        placed = self._placed - 1 if self._is_placed.get(key) else self._placed
         for other in assumed:
             if other.key != key and other.key in self._is_placed:
-                placed += self._matches(other.node_name) - self._is_placed[other.key]
+                if self._is_placed[other.key]:  # It was counted by its preference, and now has a node.
+                    placed -= 1
+                if self._matches(other.node_name):
+                    placed += 1
         return placed < self.rule.target(total)
 
     def _matches(self, name: str) -> bool:
@@ -48,6 +53,8 @@ class Quota:
 
 
 class Quotas:
+    """The quotas of all valid policies, by namespace."""
+
     def __init__(self, api: Api, on_recount: Callable[[], object]) -> None:
         """`on_recount` is called when the set of counted pods changes, or the labels of a node do."""
         self._api = api

@@ -5,10 +5,9 @@ from contextlib import nullcontext
 from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeVar
 
-from harness.api import Api
+from harness.api import Api, Write
 from harness.api.indexers import by_node
 from harness.api.patches import json_patch
-from harness.api.write import Write
 from harness.core.action import Action
 from harness.core.errors import ApiError, Failure
 from harness.core.workqueue import WorkQueue

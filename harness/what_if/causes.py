@@ -19,7 +19,8 @@ def explain_loop(moves: Sequence[Move], targets: Sequence[str], decision: Decisi
     rejected = {node: str(why) for node, why in decision.rejected.items() if node in wanted or not wanted}
     if chosen is None:
         cause = f"its replacement fits no node while the old pod terminates ({decision.message})"
-        cause += f", and then takes its place on {last.to_node}" * (last.to_node == last.from_node)
+        if last.to_node == last.from_node:
+            cause += f", and then takes its place on {last.to_node}"
     elif rival is None and rejected and wanted:
         cause = f"the nodes that the strategy counts on refuse it ({_tally(rejected)}), so it goes to {chosen}"
     elif rival is None or chosen in wanted:
@@ -43,7 +44,8 @@ def _with_scores(node: str, decision: Decision) -> str:
     """The node, with the scores in which it differs from others."""
     own = decision.scores.get(node, {})
     telling = [name for name in own if any(other[name] != own[name] for other in decision.scores.values())]
-    return node + f" ({', '.join(f'{name} {own[name]}' for name in telling)})" * bool(telling)
+    scores = ", ".join(f"{name} {own[name]}" for name in telling)
+    return f"{node} ({scores})" if scores else node
 
 
 def _comparison(chosen: str, rival: str, scores: Mapping[str, Mapping[str, int]]) -> str:

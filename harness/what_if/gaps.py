@@ -28,7 +28,9 @@ def fill_gaps(api: Api) -> list[str]:
     """Returns notes on what was made up."""
     missing: dict[tuple[str, str, str], dict[str, Any]] = {}
     for pod in api.objects("Pod").values():
-        for kind, name, content in _needs(api, pod) if node_name(pod) and phase(pod) == "Running" else ():
+        if not node_name(pod) or phase(pod) != "Running":
+            continue
+        for kind, name, content in _needs(api, pod):
             if name and name != "kube-root-ca.crt" and api.find(kind, name, pod.namespace) is None:
                 known = missing.setdefault((kind, "" if kind in _CLUSTER_WIDE else pod.namespace, name), content)
                 if "data" in content:
@@ -38,7 +40,7 @@ def fill_gaps(api: Api) -> list[str]:
     direct.load(api, [Manifest(_manifest(*key, content)) for key, content in missing.items()])
     kinds = Counter(kind for kind, _, _ in missing)
     made = ", ".join(counted(count, f"{kind} object") for kind, count in kinds.items())
-    caveat = "; those volumes can follow their pods to any node" * ("PersistentVolume" in kinds)
+    caveat = "; those volumes can follow their pods to any node" if "PersistentVolume" in kinds else ""
     return [f"running pods refer to objects that are missing, so placeholders were made for {made}{caveat}"]
 
 

@@ -100,7 +100,9 @@ class WhatIf:
         }
         lines = [self._headline()]
         for title, entries in sections.items():
-            lines += [title] * bool(entries) + [f"  {line}" for entry in entries for line in entry.splitlines()]
+            if entries:
+                lines.append(title)
+            lines += [f"  {line}" for entry in entries for line in entry.splitlines()]
         return "\n".join(lines)
 
     __repr__ = __str__
@@ -109,7 +111,8 @@ class WhatIf:
         verdict = "Converged in" if self.converged else "Not converged after"
         pending = sum(move.pending is not None for move in self.moves)
         counts = [counted(len(self.moves), "eviction"), counted(len(self.loops), "loop")]
-        counts += [f"{pending} left Pending"] * bool(pending)
+        if pending:
+            counts.append(f"{pending} left Pending")
         return f"{verdict} {counted(self.cycles, 'cycle')} ({format_duration(self.elapsed)}): {', '.join(counts)}"
 
     def _changes(self) -> Iterator[str]:
@@ -126,4 +129,4 @@ class WhatIf:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count or 'no'} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count or 'no'} {noun}s"

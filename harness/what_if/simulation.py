@@ -45,7 +45,8 @@ def what_if(fork: Callable[[], Copy], policy: Source = None, cycles: int = 10, i
     """Run up to `cycles` cycles on a fork, which start at least `interval` apart."""
     if type(cycles) is not int or cycles < 1:
         raise ValueError(f"cycles must be a whole number from 1, got {cycles!r}")
-    pause, copy = seconds(interval), fork()
+    pause = seconds(interval)
+    copy = fork()
     try:
         with copy.api.runtime:
             return _Simulation(copy, copy.descheduler.read(policy)).run(cycles, pause)
@@ -55,7 +56,9 @@ def what_if(fork: Callable[[], Copy], policy: Source = None, cycles: int = 10, i
 
 class _Simulation:
     def __init__(self, copy: Copy, policy: Policy) -> None:
-        self._copy, self._api, self._policy = copy, copy.api, policy
+        self._copy = copy
+        self._api = copy.api
+        self._policy = policy
         copy.descheduler.stop()
         self._interrupted: set[str] = set()
         """The uids of the owners whose pods were evicted with their work unfinished."""
@@ -71,15 +74,20 @@ class _Simulation:
 
     def run(self, cycles: int, pause: float) -> WhatIf:
         self._tracker.wait()
-        before, start = _utilization(self._api), self._api.clock.elapsed
-        converged, overdue = False, []
+        before = _utilization(self._api)
+        start = self._api.clock.elapsed
+        converged = False
+        overdue = []
         while not converged and len(self._reports) < cycles:
             began = self._api.clock.elapsed
             converged = not self._cycle().evictions
             if not converged:
-                overdue += [] if self._tracker.wait() else [str(len(self._reports))]
+                if not self._tracker.wait():
+                    overdue.append(str(len(self._reports)))
                 self._api.loop.advance(max(began + pause - self._api.clock.elapsed, 0))
-        after, elapsed, moves = _utilization(self._api), self._api.clock.elapsed - start, self._moves()
+        after = _utilization(self._api)
+        elapsed = self._api.clock.elapsed - start
+        moves = self._moves()
         used = list(self._stand_ins.used)
         failed = self._failed_jobs()
         notes = [*failed.values(), *stand_ins.notes_on(used), *self._notes, *self._open_ends(converged, overdue)]
@@ -170,8 +178,9 @@ class _Simulation:
         held = {
             entry.pod: entry.kept_by for entry in last.refusals if entry.is_deferred or entry.kept_by == "minPodAge"
         }
-        for rule, count in Counter(held.values()).items() if converged else ():
-            yield f"the last cycle still wanted {counted(count, 'pod')} that {rule} kept, so more may follow later"
+        if converged:
+            for rule, count in Counter(held.values()).items():
+                yield f"the last cycle still wanted {counted(count, 'pod')} that {rule} kept, so more may follow later"
         scheduler = self._copy.scheduler
         present = {*scheduler.explainers, *(profile.name for profile in scheduler.configuration.profiles)}
         for name in dict.fromkeys(scheduler_name(trip.eviction.object) for trip in self._tracker.trips):

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from harness.api import Api, direct
-from harness.api.verbs.eviction import budgets_of
 from harness.model.frozen import EMPTY, Json, replace
 from harness.model.manifests import Manifest
 from harness.model.objects import Object, full_name
+from harness.model.percentages import scaled
 from harness.model.pods import is_active
 from harness.what_if.workloads import (
     Workload,
@@ -73,7 +73,7 @@ class StandIns:
         """Budgets that are relative to a number of replicas which only the owner knows, each with that number."""
         everyone = self._api.objects("Pod").values() if self._api.objects("PodDisruptionBudget") else ()
         pods = (pod for pod in everyone if self.covers(pod) or lacks_deployment(self._api, pod))
-        touched = {budget.uid: budget for pod in pods for budget in budgets_of(self._api.server, pod)}
+        touched = {budget.uid: budget for pod in pods for budget in self._api.budgets_of(pod)}
         relative = [budget for budget in touched.values() if not isinstance(budget["spec"].get("minAvailable"), int)]
         return [(budget, self._expected(budget)) for budget in relative if _amount(budget) is not None]
 
@@ -86,8 +86,7 @@ def successor(api: Api, pod: Object) -> Json:
     """A new, unscheduled pod like this one."""
     metadata = pod["metadata"]
     prefix = metadata.get("generateName") or f"{(owner_reference(pod) or metadata)['name']}-"
-    while api.find("Pod", name := api.server.identities.name(prefix), pod.namespace) is not None:
-        continue
+    name = api.generate_name("Pod", prefix, pod.namespace)
     kept = {key: metadata[key] for key in ("namespace", "labels", "annotations", "ownerReferences") if key in metadata}
     return {
         "apiVersion": "v1",
@@ -99,7 +98,9 @@ def successor(api: Api, pod: Object) -> Json:
 
 
 def notes_on(workloads: Sequence[Workload]) -> list[str]:
-    names = [f"{kind} {name}" for kind, name in workloads[:5]] + [f"{len(workloads) - 5} more"] * (len(workloads) > 5)
+    names = [f"{kind} {name}" for kind, name in workloads[:5]]
+    if len(workloads) > 5:
+        names.append(f"{len(workloads) - 5} more")
     why = "the owner is missing, or is a custom resource"
     return [f"a stand-in recreated the pods of {', '.join(names)}: {why}"] if workloads else []
 
@@ -110,8 +111,7 @@ def _amount(budget: Object) -> int | str | None:
 
 
 def _with_fixed_minimum(budget: Object, expected: int) -> Object:
-    amount = _amount(budget) or 0
-    count = amount if isinstance(amount, int) else -(-int(amount.removesuffix("%")) * expected // 100)
+    count = scaled(_amount(budget) or 0, expected, round_up=True)
     least = max(expected - count, 0) if "maxUnavailable" in budget["spec"] else count
     spec = replace(budget["spec"], maxUnavailable=None, minAvailable=least)
     return replace(budget, spec=spec, metadata=replace(budget["metadata"], resourceVersion=None))
