@@ -7,6 +7,7 @@ cluster.apply(fake.kube_fleet(50), fake.kube_workloads(20))
 """
 
 from collections.abc import Sequence
+from string import ascii_lowercase
 from typing import Any
 
 from faker.providers import BaseProvider
@@ -25,11 +26,12 @@ _REPLICAS = (1, 1, 2, 2, 2, 3, 3, 3, 4, 5, 8, 12)
 
 
 class KubernetesProvider(BaseProvider):
-    """Each method returns plain dicts, as `harness.make` does, and passes other arguments on to it."""
+    """Makes random nodes and Deployments, as plain dicts. Other arguments are passed on to `harness.make`."""
 
     def kube_node(self, name: str | None = None, **options: Any) -> make.Manifest:
         """A node of a usual size, with part of its capacity reserved for the system."""
-        pool, cores = self._pick(list(_GIB_PER_CORE)), self._pick(_CORES)
+        pool = self._pick(list(_GIB_PER_CORE))
+        cores = self._pick(_CORES)
         zone = options.pop("zone", None) or f"{self._pick(_REGIONS)}{self._pick('abc')}"
         labels = {
             "topology.kubernetes.io/region": zone.rstrip("abc"),
@@ -38,8 +40,9 @@ class KubernetesProvider(BaseProvider):
             **options.pop("labels", {}),
         }
         gib = cores * _GIB_PER_CORE[pool]
-        room: dict[str, Any] = {"cpu": f"{cores * 990 - 50}m", "memory": f"{gib * 960 - 256}Mi"}
-        node = make.node(name or f"{pool}-{self.hexify('^^^^^^^^')}", labels=labels, zone=zone, **(room | options))
+        allocatable: dict[str, Any] = {"cpu": f"{cores * 990 - 50}m", "memory": f"{gib * 960 - 256}Mi"}
+        name = name or f"{pool}-{self.hexify('^^^^^^^^')}"
+        node = make.node(name, labels=labels, zone=zone, **(allocatable | options))
         node["status"]["capacity"] |= {
             key: size for key, size in (("cpu", str(cores)), ("memory", f"{gib}Gi")) if key not in options
         }
@@ -54,7 +57,7 @@ class KubernetesProvider(BaseProvider):
         return [
             self.kube_node(
                 f"worker-{index}-{self.hexify('^^^^')}",
-                zone=f"{region}{chr(ord('a') + index % zones)}",
+                zone=f"{region}{ascii_lowercase[index % zones]}",
                 labels=labels,
                 **options,
             )
@@ -63,7 +66,9 @@ class KubernetesProvider(BaseProvider):
 
     def kube_deployment(self, name: str | None = None, **options: Any) -> make.Manifest:
         """A team's service, with a few replicas and requests that suit its role."""
-        team, role, scale = self._pick(_TEAMS), self._pick(list(_ROLES)), self._pick((0.5, 1, 1, 2))
+        team = self._pick(_TEAMS)
+        role = self._pick(list(_ROLES))
+        scale = self._pick((0.5, 1, 1, 2))
         millicores, mebibytes = _ROLES[role]
         usual = {
             "replicas": self._pick(_REPLICAS),

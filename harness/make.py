@@ -37,13 +37,16 @@ __all__ = [
 Manifest = dict[str, Any]
 Labels = Mapping[str, str]
 
-_HOSTNAME, _ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
+_HOSTNAME = "kubernetes.io/hostname"
+_ZONE = "topology.kubernetes.io/zone"
 _NODE_NETWORK = IPv4Network("172.16.0.0/12")
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 _TAINT = re.compile(r"(?P<key>[^=:]+)(?:=(?P<value>[^:]*))?(?::(?P<effect>.*))?")
 
 
 class PodOptions(TypedDict, total=False):
+    """The arguments of `pod`, which every workload takes for its template."""
+
     cpu: Quantity | None
     memory: Quantity | None
     resources: Mapping[str, Quantity] | None
@@ -75,7 +78,8 @@ def node(
     zone: str | None = None,
 ) -> Manifest:
     """A Ready node. A taint is a dict, or `key[=value][:effect]`, where the effect defaults to `NoSchedule`."""
-    room = _quantities({"cpu": cpu, "memory": memory, "ephemeral-storage": "500Gi", "pods": pods, **(resources or {})})
+    standard: dict[str, Quantity] = {"cpu": cpu, "memory": memory, "ephemeral-storage": "500Gi", "pods": pods}
+    capacity = _quantities({**standard, **(resources or {})})
     usual = {_HOSTNAME: name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64", _ZONE: zone}
     return _manifest(
         "v1",
@@ -83,8 +87,8 @@ def node(
         _present(name=name, labels=_present(**usual) | dict(labels or {}), annotations=annotations),
         spec=_present(taints=[{"effect": "NoSchedule"} | _parse_taint(taint) for taint in _several(taints)]),
         status={
-            "capacity": room,
-            "allocatable": dict(room),
+            "capacity": capacity,
+            "allocatable": dict(capacity),
             "addresses": [{"type": "InternalIP", "address": _address(name)}, {"type": "Hostname", "address": name}],
             "conditions": [{"type": "Ready", "status": "True", "reason": "KubeletReady"}],
         },
@@ -117,9 +121,9 @@ def virtual_node(
     """A practically unlimited node, with the taint and the label of the vendor: `"cds"` or `"aliyun"`."""
     vendor = as_vendor(vendor)
     taints = [taint.to_dict() for taint in vendor.taints]
-    room = {"ephemeral-storage": "1Pi", **(resources or {})}
+    capacity = {"ephemeral-storage": "1Pi", **(resources or {})}
     return node(
-        name, "1M", "1Pi", {**vendor.node_labels, **(labels or {})}, taints, pods=10**6, resources=room, zone=zone
+        name, "1M", "1Pi", {**vendor.node_labels, **(labels or {})}, taints, pods=10**6, resources=capacity, zone=zone
     )
 
 
@@ -130,18 +134,22 @@ def pod(name: str, **options: Unpack[PodOptions]) -> Manifest:
 
 
 def deployment(name: str, replicas: int = 1, **options: Unpack[PodOptions]) -> Manifest:
+    """A Deployment of pods labelled `app=<name>`."""
     return _workload("Deployment", name, options, replicas=replicas)
 
 
 def replica_set(name: str, replicas: int = 1, **options: Unpack[PodOptions]) -> Manifest:
+    """A ReplicaSet of pods labelled `app=<name>`."""
     return _workload("ReplicaSet", name, options, replicas=replicas)
 
 
 def stateful_set(name: str, replicas: int = 1, **options: Unpack[PodOptions]) -> Manifest:
+    """A StatefulSet whose `serviceName` is its own name."""
     return _workload("StatefulSet", name, options, replicas=replicas, serviceName=name)
 
 
 def daemon_set(name: str, **options: Unpack[PodOptions]) -> Manifest:
+    """A DaemonSet of pods labelled `app=<name>`."""
     return _workload("DaemonSet", name, options)
 
 
@@ -154,6 +162,7 @@ def job(name: str, completions: int = 1, parallelism: int = 1, **options: Unpack
 
 
 def cron_job(name: str, schedule: str, **options: Unpack[PodOptions]) -> Manifest:
+    """A CronJob whose Jobs are those of `job`."""
     made = job(name, **options)
     spec = {"schedule": schedule, "jobTemplate": {"spec": made["spec"]}}
     return _manifest("batch/v1", "CronJob", made["metadata"], spec=spec)
@@ -234,7 +243,7 @@ def _template(options: PodOptions, **labels: str) -> Manifest:
 
 
 def _address(name: str) -> str:
-    """Always the same for one name. Names that differ in their last number get neighbouring addresses."""
+    """A node's IP address, which follows from its name. Names that differ in their last number get neighbours."""
     stem = name.rstrip("0123456789")
     position = zlib.crc32(stem.encode()) + int(name[len(stem) :] or -1)
     return str(_NODE_NETWORK[1 + position % (_NODE_NETWORK.num_addresses - 2)])
@@ -255,7 +264,7 @@ def _quantities(amounts: Mapping[str, Quantity]) -> dict[str, str]:
 
 
 def _several(entries: Any) -> list[Any]:
-    """One entry where a list was expected is an easy slip, with an obvious meaning."""
+    """The entries as a list. One entry where a list was expected is an easy slip, with an obvious meaning."""
     return [entries] if isinstance(entries, (str, Mapping)) or is_model(entries) else list(entries or ())
 
 
@@ -270,4 +279,6 @@ def _parse_taint(taint: str | Json) -> Manifest:
 
 def _toleration(entry: str | Json) -> Manifest:
     parsed = _parse_taint(entry)
-    return parsed | {"operator": "Equal" if "value" in parsed else "Exists"} if isinstance(entry, str) else parsed
+    if isinstance(entry, str):
+        parsed["operator"] = "Equal" if "value" in parsed else "Exists"
+    return parsed

@@ -20,6 +20,8 @@ _VERDICTS = {"passed": ("PASS", "green"), "failed": ("FAIL", "red"), "error": ("
 
 
 class Result(NamedTuple):
+    """How one scenario ended under one seed."""
+
     file: str
     name: str
     seed: int | None
@@ -30,7 +32,7 @@ class Result(NamedTuple):
 
 
 def find_scenarios(paths: Sequence[str]) -> list[tuple[str, Scenario]]:
-    """Every file is read before any scenario runs."""
+    """Each scenario with its file. All are read here, so that bad input is found before any of them runs."""
     return [(file, scenario) for path in paths for file in _files(path) for scenario in read_scenarios(source(file))]
 
 
@@ -46,6 +48,8 @@ def _files(path: str) -> Iterator[str]:
 
 
 class Batch:
+    """The runs of one `kube-harness run`: their results, and the logs and timelines that were asked for."""
+
     def __init__(self, *, keeps_actions: bool, keeps_timelines: bool, is_quiet: bool) -> None:
         self.results: list[Result] = []
         self.action_lines: list[str] = []
@@ -79,7 +83,8 @@ class Batch:
             made.append(Cluster(**arguments))
             return made[0]
 
-        started, outcome, message = perf_counter(), "passed", ""
+        outcome, message = "passed", ""
+        started = perf_counter()
         try:
             scenario.run(seed, make_cluster)
         except AssertionError as error:
@@ -89,11 +94,13 @@ class Batch:
         seconds = round(perf_counter() - started, 4)
         for cluster in made:
             cluster.close()
-            seed, api = cluster.seed, wiring_of(cluster).api
+            seed = cluster.seed
+            api = wiring_of(cluster).api
             if self._keeps_actions:
                 self.action_lines += action_lines(api.runtime, scenario.name)
             if self._keeps_timelines:
-                self.timelines.append(timeline_data(api, scenario.name + f" (seed {seed})" * is_one_of_many, message))
+                title = f"{scenario.name} (seed {seed})" if is_one_of_many else scenario.name
+                self.timelines.append(timeline_data(api, title, message))
         return Result(file, scenario.name, seed, outcome, message, seconds)
 
 
@@ -102,8 +109,13 @@ def _announce(results: Sequence[Result]) -> None:
     failures = [result for result in results if result.outcome != "passed"]
     first = (failures or results)[0]
     verdict, colour = _VERDICTS[first.outcome]
-    seeds = f", {len(failures)} of {len(results)} seeds failed" if failures else f", {len(results)} seeds"
-    say(f"{first.name}  ({first.file}{seeds if len(results) > 1 else ''})", verdict=verdict, colour=colour)
+    if len(results) == 1:
+        details = first.file
+    elif failures:
+        details = f"{first.file}, {len(failures)} of {len(results)} seeds failed"
+    else:
+        details = f"{first.file}, {len(results)} seeds"
+    say(f"{first.name}  ({details})", verdict=verdict, colour=colour)
     if failures:
         say(textwrap.indent(first.message, "      "))
     if len(failures) > 1:

@@ -13,6 +13,7 @@ from harness.cli.inputs import source
 from harness.cluster import Cluster, wiring_of
 from harness.core.errors import NotSimulatedWarning
 from harness.core.loop import gc_paused
+from harness.core.wording import abridged
 from harness.model import pods
 from harness.model.frozen import dig
 from harness.model.manifests import Manifest, read_manifests
@@ -22,7 +23,10 @@ _MOST_NAMED = 8
 
 @gc_paused()
 def load_dump(dump: str, scheduler_config: str | None, **arguments: Any) -> Cluster:
-    """Its clock stands at the latest time that the dump mentions, so that ages are as they were. Nothing in it runs."""
+    """A cluster that holds a dump, and in which nothing runs.
+
+    Its clock stands at the latest time in the dump, so that ages are as they were.
+    """
     manifests = read_manifests(source(dump))
     cluster = Cluster(
         start=_latest_time(manifests),
@@ -45,12 +49,14 @@ def load_dump(dump: str, scheduler_config: str | None, **arguments: Any) -> Clus
 
 def _without_foreign_kinds(api: Api, manifests: Sequence[Manifest]) -> list[Manifest]:
     """No component reads a custom resource but the extensions' own, so the others go, and all definitions with them."""
-    built_in = {kind.kind for kind in api.server.kinds} - {"CustomResourceDefinition"}
-    types = {(kind.api_version, kind.kind) for kind in api.server.kinds if kind.kind in built_in}
-    extensions = {(entry.resource.partition(".")[2], kind) for kind, entry in api.server.definitions.on_demand.items()}
-    kept, left_out = [], Counter[str]()
+    built_in = {kind.kind for kind in api.kinds} - {"CustomResourceDefinition"}
+    types = {(kind.api_version, kind.kind) for kind in api.kinds if kind.kind in built_in}
+    extensions = {(resource.partition(".")[2], kind) for kind, resource in api.on_demand_kinds.items()}
+    kept = []
+    left_out = Counter[str]()
     for manifest in manifests:
-        version, kind = str(manifest.content.get("apiVersion") or ""), manifest.content["kind"]
+        version = str(manifest.content.get("apiVersion") or "")
+        kind = manifest.content["kind"]
         if not version or (version, kind) in types or (version.partition("/")[0], kind) in extensions:
             kept.append(manifest)
         else:
@@ -58,7 +64,7 @@ def _without_foreign_kinds(api: Api, manifests: Sequence[Manifest]) -> list[Mani
     # An old version of a kind that is simulated, such as a budget, is the likeliest to change the answer.
     order = sorted(left_out, key=lambda name: (name.partition(" ")[0] not in built_in, -left_out[name]))
     if order:
-        listed = _some([f"{left_out[name]} {name}" for name in order])
+        listed = abridged([f"{left_out[name]} {name}" for name in order], _MOST_NAMED)
         warnings.warn(f"left out of the dump, as not simulated: {listed}", NotSimulatedWarning, stacklevel=1)
     return kept
 
@@ -69,9 +75,9 @@ def _gaps(api: Api, namespaces: set[str]) -> Iterator[str]:
     if not api.objects("Pod"):
         yield "has no Pod, so its nodes count as empty"
     if missing := sorted({pods.node_name(pod) for pod in active} - {"", *(name for _, name in api.objects("Node"))}):
-        yield f"has pods on nodes that it lacks: {_some(missing)}"
+        yield f"has pods on nodes that it lacks: {abridged(missing, _MOST_NAMED)}"
     if missing := sorted({pod.namespace for pod in active} - namespaces):
-        yield f"lacks these namespaces, which are taken to have no labels: {_some(missing)}"
+        yield f"lacks these namespaces, which are taken to have no labels: {abridged(missing, _MOST_NAMED)}"
     volumes = (volume for pod in active for volume in pod["spec"].get("volumes", ()))
     if not api.objects("PersistentVolumeClaim") and any("persistentVolumeClaim" in volume for volume in volumes):
         yield "has pods with claims, but no PersistentVolumeClaim; add pvc,pv,storageclasses to it"
@@ -81,16 +87,14 @@ def _gaps(api: Api, namespaces: set[str]) -> Iterator[str]:
             yield f"has no {kind}, by which the scheduler would know which pods to spread; add {kind.lower()}s to it"
 
 
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
-
-
 def _latest_time(manifests: Iterable[Manifest]) -> datetime | None:
     times = set()
     for manifest in manifests:
         times.add(str(dig(manifest.content, ("metadata", "creationTimestamp"))))
         conditions = dig(manifest.content, ("status", "conditions"))
-        for condition in conditions if isinstance(conditions, list) else ():
+        if not isinstance(conditions, list):
+            continue
+        for condition in conditions:
             if isinstance(condition, dict):
                 times.update(str(condition.get(key)) for key in ("lastHeartbeatTime", "lastTransitionTime"))
     for text in sorted(times, reverse=True):

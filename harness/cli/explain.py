@@ -36,11 +36,12 @@ def explain(dump: str, pod: str, namespace: str, scheduler_config: str | None, o
         cluster = load_dump(dump, scheduler_config)
         if manifests is None:
             decision = cluster.explain(pod, namespace)
-            home, _, name = decision.pod.partition("/")
-            node = cluster.get("Pod", name, home)["spec"].get("nodeName")
+            pod_namespace, _, name = decision.pod.partition("/")
+            node = cluster.get("Pod", name, pod_namespace)["spec"].get("nodeName")
         else:
             _add_namespaces(cluster, manifests, namespace)
-            decision, node = cluster.explain(manifests, namespace), None
+            decision = cluster.explain(manifests, namespace)
+            node = None
     if output == "text":
         say(f"{decision.pod} is on {node}. If it were scheduled again:\n{decision}" if node else str(decision))
         return
@@ -50,7 +51,7 @@ def explain(dump: str, pod: str, namespace: str, scheduler_config: str | None, o
 
 
 def _add_namespaces(cluster: "Cluster", manifests: "list[Manifest]", default: str) -> None:
-    """A new workload often comes with a new namespace, and a dump may have none at all."""
+    """Create the manifests' namespaces that the dump lacks, as a new workload often comes with a new one."""
     from harness import make
     from harness.model.frozen import dig
 

@@ -29,13 +29,14 @@ def source(argument: str) -> "Path | list[Manifest]":
 
 
 def one_stdin(*arguments: str | None) -> None:
+    """Refuse a command line that would read standard input twice."""
     if arguments.count("-") > 1:
         raise BadInput('only one argument can be "-"')
 
 
 @contextmanager
 def refusing_bad_input() -> Iterator[None]:
-    """Also prints warnings as plain lines, without the place in our source that raised them."""
+    """Turn the errors that bad input causes into `BadInput`, and print warnings as plain lines."""
     from harness.core.errors import ApiError, NotSettled, Unsupported
 
     def show(message: Any, *details: Any, **more: Any) -> None:

@@ -22,8 +22,10 @@ def junit_xml(results: Sequence[Result]) -> str:
         time=f"{sum(result.seconds for result in results):.3f}",
     )
     for result in results:
-        name = result.name + f" [seed {result.seed}]" * (namesakes[result.file, result.name] > 1)
-        file, message = printable(result.file), printable(result.message)
+        has_namesake = namesakes[result.file, result.name] > 1
+        name = f"{result.name} [seed {result.seed}]" if has_namesake else result.name
+        file = printable(result.file)
+        message = printable(result.message)
         case = SubElement(
             suite, "testcase", classname=file, file=file, name=printable(name), time=f"{result.seconds:.3f}"
         )

@@ -22,7 +22,7 @@ def printable(text: str) -> str:
 
 
 def say(text: str, *, verdict: str = "", colour: str | None = None, err: bool = False) -> None:
-    """click leaves the colour out in a pipe."""
+    """Print a line, after a coloured verdict if there is one. click leaves the colour out in a pipe."""
     stream = sys.stderr if err else sys.stdout  # Left to itself, click would write past a progress bar's stand-in.
     encoding = stream.encoding or "utf-8"
     text = printable(text).encode(encoding, "backslashreplace").decode(encoding)

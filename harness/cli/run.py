@@ -50,7 +50,9 @@ def run(
         if report is not None and batch.timelines:
             replace_whole(report, [render(batch.timelines)])
     totals = batch.totals()
-    sys.exit(2 if totals["error"] else 1 if totals["failed"] else 0)
+    if totals["error"]:
+        sys.exit(2)
+    sys.exit(1 if totals["failed"] else 0)
 
 
 @click.command()

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import deque
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -17,7 +18,8 @@ from harness.model.documents import read_text
 from harness.model.frozen import dig
 from harness.model.objects import as_object
 
-API_VERSION, KIND = "kube-harness/v1", "ActionLog"
+API_VERSION = "kube-harness/v1"
+KIND = "ActionLog"
 
 _PLAIN_FIELDS = (
     "point",
@@ -36,12 +38,14 @@ _PLAIN_FIELDS = (
 
 
 def action_lines(runtime: Runtime, name: str = "") -> Iterator[str]:
-    clock, marks = runtime.clock, list(runtime.log.marks)[::-1]
+    """The lines of one run's saved log."""
+    clock = runtime.clock
+    marks = deque(runtime.log.marks)
     header = {"apiVersion": API_VERSION, "kind": KIND, "name": name, "seed": runtime.seed}
     yield _line(header | {"start": clock.start.isoformat(), "end": clock.now.isoformat()})
     for action in runtime.log.entries:
-        while marks and marks[-1].position <= action.index:
-            yield _line({"step": marks.pop().title})
+        while marks and marks[0].position <= action.index:
+            yield _line({"step": marks.popleft().title})
         labels = dig(action.object, ("metadata", "labels"))
         fields = {name: getattr(action, name) for name in _PLAIN_FIELDS}
         yield _line(
@@ -53,7 +57,7 @@ def action_lines(runtime: Runtime, name: str = "") -> Iterator[str]:
                 "outcome": _outcome(action),
             }
         )
-    for mark in reversed(marks):
+    for mark in marks:
         yield _line({"step": mark.title})
 
 
@@ -87,12 +91,13 @@ def _read_line(entry: dict[str, Any], logs: list[ActionLog]) -> None:
         if action.name is not None:
             metadata = {key: entry[key] for key in ("namespace", "name", "labels") if key in entry}
             action.object = as_object({"kind": action.kind, "metadata": metadata})
-        action.index, action.time = entry["index"], datetime.fromisoformat(entry["time"])
+        action.index = entry["index"]
+        action.time = datetime.fromisoformat(entry["time"])
         logs[-1].entries.append(action)
 
 
 def _outcome(action: Action) -> str | int | None:
-    """Results that are whole objects are left out: they would be most of the file."""
+    """The outcome as it is saved. Whole objects are left out: they would be most of the file."""
     outcome = action.outcome
     if outcome is None or isinstance(outcome, (str, int)):
         return outcome

@@ -7,6 +7,7 @@ from harness.api import Api
 from harness.core.action import Action
 from harness.model import pods
 from harness.model.conditions import condition_of
+from harness.model.nodes import is_cordoned
 from harness.model.objects import Object, is_terminating
 from harness.report.summary import why_pending
 
@@ -19,6 +20,8 @@ _ORDINARY_WAITS = ("ContainerCreating", "PodInitializing")
 
 @dataclass(slots=True)
 class Life:
+    """The history of one pod or node. `end` is the index of the action that removed it, if one did."""
+
     latest: Object
     changes: list[tuple[int, State]] = field(default_factory=list)
     """Each with the index of the action that brought it about; -1 for the start."""
@@ -26,6 +29,7 @@ class Life:
 
 
 def lives(api: Api, kind: str) -> list[Life]:
+    """The life of every Pod, or of every Node, that the cluster has had."""
     state_of: Callable[[Object], State] = _pod_state if kind == "Pod" else _node_state
     found: dict[str, Life] = {}
 
@@ -43,7 +47,8 @@ def lives(api: Api, kind: str) -> list[Life]:
             if (obj := _version_after(action)) is not None:
                 see(obj, action.index).end = action.index
     for obj in api.objects(kind).values():
-        see(obj, found[obj.uid].changes[-1][0] if obj.uid in found else -1).end = None
+        last_change = found[obj.uid].changes[-1][0] if obj.uid in found else -1
+        see(obj, last_change).end = None
     return list(found.values())
 
 
@@ -80,4 +85,4 @@ def _node_state(node: Object) -> State:
     ready = condition_of(node, "Ready")
     if ready is not None and ready["status"] != "True":
         return "down", ready.get("reason", "")
-    return ("cordoned" if node.get("spec", {}).get("unschedulable") else "up"), ""
+    return ("cordoned" if is_cordoned(node) else "up"), ""

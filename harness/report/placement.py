@@ -12,6 +12,8 @@ _REFUSALS_SHOWN = 3
 
 @dataclass(slots=True)
 class _Placement:
+    """The scheduler's refusals of one pod, its last scores, and its binding."""
+
     refusals: dict[str, None] = field(default_factory=dict)
     scored: Action | None = None
     bound: Action | None = None
@@ -34,6 +36,7 @@ class _Placement:
 
 
 def placements(actions: Iterable[Action], uids: Collection[str]) -> dict[str, dict[str, Any]]:
+    """For each of these pods, the reasons and scores that the timeline shows."""
     found: dict[str, _Placement] = {}
     for action in actions:
         is_relevant = action.point.startswith("scheduler.") or action.point == "api.bind"

@@ -3,14 +3,18 @@
 from collections.abc import Iterable
 
 from harness.api import Api
+from harness.core.wording import abridged
 from harness.model import pods
 from harness.model.conditions import condition_of
 from harness.model.objects import Object, full_name
 
-LAST_ACTIONS, MOST_PODS = 15, 10
+LAST_ACTIONS = 15
+MOST_PODS = 10
+_MOST_NAMED = 3
 
 
 def summary(api: Api) -> str:
+    """The seed and the time, the latest actions, and why pods are Pending."""
     log = api.runtime.log
     parts = [log.circumstances[1:-1]]
     if log.entries:
@@ -62,10 +66,6 @@ def _grouped(states: Iterable[tuple[str, Object]]) -> str:
     groups: dict[str, list[str]] = {}
     for state, pod in states:
         groups.setdefault(state, []).append(full_name(pod))
-    lines = [f"  {_some(names)}: {state}" for state, names in groups.items()]
+    lines = [f"  {abridged(names, _MOST_NAMED)}: {state}" for state, names in groups.items()]
     more = [f"  and {len(lines) - MOST_PODS} more reasons"] if len(lines) > MOST_PODS else []
     return "\n".join(lines[:MOST_PODS] + more)
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

@@ -17,14 +17,19 @@ from harness.model.objects import Object, full_name
 from harness.report.lives import Life, lives
 from harness.report.placement import placements
 
-MOST_PODS, MOST_EMPTY_NODES, MOST_ACTIONS = 2_000, 50, 30_000
+MOST_PODS = 2_000
+MOST_EMPTY_NODES = 50
+MOST_ACTIONS = 30_000
 
 
 def timeline_data(api: Api, title: str, failure: str = "") -> dict[str, Any]:
-    log, clock = api.runtime.log, api.clock
-    all_pods, all_nodes = lives(api, "Pod"), lives(api, "Node")
+    """All that the page shows of one run, as JSON."""
+    log = api.runtime.log
+    clock = api.clock
+    all_pods = lives(api, "Pod")
+    all_nodes = lives(api, "Node")
     # When there are too many, the pods that had the most eventful lives are the ones to look at.
-    kept = {life.latest.uid for life in sorted(all_pods, key=_dullness)[:MOST_PODS]}
+    kept = {life.latest.uid for life in sorted(all_pods, key=_most_eventful_first)[:MOST_PODS]}
     shown_pods = [life for life in all_pods if life.latest.uid in kept]
     busy = {pods.node_name(life.latest) for life in shown_pods}
     hidden_nodes = [life.latest.name for life in all_nodes if life.latest.name not in busy][MOST_EMPTY_NODES:]
@@ -67,6 +72,7 @@ def timeline_data(api: Api, title: str, failure: str = "") -> dict[str, Any]:
 
 
 def render(runs: list[dict[str, Any]]) -> str:
+    """The page for these runs, each from `timeline_data`."""
     page = files(__package__) / "page"
     script = "".join((page / name).read_text("utf-8") for name in ("axis.js", "lanes.js", "panels.js", "main.js"))
     return Template((page / "page.html").read_text("utf-8")).substitute(
@@ -79,8 +85,10 @@ def render(runs: list[dict[str, Any]]) -> str:
     )
 
 
-def _dullness(life: Life) -> tuple[bool, int]:
-    return life.changes[-1][1][0] in ("ready", "succeeded") and life.end is None, -len(life.changes)
+def _most_eventful_first(life: Life) -> tuple[bool, int]:
+    _, (state, _) = life.changes[-1]
+    is_well = state in ("ready", "succeeded") and life.end is None
+    return is_well, -len(life.changes)
 
 
 def _life(life: Life) -> dict[str, Any]:
@@ -115,7 +123,9 @@ def _mark(api: Api, action: Action) -> dict[str, Any] | None:
     elif action.point == "api.evict":
         type_ = "refusal" if action.failed else "eviction"
     elif _silences_node(action):
-        type_, node, text = "fault", action.name, f"{action.name} went silent"
+        type_ = "fault"
+        node = action.name
+        text = f"{action.name} went silent"
     else:
         return None
     return {"type": type_, "at": action.index, "text": text, "pod": _pod_of(action), "node": node}

@@ -1,4 +1,8 @@
-"""Checks a document against its shape, and words the first problem for people."""
+"""Checks a document against its shape, and words the first problem for people.
+
+Scenarios are not read by `model.decoding`, as configurations are: their format is a JSON Schema that editors use too,
+and checking with that same schema keeps the two from drifting apart.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -32,7 +36,11 @@ def _start_time(text: str) -> None:
 
 def _format_checker(parsers: dict[str, Callable[[Any], object]]) -> FormatChecker:
     def check_with(parse: Callable[[Any], object]) -> Callable[[object], bool]:
-        return lambda value: (parse(value), True)[1]
+        def is_valid(value: object) -> bool:
+            parse(value)
+            return True
+
+        return is_valid
 
     checker = FormatChecker(())
     for name, parse in parsers.items():
@@ -55,7 +63,7 @@ _FORMATS = _format_checker(
 
 
 def check(document: Manifest, shape: Shape) -> None:
-    """Raises `ManifestError` with the file, the line and the cause."""
+    """Refuse a document that lacks the shape, with a `ManifestError` that has the file, the line and the cause."""
     errors = list(Draft7Validator(shape, format_checker=_FORMATS).iter_errors(document.content))
     if errors:
         # A misspelt key also shows as a missing one, and a wrong type as a wrong format.

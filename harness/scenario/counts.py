@@ -8,12 +8,14 @@ from harness.model.frozen import Json
 
 @dataclass(frozen=True, slots=True)
 class Count:
+    """A range of whole numbers with both ends included. A `most` of `None` is no upper bound."""
+
     least: int
     most: int | None
 
     @classmethod
     def of(cls, spec: int | Json | None) -> Self:
-        """With no count given there must be one at least, so that a claim about nothing never passes."""
+        """Read a number or `{min, max}`. No count means one at least, so that a claim about nothing never passes."""
         if spec is None:
             return cls(1, None)
         return cls(spec, spec) if isinstance(spec, int) else cls(spec.get("min", 0), spec.get("max"))

@@ -36,9 +36,12 @@ EXPECTATION = record(**SUBJECTS) | {"minProperties": 1}
 
 def parts(expectation: Manifest) -> Iterator[tuple[str | None, Manifest]]:
     """Each check, with the kind of object that it is about; `None` for actions."""
-    for subject in (key for key in expectation.content if key in SUBJECTS):
+    for subject in expectation.content:
+        if subject not in SUBJECTS:
+            continue
         for part in each(expectation[subject]):
-            yield part.content["kind"] if subject == "objects" else _KINDS.get(subject), part
+            kind = part.content["kind"] if subject == "objects" else _KINDS.get(subject)
+            yield kind, part
 
 
 def check_early(expectation: Manifest) -> None:
@@ -55,11 +58,13 @@ def unmet(stage: Stage, expectation: Manifest) -> Iterator[tuple[str | None, Man
     """Each of the `parts` that does not hold, with what was found instead."""
     for kind, part in parts(expectation):
         spec = part.content
-        if problem := object_checks.check_objects(stage.cluster, kind, spec) if kind else _check_actions(stage, spec):
+        problem = object_checks.check_objects(stage.cluster, kind, spec) if kind else _check_actions(stage, spec)
+        if problem:
             yield kind, part, problem
 
 
 def verify(stage: Stage, expectation: Manifest, preamble: str = "") -> None:
+    """Raise `UnmetExpectation` unless every part of the expectation holds now."""
     problems = [
         part.explain(preamble + problem) + (_latest_writes(stage, kind, part.content) if kind else "")
         for kind, part, problem in unmet(stage, expectation)
@@ -74,7 +79,7 @@ def each(value: Manifest) -> list[Manifest]:
 
 
 class UnmetExpectation(AssertionError):
-    """Its message has the file and line already."""
+    """An expectation that does not hold. Its message has the file and line already."""
 
 
 def _latest_writes(stage: Stage, kind: str, spec: Json) -> str:
@@ -86,7 +91,8 @@ def _latest_writes(stage: Stage, kind: str, spec: Json) -> str:
 
 def _check_actions(stage: Stage, spec: Json) -> str | None:
     everything = stage.fake_plugin(spec["fake_plugin"]).actions if "fake_plugin" in spec else stage.cluster.actions
-    actions, count = _where(everything, spec), Count.of(spec.get("count"))
+    actions = _where(everything, spec)
+    count = Count.of(spec.get("count"))
     if len(actions) not in count:
         return actions.mismatch(f"{count} action(s)", too_few=len(actions) < count.least)
     try:

@@ -30,6 +30,7 @@ def check_paths(schema: Schema, expected: Json) -> None:
 
 
 def differences(obj: Json, schema: Schema, expected: Json) -> Iterator[str]:
+    """A sentence for each path at which the object does not have what is expected."""
     for path, wanted in expected.items():
         found, hint = _lookup(obj, path)
         if not _agrees(found, wanted, _schema_at(schema, path)):
@@ -88,7 +89,10 @@ def _lookup(value: Any, path: str) -> tuple[Any, str]:
 
 
 def _agrees(found: Any, wanted: Any, schema: Schema) -> bool:
-    """A mapping need only name some of the keys. `null` is a missing field, and `{min, max}` bounds a number."""
+    """Whether a value is as wanted.
+
+    A mapping need only name some of the keys. `null` is a missing field, and `{min, max}` bounds a number.
+    """
     if found is None and wanted is not None and schema.presence == "omit-zero":
         found = [] if schema.items else ZEROS.get(schema.type)  # Kubernetes leaves out a readyReplicas of 0.
     if isinstance(wanted, dict):

@@ -10,12 +10,14 @@ from harness.scenario.expectations import each
 
 
 def manifests(value: Manifest, folder: Path) -> list[Manifest]:
+    """The objects in one source or a list of them. Paths are relative to `folder`."""
     return read_manifests(*(_source(part, folder) for part in each(value)))
 
 
 def strict_manifests(value: Manifest, folder: Path) -> list[Manifest]:
     """As `manifests`, but a misspelt or mistyped field of a built-in kind is refused now."""
-    found, kinds = manifests(value, folder), Kinds()
+    found = manifests(value, folder)
+    kinds = Kinds()
     for manifest in found:
         kind = kinds.find(manifest.content["kind"])
         if kind is None or kind.api_version != manifest.content.get("apiVersion"):
@@ -24,7 +26,8 @@ def strict_manifests(value: Manifest, folder: Path) -> list[Manifest]:
             _, unknown = kind.decode(manifest.content, None)
         except ApiError as error:
             raise ManifestError(manifest.explain(error.message)) from None
-        for path in unknown:
+        if unknown:
+            path = unknown[0]
             hint = getattr(path, "suggestion", "")
             raise ManifestError(manifest.explain(f'{kind.kind}: unknown field "{path}"{hint}', path))
     return found

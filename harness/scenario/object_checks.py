@@ -49,7 +49,7 @@ PODS = record(
 
 def check_objects(cluster: Cluster, kind: str, spec: Json) -> str | None:
     """What is not as expected, if anything. The keys of the selection choose objects, and the others make claims."""
-    schema = wiring_of(cluster).api.server.kinds.named(kind).schema
+    schema = wiring_of(cluster).api.kinds.named(kind).schema
     check_paths(schema, spec.get("has", {}))
     candidates = cluster.list(kind, spec.get("namespace"), spec.get("labels"), spec.get("fields"))
     candidates = [obj for obj in candidates if fnmatchcase(obj.name, spec.get("name", "*"))]
@@ -92,7 +92,7 @@ def _state_tests(cluster: Cluster, spec: Json) -> list[Callable[[Object], bool]]
 
 
 def _check_spread(cluster: Cluster, chosen: Sequence[Object], spec: Json) -> str | None:
-    """Every node's domain counts, even one that has no pod: that is the skew which matters most."""
+    """How the pods' spread is not as expected, if so. A domain with no pod counts too: its skew matters most."""
     over = spec["over"]
     key = _TOPOLOGY_KEYS.get(over) or over
     domain_of = {node.name: node.name if over == "node" else node.labels.get(key) for node in cluster.list("Node")}
@@ -113,7 +113,8 @@ def _check_spread(cluster: Cluster, chosen: Sequence[Object], spec: Json) -> str
 
 def _listing(label: str, objects: Sequence[Object]) -> str:
     lines = [f"{full_name(obj)}  {_state(obj)}".rstrip() for obj in objects[:_MOST_LISTED]]
-    lines += [f"and {len(objects) - _MOST_LISTED} more"] if len(objects) > _MOST_LISTED else []
+    if len(objects) > _MOST_LISTED:
+        lines.append(f"and {len(objects) - _MOST_LISTED} more")
     return "".join(f"\n  {'' if index else label:<7}  {line}" for index, line in enumerate(lines))
 
 
@@ -122,7 +123,9 @@ def _state(obj: Object) -> str:
     if obj.kind == "Pod" and pods.phase(obj) == "Pending":
         words.append(f"Pending: {why_pending(obj)}")
     elif obj.kind == "Pod":
-        words += [f"{pods.phase(obj)} on {pods.node_name(obj)}", *["not ready"] * (not pods.is_ready(obj))]
+        words.append(f"{pods.phase(obj)} on {pods.node_name(obj)}")
+        if not pods.is_ready(obj):
+            words.append("not ready")
     elif obj.kind == "Node":
         words.append("ready" if holds(obj, "Ready") else "not ready")
     return ", ".join(words)

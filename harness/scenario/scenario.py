@@ -19,7 +19,7 @@ from harness.scenario import inputs
 from harness.scenario.checking import check
 from harness.scenario.definition import API_VERSION, SCENARIO
 from harness.scenario.expectations import UnmetExpectation, each
-from harness.scenario.mentions import check_mentions
+from harness.scenario.misspellings import check_names
 from harness.scenario.stage import Stage
 from harness.scenario.steps import STEPS
 
@@ -29,6 +29,8 @@ _LONGEST_TITLE = 100
 
 @dataclass(frozen=True, slots=True)
 class _Step:
+    """One step as it was written, and the argument that was prepared from that."""
+
     name: str
     source: Manifest
     argument: Any
@@ -40,10 +42,10 @@ class _Step:
             written = ", ".join(
                 f"{it.content['kind']} {it.content.get('metadata', {}).get('name', '')}" for it in self.argument
             )
-        text = (
-            "" if written is None else written if isinstance(written, str) else json.dumps(written, ensure_ascii=False)
-        )
-        return f"{self.name} {text.replace(chr(34), '')}".strip()[:_LONGEST_TITLE]
+        if written is None:
+            return self.name
+        text = written if isinstance(written, str) else json.dumps(written, ensure_ascii=False)
+        return f"{self.name} {text}".replace('"', "").strip()[:_LONGEST_TITLE]
 
 
 class Scenario:
@@ -55,9 +57,10 @@ class Scenario:
         file = Path(document.document.name if document.document else "scenario")
         self.name: str = document.content.get("name") or file.name.partition(".")[0]
         self._document = document
-        self._arguments, self._nodes = dict(document.content.get("cluster", {})), list[make.Manifest]()
+        self._arguments = dict(document.content.get("cluster", {}))
+        self._nodes: list[make.Manifest] = []
         if "nodes" in self._arguments:
-            with _blaming(document["cluster"]["nodes"]):
+            with _located_at(document["cluster"]["nodes"]):
                 self._nodes = _nodes(self._arguments.pop("nodes"))
         for key, read in (("scheduler_config", inputs.configuration), ("descheduler_policy", inputs.policy)):
             if key in self._arguments:
@@ -72,13 +75,13 @@ class Scenario:
         arguments = self._arguments if seed is None else {**self._arguments, "seed": seed}
         if arguments.get("start", "now") != "now":
             arguments = {**arguments, "start": parse_time(arguments["start"])}
-        with _blaming(self._document["cluster"] if "cluster" in self._document.content else self._document):
+        with _located_at(self._document["cluster"] if "cluster" in self._document.content else self._document):
             stage = Stage(cluster_factory(**arguments))
             stage.cluster.apply(self._nodes)
         runtime = wiring_of(stage.cluster).runtime
         scripted_by: dict[object, Manifest] = {}
         for step in self._steps:
-            with _blaming(step.source, stage.broken):
+            with _located_at(step.source, stage.violations):
                 runtime.log.mark(step.title)
                 STEPS[step.name].perform(stage, step.argument)
                 stage.cluster.settle()
@@ -86,11 +89,11 @@ class Scenario:
             for chain in runtime.reactors.chains:
                 scripted_by.setdefault(chain, step.source)
         for script, source in scripted_by.items():
-            with _blaming(source):
+            with _located_at(source):
                 runtime.verify(excused=[chain for chain in runtime.reactors.chains if chain is not script])
         for step in self._steps:
             if step.name in ("expect", "always", "run_until"):
-                check_mentions(stage.cluster, step.source)
+                check_names(stage.cluster, step.source)
         return stage.cluster
 
     def __repr__(self) -> str:
@@ -117,7 +120,8 @@ def _prepared(step: Manifest, folder: Path) -> _Step:
 
 def _check_version(document: Manifest) -> None:
     content = document.content if isinstance(document.content, dict) else {}
-    version, kind = str(content.get("apiVersion")), content.get("kind")
+    version = str(content.get("apiVersion"))
+    kind = content.get("kind")
     if version != API_VERSION and version.startswith("kube-harness/"):
         problem = f"this release reads {API_VERSION}, not {version}; upgrade kube-harness"
         raise ManifestError(document.explain(problem, "apiVersion"))
@@ -142,14 +146,14 @@ def _nodes(spec: Any) -> list[make.Manifest]:
 
 
 @contextmanager
-def _blaming(source: Manifest, findings: Sequence[str] = ()) -> Iterator[None]:
+def _located_at(source: Manifest, violations: Sequence[str] = ()) -> Iterator[None]:
     """Put the line of the scenario before whatever goes wrong, and sort it into a failure or bad input."""
     try:
         yield
     except UnmetExpectation as error:
         raise AssertionError(str(error)) from None
     except (AssertionError, NotSettled, DrainError) as error:
-        raise AssertionError("\n".join([source.explain(str(error)), *findings[:1]])) from None
+        raise AssertionError("\n".join([source.explain(str(error)), *violations[:1]])) from None
     except (Failure, Unsupported, ValueError, TypeError) as error:
         message = error.message if isinstance(error, ApiError) else str(error)
         is_located = source.document is not None and message.startswith(f"{source.document.name}:")

@@ -37,8 +37,8 @@ FAKE_PLUGIN = record("name", name=TEXT, weight=POSITIVE, reactors=shapes.list_of
 
 def checked(argument: Manifest, folder: Path) -> Any:
     """The argument of either step, once its outcomes are known to make sense."""
-    for link in argument.content.get("reactors", [argument.content]):
-        _outcome(link)
+    for entry in argument.content.get("reactors", [argument.content]):
+        _outcome(entry)
     return argument.content
 
 
@@ -52,14 +52,16 @@ def fake_plugin(stage: Stage, spec: Json) -> None:
         stage.fakes[spec["name"]] = FakePlugin(spec["name"])
         stage.cluster.install(stage.fakes[spec["name"]], weight=spec.get("weight", 1))
     field_tests = wiring_of(stage.cluster).runtime.log.field_tests
-    for link in spec.get("reactors", ()):
-        query = Query(link["point"], {key: value for key, value in link.items() if key in ACTION_FIELDS}, field_tests)
-        reactor = CountedReactor(query, outcome_reaction(**_outcome(link)), link.get("skip", 0), link.get("times"))
+    for entry in spec.get("reactors", ()):
+        fields = {key: value for key, value in entry.items() if key in ACTION_FIELDS}
+        query = Query(entry["point"], fields, field_tests)
+        reactor = CountedReactor(query, outcome_reaction(**_outcome(entry)), entry.get("skip", 0), entry.get("times"))
         stage.fakes[spec["name"]].reaction_chain.append(reactor)
 
 
 def _outcome(spec: Json) -> dict[str, Any]:
-    returns, raises = spec.get("returns"), spec.get("raises")
+    returns = spec.get("returns")
+    raises = spec.get("raises")
     if returns is not None and raises is not None:
         raise ValueError("a reactor either returns or raises, but this has both")
     if isinstance(returns, dict) and len(returns) == 1 and (word := next(iter(returns))) in _REFUSALS:

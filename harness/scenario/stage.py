@@ -9,9 +9,11 @@ from harness.fakes import FakePlugin
 
 @dataclass(frozen=True, slots=True)
 class Stage:
+    """The cluster of one run, and what its earlier steps leave for later ones."""
+
     cluster: Cluster
     fakes: dict[str, FakePlugin] = field(default_factory=dict)
-    broken: list[str] = field(default_factory=list)
+    violations: list[str] = field(default_factory=list)
     """What was found each time that an `always` did not hold. By the time it is reported, the cluster has moved on."""
 
     def fake_plugin(self, name: str) -> FakePlugin:

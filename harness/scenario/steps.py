@@ -20,6 +20,8 @@ _SOURCES = shapes.several({"type": ["string", "object"]})
 
 @dataclass(frozen=True, slots=True)
 class StepKind:
+    """One word of the scenario format, such as `apply`: what its argument looks like, and what it does."""
+
     description: str
     shape: Shape
     perform: Callable[[Stage, Any], object]
@@ -47,7 +49,8 @@ def _node_verb(verb: str, description: str, *required: str, **options: Shape) ->
 def _pod_verb(verb: str, description: str, *required: str, **options: Shape) -> StepKind:
     def perform(stage: Stage, spec: Any) -> None:
         arguments: dict[str, Any] = {"pod": spec} if isinstance(spec, str) else dict(spec)
-        namespace, count = arguments.pop("namespace", "default"), arguments.pop("count", None)
+        namespace = arguments.pop("namespace", "default")
+        count = arguments.pop("count", None)
         active = [pod for pod in stage.cluster.list("Pod", namespace) if pods.is_active(pod)]
         for pod in _matching("active pod", active, arguments.pop("pod"), count):
             getattr(stage.cluster.pod(pod.name, namespace), verb)(**arguments)
@@ -59,7 +62,8 @@ def _pod_verb(verb: str, description: str, *required: str, **options: Shape) -> 
 def _object_verb(verb: str, description: str, *required: str, **options: Shape) -> StepKind:
     def perform(stage: Stage, spec: Any) -> None:
         arguments = dict(spec)
-        kind, namespace = arguments.pop("kind"), arguments.pop("namespace", "default")
+        kind = arguments.pop("kind")
+        namespace = arguments.pop("namespace", "default")
         objects = [obj for obj in stage.cluster.list(kind) if obj.namespace in ("", namespace)]
         objects.sort(key=is_terminating)
         for obj in _matching(kind, objects, arguments.pop("name"), arguments.pop("count", None)):
@@ -70,7 +74,7 @@ def _object_verb(verb: str, description: str, *required: str, **options: Shape) 
 
 
 def _matching(noun: str, objects: list[Object], glob: str, count: int | None = None) -> list[Object]:
-    """Generated names can't be written down, so a verb takes a glob."""
+    """The objects that a glob names, or the first `count` of them. A glob, as generated names can't be written down."""
     found = [obj for obj in objects if fnmatchcase(obj.name, glob)]
     if not found:
         raise ValueError(f'no {noun} matches "{glob}"{suggestion(glob, (obj.name for obj in objects))}')
@@ -84,14 +88,15 @@ def _run_until(stage: Stage, expectation: Manifest) -> None:
     try:
         stage.cluster.run_until(lambda: not any(expectations.unmet(stage, expectation)), timeout)
     except WaitTimeout:
-        expectations.verify(stage, expectation, f"after waiting {timeout}{'s' * (not isinstance(timeout, str))}, ")
+        waited = timeout if isinstance(timeout, str) else f"{timeout}s"
+        expectations.verify(stage, expectation, f"after waiting {waited}, ")
         raise
 
 
 def _always(stage: Stage, expectation: Manifest) -> None:
     def holds() -> bool:
         problems = [part.explain(problem) for _, part, problem in expectations.unmet(stage, expectation)]
-        stage.broken.extend(problems)
+        stage.violations.extend(problems)
         return not problems
 
     expectations.verify(stage, expectation)
@@ -99,7 +104,10 @@ def _always(stage: Stage, expectation: Manifest) -> None:
 
 
 def _image(stage: Stage, spec: Any) -> None:
-    stage.cluster.image(**{**spec, "runs_for": math.inf} if spec.get("runs_for") == "forever" else spec)
+    options = dict(spec)
+    if options.get("runs_for") == "forever":
+        options["runs_for"] = math.inf
+    stage.cluster.image(**options)
 
 
 def _deschedule_every(argument: Manifest, folder: Path) -> tuple[Any, Any]:

@@ -14,6 +14,8 @@ _ARGUMENTS = ("faults", "kinds", "verbs", "budget", "acceptable")
 
 @dataclass(frozen=True, slots=True)
 class FaultOptions:
+    """The arguments of `fault_sweep`: which faults strike which requests, and which exceptions are no failure."""
+
     faults: tuple[str, ...]
     kinds: tuple[str, ...]
     """Empty for all."""
@@ -22,7 +24,10 @@ class FaultOptions:
     acceptable: tuple[type[BaseException], ...]
 
     def accepts(self, error: BaseException | None) -> bool:
-        """`acceptable=Exception` is about the code under test, and must not excuse the test's own assertions."""
+        """Whether a run may end with this error.
+
+        `acceptable=Exception` is about the code under test, and must not excuse the test's own assertions.
+        """
         is_verdict = isinstance(error, (AssertionError, NotSettled))
         named = tuple(kind for kind in self.acceptable if not (is_verdict and kind in (Exception, BaseException)))
         return isinstance(error, named)
@@ -48,6 +53,7 @@ class FaultOptions:
 
 
 def seed_count(*positional: Any, **arguments: Any) -> int:
+    """The one argument of `seed_sweep`."""
     given = [*positional, *arguments.values()]
     if len(given) != 1 or arguments.keys() - {"n"} or type(given[0]) is not int or given[0] < 1:
         raise ValueError("seed_sweep takes one argument, a number of seeds from 1, as in seed_sweep(20)")

@@ -13,6 +13,8 @@ _NAME = re.compile(r"(?:seed=(?P<seed>-?[0-9]+),?)?(?:(?P<fault>[^@]+)@(?P<numbe
 
 @dataclass(frozen=True, slots=True)
 class Run:
+    """What one run of a test is given: a seed, a fault, or both. As text, it is what `--kube-replay` takes."""
+
     seed: int | None = None
     """`None` leaves the seed to the test."""
     fault: str | None = None
@@ -32,15 +34,18 @@ class Run:
         return Injector(FAULTS[self.fault] if self.fault else None, self.number)
 
     def __str__(self) -> str:
-        parts = (
-            f"seed={self.seed}" if self.seed is not None else "",
-            f"{self.fault}@{self.number}" if self.fault else "",
-        )
-        return ",".join(filter(None, parts))
+        parts = []
+        if self.seed is not None:
+            parts.append(f"seed={self.seed}")
+        if self.fault:
+            parts.append(f"{self.fault}@{self.number}")
+        return ",".join(parts)
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """How a run ended, and the requests that it made."""
+
     requests: Sequence[Request]
     error: BaseException | None = None
     place: str = ""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from harness.api.kinds import Kinds
 from harness.core.errors import suggestion
+from harness.core.wording import abridged
 from harness.faults.injection import FAULTS, Request
 from harness.sweeps.options import FaultOptions
 from harness.sweeps.run import Outcome, Run
@@ -21,7 +22,10 @@ class _Failure:
 
 
 class Sweep:
-    """Take a run from `pending`, do it and `conclude` it, until none is left. A clean run plans its faulty ones."""
+    """The runs of one test, and their results.
+
+    Take a run from `pending`, do it and `conclude` it, until none is left. A clean run plans its faulty ones.
+    """
 
     def __init__(self, seeds: Sequence[int | None], options: FaultOptions | None) -> None:
         self.pending = deque(Run(seed) for seed in seeds)
@@ -58,21 +62,27 @@ class Sweep:
 
     def headline(self) -> str:
         failed = sum(map(len, self._failures.values()))
-        parts = [f"{failed} of {self.runs} runs failed" if failed else f"{self.runs} run{'s' * (self.runs != 1)}"]
+        if failed:
+            parts = [f"{failed} of {self.runs} runs failed"]
+        else:
+            parts = ["1 run" if self.runs == 1 else f"{self.runs} runs"]
         if self._accepted:
             parts.append(f"{self._accepted} raised an acceptable exception")
         if self._left_out:
             parts.append(f"{len(self._left_out)} left out by the budget ({_some(self._left_out)})")
-        return f"{'fault' if self._options else 'seed'} sweep: {', '.join(parts)}"
+        title = "fault sweep" if self._options else "seed sweep"
+        return f"{title}: {', '.join(parts)}"
 
     def report(self, replay_command: Callable[[Run], str]) -> str:
-        lines = [self.headline(), *filter(None, [self._problem])]
+        lines = [self.headline()]
+        if self._problem:
+            lines.append(self._problem)
         for (_, place), failures in self._failures.items():
             error = failures[0].error
             count = f"{len(failures)} runs failed alike" if len(failures) > 1 else "1 run failed"
             first_line = str(error).strip().partition("\n")[0]
             lines += ["", f"{count}, at {place}: {type(error).__name__}: {first_line}"]
-            lines += [f"  {f'{failure.run}  {failure.what}'.strip()}" for failure in failures[:_RUNS_SHOWN]]
+            lines += ["  " + f"{failure.run}  {failure.what}".strip() for failure in failures[:_RUNS_SHOWN]]
             if len(failures) > _RUNS_SHOWN:
                 lines.append(f"  and {_some([failure.run for failure in failures[_RUNS_SHOWN:]])}")
             lines.append(f"  replay: {replay_command(failures[0].run)}")
@@ -100,10 +110,15 @@ class Sweep:
             self._plan(run.seed, self._options)
 
     def _plan(self, seed: int | None, options: FaultOptions) -> None:
-        known, seen = Kinds(), [request.kind for request in self._clean if request.kind]
-        kinds = {(kind.kind if (kind := known.find(spelling)) else spelling).lower() for spelling in options.kinds}
+        known = Kinds()
+        seen = [request.kind for request in self._clean if request.kind]
+        kinds = set()
         for spelling in options.kinds:
-            if not known.find(spelling) and spelling.lower() not in map(str.lower, seen):
+            if built_in := known.find(spelling):
+                kinds.add(built_in.kind.lower())
+            elif spelling.lower() in map(str.lower, seen):
+                kinds.add(spelling.lower())
+            else:
                 self._stop(f'no kind "{spelling}"{suggestion(spelling, [*seen, *(kind.kind for kind in known)])}')
                 return
         runs = [
@@ -122,11 +137,12 @@ class Sweep:
         self.pending.extendleft(run for run in reversed(runs) if run in chosen)
 
     def _difference(self, run: Run, requests: Sequence[Request]) -> str | None:
-        """Up to its fault, a run must be the clean one over again."""
+        """How a run departed from the clean one before its fault struck, if it did."""
         for index, expected in enumerate(self._clean[: run.number]):
-            found = requests[index] if index < len(requests) else None
-            if found != expected:
-                return f"request {index + 1} was `{expected}`, and then {f'`{found}`' if found else 'was not made'}"
+            if index >= len(requests):
+                return f"request {index + 1} was `{expected}`, and then was not made"
+            if requests[index] != expected:
+                return f"request {index + 1} was `{expected}`, and then `{requests[index]}`"
         return None
 
     def _note(self, run: Run, what: str, outcome: Outcome) -> None:
@@ -141,5 +157,4 @@ class Sweep:
 
 
 def _some(entries: Sequence[object]) -> str:
-    more = f" and {len(entries) - _RUNS_SHOWN} more" if len(entries) > _RUNS_SHOWN else ""
-    return ", ".join(map(str, entries[:_RUNS_SHOWN])) + more
+    return abridged(entries, _RUNS_SHOWN)

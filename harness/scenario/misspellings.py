@@ -11,8 +11,11 @@ from harness.scenario.expectations import parts
 _KINDS = {"node": "Node", "namespace": "Namespace"}
 
 
-def check_mentions(cluster: Cluster, expectation: Manifest) -> None:
-    """For the end of a run, since an expectation may name a node that has gone or is yet to come."""
+def check_names(cluster: Cluster, expectation: Manifest) -> None:
+    """Refuse a node or a namespace that never existed.
+
+    This is for the end of a run, since an expectation may name a node that has gone or is yet to come.
+    """
     for _, part in parts(expectation):
         for key, kind in _KINDS.items():
             glob = part.content.get(key)
