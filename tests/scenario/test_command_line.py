@@ -1,3 +1,4 @@
+import inspect
 import json
 import subprocess
 import sys
@@ -20,7 +21,10 @@ def command(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "good.scenario.yaml").write_text(GOOD)
     (tmp_path / "bad.scenario.yaml").write_text(BAD)
-    return lambda *arguments, stdin=None: CliRunner().invoke(main, arguments, input=stdin, catch_exceptions=False)
+    # Before 8.2, click keeps standard error apart only on request.
+    is_old = "mix_stderr" in inspect.signature(CliRunner).parameters
+    runner = CliRunner(mix_stderr=False) if is_old else CliRunner()
+    return lambda *arguments, stdin=None: runner.invoke(main, arguments, input=stdin, catch_exceptions=False)
 
 
 @pytest.fixture
@@ -41,7 +45,7 @@ def test_exit_codes_tell_success_failure_and_bad_input_apart(command):
     assert "bad.scenario.yaml:5: expected 3 Node, found 2" in failed.output
     assert failed.output.endswith("1 passed, 1 failed\n")
     refused = command("run", "good.scenario.yaml", "missing.yaml")
-    assert (refused.exit_code, refused.output) == (2, "Error: missing.yaml: No such file or directory\n")
+    assert (refused.exit_code, refused.stderr) == (2, "Error: missing.yaml: No such file or directory\n")
 
 
 def test_standard_input_seeds_and_json(command):
@@ -70,7 +74,7 @@ def test_explain_takes_a_name(command, dump):
     result = command("explain", dump, "default/huge")
     assert "default/huge stays Pending: 0/2 nodes are available: 2 Insufficient cpu." in result.output
     misspelt = command("explain", dump, "hueg")
-    assert (misspelt.exit_code, 'did you mean "default/huge"' in misspelt.output) == (2, True)
+    assert (misspelt.exit_code, 'did you mean "default/huge"' in misspelt.stderr) == (2, True)
 
 
 def test_explain_takes_a_workload_on_standard_input(command, dump):
