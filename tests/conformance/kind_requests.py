@@ -7,6 +7,7 @@ real or ours, and returns the code, the body and the warnings.
 import copy
 import json
 import re
+import zlib
 from pathlib import Path
 
 import yaml
@@ -24,6 +25,12 @@ _CHOSEN_BY_SERVER = re.compile(
     r"(?P<uid>[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})|(?P<time>202\d-\d\d-\d\dT[\d:]{8}Z)|(?P<ip>10\.96\.\d+\.\d+)"
     r'|(?P<port>(?<=odePort": )3\d{4})|(?P<suffix>(?<=generated-)[a-z0-9]{5})'
 )
+
+
+def name_of(case):
+    """A short name, by which `kinds.differences.yaml` refers to a case."""
+    seed, verb, edits = case
+    return f"{seed}-{verb}-{zlib.crc32(json.dumps(edits).encode()):08x}"
 
 
 def sender_for(cluster):

@@ -38,8 +38,7 @@ def replay(case):
         "evicted by explain": [],
         "evicted": expect["victims"],
         "is on a best node": True,
-        # A preemptor may be tried again, and then gets another message.
-        "condition": ours["condition"] if expect["nominated_node"] else expect["message"],
+        "condition": expect["message"],
         "nominatedNodeName": expect["nominated_node"],
     }
     return _without_zeros(real), _without_zeros(ours)

@@ -1,11 +1,12 @@
 """Replays cycles that were recorded from descheduler v0.34.0 on a Kubernetes 1.34 API server.
 
 A case has a policy, the objects before the cycle, and one of these: the pods that were evicted; `count` pods `among`
-some that are interchangeable, perhaps in `groups`; or the error with which the policy was refused.
+some that are interchangeable, perhaps in `groups`; or that the policy was refused.
 """
 
 import gzip
 import json
+import re
 from datetime import datetime
 from pathlib import Path
 
@@ -15,6 +16,33 @@ from harness import Cluster, ConfigError
 
 RECORDING = Path(__file__).parent / "cases" / "descheduler.jsonl.gz"
 CASES = [json.loads(line) for line in gzip.decompress(RECORDING.read_bytes()).splitlines()]
+# The recording says only that a policy was refused. Each has one fault, and ours must refuse it for that one.
+FIELD_AT_FAULT = {
+    "invalid-01": "profiles[0].pluginConfig[0].args.priorityThreshold.name",
+    "invalid-02": "profiles[1].pluginConfig[0].args.minPodAge",
+    "invalid-03": "profiles[1].pluginConfig[0].args.podProtections.defaultDisabled",
+    "invalid-04": "profiles[0].pluginConfig[0].args.podProtections.extraEnabled",
+    "invalid-05": "apiVersion",
+    "invalid-06": "maxNoOfPodsToEvictPerNode",
+    "invalid-07": "profiles[1].pluginConfig[0].name",
+    "invalid-08": "profiles[1].pluginConfig[0].args.namespaces",
+    "invalid-09": "profiles[0].pluginConfig[0].args.labelSelector.matchExpressions[0]",
+    "invalid-10": "profiles[0].pluginConfig[0].args.thresholdPriority",
+    "invalid-11": "profiles[0].pluginConfig[0].args.thresholds.pods",
+    "invalid-12": "profiles[1].pluginConfig[0].args.targetThresholds",
+    "invalid-13": "profiles[1].pluginConfig[0].args.targetThresholds",
+    "invalid-14": "profiles[0].pluginConfig[0].args.evictableNamespaces.include",
+    "invalid-15": "profiles[1].pluginConfig[0].args.thresholds",
+    "invalid-16": "profiles[0].pluginConfig[0].args.evictionModes[0]",
+    "invalid-17": "profiles[0].pluginConfig[0].args.nodeAffinityType",
+    "invalid-18": "profiles[0].pluginConfig[0].args.includedTaints",
+    "invalid-19": "profiles[1].pluginConfig[0].args.includeSoftConstraints",
+    "invalid-20": "profiles[1].pluginConfig[0].args.podRestartThreshold",
+    "invalid-21": "profiles[1].pluginConfig[0].args.states[0]",
+    "invalid-22": "profiles[1].pluginConfig[0].args.maxPodLifeTimeSeconds",
+    "invalid-23": "profiles[0].pluginConfig[0].args.states[0]",
+    "invalid-24": "profiles[1].pluginConfig[0].args.priorityThreshold",
+}
 
 
 def live_pods(cluster):
@@ -34,7 +62,7 @@ def test_a_cycle_evicts_what_the_real_descheduler_did(case):
     before = live_pods(cluster)
 
     if expect.get("error"):
-        with pytest.raises(ConfigError):
+        with pytest.raises(ConfigError, match=re.escape(f" {FIELD_AT_FAULT[case['id']]}: ")):
             cluster.deschedule(case["policy"])
         assert live_pods(cluster) == before
         return

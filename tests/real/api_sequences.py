@@ -49,8 +49,9 @@ class Reference:
 
 
 def compare(reference, seeds, show):
-    """The real answers to the sequences on which both servers agree."""
-    agreed, failures = {}, Counter()
+    """The real answers to every sequence, by seed, and the seeds on which the harness answers otherwise."""
+    answers = {}
+    different = []
     for seed in seeds:
         actual = play_on_harness(seed)
         # Whether a write that changes only a time in managedFields is stored depends on the second in which it comes.
@@ -58,29 +59,29 @@ def compare(reference, seeds, show):
             expected = reference.play(seed)
             if (difference := first_difference(sequence(seed), expected, actual)) is None:
                 break
-        if difference is None:
-            agreed[seed] = expected
-            continue
-        failures[sequence(seed).theme] += 1
-        if failures.total() <= show:
-            print(f"seed {seed}: {difference}\n", flush=True)
-    print(f"{len(agreed)}/{len(seeds)} sequences agree", dict(failures) or "")
-    return agreed
+        answers[seed] = expected
+        if difference is not None:
+            different.append(seed)
+            if len(different) <= show:
+                print(f"seed {seed}: {difference}\n", flush=True)
+    themes = Counter(sequence(seed).theme for seed in different)
+    print(f"{len(seeds) - len(different)}/{len(seeds)} sequences agree", dict(themes) or "")
+    return answers, different
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seeds", default="0:66", metavar="FIRST:END")
     parser.add_argument("--show", type=int, default=10, help="how many differences to describe")
-    parser.add_argument("--record", action="store_true", help="keep the answers on which both servers agree")
+    parser.add_argument("--record", action="store_true", help="keep every real answer, whether or not ours agrees")
     options = parser.parse_args()
     seeds = range(*map(int, options.seeds.split(":")))
     with RealKube() as kube:
-        agreed = compare(Reference(kube), seeds, options.show)
+        answers, different = compare(Reference(kube), seeds, options.show)
     if options.record:
-        lines = [json.dumps({"seed": seed, "answers": answers}) + "\n" for seed, answers in agreed.items()]
+        lines = [json.dumps({"seed": seed, "answers": answers[seed]}) + "\n" for seed in seeds]
         RECORDED.write_bytes(gzip.compress("".join(lines).encode(), mtime=0))
-    return int(len(agreed) < len(seeds))
+    return 1 if different else 0
 
 
 if __name__ == "__main__":

@@ -8,4 +8,5 @@ from tests.real.realkube import RealKube
 def test_random_sequences_get_the_real_servers_answers():
     seeds = range(3 * len(THEMES))
     with RealKube() as kube:
-        assert list(compare(Reference(kube), seeds, show=10)) == list(seeds)
+        _, different = compare(Reference(kube), seeds, show=10)
+    assert different == []

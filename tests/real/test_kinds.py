@@ -1,7 +1,7 @@
 """Sends random edits of objects of every kind to a real server and to ours, and compares the answers.
 
     python -m tests.real.test_kinds --seed 7 --count 20000 [--only 'pod|job'] [--wording]
-    python -m tests.real.test_kinds --record      # the answers that tests/conformance/test_kinds.py replays
+    python -m tests.real.test_kinds --record --count 1500    # the answers that tests/conformance/test_kinds.py replays
 
 The code, the causes' fields and reasons, and the resulting object must agree. `--wording` adds messages and warnings.
 """
@@ -17,7 +17,7 @@ from collections import Counter
 
 from harness import Cluster
 from harness.cluster import wiring_of
-from tests.conformance.kind_requests import RECORDED, SEEDS, answer_to, request_for, sender_for, set_up
+from tests.conformance.kind_requests import RECORDED, SEEDS, answer_to, name_of, request_for, sender_for, set_up
 from tests.real.random_edits import random_edits
 from tests.real.realkube import RealKube
 
@@ -67,6 +67,12 @@ def differences(real, ours, path=""):
     return [] if real == ours else [f"{path}: real {json.dumps(real)[:300]}, ours {json.dumps(ours)[:300]}"]
 
 
+def verdict_on(real, ours):
+    if real[0] != ours[0]:
+        return "different"
+    return "same" if real == ours else "other wording"
+
+
 def test_random_edits_get_the_same_answers():
     with RealKube() as kube:
         set_up(real := real_sender(kube), lambda: time.sleep(3))
@@ -82,19 +88,19 @@ def main():
     parser.add_argument("--count", type=int, default=2000)
     parser.add_argument("--only", default="", help="a pattern for the names of the seeds in kinds.yaml")
     parser.add_argument("--wording", action="store_true")
-    parser.add_argument("--record", action="store_true", help="keep the real answers on which both agree")
+    parser.add_argument("--record", action="store_true", help="keep every real answer, whether or not ours agrees")
     options = parser.parse_args()
-    tally, agreed = Counter(), []
+    tally = Counter()
+    lines = []
     with RealKube() as kube:
         set_up(real := real_sender(kube), lambda: time.sleep(3))
         for case, theirs, ours in compare(real, options.seed, options.count, options.only):
-            verdict = "same" if theirs == ours else "other wording" if theirs[0] == ours[0] else "different"
+            verdict = verdict_on(theirs, ours)
             tally[verdict] += 1
-            if verdict != "different":
-                agreed.append(json.dumps([case, theirs[0]]) + "\n")
+            lines.append(json.dumps([case, theirs[0]]) + "\n")
             if verdict == "different" or (options.wording and verdict != "same"):
                 print(
-                    json.dumps(case),
+                    f"{name_of(case)}: {json.dumps(case)}",
                     *differences(theirs[0], ours[0]),
                     f"real: {theirs[1]}",
                     f"ours: {ours[1]}",
@@ -102,7 +108,7 @@ def main():
                 )
     print(dict(tally))
     if options.record:
-        RECORDED.write_bytes(gzip.compress("".join(sorted(agreed)).encode(), mtime=0))
+        RECORDED.write_bytes(gzip.compress("".join(sorted(lines)).encode(), mtime=0))
 
 
 if __name__ == "__main__":
