@@ -1,7 +1,18 @@
-"""No file imports itself by way of others. Imports inside functions and under `TYPE_CHECKING` count too."""
+"""The imports of our source form no circle, and name no library that is not declared.
+
+Imports inside functions and under `TYPE_CHECKING` count too.
+"""
+
+import itertools
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
+from pathlib import Path
 
 import grimp
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 
 def circles(graph):
@@ -27,3 +38,14 @@ def test_a_circle_is_found_however_it_hides(tmp_path, monkeypatch):
     (package / "c.py").write_text("from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    from circular import a")
     monkeypatch.syspath_prepend(tmp_path)
     assert circles(grimp.build_graph("circular", cache_dir=None)) == [("circular.a", "circular.b", "circular.c")]
+
+
+def test_every_library_that_is_imported_is_declared():
+    graph = grimp.build_graph("harness", "pytest_kube_harness", include_external_packages=True, cache_dir=None)
+    imported = {module for module in graph.modules if graph.is_module_squashed(module)} - sys.stdlib_module_names
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    requirements = itertools.chain(project["dependencies"], *project["optional-dependencies"].values())
+    declared = {canonicalize_name(Requirement(text).name) for text in requirements}
+    providers = packages_distributions()
+    undeclared = [name for name in imported if declared.isdisjoint(map(canonicalize_name, providers.get(name, [name])))]
+    assert undeclared == []
