@@ -14,6 +14,9 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+# The harness adapts to these where the user has them, and needs none of them.
+OPTIONAL = {"pydantic"}
+
 
 def circles(graph):
     """The groups of modules in which each imports every other, directly or not."""
@@ -48,4 +51,4 @@ def test_every_library_that_is_imported_is_declared():
     declared = {canonicalize_name(Requirement(text).name) for text in requirements}
     providers = packages_distributions()
     undeclared = [name for name in imported if declared.isdisjoint(map(canonicalize_name, providers.get(name, [name])))]
-    assert undeclared == []
+    assert set(undeclared) - OPTIONAL == set()
