@@ -1,6 +1,5 @@
 """`Wiring`: the parts of one cluster, joined to one API server."""
 
-import copy
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -12,7 +11,8 @@ from harness.api import Api, Server, direct
 from harness.api.action_fields import kind_test, labels_test
 from harness.api.client import TEST_ACTOR
 from harness.controllers import Controller
-from harness.controllers.registry import chosen_controllers, start_controllers
+from harness.controllers.framework.limits import pods_asked_for
+from harness.controllers.registry import Controllers, chosen_controllers
 from harness.core.runtime import Runtime
 from harness.descheduler import DeschedulerPlugin
 from harness.descheduler.runner import Descheduler
@@ -68,11 +68,11 @@ class Wiring:
         install_virtual_nodes(api)
         if settings.scheduler:
             install_offers(self.scheduler)
-        start_controllers(api, settings.controllers)
+        self.controllers = Controllers()
+        self.controllers.start(api, names=settings.controllers)
         self.agents = Agents(api) if settings.agents else None
         self.supervisor = Supervisor()
         self.gateway = Gateway(api.acting_as("client"), settings.auto_settle)
-        self._own_controllers: list[tuple[Controller, str | None]] = []
         if original is not None:
             self._inherit(original)
         runtime.start_pace()
@@ -87,7 +87,7 @@ class Wiring:
     @property
     def reconciled_kinds(self) -> list[str]:
         """The kinds for which the user has installed a controller."""
-        return [self.api.server.kinds.named(controller.kind).kind for controller, _ in self._own_controllers]
+        return self.controllers.reconciled_kinds
 
     def install(self, plugin: Any, name: str | None, weight: int) -> None:
         if type(weight) is not int or weight < 1:
@@ -100,9 +100,8 @@ class Wiring:
             self.descheduler.install(plugin, name)
             self._own_plugins.append((plugin, name, weight))
         elif isinstance(plugin, Controller):
-            unstarted = copy.copy(plugin)
-            plugin.start(self.api, name)
-            self._own_controllers.append((unstarted, name))
+            self.controllers.install(plugin, name, weight)
+            self._own_plugins.append((plugin, name, weight))
         elif isinstance(plugin, SchedulerPlugin):
             self.scheduler.install(plugin, name, weight)
             self._own_plugins.append((plugin, name, weight))
@@ -116,9 +115,9 @@ class Wiring:
 
     def _inherit(self, original: "Wiring") -> None:
         for plugin, name, weight in original._own_plugins:
-            self.install(plugin if isinstance(plugin, type) else plugin.fork(), name, weight)
-        for controller, name in original._own_controllers:
-            self.install(copy.copy(controller), name, 1)
+            twin = plugin if isinstance(plugin, type) else plugin.fork()
+            if twin is not None:
+                self.install(twin, name, weight)
         if self.agents is not None and original.agents is not None:
             self.agents.inherit(original.agents)
 
@@ -126,7 +125,4 @@ class Wiring:
         """How many objects there are, Events aside, and how many pods the workloads ask for."""
         api = self.api
         stored = sum(len(table.objects) for name, table in api.server.store.tables.items() if name != "events")
-        kinds = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "Job")
-        specs = [obj.get("spec", {}) for kind in kinds for obj in api.objects(kind).values()]
-        wanted = sum(spec.get("replicas") or spec.get("completions") or spec.get("parallelism") or 0 for spec in specs)
-        return stored + wanted + len(api.objects("DaemonSet")) * len(api.objects("Node"))
+        return stored + pods_asked_for(api)

@@ -1,36 +1,39 @@
-"""The built-in controllers by name."""
+"""`Controllers`: the component that runs the built-in controllers, chosen by name, and users' own."""
 
 from collections.abc import Callable, Collection
-from typing import Protocol
+from typing import Protocol, Self
 
 from harness.api import Api
-from harness.controllers.autoscaler import AutoscalerNotice
-from harness.controllers.cronjob import CronJobController
-from harness.controllers.daemonset import DaemonSetController
-from harness.controllers.deployment import DeploymentController
-from harness.controllers.disruption import DisruptionController
-from harness.controllers.endpoints import EndpointsController, EndpointSliceController, MirroringController
-from harness.controllers.garbage_collector import GarbageCollector
-from harness.controllers.job import JobController, StrayPodController
-from harness.controllers.namespace import NamespaceController
-from harness.controllers.node_lifecycle import NodeLifecycleController
-from harness.controllers.pod_gc import PodCollector
-from harness.controllers.replicaset import ReplicaSetController, ReplicationControllerController
-from harness.controllers.resourcequota import QuotaController
-from harness.controllers.serviceaccount import ServiceAccountController, TokenNotice
-from harness.controllers.statefulset import StatefulSetController
-from harness.controllers.taint_eviction import TaintEvictionController
-from harness.controllers.ttl_after_finished import TtlController
-from harness.controllers.volume import (
+from harness.controllers.builtin.autoscaler import AutoscalerNotice
+from harness.controllers.builtin.cronjob import CronJobController
+from harness.controllers.builtin.daemonset import DaemonSetController
+from harness.controllers.builtin.deployment import DeploymentController
+from harness.controllers.builtin.disruption import DisruptionController
+from harness.controllers.builtin.endpoints import EndpointsController, EndpointSliceController, MirroringController
+from harness.controllers.builtin.garbage_collector import GarbageCollector
+from harness.controllers.builtin.job import JobController, StrayPodController
+from harness.controllers.builtin.namespace import NamespaceController
+from harness.controllers.builtin.node_lifecycle import NodeLifecycleController
+from harness.controllers.builtin.pod_gc import PodCollector
+from harness.controllers.builtin.replicaset import ReplicaSetController, ReplicationControllerController
+from harness.controllers.builtin.resourcequota import QuotaController
+from harness.controllers.builtin.serviceaccount import ServiceAccountController, TokenNotice
+from harness.controllers.builtin.statefulset import StatefulSetController
+from harness.controllers.builtin.taint_eviction import TaintEvictionController
+from harness.controllers.builtin.ttl_after_finished import TtlController
+from harness.controllers.builtin.volume import (
     AttributesClassController,
     ClaimController,
     EphemeralVolumeController,
     VolumeController,
 )
+from harness.controllers.framework.controller import Controller
 from harness.core.errors import ConfigError, suggestion
 
 
 class Startable(Protocol):
+    """A built-in controller. Those that follow many kinds at once do not derive from `Controller`."""
+
     def start(self, api: Api) -> None: ...
 
 
@@ -56,23 +59,42 @@ BUILT_IN: dict[str, tuple[Callable[[], Startable], ...]] = {
 }
 
 
-def start_controllers(api: Api, names: bool | Collection[str] = True) -> None:
-    """Start all built-in controllers, none, or those that are named. `"-job"` stands for all but that one."""
-    wanted = chosen_controllers(names)
-    for name, classes in BUILT_IN.items():
-        if name in wanted:
-            for controller in classes:
-                controller().start(api)
+class Controllers:
+    """The controller manager of one cluster."""
+
+    def __init__(self) -> None:
+        self.reconciled_kinds: list[str] = []
+        """The kinds for which the user has installed a controller."""
+
+    def start(self, api: Api, *, names: bool | Collection[str] = True) -> None:
+        """Start all built-in controllers, none, or those that are named. `"-job"` stands for all but that one."""
+        self._api = api
+        wanted = chosen_controllers(names)
+        for name, classes in BUILT_IN.items():
+            if name in wanted:
+                for controller in classes:
+                    controller().start(api)
+
+    def fork(self) -> Self:
+        """A new one: built-in controllers learn all from the store, as after a restart."""
+        return type(self)()
+
+    def install(self, controller: Controller, name: str | None, weight: int) -> None:
+        """Start a user's controller. A weight means nothing to it."""
+        controller.start(self._api, name)
+        self.reconciled_kinds.append(self._api.kinds.named(controller.kind).kind)
 
 
 def chosen_controllers(names: bool | Collection[str]) -> Collection[str]:
+    """The names that `Cluster(controllers=...)` selects, or `ConfigError`."""
     if isinstance(names, bool):
         return BUILT_IN if names else ()
     if isinstance(names, str) or not isinstance(names, Collection) or not all(isinstance(n, str) for n in names):
         raise ConfigError(f'controllers= takes True, False or a set of names, such as {{"job"}}; got {names!r}')
     left_out = {name[1:] for name in names if name.startswith("-")}
     named = {name for name in names if not name.startswith("-")}
-    for name in sorted((named | left_out) - BUILT_IN.keys()):
+    if unknown := (named | left_out) - BUILT_IN.keys():
+        name = min(unknown)
         hint = suggestion(name, BUILT_IN) or f"; the controllers are {', '.join(BUILT_IN)}"
         raise ConfigError(f'no controller "{name}"{hint}')
     if named and left_out:

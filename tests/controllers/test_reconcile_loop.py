@@ -142,7 +142,7 @@ def test_a_bad_choice_of_controllers_is_refused(names, message):
         Cluster(controllers=names)
 
 
-def test_a_new_cluster_is_furnished_without_any_action(cluster):
+def test_a_new_cluster_has_its_default_objects_without_any_action(cluster):
     cluster.advance("1d")
 
     assert cluster.get("ServiceAccount", "default", "kube-system")
@@ -204,3 +204,23 @@ def test_a_watch_may_give_one_object_or_none(cluster):
         cluster.settle()
 
     assert calls == ["a", "a"]
+
+
+@pytest.mark.parametrize("delay", [0, "0s"])
+def test_a_reconciler_that_always_returns_zero_is_named(cluster, delay):
+    cluster.install(Mirror(again=delay))
+    cluster.apply(SOURCE)
+    with pytest.raises(NotSettled, match=r"Mirror.reconcile returned a delay of 0 for ConfigMap default/a"):
+        cluster.settle()
+
+
+def test_every_private_name_is_the_users_own(cluster):
+    mirror = Mirror()
+    own = dict.fromkeys(["_queue", "_objects", "_kind", "_gone", "_worker", "_backoff", "_process"], "mine")
+    vars(mirror).update(own)
+    cluster.install(mirror)
+    cluster.apply(SOURCE)
+    cluster.settle()
+
+    assert cluster.get("Secret", "a")
+    assert {name: getattr(mirror, name) for name in dir(mirror) if name[0] == "_" and name[-2:] != "__"} == own

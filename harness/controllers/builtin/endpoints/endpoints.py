@@ -1,0 +1,98 @@
+"""Keeps the Endpoints object of each Service that has a selector."""
+
+from collections.abc import Hashable, Sequence
+from itertools import islice
+from typing import Any
+
+from harness.controllers.builtin.endpoints import backends
+from harness.controllers.builtin.endpoints.backends import Port
+from harness.controllers.framework.fields import omit_empty
+from harness.controllers.framework.observer import PodObserver
+from harness.controllers.framework.pod_cache import PodCache
+from harness.model import pods
+from harness.model.frozen import FrozenDict, Json, replace
+from harness.model.objects import Object, is_terminating, with_metadata
+
+MOST_ADDRESSES = 1000
+_MANAGED_BY = "endpoints.kubernetes.io/managed-by"
+_OVER_CAPACITY = "endpoints.kubernetes.io/over-capacity"
+_FIELDS = ("addresses", "notReadyAddresses")
+
+
+class EndpointsController(PodObserver):
+    kind = "Service"
+    name = "endpoint-controller"
+
+    def setup(self) -> None:
+        super().setup()
+        self.api.watch("Endpoints", self._on_endpoints_change)
+
+    def minds(self, pod: Object) -> bool:
+        return backends.has_address(pod)
+
+    def classify(self, service: Object, pod: Object) -> Sequence[Hashable]:
+        publishes_all = service["spec"].get("publishNotReadyAddresses")
+        if not backends.address_of(pod, backends.families(service)[0]) or (is_terminating(pod) and not publishes_all):
+            return ()
+        ports = backends.ports_of(service, pod)
+        if service["spec"].get("ports") and not ports:
+            return ()
+        return [(_FIELDS[not (publishes_all or pods.is_ready(pod))], ports)]
+
+    def removed(self, service: Object) -> None:
+        super().removed(service)
+        current = self.api.find("Endpoints", service.name, service.namespace)
+        if current is not None and (service.namespace, service.name) not in self._objects:
+            self.api.delete(current)
+
+    def reconcile(self, service: Object) -> None:
+        if not backends.has_backends(service) or is_terminating(service):
+            return
+        subsets, is_truncated = _subsets(service, self.pod_cache(service))
+        labels = backends.inherited_labels(service)
+        current = self.api.find("Endpoints", service.name, service.namespace)
+        if current is not None and _content(current.get("subsets") or ()) == _content(subsets):
+            if {key: value for key, value in current.labels.items() if key != _MANAGED_BY} == labels:
+                return
+        elif current is None and not self.may_create(service):
+            return
+        blank = Object(
+            apiVersion="v1", kind="Endpoints", metadata=FrozenDict(name=service.name, namespace=service.namespace)
+        )
+        base = current or blank
+        annotations = replace(base.annotations, **{_OVER_CAPACITY: "truncated" if is_truncated else None})
+        wanted = with_metadata(base, labels=labels | {_MANAGED_BY: self.name}, annotations=annotations or None)
+        (self.api.update if current else self.api.create)(replace(wanted, subsets=subsets or None))
+
+    def _on_endpoints_change(self, old: Object | None, new: Object | None) -> None:
+        if old is not None and new is None:
+            self.enqueue(old)
+
+
+def _subsets(service: Object, cache: PodCache) -> tuple[list[Json], bool]:
+    """One subset for each set of ports, and whether addresses had to be left out. The unready are the first to be."""
+    family, room = backends.families(service)[0], MOST_ADDRESSES
+    subsets: dict[tuple[Port, ...], dict[str, Any]] = {}
+
+    def address(pod: Object) -> Json:
+        return FrozenDict(ip=backends.address_of(pod, family), **backends.describe(service, pod))
+
+    groups: list[Any] = list(cache.groups)
+    for field, ports in sorted(groups):
+        addresses = list(islice(cache.rendered((field, ports), address), max(room, 0)))
+        room -= cache.count((field, ports))
+        if addresses:
+            subset = subsets.setdefault(ports, omit_empty(ports=[port.to_json() for port in ports]))
+            subset[field] = sorted(addresses, key=lambda each: each["ip"])
+    return list(subsets.values()), room < 0
+
+
+def _content(subsets: Sequence[Json]) -> object:
+    """Subsets in a form to compare, in which no order counts."""
+    content: dict[object, dict[object, Json]] = {}
+    for subset in subsets:
+        for field in _FIELDS:
+            addresses = {(each["ip"], each.get("targetRef", {}).get("uid")): each for each in subset.get(field) or ()}
+            for port in subset.get("ports") or [{}] if addresses else ():
+                content.setdefault((field, Port.of(port)), {}).update(addresses)
+    return content

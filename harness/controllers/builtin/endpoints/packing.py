@@ -1,0 +1,92 @@
+"""Dealing endpoints out to EndpointSlices. An endpoint stays in the slice that has it, so few slices are written."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import islice
+
+from harness.api import Api
+from harness.controllers.builtin.endpoints.backends import Port
+from harness.controllers.framework.retries import attempt_all
+from harness.controllers.framework.selection import controlled
+from harness.model.frozen import FrozenDict, Json, derived, freeze, replace
+from harness.model.objects import Object, controller_reference, is_terminating, with_metadata
+
+MANAGED_BY = "endpointslice.kubernetes.io/managed-by"
+SERVICE_NAME = "kubernetes.io/service-name"
+
+Shape = tuple[str, tuple[Port, ...]]
+"""What the endpoints of one slice share: the address type and the ports."""
+
+
+@derived
+def identity(endpoint: Json) -> tuple[str, str]:
+    return next(iter(endpoint.get("addresses") or ()), ""), endpoint.get("targetRef", {}).get("uid", "")
+
+
+@dataclass(slots=True)
+class _Draft:
+    shape: Shape
+    endpoints: list[Json]
+    stored: Object | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Packer:
+    api: Api
+    owner: Object
+    manager: str
+    labels: Json
+    capacity: int
+
+    def pack(self, wanted: Mapping[Shape, Iterable[Json]], placeholders: Iterable[str] = ()) -> None:
+        """`placeholders` are the address types that get an empty slice when they have no endpoint."""
+        unplaced = {shape: {identity(each): each for each in endpoints} for shape, endpoints in wanted.items()}
+        drafts = [self._keep(stored, unplaced) for stored in self._slices()]
+        for shape, remaining in unplaced.items():
+            rest = iter(remaining.values())
+            for draft in drafts:
+                if draft.shape == shape:
+                    draft.endpoints += islice(rest, max(self.capacity - len(draft.endpoints), 0))
+            while batch := list(islice(rest, self.capacity)):
+                drafts.append(_Draft(shape, batch))
+        kept, spare = [draft for draft in drafts if draft.endpoints], [draft for draft in drafts if not draft.endpoints]
+        kept += [_Draft((family, ()), []) for family in placeholders if all(each.shape[0] != family for each in kept)]
+        for draft in kept:
+            twin = next((each for each in spare if each.shape[0] == draft.shape[0]), None)
+            if draft.stored is None and twin is not None:
+                draft.stored = spare.pop(spare.index(twin)).stored
+        attempt_all(kept, self._write)
+        attempt_all([draft.stored for draft in spare if draft.stored], self.api.delete)
+
+    def _slices(self) -> list[Object]:
+        slices = controlled(self.api, "EndpointSlice", self.owner)
+        return [each for each in slices if each.labels.get(MANAGED_BY) == self.manager and not is_terminating(each)]
+
+    @staticmethod
+    def _keep(stored: Object, unplaced: Mapping[Shape, dict[tuple[str, str], Json]]) -> _Draft:
+        shape = _shape_of(stored)
+        remaining = unplaced.get(shape, {})
+        found = [remaining.pop(identity(each), None) for each in stored.get("endpoints") or ()]
+        return _Draft(shape, [each for each in found if each is not None], stored)
+
+    def _write(self, draft: _Draft) -> None:
+        labels, stored = {**self.labels, SERVICE_NAME: self.owner.name, MANAGED_BY: self.manager}, draft.stored
+        if stored and (_shape_of(stored), stored.get("endpoints") or [], stored.labels) == (
+            draft.shape,
+            draft.endpoints,
+            labels,
+        ):
+            return
+        metadata = FrozenDict(
+            generateName=f"{self.owner.name}-",
+            namespace=self.owner.namespace,
+            ownerReferences=freeze([controller_reference(self.owner)]),
+        )
+        base = stored or Object(apiVersion="discovery.k8s.io/v1", kind="EndpointSlice", metadata=metadata)
+        ports = [{"name": "", **port.to_json()} for port in draft.shape[1]]
+        wanted = replace(base, addressType=draft.shape[0], endpoints=draft.endpoints or None, ports=ports or None)
+        (self.api.update if stored else self.api.create)(with_metadata(wanted, labels=labels))
+
+
+def _shape_of(stored: Object) -> Shape:
+    return stored["addressType"], tuple(sorted(map(Port.of, stored.get("ports") or ())))

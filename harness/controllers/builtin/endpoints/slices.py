@@ -1,0 +1,67 @@
+"""Keeps the EndpointSlices of each Service that has a selector."""
+
+from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import Any
+
+from harness.controllers.builtin.endpoints import backends
+from harness.controllers.builtin.endpoints.packing import Packer
+from harness.controllers.framework.fields import omit_empty
+from harness.controllers.framework.observer import PodObserver
+from harness.model import pods
+from harness.model.frozen import Json, freeze
+from harness.model.objects import Object, full_name, is_terminating
+
+_ZONE = "topology.kubernetes.io/zone"
+_TOPOLOGY_MODE = "service.kubernetes.io/topology-mode"
+
+
+class EndpointSliceController(PodObserver):
+    kind = "Service"
+    name = "endpointslice-controller"
+
+    def setup(self) -> None:
+        super().setup()
+        self.api.watch("EndpointSlice", self._on_slice_change)
+
+    def minds(self, pod: Object) -> bool:
+        return backends.has_address(pod)
+
+    def classify(self, service: Object, pod: Object) -> Sequence[Hashable]:
+        served = [family for family in backends.families(service) if backends.address_of(pod, family)]
+        return [(family, backends.ports_of(service, pod)) for family in served]
+
+    def reconcile(self, service: Object) -> None:
+        if not backends.has_backends(service) or is_terminating(service) or not self.may_create(service):
+            return
+        if service.annotations.get(_TOPOLOGY_MODE, "").lower() == "auto":
+            message = f"Service {full_name(service)} gets no hints: {_TOPOLOGY_MODE} is not simulated"
+            self.api.runtime.warn_once(_TOPOLOGY_MODE, message)
+        cache = self.pod_cache(service)
+        shapes: list[Any] = list(cache.groups)
+        wanted = {shape: cache.rendered(shape, partial(self._endpoint, service, shape[0])) for shape in shapes}
+        packer = Packer(self.api, service, "endpointslice-controller.k8s.io", backends.inherited_labels(service), 100)
+        packer.pack(wanted, backends.families(service))
+
+    def _endpoint(self, service: Object, family: str, pod: Object) -> Json:
+        is_serving, is_leaving = pods.is_ready(pod), is_terminating(pod)
+        is_ready = bool(service["spec"].get("publishNotReadyAddresses")) or (is_serving and not is_leaving)
+        node = self.api.find("Node", pods.node_name(pod))
+        zone = node and node.labels.get(_ZONE)
+        distribution = service["spec"].get("trafficDistribution")
+        hints = omit_empty(
+            forZones=is_ready and distribution and zone and [{"name": zone}],
+            forNodes=is_ready and distribution == "PreferSameNode" and node and [{"name": node.name}],
+        )
+        endpoint = {
+            "addresses": [backends.address_of(pod, family)],
+            "conditions": {"ready": is_ready, "serving": is_serving, "terminating": is_leaving},
+            **backends.describe(service, pod),
+            **omit_empty(zone=zone, hints=hints),
+        }
+        return freeze(endpoint)  # type: ignore[no-any-return]
+
+    def _on_slice_change(self, old: Object | None, new: Object | None) -> None:
+        cause = self.api.cause
+        if old is not None and (cause is None or cause.actor != self.name):
+            self._worker.on_owned_change(old, new)

@@ -1,5 +1,0 @@
-"""CronJobs: a Job for each time in a schedule."""
-
-from harness.controllers.cronjob.controller import CronJobController
-
-__all__ = ["CronJobController"]

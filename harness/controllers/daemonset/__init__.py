@@ -1,5 +1,0 @@
-"""DaemonSets: one pod on each node that suits it."""
-
-from harness.controllers.daemonset.controller import DaemonSetController
-
-__all__ = ["DaemonSetController"]

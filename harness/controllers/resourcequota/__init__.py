@@ -1,5 +1,0 @@
-"""ResourceQuotas: what a namespace uses, and the admission that keeps it within bounds."""
-
-from harness.controllers.resourcequota.controller import QuotaController
-
-__all__ = ["QuotaController"]

@@ -1,5 +1,0 @@
-"""StatefulSets: pods with an ordinal, a stable name and claims of their own."""
-
-from harness.controllers.statefulset.controller import StatefulSetController
-
-__all__ = ["StatefulSetController"]
