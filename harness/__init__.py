@@ -65,33 +65,45 @@ __all__ = [
     "make",
 ]
 
-_HOMES = [
-    "core.action",
-    "core.errors",
-    "core.log",
-    "core.status",
-    "model.objects",
-    "agent",
-    "api",
-    "cluster",
-    "controllers",
-    "descheduler",
-    "fakes",
-    "scheduler",
-    "transport",
-]
-"""Where the names above are defined, the cheapest to import first."""
+_HOMES = {
+    "Action": "core.action",
+    "Actions": "core.log",
+    "ApiError": "core.errors",
+    "ApiWarning": "api",
+    "Cluster": "cluster",
+    "ConfigError": "core.errors",
+    "Controller": "controllers",
+    "Decision": "scheduler",
+    "DeschedulerPlugin": "descheduler",
+    "DrainError": "agent",
+    "ExecResult": "transport",
+    "FakePlugin": "fakes",
+    "LostResponse": "core.errors",
+    "ManifestError": "core.errors",
+    "NotFound": "core.errors",
+    "NotSettled": "core.errors",
+    "NotSimulatedWarning": "core.errors",
+    "Object": "model.objects",
+    "PluginError": "core.errors",
+    "PolicyWarning": "descheduler",
+    "SchedulerPlugin": "scheduler",
+    "Status": "core.status",
+    "TimeBudgetExceeded": "core.errors",
+    "UnhandledAction": "core.errors",
+    "Unsupported": "core.errors",
+    "WaitTimeout": "core.errors",
+}
+"""The module that defines each of the names above."""
 
 if not TYPE_CHECKING:
 
     def __getattr__(name):
         if name == "make":
             return import_module("harness.make")
-        for home in _HOMES if name in __all__ else ():
-            if hasattr(module := import_module(f"harness.{home}"), name):
-                globals()[name] = getattr(module, name)
-                return globals()[name]
-        raise AttributeError(f"module 'harness' has no attribute {name!r}")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'harness' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"harness.{_HOMES[name]}"), name)
+        return globals()[name]
 
     def __dir__():
         return __all__

@@ -1,4 +1,4 @@
-"""`Cluster`: wires the components to one API server, and gives the test its verbs."""
+"""`Cluster`: the test's verbs, each of which delegates. What a plain test does not need is imported by its verb."""
 
 import builtins
 from collections.abc import Callable, Collection
@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from os import PathLike
 from types import TracebackType
-from typing import Any, Literal, Self, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
 
 from harness.agent import ImageOptions, NodeHandle, PodHandle
 from harness.agent.agents import Agents
@@ -20,21 +20,18 @@ from harness.core.predicates import Predicate
 from harness.core.query import Query
 from harness.core.script import CountedReactor, Script, outcome_reaction
 from harness.core.waiting import run_until, threads_hint, wait_until
-from harness.descheduler import Interval, Report
 from harness.faults.invariants import Invariant
 from harness.model.frozen import Json
 from harness.model.manifests import Source, read_manifests
 from harness.model.objects import Object
-from harness.report import timeline
-from harness.report.action_log import action_lines
-from harness.report.files import replace_whole
-from harness.report.summary import unfinished_pods
 from harness.scheduler import Decision
 from harness.subjects import pod_to_explain, stored
 from harness.transport import Server
-from harness.what_if import WhatIf
-from harness.what_if.simulation import what_if
 from harness.wiring import Settings, Wiring
+
+if TYPE_CHECKING:
+    from harness.descheduler import Interval, Report
+    from harness.what_if import WhatIf
 
 T = TypeVar("T")
 
@@ -164,8 +161,7 @@ class Cluster:
         twin = object.__new__(type(self))
         with self._runtime:
             twin._attach(self._wiring.fork())
-        if self._wiring.on_fork is not None:
-            self._wiring.on_fork(twin)
+        self._wiring.announce_fork(twin)
         return twin
 
     def react(
@@ -205,18 +201,20 @@ class Cluster:
         with self._runtime:
             self._wiring.install(plugin, name, weight)
 
-    def deschedule(self, policy: Source = None) -> Report:
+    def deschedule(self, policy: Source = None) -> "Report":
         """Run one cycle of the descheduler, and report what it evicted or kept and why. The cluster does not settle."""
         with self._runtime:
             return self._wiring.descheduler.run(policy)
 
-    def deschedule_every(self, interval: Duration, policy: Source = None) -> Interval:
+    def deschedule_every(self, interval: Duration, policy: Source = None) -> "Interval":
         """Run the descheduler as its Deployment does: at the next `settle`, and then at each interval."""
         with self._runtime:
             return self._wiring.descheduler.run_every(interval, policy)
 
-    def what_if(self, policy: Source = None, cycles: int = 10, *, interval: Duration = 0) -> WhatIf:
+    def what_if(self, policy: Source = None, cycles: int = 10, *, interval: Duration = 0) -> "WhatIf":
         """Run a descheduler policy on a copy, with every component, until it converges or shows its loops."""
+        from harness.what_if.simulation import what_if
+
         with self._runtime:
             return what_if(
                 lambda: self._wiring.fork(scheduler=True, controllers=True, agents=True, pace=0),
@@ -249,6 +247,7 @@ class Cluster:
     def freeze_time(self, budget: Duration = "1d") -> AbstractContextManager[None]:
         """Within the block, this thread's code sees the cluster's clock, and advances it by sleeping."""
         from harness.core.virtual_time import freeze_time
+        from harness.report.summary import unfinished_pods
 
         return freeze_time(self._runtime, seconds(budget), lambda: unfinished_pods(self._api))
 
@@ -270,11 +269,17 @@ class Cluster:
 
     def report(self, path: str | PathLike[str], title: str = "kube-harness") -> None:
         """Write the timeline: one HTML file that shows what happened to each pod."""
+        from harness.report import timeline
+        from harness.report.files import replace_whole
+
         with self._runtime:
             replace_whole(path, [timeline.render([timeline.timeline_data(self._api, title)])])
 
     def save_actions(self, path: str | PathLike[str]) -> None:
         """Write the action log as JSON Lines, which `harness.report.read_actions` opens."""
+        from harness.report.action_log import action_lines
+        from harness.report.files import replace_whole
+
         with self._runtime:
             replace_whole(path, action_lines(self._runtime))
 

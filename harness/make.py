@@ -8,13 +8,15 @@ import re
 import zlib
 from collections.abc import Mapping, Sequence
 from ipaddress import IPv4Network
-from typing import Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from harness.core.errors import suggestion
 from harness.model.frozen import Json
 from harness.model.manifests import from_models, is_model
 from harness.model.quantity import Quantity, parse_quantity
-from harness.virtual_nodes.vendors import Vendor, as_vendor
+
+if TYPE_CHECKING:
+    from harness.virtual_nodes.vendors import Vendor
 
 __all__ = [
     "config_map",
@@ -112,13 +114,15 @@ def nodes(
 
 def virtual_node(
     name: str,
-    vendor: Vendor | str = "cds",
+    vendor: "Vendor | str" = "cds",
     labels: Labels | None = None,
     *,
     resources: Mapping[str, Quantity] | None = None,
     zone: str | None = None,
 ) -> Manifest:
     """A practically unlimited node, with the taint and the label of the vendor: `"cds"` or `"aliyun"`."""
+    from harness.virtual_nodes.vendors import as_vendor
+
     vendor = as_vendor(vendor)
     taints = [taint.to_dict() for taint in vendor.taints]
     capacity = {"ephemeral-storage": "1Pi", **(resources or {})}

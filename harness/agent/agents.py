@@ -35,7 +35,13 @@ _WATCHED_METADATA = ("deletionGracePeriodSeconds", "labels", "annotations", "uid
 
 
 class Agents:
-    def __init__(self, api: Api) -> None:
+    def __init__(self, original: "Agents | None" = None) -> None:
+        self._original = original
+
+    def fork(self) -> "Agents":
+        return Agents(self)
+
+    def start(self, api: Api) -> None:
         self.api = api.acting_as(ACTOR)
         self.reporter = api.acting_as("kubelet")
         self.pods = api.objects("Pod")
@@ -60,6 +66,9 @@ class Agents:
         api.watch("Lease", self._on_lease)
         api.watch("Pod", self._on_pod)
         api.server.log_source = self.log
+        if self._original is not None:
+            self.inherit(self._original)
+            self._original = None
 
     @property
     def now(self) -> Moment:

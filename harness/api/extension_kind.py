@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Any
 
 from harness.api import errors
-from harness.api.client import Api
 from harness.api.schema import Schema, custom_schema, decode_custom
 from harness.api.validation.causes import Cause, Causes, under
 from harness.api.validation.custom import schema_faults
@@ -46,11 +45,6 @@ class ExtensionKind:
     def resource(self) -> str:
         return f"{self.plural}.{self.api_version.partition('/')[0]}"
 
-    def serve(self, api: Api) -> None:
-        """Have the definition installed when it is first needed, and keep invalid objects out."""
-        api.define_on_demand(self.kind, self.resource, self.definition)
-        api.admit(self.resource, self._admit)
-
     def definition(self) -> Json:
         group, _, version_name = self.api_version.partition("/")
         version = {"name": version_name, "served": True, "storage": True, "schema": {"openAPIV3Schema": self._open_api}}
@@ -78,7 +72,8 @@ class ExtensionKind:
     def _schema(self) -> Schema:
         return custom_schema(self._open_api)
 
-    def _admit(self, write: Write) -> Object | None:
+    def admit(self, write: Write) -> Object | None:
+        """The admission step that keeps invalid objects out."""
         if write.old is not None and write.old.get("spec") == write.new.get("spec"):
             return None  # One that was loaded must still be able to lose its finalizers.
         spec, causes = self.read_spec(write.new)

@@ -33,6 +33,7 @@ class _FakeChain(Chain):
 class Fake(ScriptedPlugin):
     """The base class of the four fake plugins."""
 
+    __component__: ClassVar[str] = "fakes"
     _points: ClassVar[Collection[str]] = all_points()
 
     def __init__(self, name: str = "") -> None:

@@ -21,24 +21,27 @@ from harness.offers.pool import HostPool
 from harness.offers.settings import CONFIG_MAP, config_of
 from harness.offers.steps import ACTOR
 from harness.offers.tasks import Task
-from harness.scheduler import Handle
-from harness.scheduler.scheduler import Scheduler
+from harness.scheduler import Decision, Handle
 
 
-def install(scheduler: Scheduler) -> None:
-    """Schedule the pods that ask for it. Nothing is built before the first, and a profile of that name goes first."""
-    if any(profile.name == reading.SCHEDULER_NAME for profile in scheduler.configuration.profiles):
-        return
-    handle, has_started = scheduler.handle, False
-    scheduler.explainers[reading.SCHEDULER_NAME] = partial(explain, handle)
+class Offers:
+    """The component. It can `explain` at once, and builds the engine at the first pod that asks for it."""
 
-    def start_at_first_pod(old: Object | None, new: Object | None) -> None:
-        nonlocal has_started
-        if not has_started and new is not None and reading.is_ours(new):
-            has_started = True
-            handle.api.loop.call_soon(partial(OffersScheduler, handle))
+    def start(self, api: Api, *, handle: Handle) -> None:
+        self._handle = handle
+        self._has_engine = False
+        api.watch("Pod", self._on_pod)
 
-    handle.api.watch("Pod", start_at_first_pod)
+    def fork(self) -> "Offers":
+        return Offers()
+
+    def explain(self, pod: Object) -> Decision:
+        return explain(self._handle, pod)
+
+    def _on_pod(self, old: Object | None, new: Object | None) -> None:
+        if not self._has_engine and new is not None and reading.is_ours(new):
+            self._has_engine = True
+            self._handle.api.loop.call_soon(partial(OffersScheduler, self._handle))
 
 
 class OffersScheduler:

@@ -1,18 +1,19 @@
 """The scheduler plugin `placementpolicy`: `Strict` policies filter, and `BestEffort` ones score."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from functools import partial
 
 import numpy as np
 
-from harness.model.objects import Object, full_name
+from harness.api import Api
+from harness.model.frozen import EMPTY
+from harness.model.objects import Key, Object, full_name, key_of
 from harness.model.pods import node_name, scheduler_name
 from harness.placement_policy.manager import PlacementPolicyManager
 from harness.placement_policy.policy import POLICIES, Rule, read_rule
 from harness.placement_policy.quotas import Quota, Quotas
 from harness.scheduler import NodeInfo, NodeTable, PodInfo, Refusal, SchedulerPlugin, Status
 from harness.scheduler.framework import Column, Mask
-from harness.scheduler.scheduler import Scheduler
 
 NAME = "placementpolicy"
 
@@ -22,13 +23,21 @@ _HIGHEST_SCORE = np.uint8(100)
 _QUOTA, _PREFERENCE = f"{NAME}/quota", f"{NAME}/preference"
 
 
-def install(scheduler: Scheduler) -> None:
-    """Make policies work in a cluster. Until there is one, the plugin is idle and watches no pod."""
-    POLICIES.serve(scheduler.handle.api)
-    scheduler.install(PlacementPolicyPlugin(scheduler.explainers), NAME, default=True)
+class PlacementPolicies:
+    """The component that makes policies work in a cluster. All that it knows is in the store."""
+
+    def start(
+        self, api: Api, *, install: Callable[[SchedulerPlugin, str], None], other_schedulers: Container[str]
+    ) -> None:
+        install(PlacementPolicyPlugin(other_schedulers), NAME)
+
+    def fork(self) -> "PlacementPolicies":
+        return PlacementPolicies()
 
 
 class PlacementPolicyPlugin(SchedulerPlugin):
+    """Steers each pod by the policy that selects it. Until there is a policy, it is idle and watches no pod."""
+
     def __init__(self, other_schedulers: Container[str]) -> None:
         """`other_schedulers` are the names of those that run in the cluster and call no plugin."""
         self._other_schedulers = other_schedulers
@@ -37,6 +46,7 @@ class PlacementPolicyPlugin(SchedulerPlugin):
         self.idle = True
         self._manager = PlacementPolicyManager(self.handle.api)
         self._quotas: Quotas | None = None
+        self._policies: dict[Key, Object | None] = {}
         self._will_requeue = False
         self.handle.api.watch(POLICIES.resource, self._on_policy)
 
@@ -84,13 +94,17 @@ class PlacementPolicyPlugin(SchedulerPlugin):
     def _choose(self, pod: Object) -> Quota | None:
         quotas = self._quotas.selecting(pod) if self._quotas else ()
         if len(quotas) > 1 and not self.handle.dry_run:
-            winner, weight = quotas[0].policy.name, quotas[0].rule.weight
+            winner = quotas[0].policy.name
+            weight = quotas[0].rule.weight
             for rival in (quota.policy.name for quota in quotas[1:] if quota.rule.weight == weight):
                 message = f'the policies "{winner}" and "{rival}" both have the weight {weight}; "{winner}" applies'
                 self.handle.api.event(pod, "Warning", "PlacementPolicyConflict", message)
         return quotas[0] if quotas else None
 
     def _on_policy(self, old: Object | None, new: Object | None) -> None:
+        key = key_of(new or old or EMPTY)
+        old = self._policies.get(key)  # The policy that started us may be reported twice.
+        self._policies[key] = new
         if old is not None and new is not None and old.get("spec") == new.get("spec"):
             return
         api = self.handle.api
@@ -117,7 +131,7 @@ class PlacementPolicyPlugin(SchedulerPlugin):
             api.loop.call_soon(partial(api.runtime.warn_once, f"{NAME}/{name}", message))
 
     def _requeue(self) -> None:
-        """Once for a whole batch of changes, since waking looks at every parked pod."""
+        """Once for a whole batch of changes, since waking looks at every unschedulable pod."""
         if not self._will_requeue:
             self._will_requeue = True
             self.handle.api.loop.call_soon(self._wake_refused)

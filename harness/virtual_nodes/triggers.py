@@ -29,26 +29,29 @@ _manager_of = lru_cache(maxsize=16)(Manager)
 
 
 class Winner(NamedTuple):
+    """The one selector of a vendor that applies to a pod."""
+
     vendor: Vendor
     selector: Selector
 
 
-def install(api: Api) -> None:
-    """Make selectors work in a cluster. Pods are not watched until there is a selector."""
-    api = api.acting_as(ACTOR)
-    SELECTORS.serve(api)
-    Triggers(api)
+class VirtualNodes:
+    """The component that makes selectors work in a cluster. Pods are not watched until there is a selector."""
 
-
-class Triggers:
-    def __init__(self, api: Api) -> None:
+    def start(self, api: Api) -> None:
+        api = api.acting_as(ACTOR)
         self._api = api
+        self._problems: dict[tuple[str, Key], tuple[str, ...]] = {}
+        """What has been reported of each source of selectors."""
         self._selectors = api.objects(SELECTORS.resource)
         self._config_maps = api.objects("ConfigMap")
         self._unscheduled: WorkQueue[Key] | None = None
         api.admit("pods", self._on_creating)
         api.watch(SELECTORS.resource, partial(self._on_source_change, read_selector))
         api.watch("ConfigMap", self._on_config_map_change)
+
+    def fork(self) -> "VirtualNodes":
+        return VirtualNodes()
 
     def _on_config_map_change(self, old: Object | None, new: Object | None) -> None:
         if key_of(new or old or EMPTY) == CONFIG_MAP:
@@ -60,7 +63,12 @@ class Triggers:
             self._unscheduled = WorkQueue(api.loop, self._on_unscheduled)
             api.admit("pods/binding", self._on_binding)
             api.watch("Pod", self._on_pod_change)
-        if new is not None and (old is None or read(old).problems != read(new).problems):
+        changed = new or old or EMPTY
+        source = (changed["kind"], key_of(changed))
+        reported = self._problems.pop(source, ())  # The source that started us may be reported twice.
+        if new is not None:
+            self._problems[source] = read(new).problems
+        if new is not None and read(new).problems != reported:
             for problem in read(new).problems:
                 api.loop.call_soon(partial(api.event, new, "Warning", "InvalidSelector", problem))
         for pod in api.index("Pod", by_node)[""]:

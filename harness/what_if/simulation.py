@@ -32,9 +32,15 @@ class Copy(Protocol):
     """A fork of the cluster, in which every component runs."""
 
     api: Api
-    scheduler: Scheduler
-    descheduler: Descheduler
-    agents: Agents | None
+
+    @property
+    def scheduler(self) -> Scheduler: ...
+
+    @property
+    def descheduler(self) -> Descheduler: ...
+
+    @property
+    def agents(self) -> Agents | None: ...
 
     @property
     def reconciled_kinds(self) -> Collection[str]:

@@ -10,13 +10,14 @@ import gc
 import random
 import sys
 import time
-from contextlib import ExitStack, nullcontext
+from contextlib import nullcontext
 from unittest.mock import patch
 
 from harness import Cluster
+from harness.wiring.components import COMPONENTS
 from tests.bench.scheduling import WORKLOADS, deployment, node, verify
 
-ENTRY_POINTS = ("install_placement_policy", "install_virtual_nodes", "install_offers")
+EXTENSIONS = ("placement_policy", "virtual_nodes", "offers")
 POOLS, PERCENT = ("pool-0", "pool-1"), 40
 
 
@@ -35,10 +36,7 @@ def policy(mode):
 
 
 def without_extensions():
-    patches = ExitStack()
-    for name in ENTRY_POINTS:
-        patches.enter_context(patch(f"harness.wiring.{name}", lambda part: None))
-    return patches
+    return patch("harness.wiring.assembly.COMPONENTS", [entry for entry in COMPONENTS if entry.name not in EXTENSIONS])
 
 
 def schedule(nodes, pods, variant):

@@ -1,0 +1,22 @@
+"""`Settings`: what a cluster was asked to be."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+from harness.model.manifests import Source
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """The arguments of `Cluster`."""
+
+    seed: int
+    start: datetime
+    pace: float
+    scheduler: bool
+    controllers: bool | Collection[str]
+    agents: bool
+    auto_settle: bool
+    scheduler_config: Source
+    descheduler_policy: Source
