@@ -1,6 +1,5 @@
 """Waiting for a predicate, while the user's threads and tasks run."""
 
-import asyncio
 from time import monotonic, sleep
 
 from harness.core.clock import MICROS
@@ -35,6 +34,8 @@ def threads_hint(runtime: Runtime) -> str:
 
 async def wait_until(runtime: Runtime, predicate: Predicate, timeout: float, *, settles: bool) -> bool:
     """False if `timeout` seconds passed first."""
+    import asyncio  # Slow to import, and a plain test has no use for it.
+
     deadline = monotonic() + timeout
     runtime.awaited.append(predicate)
     try:

@@ -9,7 +9,8 @@ from harness.core.action import Action
 from harness.core.errors import ApiError, Failure, ScriptedException, Unsupported
 from harness.model.frozen import dig
 from harness.model.objects import Object
-from harness.transport.rest.exec import STDERR, STDOUT, ExecResult, ExecSession, as_exec_result
+from harness.transport.exec_result import ExecResult
+from harness.transport.rest.exec import STDERR, STDOUT, ExecSession, as_exec_result
 from harness.transport.rest.logs import LogStream, log_options
 from harness.transport.rest.messages import TEXT, Request, Response
 from harness.transport.rest.routes import Route

@@ -7,9 +7,9 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
+from harness.transport.exec_result import ExecResult
 from harness.transport.rest.messages import encode
 
 PROTOCOLS = ("v5.channel.k8s.io", "v4.channel.k8s.io")
@@ -17,21 +17,6 @@ STDIN, STDOUT, STDERR, OUTCOME, CLOSE = 0, 1, 2, 3, 255
 
 FIRST_INPUT_SECONDS = 1.0
 INPUT_PAUSE_SECONDS = 0.05
-
-
-@dataclass(frozen=True, slots=True)
-class ExecResult:
-    """What an `api.exec` reactor returns. With `exit_code=None` the command lives on, and reacts to its next input."""
-
-    stdout: str | bytes = ""
-    stderr: str | bytes = ""
-    exit_code: int | None = 0
-
-    def __post_init__(self) -> None:
-        if not all(isinstance(output, (str, bytes)) for output in (self.stdout, self.stderr)):
-            raise TypeError(f"stdout and stderr are text or bytes, got {self.stdout!r} and {self.stderr!r}")
-        if self.exit_code is not None and (type(self.exit_code) is not int or not 0 <= self.exit_code <= 255):
-            raise ValueError(f"exit_code is None or a whole number from 0 to 255, got {self.exit_code!r}")
 
 
 def as_exec_result(value: Any) -> ExecResult | None:
