@@ -9,8 +9,10 @@ from harness.model.frozen import FrozenList
 from harness.model.objects import Object
 
 ACTOR = "descheduler"
-DESCHEDULE, BALANCE = "descheduler.deschedule", "descheduler.balance"
-FILTER, PRE_EVICTION_FILTER = "descheduler.filter", "descheduler.pre_eviction_filter"
+DESCHEDULE = "descheduler.deschedule"
+BALANCE = "descheduler.balance"
+FILTER = "descheduler.filter"
+PRE_EVICTION_FILTER = "descheduler.pre_eviction_filter"
 
 
 class RunAction(Action):
@@ -30,7 +32,8 @@ class VoteAction(Action):
 
     @classmethod
     def on(cls, pod: Object, handle: Any) -> Self:
-        metadata, node = pod.get("metadata") or {}, (pod.get("spec") or {}).get("nodeName")
+        metadata = pod.get("metadata") or {}
+        node = (pod.get("spec") or {}).get("nodeName")
         namespace, name = metadata.get("namespace"), metadata.get("name")
         return cls(  # type: ignore[call-arg]
             actor=ACTOR, kind="Pod", namespace=namespace, name=name, object=pod, node=node, handle=handle

@@ -16,9 +16,16 @@ from harness.model.pods import is_finished, node_name
 
 BUDGET = "PodDisruptionBudget"
 _SOURCE = "node by sigs.k8s.io/descheduler"
+_SCOPE_OF_LIMIT = {
+    "maxNoOfPodsToEvictTotal": "total",
+    "maxNoOfPodsToEvictPerNode": "node",
+    "maxNoOfPodsToEvictPerNamespace": "namespace",
+}
 
 
 class Cycle:
+    """One run of a policy over the cluster."""
+
     def __init__(self, api: Api, policy: Policy) -> None:
         self.api = api
         self.policy = policy
@@ -40,7 +47,8 @@ class Cycle:
 
     def evict(self, pod: Object, strategy: str) -> Objection | None:
         """Evict a pod, unless a limit or the API server objects."""
-        spec, node = self.policy.spec, node_name(pod)
+        spec = self.policy.spec
+        node = node_name(pod)
         limits = {
             ("maxNoOfPodsToEvictTotal", "in this cycle"): spec.max_total,
             ("maxNoOfPodsToEvictPerNode", f"from {node}"): spec.max_per_node,
@@ -78,7 +86,7 @@ class Cycle:
     def _notify_of_limit(self, pod: Object, strategy: str, field: str, limit: int) -> None:
         # Upstream's strategies stop at the total limit. Ours go on, to report each candidate, but add no Events.
         if strategy not in self._at_total_limit:
-            scope = field.removeprefix("maxNoOfPodsToEvict").removeprefix("Per").lower()
+            scope = _SCOPE_OF_LIMIT[field]
             self._notify(pod, f"{scope} eviction limit exceeded ({limit})")
             if scope == "total":
                 self._at_total_limit.add(strategy)

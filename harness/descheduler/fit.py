@@ -5,11 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from harness.descheduler.nodes import Mask, NodeColumns, Numbers
-from harness.descheduler.pods import PodsByLabel, anti_affinity_terms, requests, total_requests
+from harness.descheduler.nodes import NodeColumns, Numbers
+from harness.descheduler.pods import anti_affinity_terms, requests, total_requests
 from harness.model.objects import Object
+from harness.model.partition import Mask
 from harness.model.pods import node_name
 from harness.model.resources import allocatable
+from harness.model.selector_index import LabelIndex
 from harness.model.selectors import Selector
 
 _LARGEST = 2**62
@@ -17,6 +19,8 @@ _LARGEST = 2**62
 
 
 class Fit:
+    """Answers `nodeFit` for one cycle, from cordons, affinity, taints and free resources."""
+
     def __init__(self, table: NodeColumns, pods_on: Callable[[str], list[Object]]) -> None:
         self._table = table
         self._pods_on = pods_on
@@ -27,7 +31,8 @@ class Fit:
 
     def elsewhere(self, pod: Object, among: Mask) -> bool:
         """Whether the pod fits one of these nodes, other than its own."""
-        table, own = self._table, self._table.rows.get(node_name(pod))
+        table = self._table
+        own = table.rows.get(node_name(pod))
         needs = (id(table.suited(pod)), id(table.tolerated(pod)), *requests(pod).items(), *anti_affinity_terms(pod))
         asked_about, rows = self._answers.get(needs, (None, []))
         if asked_about is not among:
@@ -39,9 +44,10 @@ class Fit:
             self._answers[needs] = among, rows
         return any(row != own for row in rows)
 
-    def at_home(self, pod: Object) -> bool:
+    def on_own_node(self, pod: Object) -> bool:
         """Whether the pod fits its own node, where it has its resources already."""
-        table, row = self._table, self._table.rows[node_name(pod)]
+        table = self._table
+        row = table.rows[node_name(pod)]
         if not (table.uncordoned[row] and table.suited(pod)[row] and table.tolerated(pod)[row]):
             return False
         return not any(
@@ -53,7 +59,8 @@ class Fit:
 
     def obstacles(self, pod: Object, among: Mask) -> str:
         """Why the pod fits none of the other nodes, such as `2 cordoned, 3 short of cpu`."""
-        mask, counts = among & ~self._table.mask_of([node_name(pod)]), []
+        mask = among & ~self._table.mask_of([node_name(pod)])
+        counts = []
         for obstacle, passing in self._checks(pod):
             if count := np.count_nonzero(mask & ~passing):
                 counts.append(f"{count} {obstacle}")
@@ -97,5 +104,5 @@ class Fit:
         return self._table.mask_of(node_name(pod) for pod in pods if pod.uid not in self._gone)
 
     @cached_property
-    def _by_label(self) -> PodsByLabel:
-        return PodsByLabel([pod for name in self._table.names for pod in self._pods_on(name)])
+    def _by_label(self) -> LabelIndex:
+        return LabelIndex([pod for name in self._table.names for pod in self._pods_on(name)])

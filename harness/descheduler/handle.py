@@ -25,7 +25,7 @@ class Candidate(NamedTuple):
 
 
 class Handle:
-    """There is one for each profile and cycle. Its reads are not actions."""
+    """A plugin's way to read the cluster and evict pods. Each profile has one for each cycle. Reads are no actions."""
 
     def __init__(self, profile: str, cycle: Cycle, vote: Vote) -> None:
         self.profile = profile
@@ -118,7 +118,10 @@ class Handle:
 
     def take_turn(self, strategy: str, point: str, run: Callable[[], Status]) -> None:
         """Not public: run a strategy, to which the evictions and the error are put down."""
-        self._strategy, self._point, self._votes, self._kept = strategy, point, {}, set()
+        self._strategy = strategy
+        self._point = point
+        self._votes = {}
+        self._kept = set()
         if not (status := run()).ok:
             self.cycle.report.errors.append(f'plugin "{strategy}" finished with error: {status}')
 

@@ -12,46 +12,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.model.conditions import conditions_of
-from harness.model.frozen import EMPTY, Json
-from harness.model.node_affinity import PREFERRED, REQUIRED, node_affinity_of
+from harness.model.frozen import Json
+from harness.model.node_affinity import REQUIRED, NodeTerm, node_affinity_of, preferred_terms, required_terms
+from harness.model.nodes import is_cordoned
 from harness.model.objects import Object
+from harness.model.partition import Mask, Partition
 from harness.model.selectors import Requirement, Selector, equality_selector
 from harness.model.taints import taints_of, tolerations_of, untolerated
 
-Mask = NDArray[np.bool_]
-"""A truth for each node. Masks are shared, so never change one."""
 Numbers = NDArray[np.int64]
 T = TypeVar("T")
 
 
-def is_cordoned(node: Json) -> bool:
-    return bool((node.get("spec") or EMPTY).get("unschedulable"))
-
-
 def taint_text(taint: Json) -> str:
-    return f"{taint['key']}{'=' * bool(taint.get('value'))}{taint.get('value') or ''}:{taint['effect']}"
-
-
-class Column:
-    """One value for each node, as a number that stands for it."""
-
-    def __init__(self, values: Iterable[Hashable]) -> None:
-        self.numbers: dict[Any, int] = {}
-        self.ids = np.array([self.numbers.setdefault(value, len(self.numbers)) for value in values], dtype=np.int64)
-
-    def accepted_by(self, term: Requirement) -> Mask:
-        if term.operator not in ("In", "NotIn"):
-            return self.where([term.accepts(value) for value in self.numbers])
-        # A label such as the host name has as many values as there are nodes, so don't try them one by one.
-        listed = np.zeros(len(self.numbers), dtype=np.bool_)
-        listed[[self.numbers[value] for value in term.values if value in self.numbers]] = True
-        return self.where(listed if term.operator == "In" else ~listed)
-
-    def where(self, truth_by_value: Sequence[bool] | Mask) -> Mask:
-        return np.asarray(truth_by_value, dtype=np.bool_)[self.ids]
+    if taint.get("value"):
+        return f"{taint['key']}={taint['value']}:{taint['effect']}"
+    return f"{taint['key']}:{taint['effect']}"
 
 
 class NodeColumns:
+    """The nodes of one cycle, and masks that answer for all of them. Masks are shared, so never change one."""
+
     def __init__(self, nodes: Sequence[Object]) -> None:
         self.nodes = nodes
         self.names = [node.name for node in nodes]
@@ -69,9 +50,9 @@ class NodeColumns:
         mask[[self.rows[name] for name in names if name in self.rows]] = True
         return mask
 
-    def label(self, key: str) -> Column:
+    def label(self, key: str) -> Partition:
         """A node that lacks the label has the value `None`."""
-        return self.remember(("label", key), lambda: Column(node.labels.get(key) for node in self.nodes))
+        return self.remember(("label", key), lambda: Partition(node.labels.get(key) for node in self.nodes))
 
     def labelled(self, key: str) -> Mask:
         return self._accepted(Requirement(key, "Exists"))
@@ -86,7 +67,8 @@ class NodeColumns:
 
     def suited(self, pod: Json) -> Mask:
         """The nodes that match the pod's `nodeSelector` and required node affinity."""
-        labels, required = pod["spec"].get("nodeSelector"), node_affinity_of(pod).get(REQUIRED)
+        labels = pod["spec"].get("nodeSelector")
+        required = required_terms(pod)
         if not labels and required is None:
             return self.everywhere
 
@@ -94,31 +76,32 @@ class NodeColumns:
             mask = self._all(map(self._accepted, equality_selector(labels).requirements))
             if required is None:
                 return mask
-            return mask & self.union(map(self._matching, required.get("nodeSelectorTerms") or ()))
+            return mask & self.union(map(self._matching, required))
 
-        return self.remember(("suited", repr((labels, required))), compute)
+        return self.remember(("suited", repr((labels, node_affinity_of(pod).get(REQUIRED)))), compute)
 
     def tolerated(self, pod: Json) -> Mask:
         """The nodes whose `NoSchedule` and `NoExecute` taints the pod tolerates."""
-        (column, samples), tolerations = self._taints, tolerations_of(pod)
-        if not any(samples):
+        by_taints, taint_sets = self._taints
+        if not any(taint_sets.values()):
             return self.everywhere
+        tolerations = tolerations_of(pod)
         return self.remember(
             ("tolerated", repr(tolerations)),
-            lambda: column.where([not untolerated(taints, tolerations) for taints in samples]),
+            lambda: by_taints.map(lambda key: not untolerated(taint_sets.get(key, ()), tolerations)),
         )
 
     def preference(self, pod: Json) -> Numbers:
         """The summed weight of the pod's preferred node affinity terms, for each node."""
-        preferred = node_affinity_of(pod).get(PREFERRED) or ()
+        preferred = preferred_terms(node_affinity_of(pod))
 
         def compute() -> Numbers:
             weights = np.zeros(len(self.nodes), dtype=np.int64)
-            for entry in preferred:
-                weights += entry["weight"] * self._matching(entry.get("preference") or EMPTY)
+            for weight, term in preferred:
+                weights += weight * self._matching(term)
             return weights
 
-        return self.remember(("preference", repr(preferred)), compute)
+        return self.remember(("preference", preferred), compute)
 
     def union(self, masks: Iterable[Mask]) -> Mask:
         result = ~self.everywhere
@@ -135,15 +118,14 @@ class NodeColumns:
     def _accepted(self, term: Requirement) -> Mask:
         return self.remember(term, lambda: self.label(term.key).accepted_by(term))
 
-    def _matching(self, term: Json) -> Mask:
-        """An empty term matches no node."""
-        masks = [self._accepted(Requirement.of(entry)) for entry in term.get("matchExpressions") or ()]
-        masks += [self._by_name.accepted_by(Requirement.of(entry)) for entry in term.get("matchFields") or ()]
-        return self._all(masks) if masks else ~self.everywhere
+    def _matching(self, term: NodeTerm) -> Mask:
+        if term.is_empty:
+            return ~self.everywhere
+        return self._all([*map(self._accepted, term.labels.requirements), *map(self._by_name.accepted_by, term.name)])
 
     @cached_property
-    def _by_name(self) -> Column:
-        return Column(self.names)
+    def _by_name(self) -> Partition:
+        return Partition(self.names)
 
     @cached_property
     def _ready(self) -> Mask:
@@ -154,17 +136,18 @@ class NodeColumns:
         return np.array(truths, dtype=np.bool_)
 
     @cached_property
-    def _taints(self) -> tuple[Column, list[Sequence[Json]]]:
+    def _taints(self) -> tuple[Partition, dict[tuple[str, ...], Sequence[Json]]]:
         """The nodes by their set of taints, and each of those sets."""
         keys = [tuple(map(taint_text, taints_of(node))) for node in self.nodes]
-        return Column(keys), list(dict(zip(keys, map(taints_of, self.nodes), strict=True)).values())
+        return Partition(keys), dict(zip(keys, map(taints_of, self.nodes), strict=True))
 
 
 class NodeNames(Sequence[str]):
     """The names of the nodes in a mask, worked out only if somebody looks."""
 
     def __init__(self, table: NodeColumns, mask: Callable[[], Mask]) -> None:
-        self._table, self._mask = table, mask
+        self._table = table
+        self._mask = mask
 
     @cached_property
     def _names(self) -> list[str]:

@@ -1,20 +1,19 @@
 """Pods as the descheduler sees them, which is more simply than the scheduler does."""
 
-from collections.abc import Hashable, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Sequence
 
 from harness.model.frozen import EMPTY, Json, dig
 from harness.model.node_affinity import REQUIRED
 from harness.model.objects import Object
 from harness.model.pods import priority
-from harness.model.resources import Amounts, amounts, pod_requests, pod_total, rounded
+from harness.model.qos import qos_class
+from harness.model.resources import Amounts, pod_requests, pod_total, rounded
 from harness.model.selectors import Selector, label_selector
 
 EVICT = "descheduler.alpha.kubernetes.io/evict"
 PREFER_NO_EVICTION = "descheduler.alpha.kubernetes.io/prefer-no-eviction"
 
 _QOS_RANKS = {"BestEffort": 0, "Burstable": 1, "Guaranteed": 2}
-_COMPUTE = ("cpu", "memory")
 
 
 def requests(pod: Json) -> Amounts:
@@ -50,7 +49,11 @@ def owners(pod: Json) -> Sequence[Json]:
 
 
 def container_statuses(pod: Json, *, init: bool, ephemeral: bool = False) -> list[Json]:
-    keys = ["containerStatuses", *["initContainerStatuses"] * init, *["ephemeralContainerStatuses"] * ephemeral]
+    keys = ["containerStatuses"]
+    if init:
+        keys.append("initContainerStatuses")
+    if ephemeral:
+        keys.append("ephemeralContainerStatuses")
     return [entry for key in keys for entry in (pod.get("status") or EMPTY).get(key) or ()]
 
 
@@ -71,39 +74,6 @@ def anti_affinity_terms(pod: Object) -> list[tuple[tuple[str, ...], Selector, st
     ]
 
 
-class PodsByLabel:
-    """Answers a selector at the cost of what it matches, not of the namespace."""
-
-    def __init__(self, pods: Sequence[Object]) -> None:
-        self._pods = pods
-
-    def select(self, namespace: str, selector: Selector) -> list[Object]:
-        choices = [
-            [self._buckets.get((namespace, term.key, value), []) for value in dict.fromkeys(term.values)]
-            for term in selector.requirements
-            if term.operator == "In"
-        ] or [[self._buckets.get(namespace, [])]]
-        buckets = min(choices, key=lambda choice: sum(map(len, choice)))
-        return [pod for bucket in buckets for pod in bucket if selector.matches(pod.labels)]
-
-    @cached_property
-    def _buckets(self) -> dict[Hashable, list[Object]]:
-        buckets: dict[Hashable, list[Object]] = {}
-        for pod in self._pods:
-            namespace = pod.namespace
-            buckets.setdefault(namespace, []).append(pod)
-            for key, value in pod.labels.items():
-                buckets.setdefault((namespace, key, value), []).append(pod)
-        return buckets
-
-
 def _qos_class(pod: Json) -> str:
     """The API server notes the class, but a loaded pod may lack it."""
-    if noted := (pod.get("status") or EMPTY).get("qosClass"):
-        return str(noted)
-    containers = [*pod["spec"]["containers"], *(pod["spec"].get("initContainers") or ())]
-    sides = [[amounts(dig(each, ("resources", side))) for side in ("requests", "limits")] for each in containers]
-    pairs = [(wanted.get(name, 0), limits.get(name, 0)) for wanted, limits in sides for name in _COMPUTE]
-    if not any(request or limit for request, limit in pairs):
-        return "BestEffort"
-    return "Guaranteed" if all(request == limit > 0 for request, limit in pairs) else "Burstable"
+    return (pod.get("status") or EMPTY).get("qosClass") or qos_class(pod["spec"])

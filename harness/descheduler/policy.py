@@ -12,7 +12,8 @@ from harness.model.decoding import Count, FieldError, decode
 from harness.model.frozen import dig
 from harness.model.manifests import Manifest, Source, read_config, read_documents
 
-KIND, API_VERSION = "DeschedulerPolicy", "descheduler/v1alpha2"
+KIND = "DeschedulerPolicy"
+API_VERSION = "descheduler/v1alpha2"
 
 
 class PolicyWarning(UserWarning):
@@ -91,6 +92,8 @@ class MetricsCollector:
 
 @dataclass(frozen=True)
 class PolicySpec:
+    """The fields of a DeschedulerPolicy as it is written. The dataclasses above are its parts."""
+
     api_version: str = API_VERSION
     kind: str = KIND
     profiles: tuple[ProfileSpec, ...] = ()
@@ -182,7 +185,8 @@ def _check_type(content: Mapping[str, Any]) -> None:
 def _check_metrics(spec: PolicySpec) -> None:
     sources = [provider.source for provider in spec.metrics_providers]
     for index, provider in enumerate(spec.metrics_providers):
-        path, token = f"metricsProviders[{index}]", provider.prometheus.auth_token
+        path = f"metricsProviders[{index}]"
+        token = provider.prometheus.auth_token
         if provider.source in sources[:index]:
             raise FieldError(f"{path}.source", f'"{provider.source}" is configured twice')
         if provider.source == "KubernetesMetrics" and spec.metrics_collector.enabled:

@@ -84,10 +84,16 @@ class _Step:
 
 
 class CycleProfile:
-    """Building one raises `FieldError` for what refuses the policy, and `PluginError` for what only skips it."""
+    """One profile of a policy, with its plugins prepared for one cycle.
+
+    Building one raises `FieldError` for what refuses the policy, and `PluginError` for what only skips it.
+    """
 
     def __init__(self, spec: ProfileSpec, path: str, registry: Mapping[str, RegisteredPlugin], cycle: Cycle) -> None:
-        self._spec, self._path, self._registry, self._cycle = spec, path, registry, cycle
+        self._spec = spec
+        self._path = path
+        self._registry = registry
+        self._cycle = cycle
         self._configured = read_plugin_config(spec, path, registry, strict=True)
         self._handle = Handle(spec.name, cycle, self._vote)
         self._built: dict[str, _Step] = {}
@@ -154,7 +160,8 @@ class CycleProfile:
 
     def _build(self, name: str) -> _Step:
         if name not in self._built:
-            entry, unwritten = self._registry[name], f"{self._path}.pluginConfig[{name}].args"
+            entry = self._registry[name]
+            unwritten = f"{self._path}.pluginConfig[{name}].args"
             args, path = self._configured.get(name) or (entry.read_args(None, unwritten), unwritten)
             plugin = entry.plugin() if isinstance(entry.plugin, type) else entry.plugin
             self._built[name] = _Step(entry, plugin, args, self._handle, entry.is_scripted)
@@ -165,10 +172,10 @@ class CycleProfile:
         return self._built[name]
 
 
-def idle_settings(spec: ProfileSpec, registry: Mapping[str, RegisteredPlugin]) -> Iterator[tuple[str, str]]:
+def ignored_settings(spec: ProfileSpec, registry: Mapping[str, RegisteredPlugin]) -> Iterator[tuple[str, str]]:
     """The paths, within a profile, of what upstream reads and then ignores, each with a description."""
-    for key in ("presort", "sort"):
-        if getattr(spec.plugins, key).enabled:
+    for key, unused in {"presort": spec.plugins.presort, "sort": spec.plugins.sort}.items():
+        if unused.enabled:
             yield f"plugins.{key}", "has no effect, as no plugin is called there"
     for point, names in spec.plugins.by_point().items():
         for name in names.disabled:

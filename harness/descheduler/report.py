@@ -23,6 +23,8 @@ class Objection(Status):
 
 @dataclass(frozen=True, slots=True)
 class Eviction:
+    """A pod that a strategy evicted."""
+
     pod: str
     """`namespace/name`."""
     node: str
@@ -37,7 +39,8 @@ class Eviction:
     """The nodes where the strategy hopes that the replacement goes, if it says."""
 
     def __str__(self) -> str:
-        return f"evicted {self.pod} from {self.node} by {self.strategy}" + f": {self.reason}" * bool(self.reason)
+        line = f"evicted {self.pod} from {self.node} by {self.strategy}"
+        return f"{line}: {self.reason}" if self.reason else line
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +94,8 @@ class Report:
 
     def _headline(self) -> str:
         kept = len({refusal.pod for refusal in self.refusals})
-        return f"{len(self.evictions)} evicted, {kept} kept" + f", {len(self.errors)} failed" * bool(self.errors)
+        counts = f"{len(self.evictions)} evicted, {kept} kept"
+        return f"{counts}, {len(self.errors)} failed" if self.errors else counts
 
 
 def shortened(entries: Sequence[object], most: int = MOST_LINES) -> list[str]:

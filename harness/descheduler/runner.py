@@ -10,7 +10,7 @@ from harness.core.loop import gc_paused
 from harness.descheduler.actions import ACTOR, BALANCE, DESCHEDULE
 from harness.descheduler.cycle import Cycle
 from harness.descheduler.policy import API_VERSION, Policy
-from harness.descheduler.profile import CycleProfile, idle_settings, read_plugin_config
+from harness.descheduler.profile import CycleProfile, ignored_settings, read_plugin_config
 from harness.descheduler.registry import BUILT_IN_ENTRIES, RegisteredPlugin
 from harness.descheduler.report import Report
 from harness.model.manifests import Source
@@ -74,7 +74,8 @@ class Descheduler:
                 for point in (DESCHEDULE, BALANCE):
                     for profile in profiles:
                         profile.run(point, nodes)
-        report, evicted = cycle.report, set(cycle.report.evicted)
+        report = cycle.report
+        evicted = set(report.evicted)
         report.refusals[:] = [
             entry for entry in report.refusals if entry.pod not in evicted and not is_terminating(entry.object)
         ]
@@ -103,7 +104,7 @@ class Descheduler:
             except PluginError as error:
                 _skip(cycle, path, f'the profile "{spec.name}" is skipped: {error}')
                 continue
-            for setting, problem in idle_settings(spec, self._registry):
+            for setting, problem in ignored_settings(spec, self._registry):
                 cycle.policy.warn(f"{path}.{setting}", problem)
             yield profile
 
@@ -115,10 +116,11 @@ class Interval:
         self.reports: list[Report] = []
         self.seconds = length
         self.policy = policy
-        self._descheduler, self._api = descheduler, api
+        self._descheduler = descheduler
+        self._api = api
         # A cycle that is due sees the cluster at rest, and not halfway through the other work of that instant.
         self._is_due = False
-        self._timer = api.loop.call_later(delay, self._ring)
+        self._timer = api.loop.call_later(delay, self._on_timer)
         api.loop.on_idle(self._run_if_due)
 
     @property
@@ -135,9 +137,9 @@ class Interval:
             self._timer.cancel()
             self._is_due = False
 
-    def _ring(self) -> None:
+    def _on_timer(self) -> None:
         self._is_due = True
-        self._timer = self._api.loop.call_later(self.seconds, self._ring)
+        self._timer = self._api.loop.call_later(self.seconds, self._on_timer)
 
     def _run_if_due(self) -> None:
         if self._is_due:
@@ -154,7 +156,7 @@ def _nodes(cycle: Cycle) -> list[Object]:
         return []
     nodes = [node for node, is_in in zip(cycle.table.nodes, cycle.table.ready(selector), strict=True) if is_in]
     if len(nodes) < 2:
-        matching = f' that match "{selector}"' * bool(selector.requirements)
+        matching = f' that match "{selector}"' if selector.requirements else ""
         cycle.report.notes.append(f"the cycle is skipped: it needs two ready nodes{matching}, and found {len(nodes)}")
         return []
     return nodes

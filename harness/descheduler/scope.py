@@ -71,6 +71,8 @@ class LabelSelector:
 
 @dataclass(frozen=True)
 class ScopeArgs(PluginArgs):
+    """The base class of the arguments of strategies that take `namespaces` and `labelSelector`."""
+
     namespaces: Namespaces = Namespaces()
     label_selector: LabelSelector = LabelSelector()
 

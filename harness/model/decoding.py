@@ -9,7 +9,7 @@ starts from that dataclass.
 
 import dataclasses
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from datetime import timedelta
 from functools import cache
 from types import NoneType, UnionType
@@ -21,6 +21,8 @@ from harness.model.frozen import FrozenDict, freeze
 
 T = TypeVar("T")
 Count = Annotated[int, range(2**64)]
+Positive = Annotated[int, range(1, 2**64)]
+Percentage = Annotated[int, range(101)]
 Int32 = Annotated[int, range(-(2**31), 2**31)]
 OnUnknown = Callable[[str, str], None]
 """Is told of a key that no field has: its path, and a description."""
@@ -54,6 +56,32 @@ def refuse_unknown(path: str, problem: str) -> None:
     raise FieldError(path, problem)
 
 
+def ignore_unknown(path: str, problem: str) -> None:
+    """For reading a few fields of a larger mapping."""
+
+
+def unknown_field(key: str, known: Collection[str]) -> str:
+    """The problem with a key that no field has."""
+    listing = f"; the fields are {', '.join(known)}" if known else "; it takes none"
+    return f"unknown field{suggestion(key, known) or listing}"
+
+
+def require(path: str, text: str | None) -> None:
+    """For text that Kubernetes takes as missing when it is empty."""
+    if not text:
+        raise FieldError(path, "is required")
+
+
+def first_repeat(values: Iterable[Hashable]) -> int | None:
+    """The index of the first value that an earlier one equals."""
+    seen = set()
+    for index, value in enumerate(values):
+        if value in seen:
+            return index
+        seen.add(value)
+    return None
+
+
 def join(path: str, key: object) -> str:
     return f"{path}.{key}" if path else str(key)
 
@@ -67,10 +95,9 @@ def decode(cls: type[T], value: Any, path: str = "", on_unknown: OnUnknown = ref
     values = {}
     for key, item in _expect(Mapping, "a mapping", value, path).items():
         if key not in fields:
-            known = f"; the fields are {', '.join(fields)}" if fields else "; it takes none"
-            on_unknown(join(path, key), f"unknown field{suggestion(str(key), fields) or known}")
+            on_unknown(join(path, key), unknown_field(str(key), fields))
         elif item is not None:
-            values[fields[key][0].name] = _convert(fields[key][1], item, join(path, key), on_unknown)
+            values[fields[key][0].name] = convert(fields[key][1], item, join(path, key), on_unknown)
     for key, (field, _) in fields.items():
         if field.name not in values and field.default is field.default_factory is dataclasses.MISSING:
             raise FieldError(join(path, key), "is required")
@@ -90,14 +117,16 @@ def _key_of(field: "dataclasses.Field[Any]") -> str:
     return field.metadata.get("key") or re.sub(r"_(.)", lambda match: match[1].upper(), field.name)
 
 
-def _convert(hint: Any, value: Any, path: str, on_unknown: OnUnknown) -> Any:
-    origin, parameters = get_origin(hint) or hint, get_args(hint)
+def convert(hint: Any, value: Any, path: str, on_unknown: OnUnknown = refuse_unknown) -> Any:
+    """As `decode`, for one value of any annotation."""
+    origin = get_origin(hint) or hint
+    parameters = get_args(hint)
     if origin in (Union, UnionType):
         return _first_that_fits([option for option in parameters if option is not NoneType], value, path, on_unknown)
     if origin is Annotated and isinstance(parameters[1], Parsed):
         return _parsed(parameters[1], _scalar(str, value, path), path)
     if origin is Annotated:
-        return _within(parameters[1], _convert(parameters[0], value, path, on_unknown), path)
+        return _within(parameters[1], convert(parameters[0], value, path, on_unknown), path)
     if origin is Literal:
         return _one_of(parameters, value, path)
     if origin in _NOUNS:
@@ -114,21 +143,21 @@ def _convert(hint: Any, value: Any, path: str, on_unknown: OnUnknown) -> Any:
 def _collection(origin: Any, parameters: tuple[Any, ...], value: Any, path: str, on_unknown: OnUnknown) -> Any:
     if isinstance(origin, type) and issubclass(origin, Mapping):
         items = _expect(Mapping, "a mapping", value, path).items()
-        return FrozenDict({str(key): _convert(parameters[1], item, join(path, key), on_unknown) for key, item in items})
+        return FrozenDict({str(key): convert(parameters[1], item, join(path, key), on_unknown) for key, item in items})
     if not (origin in (list, set, frozenset) or (isinstance(origin, type) and issubclass(tuple, origin))):
         raise TypeError(f"{path}: a plugin's argument can't be read as {origin!r}")
     entries = enumerate(_expect((list, tuple), "a list", value, path))
-    converted = tuple(_convert(parameters[0], item, f"{path}[{index}]", on_unknown) for index, item in entries)
+    converted = tuple(convert(parameters[0], item, f"{path}[{index}]", on_unknown) for index, item in entries)
     return origin(converted) if origin in (list, set, frozenset) else converted
 
 
 def _first_that_fits(options: list[Any], value: Any, path: str, on_unknown: OnUnknown) -> Any:
     for option in options[:-1]:
         try:
-            return _convert(option, value, path, on_unknown)
+            return convert(option, value, path, on_unknown)
         except FieldError:
             continue
-    return _convert(options[-1], value, path, on_unknown)
+    return convert(options[-1], value, path, on_unknown)
 
 
 def _expect(kind: Any, noun: str, value: Any, path: str) -> Any:
@@ -142,7 +171,8 @@ def _scalar(kind: type, value: Any, path: str) -> Any:
         return kind()
     if kind is int and type(value) is float and value.is_integer():
         return int(value)
-    if type(value) is not kind and not (kind is float and type(value) is int):
+    accepted = (int, float) if kind is float else kind
+    if not isinstance(value, accepted) or (isinstance(value, bool) and kind is not bool):
         raise FieldError(path, f"must be {_NOUNS[kind]}, got {value!r}")
     return value
 
@@ -155,10 +185,15 @@ def _parsed(how: Parsed, text: str, path: str) -> Any:
 
 
 def _within(bounds: object, value: Any, path: str) -> Any:
-    if isinstance(bounds, range) and value not in bounds:
-        limit = f"at least {bounds.start}" if value < bounds.start else f"at most {bounds.stop - 1}"
-        raise FieldError(path, f"must be {limit}, got {value}")
-    return value
+    if not isinstance(bounds, range) or value in bounds:
+        return value
+    highest = bounds.stop - 1
+    # A limit that only the size of an integer sets is not worth naming, unless it was passed.
+    if highest < 2**31 - 1:
+        raise FieldError(path, f"must be from {bounds.start} to {highest}, got {value}")
+    if value < bounds.start:
+        raise FieldError(path, f"must be at least {bounds.start}, got {value}")
+    raise FieldError(path, f"must be at most {highest}, got {value}")
 
 
 def _one_of(choices: tuple[Any, ...], value: Any, path: str) -> Any:

@@ -54,6 +54,7 @@ def required_terms(pod: Json) -> NodeTerms | None:
     return None if required is None else node_terms(required)
 
 
+@derived
 def preferred_terms(affinity: Json) -> tuple[tuple[int, NodeTerm], ...]:
     """The preferred terms of a `nodeAffinity`, each after its weight."""
     entries = affinity.get(PREFERRED) or ()

@@ -4,7 +4,8 @@ Most selectors require some label to have one of a few values. Such labels are t
 under them, and an object is filed under each of its labels, so the two meet only where they may match.
 """
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 from typing import Generic, TypeVar
 
 from harness.model.objects import Object
@@ -41,11 +42,16 @@ def label_keys(obj: Object) -> list[Hashable]:
 class LabelIndex:
     """A fixed set of objects, which answers a selector at the cost of what it matches."""
 
-    def __init__(self, objects: Iterable[Object]) -> None:
-        self._buckets: dict[Hashable, list[Object]] = {}
-        for obj in objects:
+    def __init__(self, objects: Sequence[Object]) -> None:
+        self._objects = objects
+
+    @cached_property
+    def _buckets(self) -> dict[Hashable, list[Object]]:
+        buckets: dict[Hashable, list[Object]] = {}
+        for obj in self._objects:
             for key in label_keys(obj):
-                self._buckets.setdefault(key, []).append(obj)
+                buckets.setdefault(key, []).append(obj)
+        return buckets
 
     def select(self, namespace: str, selector: Selector) -> list[Object]:
         # The sizes of the buckets are known here, so take the requirement that leaves the fewest candidates.

@@ -19,7 +19,9 @@ class Rejection(str):
     @classmethod
     def of(cls, plugin: str, reasons: tuple[str, ...], *, resolvable: bool) -> "Rejection":
         rejection = cls(", ".join(reasons))
-        rejection.plugin, rejection.reasons, rejection.resolvable = plugin, reasons, resolvable
+        rejection.plugin = plugin
+        rejection.reasons = reasons
+        rejection.resolvable = resolvable
         return rejection
 
 
@@ -56,7 +58,7 @@ class Decision:
             if self.nominated_node:
                 lines.append(f"It is nominated to {self.nominated_node}, preempting {_some(self.victims) or 'no pod'}.")
             return lines
-        choice = f"{'one of ' * (len(self.best) > 1)}{_some(self.best)}"
+        choice = f"one of {_some(self.best)}" if len(self.best) > 1 else _some(self.best)
         return [f"{self.pod} goes to {choice} ({len(self.feasible)} feasible, {len(self.rejected)} refused)"]
 
     def _tables(self) -> list[list[list[str]]]:
@@ -78,7 +80,8 @@ def _shortened(rows: list[list[str]]) -> list[list[str]]:
         return rows
     firsts = {tuple(row[1:]): index for index, row in reversed(list(enumerate(rows)))}
     chosen = sorted(range(len(rows)), key=lambda index: firsts[tuple(rows[index][1:])] != index)[:MOST_ROWS]
-    return [*(rows[index] for index in sorted(chosen)), [f"({len(rows) - MOST_ROWS} more)", *[""] * len(rows[0][1:])]]
+    footer = [f"({len(rows) - MOST_ROWS} more)"] + [""] * (len(rows[0]) - 1)
+    return [*(rows[index] for index in sorted(chosen)), footer]
 
 
 def _as_text(rows: list[list[str]]) -> str:

@@ -13,7 +13,7 @@ from harness.model.manifests import Source
 from harness.model.objects import Key, Object, full_name
 from harness.model.pods import scheduler_name
 from harness.scheduler.cache.cache import Cache
-from harness.scheduler.config.configuration import Configuration, parse_configuration
+from harness.scheduler.config.configuration import Configuration
 from harness.scheduler.config.likely_mistakes import likely_mistakes
 from harness.scheduler.decision import Decision
 from harness.scheduler.framework import Handle, SchedulerPlugin
@@ -30,7 +30,7 @@ class Scheduler:
     """Binds the pods that name one of its profiles."""
 
     def __init__(self, config: Source = None) -> None:
-        self.configuration = config if isinstance(config, Configuration) else parse_configuration(config)
+        self.configuration = _configuration(config)
         self.explainers: dict[str, Callable[[Object], Decision]] = {}
         """By `schedulerName`, the dry runs of the cluster's other schedulers."""
         self._installed: dict[str, Installed] = {}
@@ -94,3 +94,13 @@ class Scheduler:
     def _wake(self, refused_by: str | None, keys: Iterable[Key] | None) -> None:
         if self._runner is not None:
             self._runner.handlers.wake(refused_by, keys)
+
+
+def _configuration(config: Source) -> Configuration:
+    if config is None:
+        return Configuration()
+    if isinstance(config, Configuration):
+        return config
+    from harness.scheduler.config.reading import read_configuration  # Most clusters have none to read.
+
+    return read_configuration(config)

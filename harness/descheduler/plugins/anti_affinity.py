@@ -3,10 +3,11 @@
 from collections.abc import Hashable, Mapping, Sequence
 
 from harness.descheduler.plugin import DeschedulerPlugin
-from harness.descheduler.pods import PodsByLabel, anti_affinity_terms, by_rank
+from harness.descheduler.pods import anti_affinity_terms, by_rank
 from harness.descheduler.scope import ScopeArgs
 from harness.model.objects import Object, full_name
 from harness.model.pods import node_name
+from harness.model.selector_index import LabelIndex
 
 
 class RemovePodsViolatingInterPodAntiAffinity(DeschedulerPlugin):
@@ -28,7 +29,7 @@ class _Neighbours:
     def __init__(self, nodes: Mapping[str, Object], pods: Sequence[Object]) -> None:
         self.gone: set[str] = set()
         self._nodes = nodes
-        self._by_label = PodsByLabel(pods)
+        self._by_label = LabelIndex(pods)
         self._matches: dict[Hashable, dict[str, list[Object]]] = {}
 
     def conflict(self, pod: Object) -> str | None:

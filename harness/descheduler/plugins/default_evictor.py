@@ -132,7 +132,8 @@ class DefaultEvictor(DeschedulerPlugin):
         return value
 
     def _rules_in_force(self) -> list[tuple[str, Rule]]:
-        args, protections = self.args, self.args.protections()
+        args = self.args
+        protections = args.protections()
         optional: dict[str, Rule] = {
             "FailedBarePods": lambda pod: None if owners(pod) else "it has failed, and has no owner",
             "DaemonSetPods": _daemon_set,
@@ -170,10 +171,13 @@ class DefaultEvictor(DeschedulerPlugin):
         if len(owners(pod)) != 1:
             return None
         count = len(self._api.index("Pod", by_owner)[owners(pod)[0]["uid"]])
-        return f"its owner has {count} of the {self.args.min_replicas} pods needed" * (count < self.args.min_replicas)
+        if count >= self.args.min_replicas:
+            return None
+        return f"its owner has {count} of the {self.args.min_replicas} pods needed"
 
     def _age(self, pod: Object) -> str | None:
-        started, least = dig(pod, ("status", "startTime")), (self.args.min_pod_age or timedelta()).total_seconds()
+        started = dig(pod, ("status", "startTime"))
+        least = (self.args.min_pod_age or timedelta()).total_seconds()
         if started is None:
             return "it has not started"
         age = self._api.clock.since(started)

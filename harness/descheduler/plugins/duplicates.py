@@ -1,15 +1,17 @@
 """RemoveDuplicates: spread the pods of one owner over the nodes."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from harness.descheduler.nodes import Mask, NodeNames
+from harness.descheduler.nodes import NodeNames
 from harness.descheduler.plugin import DeschedulerPlugin, PluginArgs
 from harness.descheduler.pods import owners
 from harness.descheduler.scope import Namespaces
 from harness.model.objects import Object
+from harness.model.partition import Mask
 from harness.model.pods import node_name
 
 
@@ -44,23 +46,26 @@ class RemoveDuplicates(DeschedulerPlugin):
     def _evictable(self, pods: list[Object]) -> list[Object]:
         """Only these count. The filters are not troubled with a group that has no two pods on a node."""
         duplicates = {pod.uid for on_node in _duplicates(pods).values() for pod in on_node}
-        handle = self.handle
-        return [
-            pod
-            for pod in (pods if duplicates else ())
-            if (handle.admit(pod) if pod.uid in duplicates else handle.filter(pod) and handle.pre_eviction_filter(pod))
-        ]
+        if not duplicates:
+            return []
+        return [pod for pod in pods if self._passes_filters(pod, is_reported=pod.uid in duplicates)]
+
+    def _passes_filters(self, pod: Object, *, is_reported: bool) -> bool:
+        if is_reported:
+            return self.handle.admit(pod)
+        return self.handle.filter(pod) and self.handle.pre_eviction_filter(pod)
 
     def _thin_out(self, owner: str, pods: list[Object], among: Mask) -> None:
         if not (duplicates := _duplicates(pods)):
             return
-        table, surplus = self.handle.cycle.table, [pod for on_node in duplicates.values() for pod in on_node]
+        table = self.handle.cycle.table
+        surplus = [pod for on_node in duplicates.values() for pod in on_node]
         targets = self._targets(surplus, among)
         if not (count := int(np.count_nonzero(targets))):
             for pod in surplus:
                 self.handle.keep(pod, "RemoveDuplicates", "fewer than two nodes suit its selectors and tolerations")
             return
-        share = -(-len(pods) // count)
+        share = math.ceil(len(pods) / count)
         crowded = [node for node, on_node in duplicates.items() if len(on_node) >= share]
         hoped_for = NodeNames(table, lambda: targets & ~table.mask_of(crowded))
         for node in crowded:
@@ -78,7 +83,8 @@ class RemoveDuplicates(DeschedulerPlugin):
 
 def _duplicates(pods: Iterable[Object]) -> dict[str, list[Object]]:
     """By node, all but the first of the pods that have the same owners."""
-    seen, duplicates = set(), dict[str, list[Object]]()
+    seen = set()
+    duplicates: dict[str, list[Object]] = {}
     for pod in pods:
         key = (node_name(pod), *sorted((owner["kind"], owner["name"]) for owner in owners(pod)))
         if key in seen:

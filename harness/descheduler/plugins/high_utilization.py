@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from harness.descheduler.nodes import is_cordoned
 from harness.descheduler.plugin import DeschedulerPlugin
 from harness.descheduler.plugins.utilization import Mover, Usage, UtilizationArgs, describe, too_few
 from harness.model.frozen import dig
+from harness.model.nodes import is_cordoned
 from harness.model.objects import Object
 
 

@@ -44,7 +44,8 @@ class PodLifeTime(DeschedulerPlugin):
         self.handle.evict_all(self._candidates(nodes))
 
     def _candidates(self, nodes: Sequence[Object]) -> Iterator[Candidate]:
-        age, most = self.handle.age, self.args.max_pod_life_time_seconds
+        age = self.handle.age
+        most = self.args.max_pod_life_time_seconds
         pods = [pod for pod in self.handle.pods_on(nodes, finished=True) if age(pod) > most and self.args.covers(pod)]
         for pod in sorted(pods, key=age, reverse=True):
             if not self.args.states or self._is_in_a_listed_state(pod):

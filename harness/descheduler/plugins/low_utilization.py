@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 
 from harness.core.errors import ConfigError, Unsupported
-from harness.descheduler.nodes import is_cordoned
 from harness.descheduler.plugin import DeschedulerPlugin
 from harness.descheduler.plugins.utilization import (
     Mover,
@@ -17,6 +16,7 @@ from harness.descheduler.plugins.utilization import (
     too_few,
 )
 from harness.model.decoding import Count
+from harness.model.nodes import is_cordoned
 from harness.model.objects import Object
 
 
@@ -78,7 +78,8 @@ class LowNodeUtilization(DeschedulerPlugin):
     def balance(self, nodes: Sequence[Object]) -> None:
         usages = [Usage(node, self.handle.pods_on(node), self.args.thresholds) for node in nodes]
         thresholds, targets = self._bounds(usages)
-        under, over = [], []
+        under: list[Usage] = []
+        over: list[Usage] = []
         for usage in usages:
             if not is_cordoned(usage.node) and usage.is_within(thresholds):
                 under.append(usage)

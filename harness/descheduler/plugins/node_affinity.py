@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from harness.core.errors import ConfigError, suggestion
 from harness.descheduler.handle import Candidate
-from harness.descheduler.nodes import Mask, NodeNames
+from harness.descheduler.nodes import NodeNames
 from harness.descheduler.plugin import DeschedulerPlugin
 from harness.descheduler.scope import ScopeArgs
 from harness.model.node_affinity import PREFERRED, REQUIRED, node_affinity_of
 from harness.model.objects import Object
+from harness.model.partition import Mask
 from harness.model.pods import node_name
 
 
@@ -38,7 +39,9 @@ class RemovePodsViolatingNodeAffinity(DeschedulerPlugin):
         among = self.handle.cycle.table.mask_of(node.name for node in nodes)
         checks = {REQUIRED: self._check_required, PREFERRED: self._check_preferred}
         for kind in self.args.node_affinity_type:
-            for node in nodes if kind in checks else ():
+            if kind not in checks:
+                continue
+            for node in nodes:
                 self.handle.evict_all(each for pod in self._having(kind, node) for each in checks[kind](pod, among))
 
     def _having(self, kind: str, node: Object) -> Iterator[Object]:
@@ -64,7 +67,7 @@ class RemovePodsViolatingNodeAffinity(DeschedulerPlugin):
 
     def _if_it_fits(self, pod: Object, among: Mask, reason: str, targets: NodeNames) -> Iterator[Candidate]:
         fit = self.handle.cycle.fit
-        if fit.at_home(pod) or fit.elsewhere(pod, among):
+        if fit.on_own_node(pod) or fit.elsewhere(pod, among):
             yield Candidate(pod, reason, targets)
         elif self.handle.admit(pod):
             self.handle.keep(pod, "nodeFit", f"it fits no node ({fit.obstacles(pod, among)})")

@@ -41,9 +41,12 @@ class RemovePodsViolatingNodeTaints(DeschedulerPlugin):
 
     def _candidates(self, node: Object) -> Iterator[Candidate]:
         # NoExecute is left to the taint eviction controller.
-        effects = ["NoSchedule", *["PreferNoSchedule"] * self.args.include_prefer_no_schedule]
-        table, taints = self.handle.cycle.table, [taint for taint in taints_of(node) if self.args.counts(taint)]
-        for pod in self.handle.pods_on(node) if taints else ():
+        effects = ["NoSchedule", "PreferNoSchedule"] if self.args.include_prefer_no_schedule else ["NoSchedule"]
+        table = self.handle.cycle.table
+        taints = [taint for taint in taints_of(node) if self.args.counts(taint)]
+        if not taints:
+            return
+        for pod in self.handle.pods_on(node):
             if self.args.covers(pod) and (violated := untolerated(taints, tolerations_of(pod), effects)):
                 reason = f"it does not tolerate the taint {', '.join(map(taint_text, violated))}"
                 yield Candidate(pod, reason, NodeNames(table, partial(table.tolerated, pod)))

@@ -8,13 +8,14 @@ from typing import Literal, Self
 
 import numpy as np
 
-from harness.descheduler.nodes import Mask, NodeColumns, NodeNames
+from harness.descheduler.nodes import NodeColumns, NodeNames
 from harness.descheduler.plugin import DeschedulerPlugin
-from harness.descheduler.pods import PodsByLabel
 from harness.descheduler.scope import ScopeArgs
 from harness.model.frozen import Json, dig
 from harness.model.objects import Object, is_terminating
+from harness.model.partition import Mask
 from harness.model.pods import node_name, priority
+from harness.model.selector_index import LabelIndex
 from harness.model.selectors import Selector, equality_selector, label_selector
 
 
@@ -53,7 +54,8 @@ class _Domains:
     """A constraint's pods by domain. Empty domains are only counted, as every node may be one."""
 
     def __init__(self, constraint: _Constraint, pods: Sequence[Object], table: NodeColumns, among: Mask) -> None:
-        self._table, self._column = table, table.label(constraint.key)
+        self._table = table
+        self._column = table.label(constraint.key)
         self._eligible, is_open, open_count = table.remember(
             ("domains", constraint.key, constraint.node_policies), partial(self._survey, constraint, among)
         )
@@ -61,7 +63,7 @@ class _Domains:
         for pod in pods:
             if (value := table.nodes[table.rows[node_name(pod)]].labels.get(constraint.key)) is not None:
                 self.pods.setdefault(value, []).append(pod)
-        self.empty = open_count - sum(bool(is_open[self._column.numbers[value]]) for value in self.pods)
+        self.empty = open_count - sum(bool(is_open[self._column.groups[value]]) for value in self.pods)
         sizes = [len(members) for members in self.pods.values()]
         self.fewest = 0 if self.empty else min(sizes, default=0)
         self.is_skewed = max(sizes, default=0) - self.fewest > constraint.max_skew
@@ -69,15 +71,16 @@ class _Domains:
 
     def receivers(self) -> Mask:
         """The eligible nodes of the domains below the mean."""
-        is_below = np.ones(len(self._column.numbers), dtype=np.bool_)
-        is_below[[self._column.numbers[value] for value, pods in self.pods.items() if len(pods) >= self.mean]] = False
-        receivers: Mask = self._eligible & self._column.where(is_below)
+        is_below = np.ones(len(self._column.groups), dtype=np.bool_)
+        is_below[[self._column.groups[value] for value, pods in self.pods.items() if len(pods) >= self.mean]] = False
+        receivers: Mask = self._eligible & is_below[self._column.ids]
         return receivers
 
     def surplus(self, max_skew: int) -> Mapping[str, int]:
         """How many pods each domain gives up, when the fullest keep giving to the emptiest."""
         values = sorted(self.pods, key=lambda value: len(self.pods[value]))
-        given, taken = dict.fromkeys(values, 0), 0
+        given = dict.fromkeys(values, 0)
+        taken = 0
         low, high = -self.empty, len(values) - 1
         while low < high:
             if len(self.pods[values[high]]) - given[values[high]] <= self.mean:
@@ -91,14 +94,15 @@ class _Domains:
                 given[values[high]] += count
                 taken += count
             elif taken:
-                low, taken = low + 1, 0
+                low += 1
+                taken = 0
             else:
                 break  # If the emptiest domain that is left takes nothing, no other will.
         return {value: count for value, count in reversed(given.items()) if count}
 
     def _survey(self, constraint: _Constraint, among: Mask) -> tuple[Mask, Mask, int]:
         eligible = among & constraint.masks[0] & constraint.masks[1] & self._table.labelled(constraint.key)
-        is_open = np.zeros(len(self._column.numbers), dtype=np.bool_)
+        is_open = np.zeros(len(self._column.groups), dtype=np.bool_)
         is_open[self._column.ids[eligible]] = True
         return eligible, is_open, int(np.count_nonzero(is_open))
 
@@ -108,10 +112,11 @@ class RemovePodsViolatingTopologySpreadConstraint(DeschedulerPlugin):
     args: RemovePodsViolatingTopologySpreadConstraintArgs
 
     def balance(self, nodes: Sequence[Object]) -> None:
-        table, passes = self.handle.cycle.table, self.handle.filter
+        table = self.handle.cycle.table
+        passes = self.handle.filter
         among = table.mask_of(node.name for node in nodes)
         pods = [pod for pod in self.handle.pods_on(nodes) if self.args.covers(pod)]
-        by_label = PodsByLabel([pod for pod in pods if not is_terminating(pod)])
+        by_label = LabelIndex([pod for pod in pods if not is_terminating(pod)])
         marked: dict[str, tuple[Object, str, NodeNames]] = {}
         for constraint, holders in self._constraints(pods).items():
             selected = by_label.select(constraint.namespace, constraint.selector)
@@ -135,7 +140,8 @@ class RemovePodsViolatingTopologySpreadConstraint(DeschedulerPlugin):
     def _marks(self, constraint: _Constraint, domains: _Domains) -> Iterator[tuple[Object, str, NodeNames]]:
         if not domains.is_skewed:
             return
-        fit, receivers = self.handle.cycle.fit, domains.receivers()
+        fit = self.handle.cycle.fit
+        receivers = domains.receivers()
         targets = NodeNames(self.handle.cycle.table, domains.receivers)
         for value, count in domains.surplus(constraint.max_skew).items():
             pods = domains.pods[value]
@@ -153,10 +159,12 @@ class RemovePodsViolatingTopologySpreadConstraint(DeschedulerPlugin):
 
     def _report_uncounted(self, domains: _Domains) -> None:
         """Protected pods don't exist for this strategy, but the report should say why a skew is left alone."""
-        for pods in domains.pods.values() if domains.is_skewed else ():
-            for pod in pods if len(pods) > max(domains.mean, 1) else ():
-                if not self.handle.filter(pod):
-                    self.handle.admit(pod)
+        if not domains.is_skewed:
+            return
+        crowded = [pod for pods in domains.pods.values() if len(pods) > max(domains.mean, 1) for pod in pods]
+        for pod in crowded:
+            if not self.handle.filter(pod):
+                self.handle.admit(pod)
 
 
 def _readiness_to_go(pod: Object) -> tuple[bool, int, str]:

@@ -46,13 +46,15 @@ class Usage:
 
     def __init__(self, node: Object, pods: Sequence[Object], named: Iterable[str] = ()) -> None:
         total = total_requests(pods)
-        self.node, self.pods = node, pods
+        self.node = node
+        self.pods = pods
         self.used = {name: total.get(name, 0) for name in ("cpu", "memory", "pods", *named)}
         self.capacity = allocatable(node) or amounts((node.get("status") or EMPTY).get("capacity"))
 
     def percent(self, name: str, pod: Object | None = None) -> float:
         """Of all the pods, or of one."""
-        capacity, used = self.capacity.get(name, 0), self.used[name] if pod is None else _amount(pod, name)
+        capacity = self.capacity.get(name, 0)
+        used = self.used[name] if pod is None else _amount(pod, name)
         return used / capacity * 100 if capacity > 0 else 0.0
 
     def is_within(self, limits: Percentages) -> bool:
@@ -71,7 +73,8 @@ class Mover:
     """Evicts pods from sources for as long as the destinations, taken together, have room up to their targets."""
 
     def __init__(self, handle: Handle, args: UtilizationArgs, destinations: Sequence[Usage], targets: Percentages):
-        self._handle, self._args = handle, args
+        self._handle = handle
+        self._args = args
         self._names = tuple(usage.node.name for usage in destinations)
         self._room = {
             name: sum(usage.cap(name, targets) - usage.used[name] for usage in destinations)
@@ -85,7 +88,8 @@ class Mover:
         self, source: Usage, pods: Iterable[Object], reason: Callable[[Object], str | None], limit: int | None = None
     ) -> None:
         """Evict by rank while there is a `reason` to."""
-        evicted, ranked = 0, by_rank(pods)
+        evicted = 0
+        ranked = by_rank(pods)
         for pod in ranked:
             self._handle.filter(pod)  # The vote is kept, so a pod that vanishes can't sway that on its siblings.
         for pod in ranked:

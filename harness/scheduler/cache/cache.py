@@ -102,7 +102,8 @@ class Cache:
 
     def _take_in_nodes(self) -> None:
         changed, self._changed_nodes = self._changed_nodes, {}
-        added, removed = [], set()
+        added: list[NodeInfo] = []
+        removed: set[NodeInfo] = set()
         for name, obj in changed.items():
             node = self.node(name)
             if obj is None:

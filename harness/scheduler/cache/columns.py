@@ -4,17 +4,13 @@ Whole numbers are kept as floats, which divide several times faster than integer
 hundredfold stays below 2**53, so a resource with a larger amount is kept as Python's own integers instead.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from harness.model.partition import Column, Mask
 from harness.model.resources import allocatable
 from harness.scheduler.cache.node_info import NodeInfo
-
-Mask = NDArray[np.bool_]
-Column = NDArray[Any]
 
 LARGEST_AS_FLOAT = 2**53 // 100
 
@@ -75,7 +71,8 @@ class Resource:
 
     def update(self, node: NodeInfo) -> bool:
         """Take in a change of the node's pods. False if the amounts have outgrown this column."""
-        row, requested = node.row, node.used.get(self.name, 0)
+        row = node.row
+        requested = node.used.get(self.name, 0)
         scored = node.scored.get(self.name, requested)
         if requested > self.limit or scored > self.limit:
             return False
@@ -83,44 +80,3 @@ class Resource:
         self.scored[row] = scored
         self._free[row] = self.allocatable.item(row) - requested
         return True
-
-
-class Partition:
-    """The nodes grouped by a value, such as that of a label. Group 0 has the nodes whose value is `None`."""
-
-    __slots__ = ("groups", "ids", "is_complete", "is_one_to_one", "present")
-
-    def __init__(self, values: Iterable[Hashable]) -> None:
-        groups: dict[Any, int] = {None: 0}
-        self.ids = np.array([groups.setdefault(value, len(groups)) for value in values], np.intp)
-        self.groups = groups
-        self.present: Mask = self.ids != 0
-        self.is_complete = bool(self.present.all())
-        self.is_one_to_one = len(groups) == len(self.ids) + 1
-
-    def map(self, function: Callable[[Any], Any], dtype: type = bool) -> Column:
-        """`function` of each node's value, which is called once for each group."""
-        return np.array([function(value) for value in self.groups], dtype).take(self.ids)
-
-    def among(self, values: Iterable[Hashable]) -> Mask:
-        chosen = np.zeros(len(self.groups), bool)
-        chosen[[self.groups[value] for value in values if value in self.groups]] = True
-        return chosen.take(self.ids)
-
-    def groups_of(self, nodes: Mask | None) -> Column:
-        """The ids of the groups that have one of these nodes, or any node."""
-        if nodes is None:
-            return np.arange(int(self.is_complete), len(self.groups))
-        return self.totals(nodes).nonzero()[0]
-
-    def totals(self, amounts: Column) -> Column:
-        """The sum for each group."""
-        return np.bincount(self.ids, amounts, len(self.groups))
-
-    def pooled(self, amounts: Column) -> Column:
-        """For each node, the sum over its group; 0 for a node that has no value. It may be `amounts` itself."""
-        if self.is_one_to_one:
-            return amounts
-        totals = self.totals(amounts)
-        totals[0] = 0
-        return totals.take(self.ids)

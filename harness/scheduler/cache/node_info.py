@@ -63,8 +63,11 @@ class NodeInfo:
     def altered(self, *, add: Collection[PodInfo] = (), remove: Collection[PodInfo] = ()) -> "NodeInfo":
         """A copy with other pods, to ask what would be."""
         twin = NodeInfo(self.name)
-        twin.object, twin.row = self.object, self.row
-        twin.used, twin.scored, twin._pods = dict(self.used), dict(self.scored), dict(self._pods)
+        twin.object = self.object
+        twin.row = self.row
+        twin.used = dict(self.used)
+        twin.scored = dict(self.scored)
+        twin._pods = dict(self._pods)
         twin.added = (*self.added, *(pod for pod in add if pod not in self.removed))
         twin.removed = (*(pod for pod in self.removed if pod not in add), *remove)
         for pod in remove:

@@ -19,6 +19,8 @@ _ATTACHABLE = frozenset(["persistentVolumeClaim", "ephemeral", *IN_TREE_DISKS])
 
 
 class PlacedPods:
+    """The pods that are bound or assumed, counted for each node by priority, port, claim, selector and term."""
+
     def __init__(self, nodes: dict[str, NodeInfo]) -> None:
         self.pods: dict[Key, PodInfo] = {}
         self.queries = QueryTallies(self.pods, nodes)
@@ -46,7 +48,10 @@ class PlacedPods:
         for term in pod.terms:
             if (tally := self.terms.count(term, node, change)) is not None:
                 index = self.repelling if term.rule is TermType.REPELS else self.weighing
-                (index.add if change > 0 else index.remove)((term, tally), term.selector)
+                if change > 0:
+                    index.add((term, tally), term.selector)
+                else:
+                    index.remove((term, tally), term.selector)
         for volume in pod.volumes:
             if not _ATTACHABLE.isdisjoint(volume):
                 self.attachable.add(node, change)

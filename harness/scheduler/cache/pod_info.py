@@ -1,22 +1,16 @@
 """`PodInfo`: a pod, with what the scheduler reads from it again and again."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from harness.model.frozen import EMPTY, Json
 from harness.model.objects import Key, Object
-from harness.model.resources import Amounts, is_sidecar, pod_requests
+from harness.model.ports import host_ports
+from harness.model.resources import Amounts, pod_requests
 from harness.scheduler.cache.requests import Quantities, requests_when_incoming, requests_when_placed
 from harness.scheduler.cache.terms import AffinityTerm, affinity_terms
 
-ANY_ADDRESS = "0.0.0.0"
 _COUNTED_FIELDS = ("containers", "initContainers", "overhead", "resources", "affinity", "volumes", "priority")
-
-
-class HostPort(NamedTuple):
-    protocol: str
-    port: int
-    address: str
 
 
 class PodInfo:
@@ -52,10 +46,9 @@ class PodInfo:
         """Millicores for cpu, and whole units for the rest."""
         self.incoming_requests = requests_when_incoming(pod, requests)
         self.placed_requests = requests_when_placed(pod, self.incoming_requests)
-        self.host_ports = _host_ports(spec)
-        self.terms: Sequence[AffinityTerm] = (
-            affinity_terms(spec["affinity"], self.key[0]) if spec.get("affinity") else ()
-        )
+        self.host_ports = host_ports(pod)
+        affinity = spec.get("affinity")
+        self.terms: Sequence[AffinityTerm] = affinity_terms(affinity, self.key[0]) if affinity else ()
         self.volumes: Sequence[Json] = spec.get("volumes") or ()
         self._state: dict[str, Any] | None = None
 
@@ -108,16 +101,3 @@ class PodInfo:
 
     def __repr__(self) -> str:
         return f"<PodInfo {self.namespace}/{self.name}>"
-
-
-def _host_ports(spec: Json) -> Sequence[HostPort]:
-    containers = spec["containers"]
-    if "initContainers" in spec:
-        containers = [*filter(is_sidecar, spec["initContainers"] or ()), *containers]
-    ports = [
-        HostPort(port.get("protocol") or "TCP", port["hostPort"], port.get("hostIP") or ANY_ADDRESS)
-        for container in containers
-        for port in container.get("ports") or ()
-        if port.get("hostPort")
-    ]
-    return ports or ()

@@ -8,8 +8,9 @@ import numpy as np
 
 from harness.model.frozen import Json
 from harness.model.objects import Object
-from harness.model.selectors import Requirement, Selector, as_selector
-from harness.scheduler.cache.columns import Column, Mask, Partition, Resource
+from harness.model.partition import Column, Mask, Partition
+from harness.model.selectors import Selector, as_selector
+from harness.scheduler.cache.columns import Resource
 from harness.scheduler.cache.node_info import NodeInfo
 from harness.scheduler.cache.placed_pods import PlacedPods
 from harness.scheduler.cache.pod_info import PodInfo
@@ -135,7 +136,7 @@ class NodeTable:
     def _matching(self, selector: Selector) -> Mask:
         mask = self.everywhere
         for requirement in selector.requirements:
-            mask = mask & accepted(requirement, self.by_label(requirement.key))
+            mask = mask & self.by_label(requirement.key).accepted_by(requirement)
         return mask
 
     # The cache reports changes here.
@@ -145,7 +146,8 @@ class NodeTable:
             node.row = -1
         for row, node in enumerate(rows):
             node.row = row
-        self.rows, self._objects = rows, None
+        self.rows = rows
+        self._objects = None
         self._resources.clear()
         self._labels.clear()
         self._memos.clear()
@@ -166,15 +168,6 @@ class NodeTable:
                 if not columns.update(node):
                     self._resources.clear()
                     return
-
-
-def accepted(requirement: Requirement, partition: Partition) -> Mask:
-    """The nodes whose value passes."""
-    if requirement.operator == "In":
-        return partition.among(requirement.values)
-    if requirement.operator == "NotIn":
-        return ~partition.among(requirement.values)
-    return partition.map(requirement.accepts)
 
 
 def _memoized_parts(node: Object, status: Json) -> tuple[Any, ...]:

@@ -6,9 +6,9 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from harness.model.objects import Key
+from harness.model.partition import Column
 from harness.model.selector_index import Label, SelectorIndex, anchors
 from harness.model.selectors import Selector
-from harness.scheduler.cache.columns import Column
 from harness.scheduler.cache.node_info import NodeInfo
 from harness.scheduler.cache.pod_info import PodInfo
 
@@ -40,7 +40,8 @@ class Tally:
     def column(self, layout: Sequence[NodeInfo]) -> Column:
         """`layout` has the nodes by row, and is another object whenever the rows have changed."""
         if self._column is None or self._layout is not layout:
-            self._column, self._layout = np.zeros(len(layout)), layout
+            self._column = np.zeros(len(layout))
+            self._layout = layout
             for node, count in self.counts.items():
                 if node.row >= 0:
                     self._column[node.row] = count
@@ -82,7 +83,12 @@ class PodQuery(NamedTuple):
     def narrowed(self, other: "PodQuery") -> "PodQuery":
         """The pods that both match."""
         ours, theirs = self.namespaces, other.namespaces
-        namespaces = theirs if ours is None else ours if theirs is None else ours & theirs
+        if ours is None:
+            namespaces = theirs
+        elif theirs is None:
+            namespaces = ours
+        else:
+            namespaces = ours & theirs
         return PodQuery(self.selector & other.selector, namespaces, self.with_terminating and other.with_terminating)
 
 
@@ -120,8 +126,10 @@ class QueryTallies:
                 continue
             if change > 0:
                 by_value.setdefault(value, {})[pod.key] = pod
-            elif by_value[value].pop(pod.key) and not by_value[value]:
-                del by_value[value]
+            else:
+                del by_value[value][pod.key]
+                if not by_value[value]:
+                    del by_value[value]
 
     def _candidates(self, labels: list[Label] | None) -> Iterable[PodInfo]:
         if labels is None:

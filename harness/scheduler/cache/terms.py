@@ -10,12 +10,16 @@ from harness.model.selectors import Selector, label_selector
 
 
 class TermType(StrEnum):
+    """What a term does."""
+
     ATTRACTS = "required affinity"
     REPELS = "required anti-affinity"
     PREFERS = "preferred affinity or anti-affinity"
 
 
 class AffinityTerm(NamedTuple):
+    """One pod affinity or anti-affinity term."""
+
     rule: TermType
     weight: int
     """Of a preferred term; negative for anti-affinity."""

@@ -10,7 +10,10 @@ from harness.scheduler.cache.pod_info import PodInfo
 
 
 class WaitingPod:
-    """`allow` and `reject` take effect once the caller has returned, so they may be called from anywhere."""
+    """A pod at `permit` or `pre_bind`, with a timer for each plugin that asked it to wait.
+
+    `allow` and `reject` take effect once the caller has returned, so they may be called from anywhere.
+    """
 
     def __init__(
         self, pod: PodInfo, wishes: Mapping[str, Status], loop: Loop, on_end: Callable[[str, Status], object]
@@ -19,8 +22,8 @@ class WaitingPod:
         self.node = pod.node_name
         self._on_end = on_end
         self._timers = {
-            plugin: loop.call_later(wish.timeout, partial(self._time_out, plugin, wish))
-            for plugin, wish in wishes.items()
+            plugin: loop.call_later(wait.timeout, partial(self._time_out, plugin, wait))
+            for plugin, wait in wishes.items()
         }
 
     @property
@@ -48,10 +51,10 @@ class WaitingPod:
             self._timers = {}
             self._on_end(plugin, status)
 
-    def _time_out(self, plugin: str, wish: Status) -> None:
-        minutes, rest = divmod(wish.timeout, 60)
-        waited = f"{minutes:.0f}m" * bool(minutes) + format_duration(rest)
-        self.reject(wish.message or f"rejected due to timeout after waiting {waited} at plugin {plugin}", plugin)
+    def _time_out(self, plugin: str, wait: Status) -> None:
+        minutes, rest = divmod(wait.timeout, 60)
+        waited = f"{minutes:.0f}m{format_duration(rest)}" if minutes else format_duration(rest)
+        self.reject(wait.message or f"rejected due to timeout after waiting {waited} at plugin {plugin}", plugin)
 
     def __repr__(self) -> str:
         return f"<WaitingPod {self.pod.namespace}/{self.pod.name} on {self.node}>"

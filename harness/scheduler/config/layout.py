@@ -32,8 +32,10 @@ def lay_out(
 
 def chain_weight(profile: ProfileConfig, name: str, point: str, default: int) -> int | None:
     """The weight of a reactor chain at a point, or `None` if the profile leaves it out there."""
-    own, multi = profile.plugins.get(point, _NOTHING), profile.plugins.get(MULTI_POINT, _NOTHING)
-    for entry in own.enabled if name in own.disabled else (*own.enabled, *multi.enabled):
+    own = profile.plugins.get(point, _NOTHING)
+    multi = profile.plugins.get(MULTI_POINT, _NOTHING)
+    enabled = own.enabled if name in own.disabled else (*own.enabled, *multi.enabled)
+    for entry in enabled:
         if entry.name == name:
             return entry.weight
     return default if name not in own.disabled and _is_implied(profile, name) else None

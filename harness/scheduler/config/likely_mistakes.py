@@ -15,6 +15,7 @@ _NEED_PREPARATION = {
 def likely_mistakes(
     profile: ProfileConfig, layout: Mapping[str, Sequence[EnabledPlugin]], known: Collection[str]
 ) -> Iterator[str]:
+    """The text of a warning for each. `known` has the names of all plugins."""
     if not profile.plugins and not profile.args:
         return
     for (before, point), needy in _NEED_PREPARATION.items():

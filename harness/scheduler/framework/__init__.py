@@ -1,7 +1,7 @@
 """What a scheduler plugin is written against."""
 
 from harness.core.status import Status
-from harness.scheduler.cache.columns import Column, Mask
+from harness.model.partition import Column, Mask
 from harness.scheduler.cache.node_info import NodeInfo
 from harness.scheduler.cache.pod_info import PodInfo
 from harness.scheduler.cache.table import NodeTable

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from harness.core.status import Code, Status
-from harness.scheduler.cache.columns import Mask
+from harness.model.partition import Mask
 from harness.scheduler.cache.node_info import NodeInfo
 from harness.scheduler.cache.table import NodeTable
 from harness.scheduler.framework.plugin import Refusal
@@ -15,11 +15,13 @@ from harness.scheduler.framework.plugin import Refusal
 
 def nodes_unavailable(total: int, reasons: Mapping[str, int]) -> str:
     listed = ", ".join(sorted(f"{count} {reason}" for reason, count in reasons.items()))
-    return f"0/{total} nodes are available:{f' {listed}.' if listed else ''}"
+    if not listed:
+        return f"0/{total} nodes are available:"
+    return f"0/{total} nodes are available: {listed}."
 
 
 class Diagnosis(Mapping[str, Status]):
-    """As a mapping, the status of each refused node by its name."""
+    """What the filters made of each node. As a mapping, the status of each refused node by its name."""
 
     retry: Callable[[Sequence[NodeInfo]], "Diagnosis"]
     """For preemption: runs the filters again, on these altered nodes alone."""
@@ -35,7 +37,7 @@ class Diagnosis(Mapping[str, Status]):
         """The first plugin to refuse a node gives its reasons."""
         self._steps.append((plugin, self.feasible, refusals))
         for mask, _ in refusals:
-            self.feasible = self.feasible > mask
+            self.feasible = self.feasible > mask  # "And not", in one pass.
 
     def refusals(self) -> Iterator[tuple[str, Mask, Status]]:
         """Each plugin's refusals of the nodes that reached it."""

@@ -68,7 +68,7 @@ class Handle:
     def wake(
         self, pods: PodInfo | Json | Iterable[PodInfo | Json] | None = None, *, refused_by: str | None = None
     ) -> None:
-        """Have unschedulable pods tried again: these, or those that a plugin refused, or all. Safe in a watch handler."""
+        """Retry unschedulable pods: these, or those that a plugin refused, or all. Safe in a watch handler."""
         if isinstance(pods, (PodInfo, Mapping)):
             pods = [pods]
         if not self.dry_run:

@@ -1,4 +1,4 @@
-"""Cues: the changes in the cluster for which a unschedulable pod waits."""
+"""Queueing hints: the events in the cluster that may help an unschedulable pod, so that no other wakes it."""
 
 from collections.abc import Callable, Hashable
 from enum import StrEnum
@@ -8,6 +8,8 @@ from harness.model.selectors import EVERYTHING, Selector
 
 
 class ClusterEvent(StrEnum):
+    """A kind of change in the cluster."""
+
     NODE_ADDED = "a node was added"
     NODE_REMOVED = "a node was removed"
     NODE_LABELS = "a node's labels changed"
@@ -23,9 +25,12 @@ class ClusterEvent(StrEnum):
 
 
 class QueueingHint(NamedTuple):
-    """Pods with equal hints share one check, so a change costs the same however many of them are unschedulable."""
+    """A condition under which an event may help a pod.
 
-    change: ClusterEvent
+    Pods with equal hints share one check, so an event costs the same however many of them there are.
+    """
+
+    event: ClusterEvent
     selector: Selector = EVERYTHING
     """The labels that the changed object must have."""
     test: Callable[[Any, Any], bool] | None = None

@@ -8,7 +8,7 @@ from harness.core.component import copy_with_containers
 from harness.core.errors import ConfigError
 from harness.core.status import Status
 from harness.model.frozen import Json
-from harness.scheduler.cache.columns import Column, Mask
+from harness.model.partition import Column, Mask
 from harness.scheduler.cache.node_info import NodeInfo
 from harness.scheduler.cache.pod_info import PodInfo
 from harness.scheduler.cache.table import NodeTable

@@ -1,29 +1,44 @@
 """NodeResourcesBalancedAllocation: prefer the nodes whose resources would be about equally full."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from harness.model.decoding import FieldError, first_repeat
 from harness.scheduler.cache.columns import Resource
-from harness.scheduler.config.fields import Fields
 from harness.scheduler.framework import Column, Mask, NodeTable, PodInfo
 from harness.scheduler.framework.builtin import BuiltInPlugin
-from harness.scheduler.plugins.resource_strategies import parse_weights, scored_resources
+from harness.scheduler.plugins.resource_strategies import ResourceWeight, scored_resources, weights_of
+
+
+@dataclass(frozen=True)
+class NodeResourcesBalancedAllocationArgs:
+    resources: tuple[ResourceWeight, ...] = ()
+
+    def __post_init__(self) -> None:
+        for index, resource in enumerate(self.resources):
+            if resource.weight > 1:
+                raise FieldError(f"resources[{index}].weight", f"must be from 0 to 1, got {resource.weight}")
+        if (repeat := first_repeat(resource.name for resource in self.resources)) is not None:
+            raise FieldError(f"resources[{repeat}].name", f'"{self.resources[repeat].name}" is listed twice')
+
+    @cached_property
+    def weights(self) -> Mapping[str, int]:
+        return weights_of(self.resources)
 
 
 class NodeResourcesBalancedAllocation(BuiltInPlugin):
     also_at = ("preScore",)
-    args: Mapping[str, int]
-
-    @staticmethod
-    def parse_args(args: Fields) -> Mapping[str, int]:
-        return parse_weights(args.only("resources"), 1)
+    Args = NodeResourcesBalancedAllocationArgs
+    args: NodeResourcesBalancedAllocationArgs
 
     def score_nodes(self, pod: PodInfo, nodes: NodeTable, feasible: Mask) -> Column | None:
         requests = pod.requests
-        if not any(map(requests.get, self.args)):
+        if not any(map(requests.get, self.args.weights)):
             return None
-        resources = list(scored_resources(self.args, requests, nodes))
+        resources = list(scored_resources(self.args.weights, requests, nodes))
         shares = [_share(resource, requests.get(resource.name, 0)) for resource in resources]
         if len(resources) == 2 and resources[0].lacking is None and resources[1].lacking is None:
             deviation = _half_the_gap(*shares)

@@ -7,7 +7,8 @@ from harness.scheduler.framework import Column, Mask, NodeTable, PodInfo
 from harness.scheduler.framework.builtin import BuiltInPlugin
 
 _MEBIBYTE = 1024**2
-_LEAST, _MOST_PER_CONTAINER = 23 * _MEBIBYTE, 1000 * _MEBIBYTE
+_LEAST = 23 * _MEBIBYTE
+_MOST_PER_CONTAINER = 1000 * _MEBIBYTE
 
 Holders = dict[str, dict[int, int]]
 """For each image, its size by the row of each node that has it."""

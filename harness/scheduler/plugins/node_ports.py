@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from harness.scheduler.cache.pod_info import ANY_ADDRESS, HostPort
 from harness.scheduler.framework import NodeTable, PodInfo, Refusal, Status
 from harness.scheduler.framework.builtin import BuiltInPlugin
 from harness.scheduler.framework.hints import ClusterEvent, QueueingHint
@@ -19,16 +18,16 @@ class NodePorts(BuiltInPlugin):
         wanted = pod.host_ports
         if not wanted:
             return ()
-        clashes = nodes.change_in(lambda other: sum(_clash(one, used) for one in wanted for used in other.host_ports))
+
+        def conflicts_with(other: PodInfo) -> int:
+            return sum(port.conflicts_with(used) for port in wanted for used in other.host_ports)
+
+        conflicts = nodes.change_in(conflicts_with)
         for port in wanted:
-            for address, users in nodes.placed.ports.get(port[:2], {}).items():
-                if _clash(port, port._replace(address=address)):
-                    clashes += nodes.counts(users)
-        return [(np.greater(clashes, 0), _TAKEN)]
+            for address, users in nodes.placed.ports.get((port.protocol, port.port), {}).items():
+                if port.conflicts_with(port._replace(address=address)):
+                    conflicts += nodes.counts(users)
+        return [(np.greater(conflicts, 0), _TAKEN)]
 
     def hints(self, pod: PodInfo) -> Iterable[QueueingHint]:
         return [QueueingHint(ClusterEvent.NODE_ADDED), QueueingHint(ClusterEvent.ROOM_FREED)]
-
-
-def _clash(one: HostPort, other: HostPort) -> bool:
-    return one[:2] == other[:2] and (one.address == other.address or ANY_ADDRESS in (one.address, other.address))

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from harness.model.decoding import Percentage
 from harness.model.frozen import EMPTY, Json, dig
 from harness.model.node_affinity import REQUIRED
 from harness.model.objects import Object
 from harness.model.selector_index import SelectorIndex
 from harness.scheduler.cache.tallies import PodQuery, Tally
 from harness.scheduler.cache.terms import AffinityTerm, TermType
-from harness.scheduler.config.fields import Fields
 from harness.scheduler.framework import Column, Mask, NodeTable, PodInfo, Refusal, Status
 from harness.scheduler.framework.builtin import BuiltInPlugin, first_only
 from harness.scheduler.framework.hints import ClusterEvent, QueueingHint
@@ -21,23 +21,17 @@ _TOO_NEAR = Status.unschedulable("node(s) didn't match pod anti-affinity rules")
 _UNWELCOME = Status.unschedulable("node(s) didn't satisfy existing pods anti-affinity rules")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class InterPodAffinityArgs:
-    hard_weight: int
-    ignores_preferences_of_others: bool
+    hard_pod_affinity_weight: Percentage = 1
+    ignore_preferred_terms_of_existing_pods: bool = False
 
 
 class InterPodAffinity(BuiltInPlugin):
     weight = 2
     also_at = ("preFilter", "preScore")
+    Args = InterPodAffinityArgs
     args: InterPodAffinityArgs
-
-    @staticmethod
-    def parse_args(args: Fields) -> InterPodAffinityArgs:
-        weight, ignores = "hardPodAffinityWeight", "ignorePreferredTermsOfExistingPods"
-        return InterPodAffinityArgs(
-            args.only(weight, ignores).number(weight, 1, 0, 100), args.get(ignores, bool, False)
-        )
 
     def setup(self) -> None:
         self._namespaces = self.handle.api.objects("Namespace")
@@ -59,15 +53,17 @@ class InterPodAffinity(BuiltInPlugin):
         pulls: list[tuple[int, str, PodQuery | Tally]] = [
             (term.weight, term.topology_key, self._query(term)) for term in pod.terms if term.rule is TermType.PREFERS
         ]
-        if self.args.ignores_preferences_of_others and not pulls:
+        if self.args.ignore_preferred_terms_of_existing_pods and not pulls:
             return None
         for term, owners in self._terms_about(pod, nodes.placed.weighing):
-            if weight := self.args.hard_weight if term.rule is TermType.ATTRACTS else term.weight:
+            weight = self.args.hard_pod_affinity_weight if term.rule is TermType.ATTRACTS else term.weight
+            if weight:
                 pulls.append((weight, term.topology_key, owners))
         if not pulls:
             return None
         raw = np.add.reduce([weight * nodes.by_label(key).pooled(nodes.counts(pods)) for weight, key, pods in pulls])
-        lowest, highest = (values := raw[feasible]).min(), values.max()
+        values = raw[feasible]
+        lowest, highest = values.min(), values.max()
         return np.floor(100 * ((raw - lowest) / (highest - lowest))) if highest > lowest else np.zeros(len(nodes))
 
     def hints(self, pod: PodInfo) -> Iterator[QueueingHint]:

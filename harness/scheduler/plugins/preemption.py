@@ -13,11 +13,11 @@ import numpy as np
 from harness.api.indexers import by_namespace
 from harness.core.clock import parse_time
 from harness.model.conditions import condition_of
+from harness.model.decoding import Count, FieldError, Percentage
 from harness.model.frozen import EMPTY
 from harness.model.objects import Key
 from harness.model.pods import nominated_node
 from harness.model.selectors import label_selector
-from harness.scheduler.config.fields import Fields
 from harness.scheduler.framework import Mask, NodeInfo, NodeTable, Nomination, PodInfo, Status
 from harness.scheduler.framework.builtin import BuiltInPlugin
 from harness.scheduler.framework.diagnosis import Diagnosis, nodes_unavailable
@@ -26,14 +26,20 @@ PREEMPTED = "PreemptionByScheduler"
 NOT_ELIGIBLE = "preemption: not eligible"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class DefaultPreemptionArgs:
-    percentage: int
-    absolute: int
+    min_candidate_nodes_percentage: Percentage = 10
+    min_candidate_nodes_absolute: Count = 100
+
+    def __post_init__(self) -> None:
+        if not self.min_candidate_nodes_percentage and not self.min_candidate_nodes_absolute:
+            raise FieldError("minCandidateNodesPercentage", "can't be 0 when minCandidateNodesAbsolute is")
 
 
 @dataclass(slots=True)
 class CandidateNode:
+    """A node on which the pod would fit, and who would have to go for that."""
+
     node: NodeInfo
     """Altered: without the victims, and without the pods that are still to be put back."""
     spared_first: list[tuple[PodInfo, bool]]
@@ -44,28 +50,23 @@ class CandidateNode:
 
 class DefaultPreemption(BuiltInPlugin):
     also_at = ("preEnqueue",)
+    Args = DefaultPreemptionArgs
     args: DefaultPreemptionArgs
-
-    @staticmethod
-    def parse_args(args: Fields) -> DefaultPreemptionArgs:
-        percentage, absolute = "minCandidateNodesPercentage", "minCandidateNodesAbsolute"
-        args.only(percentage, absolute)
-        parsed = DefaultPreemptionArgs(args.number(percentage, 10, 0, 100), args.number(absolute, 100, 0))
-        if not parsed.percentage and not parsed.absolute:
-            args.fail(percentage, f"can't be 0 when {absolute} is")
-        return parsed
 
     def post_filter(self, pod: PodInfo, rejected: Mapping[str, Status]) -> Status | Nomination:
         diagnosis = cast(Diagnosis, rejected)
-        nodes, resolvable = diagnosis.nodes, ~diagnosis.unresolvable
+        nodes = diagnosis.nodes
+        resolvable = ~diagnosis.unresolvable
         if why := self._ineligibility(pod, resolvable):
             return Status.unschedulable(f"{NOT_ELIGIBLE} due to {why}.")
         worth_trying = resolvable & _have_lesser_pods(pod, nodes)
-        tried, possible = int(np.count_nonzero(worth_trying)), int(np.count_nonzero(resolvable))
+        tried = int(np.count_nonzero(worth_trying))
+        possible = int(np.count_nonzero(resolvable))
         reasons = Counter[str]()
         reasons["Preemption is not helpful for scheduling"] = len(nodes) - possible
         reasons["No preemption victims found for incoming pod"] = possible - tried
-        wanted = max(possible * self.args.percentage // 100, self.args.absolute, 1)
+        share = possible * self.args.min_candidate_nodes_percentage // 100
+        wanted = max(share, self.args.min_candidate_nodes_absolute, 1)
         candidates: list[CandidateNode] = []
         for batch in _batches(nodes, worth_trying, wanted):
             candidates += self._find_candidates(pod, batch, diagnosis, reasons)
@@ -111,9 +112,12 @@ class DefaultPreemption(BuiltInPlugin):
 
     def _breaks_budget(self, pod: PodInfo, allowed: dict[Key, int]) -> bool:
         """Takes one from `allowed` for each budget that selects the pod."""
+        if not pod.labels:
+            return False
         is_broken = False
-        for budget in self.handle.api.index("PodDisruptionBudget", by_namespace)[pod.namespace] if pod.labels else ():
-            selector, status = label_selector(budget["spec"].get("selector")), budget.get("status") or EMPTY
+        for budget in self.handle.api.index("PodDisruptionBudget", by_namespace)[pod.namespace]:
+            selector = label_selector(budget["spec"].get("selector"))
+            status = budget.get("status") or EMPTY
             is_counted = pod.name in (status.get("disruptedPods") or ())
             if selector.requirements and selector.matches(pod.labels) and not is_counted:
                 key = (pod.namespace, budget.name)
@@ -154,4 +158,5 @@ def _try_putting_back(turn: int, candidates: Sequence[CandidateNode], diagnosis:
         else:
             victim, breaks_budget = candidate.spared_first[turn]
             candidate.victims.append(victim)
-            candidate.violations += breaks_budget
+            if breaks_budget:
+                candidate.violations += 1

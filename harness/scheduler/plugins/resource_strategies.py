@@ -1,28 +1,36 @@
 """How NodeResourcesFit scores: LeastAllocated, MostAllocated and RequestedToCapacityRatio."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
+from typing import Annotated, Literal
 
 import numpy as np
 
+from harness.model.decoding import FieldError, Percentage, require
 from harness.model.resources import Amounts
 from harness.scheduler.cache.columns import Resource, percent
-from harness.scheduler.config.fields import Fields
 from harness.scheduler.framework import Column, NodeTable
 
 _ALWAYS_SCORED = ("cpu", "memory", "ephemeral-storage")
 _RATIO = "RequestedToCapacityRatio"
 
 
-def parse_weights(holder: Fields, highest: int) -> dict[str, int]:
-    """A resource that is listed twice counts twice, if weights above 1 are allowed at all."""
+@dataclass(frozen=True)
+class ResourceWeight:
+    name: str = ""
+    weight: Percentage = 1
+
+    def __post_init__(self) -> None:
+        require("name", self.name)
+
+
+def weights_of(resources: Iterable[ResourceWeight]) -> dict[str, int]:
+    """A resource that is listed twice counts twice. With none listed, cpu and memory count equally."""
     weights: dict[str, int] = {}
-    for entry in holder.sections("resources"):
-        name = entry.only("name", "weight").required("name")
-        weights[name] = weights.get(name, 0) + (entry.number("weight", 1, 0, highest) or 1)
-        if weights[name] > 1 and highest == 1:
-            entry.fail("name", f'"{name}" is listed twice')
+    for resource in resources:
+        weights[resource.name] = weights.get(resource.name, 0) + (resource.weight or 1)
     return weights or {"cpu": 1, "memory": 1}
 
 
@@ -31,21 +39,50 @@ def scored_resources(weights: Mapping[str, int], requests: Amounts, nodes: NodeT
     return (nodes.resource(name) for name in weights if name in _ALWAYS_SCORED or requests.get(name))
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Strategy:
-    type: str
-    weights: Mapping[str, int]
-    curve: Column
-    """For RequestedToCapacityRatio, the score at each utilization from 0 to 100."""
+@dataclass(frozen=True)
+class ShapePoint:
+    utilization: Percentage = 0
+    score: Annotated[int, range(11)] = 0
 
-    @classmethod
-    def parse(cls, args: Fields) -> "Strategy":
-        fields = args.section("scoringStrategy").only("type", "resources", "requestedToCapacityRatio")
-        default = "" if "scoringStrategy" in args else "LeastAllocated"
-        type_ = fields.choice("type", ("LeastAllocated", "MostAllocated", _RATIO), default)
-        ratio = fields.section("requestedToCapacityRatio").only("shape")
-        has_curve = type_ == _RATIO or "requestedToCapacityRatio" in fields
-        return cls(type_, parse_weights(fields, 100), _curve(ratio) if has_curve else np.zeros(0))
+
+@dataclass(frozen=True)
+class RequestedToCapacityRatio:
+    shape: tuple[ShapePoint, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.shape:
+            raise FieldError("shape", "needs at least one point")
+        for index, (before, point) in enumerate(pairwise(self.shape), start=1):
+            if point.utilization <= before.utilization:
+                problem = f"must be above that of the point before, {before.utilization}"
+                raise FieldError(f"shape[{index}].utilization", problem)
+
+    @cached_property
+    def curve(self) -> Column:
+        """The score at each utilization from 0 to 100."""
+        points = [(point.utilization, 10 * point.score) for point in self.shape]
+        curve = np.full(101, float(points[-1][1]))
+        curve[: points[0][0] + 1] = points[0][1]
+        for (x0, y0), (x1, y1) in pairwise(points):
+            curve[x0 : x1 + 1] = [y0 + int((y1 - y0) * (x - x0) / (x1 - x0)) for x in range(x0, x1 + 1)]
+        return curve
+
+
+@dataclass(frozen=True)
+class ScoringStrategy:
+    """The argument `scoringStrategy`, and the scores that follow from it."""
+
+    type: Literal["LeastAllocated", "MostAllocated", "RequestedToCapacityRatio"]
+    resources: tuple[ResourceWeight, ...] = ()
+    requested_to_capacity_ratio: RequestedToCapacityRatio | None = None
+
+    def __post_init__(self) -> None:
+        if self.type == _RATIO and self.requested_to_capacity_ratio is None:
+            raise FieldError("requestedToCapacityRatio.shape", "needs at least one point")
+
+    @cached_property
+    def weights(self) -> Mapping[str, int]:
+        return weights_of(self.resources)
 
     def score(self, requests: Amounts, nodes: NodeTable) -> Column | int:
         """The weighted mean over the resources that each node has."""
@@ -76,18 +113,6 @@ class Strategy:
         if self.type == "LeastAllocated":
             return percent(np.subtract(resource.allocatable, used, out=used), resource.divisor)
         utilization = percent(used, resource.divisor)
-        return self.curve.take(utilization.astype(np.intp)) if self.type == _RATIO else utilization
-
-
-def _curve(ratio: Fields) -> Column:
-    points: list[tuple[int, int]] = []
-    for entry in ratio.sections("shape") or ratio.fail("shape", "needs at least one point"):
-        utilization = entry.only("utilization", "score").number("utilization", 0, 0, 100)
-        if points and utilization <= points[-1][0]:
-            entry.fail("utilization", f"must be above that of the point before, {points[-1][0]}")
-        points.append((utilization, 10 * entry.number("score", 0, 0, 10)))
-    curve = np.full(101, float(points[-1][1]))
-    curve[: points[0][0] + 1] = points[0][1]
-    for (x0, y0), (x1, y1) in pairwise(points):
-        curve[x0 : x1 + 1] = [y0 + int((y1 - y0) * (x - x0) / (x1 - x0)) for x in range(x0, x1 + 1)]
-    return curve
+        if self.type == _RATIO and self.requested_to_capacity_ratio is not None:
+            return self.requested_to_capacity_ratio.curve.take(utilization.astype(np.intp))
+        return utilization

@@ -1,17 +1,17 @@
 """NodeResourcesFit: a pod needs room for its requests, and scores by how full it would leave a node."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
+from harness.model.decoding import FieldError
 from harness.model.labels import is_label_key
 from harness.model.objects import Object
 from harness.model.resources import allocatable
-from harness.scheduler.config.fields import Fields
 from harness.scheduler.framework import Column, Mask, NodeTable, PodInfo, Refusal, Status
 from harness.scheduler.framework.builtin import BuiltInPlugin
 from harness.scheduler.framework.hints import ClusterEvent, QueueingHint
-from harness.scheduler.plugins.resource_strategies import Strategy
+from harness.scheduler.plugins.resource_strategies import ScoringStrategy
 
 Needs = tuple[tuple[str, int], ...]
 
@@ -19,26 +19,25 @@ _TOO_MANY_PODS = Status.unschedulable("Too many pods")
 _NEVER = Status.unresolvable()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class NodeResourcesFitArgs:
-    ignored: frozenset[str]
-    ignored_groups: frozenset[str]
-    strategy: Strategy
+    ignored_resources: tuple[str, ...] = ()
+    ignored_resource_groups: tuple[str, ...] = ()
+    scoring_strategy: ScoringStrategy = field(default=ScoringStrategy("LeastAllocated"))
+
+    def __post_init__(self) -> None:
+        for index, name in enumerate(self.ignored_resources):
+            if not is_label_key(name):
+                raise FieldError(f"ignoredResources[{index}]", f'"{name}" is not a valid name here')
+        for index, name in enumerate(self.ignored_resource_groups):
+            if "/" in name or not is_label_key(name):
+                raise FieldError(f"ignoredResourceGroups[{index}]", f'"{name}" is not a valid name here')
 
 
 class NodeResourcesFit(BuiltInPlugin):
     also_at = ("preFilter", "preScore")
+    Args = NodeResourcesFitArgs
     args: NodeResourcesFitArgs
-
-    @staticmethod
-    def parse_args(args: Fields) -> NodeResourcesFitArgs:
-        args.only("ignoredResources", "ignoredResourceGroups", "scoringStrategy")
-        for field in ("ignoredResources", "ignoredResourceGroups"):
-            for index, name in enumerate(args.texts(field)):
-                if not is_label_key(name) or ("/" in name and field == "ignoredResourceGroups"):
-                    args.fail(f"{field}[{index}]", f'"{name}" is not a valid name here')
-        ignored, groups = frozenset(args.texts("ignoredResources")), frozenset(args.texts("ignoredResourceGroups"))
-        return NodeResourcesFitArgs(ignored, groups, Strategy.parse(args))
 
     def filter_nodes(self, pod: PodInfo, nodes: NodeTable) -> Sequence[Refusal]:
         refusals = [(nodes.free("pods") < 1, _TOO_MANY_PODS)]
@@ -52,21 +51,22 @@ class NodeResourcesFit(BuiltInPlugin):
         return refusals
 
     def score_nodes(self, pod: PodInfo, nodes: NodeTable, feasible: Mask) -> Column | int:
-        return self.args.strategy.score(pod.incoming_requests, nodes)
+        return self.args.scoring_strategy.score(pod.incoming_requests, nodes)
 
     def hints(self, pod: PodInfo) -> Iterable[QueueingHint]:
         needs = tuple((name, amount) for name, amount in pod.requests.items() if not self._ignores(name))
-        grown = [
-            QueueingHint(change, test=_could_hold, about=needs)
-            for change in (ClusterEvent.NODE_ADDED, ClusterEvent.NODE_ROOM)
+        return [
+            QueueingHint(ClusterEvent.ROOM_FREED),
+            QueueingHint(ClusterEvent.NODE_ADDED, test=_could_hold, about=needs),
+            QueueingHint(ClusterEvent.NODE_ROOM, test=_could_hold, about=needs),
         ]
-        return [QueueingHint(ClusterEvent.ROOM_FREED), *grown]
 
     def _ignores(self, name: str) -> bool:
         """Only an extended resource can be ignored."""
         group, slash, _ = name.partition("/")
-        is_extended = slash and not group.endswith("kubernetes.io")
-        return bool(is_extended) and (name in self.args.ignored or group in self.args.ignored_groups)
+        if not slash or group.endswith("kubernetes.io"):
+            return False
+        return name in self.args.ignored_resources or group in self.args.ignored_resource_groups
 
 
 @lru_cache(maxsize=256)

@@ -3,23 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from harness.api import Api, Index
+from harness.model.decoding import Count, FieldError, Positive, first_repeat
 from harness.model.frozen import Json
 from harness.model.labels import is_label_key
 from harness.model.objects import Object, controller_of
 from harness.model.selectors import EVERYTHING, Selector, equality_selector, label_selector
-from harness.scheduler.config.fields import Fields
 from harness.scheduler.framework import PodInfo
 
 HOSTNAME = "kubernetes.io/hostname"
-_HARD, _SOFT = "DoNotSchedule", "ScheduleAnyway"
-_POLICIES = ("Honor", "Ignore")
+_HARD = "DoNotSchedule"
 _CONTROLLERS = (("v1", "ReplicationController"), ("apps/v1", "ReplicaSet"), ("apps/v1", "StatefulSet"))
 
 
 class SpreadConstraint(NamedTuple):
+    """One topology spread constraint, with its selector worked out for a pod."""
+
     key: str
     max_skew: int
     is_hard: bool
@@ -41,31 +42,69 @@ class SpreadConstraint(NamedTuple):
         )
 
 
-@dataclass(frozen=True, slots=True)
-class SpreadArgs:
-    defaults: tuple[SpreadConstraint, ...]
-    uses_system_defaults: bool
+_SYSTEM_DEFAULTS = (
+    SpreadConstraint(HOSTNAME, max_skew=3, is_hard=False),
+    SpreadConstraint("topology.kubernetes.io/zone", max_skew=5, is_hard=False),
+)
 
-    @classmethod
-    def parse(cls, args: Fields) -> "SpreadArgs":
-        entries = args.only("defaultingType", "defaultConstraints").sections("defaultConstraints")
-        if args.choice("defaultingType", ("System", "List"), "System") == "System":
-            if entries:
-                args.fail("defaultingType", "must be List when there are defaultConstraints")
-            return cls(
-                (SpreadConstraint(HOSTNAME, 3, False), SpreadConstraint("topology.kubernetes.io/zone", 5, False)), True
-            )
-        defaults: list[SpreadConstraint] = []
-        for entry in entries:
-            new = _parse_default(entry)
-            if any((old.key, old.is_hard) == (new.key, new.is_hard) for old in defaults):
-                entry.fail("topologyKey", "an earlier constraint has the same topologyKey and whenUnsatisfiable")
-            defaults.append(new)
-        return cls(tuple(defaults), False)
+
+@dataclass(frozen=True)
+class DefaultConstraint:
+    max_skew: Positive
+    topology_key: str
+    when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"]
+    min_domains: Count = 1
+    node_affinity_policy: Literal["Honor", "Ignore"] = "Honor"
+    node_taints_policy: Literal["Honor", "Ignore"] = "Ignore"
+    label_selector: Any = None
+    match_label_keys: Any = None
+
+    def __post_init__(self) -> None:
+        if not is_label_key(self.topology_key):
+            raise FieldError("topologyKey", f'"{self.topology_key}" is not a valid label key')
+        if self.label_selector is not None:
+            problem = "must not be set, as it is deduced from each pod's Services and controller"
+            raise FieldError("labelSelector", problem)
+
+    def as_constraint(self) -> SpreadConstraint:
+        return SpreadConstraint(
+            self.topology_key,
+            self.max_skew,
+            is_hard=self.when_unsatisfiable == _HARD,
+            min_domains=self.min_domains or 1,
+            honors_affinity=self.node_affinity_policy == "Honor",
+            honors_taints=self.node_taints_policy == "Honor",
+        )
+
+
+@dataclass(frozen=True)
+class PodTopologySpreadArgs:
+    defaulting_type: Literal["System", "List"] = "System"
+    default_constraints: tuple[DefaultConstraint, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.uses_system_defaults and self.default_constraints:
+            raise FieldError("defaultingType", "must be List when there are defaultConstraints")
+        index = first_repeat((entry.topology_key, entry.when_unsatisfiable) for entry in self.default_constraints)
+        if index is not None:
+            problem = "an earlier constraint has the same topologyKey and whenUnsatisfiable"
+            raise FieldError(f"defaultConstraints[{index}].topologyKey", problem)
+
+    @property
+    def uses_system_defaults(self) -> bool:
+        return self.defaulting_type == "System"
+
+    @property
+    def defaults(self) -> Sequence[SpreadConstraint]:
+        if self.uses_system_defaults:
+            return _SYSTEM_DEFAULTS
+        return [entry.as_constraint() for entry in self.default_constraints]
 
 
 class ConstraintFinder:
-    def __init__(self, api: Api, args: SpreadArgs) -> None:
+    """Says which constraints apply to a pod."""
+
+    def __init__(self, api: Api, args: PodTopologySpreadArgs) -> None:
         self._api = api
         self._defaults = {hard: tuple(one for one in args.defaults if one.is_hard is hard) for hard in (True, False)}
 
@@ -120,20 +159,3 @@ def _own_selector(entry: Json, pod: PodInfo) -> Selector:
     if keys := entry.get("matchLabelKeys"):
         return selector & equality_selector({key: pod.labels[key] for key in keys if key in pod.labels})
     return selector
-
-
-def _parse_default(entry: Fields) -> SpreadConstraint:
-    entry.only(
-        *("maxSkew", "topologyKey", "whenUnsatisfiable", "labelSelector", "matchLabelKeys"),
-        *("minDomains", "nodeAffinityPolicy", "nodeTaintsPolicy"),
-    )
-    entry.number("maxSkew", 0, 1)
-    entry.number("minDomains", 1, 0)
-    if not is_label_key(key := entry.required("topologyKey")):
-        entry.fail("topologyKey", f'"{key}" is not a valid label key')
-    entry.choice("whenUnsatisfiable", (_HARD, _SOFT))
-    entry.choice("nodeAffinityPolicy", _POLICIES, "Honor")
-    entry.choice("nodeTaintsPolicy", _POLICIES, "Ignore")
-    if "labelSelector" in entry:
-        entry.fail("labelSelector", "must not be set, as it is deduced from each pod's Services and controller")
-    return SpreadConstraint.of(entry.content, EVERYTHING)

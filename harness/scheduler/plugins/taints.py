@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from harness.model.frozen import Json, derived
+from harness.model.nodes import CORDON_TAINT, is_cordoned
 from harness.model.objects import Object
+from harness.model.partition import Partition
 from harness.model.taints import HARD_EFFECTS, taints_of, tolerations_of, untolerated
-from harness.scheduler.cache.columns import Partition
 from harness.scheduler.framework import Column, Mask, NodeTable, PodInfo, Refusal, Status
 from harness.scheduler.framework.builtin import BuiltInPlugin
 from harness.scheduler.framework.hints import ClusterEvent, QueueingHint
@@ -14,15 +15,14 @@ from harness.scheduler.plugins.scaling import share_of_highest
 Shape = tuple[tuple[tuple[str, str], ...], ...]
 """Taints or tolerations in a form that can be a key."""
 
-_CORDON = ({"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"},)
 _CORDONED = Status.unresolvable("node(s) were unschedulable")
 _TAINTED = Status.unresolvable("node(s) had untolerated taint(s)")
 
 
 class NodeUnschedulable(BuiltInPlugin):
     def filter_nodes(self, pod: PodInfo, nodes: NodeTable) -> Sequence[Refusal]:
-        cordoned = nodes.memo("cordoned", lambda: _if_any(nodes.column(_is_cordoned, _is_cordoned)))
-        if cordoned is None or not untolerated(_CORDON, tolerations_of(pod.object)):
+        cordoned = nodes.memo("cordoned", lambda: _if_any(nodes.column(is_cordoned, is_cordoned)))
+        if cordoned is None or not untolerated([CORDON_TAINT], tolerations_of(pod.object)):
             return ()
         return [(cordoned, _CORDONED)]
 
@@ -71,12 +71,8 @@ def _if_any(column: Column) -> Column | None:
     return column if column.any() else None
 
 
-def _is_cordoned(node: Object) -> bool:
-    return bool((node.get("spec") or {}).get("unschedulable"))
-
-
 def _is_open(node: Object, _: None) -> bool:
-    return not _is_cordoned(node)
+    return not is_cordoned(node)
 
 
 def _is_tolerated(node: Object, tolerations: Shape) -> bool:

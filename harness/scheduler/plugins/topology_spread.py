@@ -6,14 +6,20 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from harness.model.objects import Object
+from harness.model.partition import Partition
 from harness.model.taints import HARD_EFFECTS
-from harness.scheduler.cache.columns import Partition, percent
+from harness.scheduler.cache.columns import percent
 from harness.scheduler.cache.tallies import PodQuery
 from harness.scheduler.framework import Column, Mask, NodeTable, PodInfo, Refusal, Status
 from harness.scheduler.framework.builtin import BuiltInPlugin, first_only
 from harness.scheduler.framework.hints import ClusterEvent, QueueingHint
 from harness.scheduler.plugins.node_terms import wanted_nodes
-from harness.scheduler.plugins.spread_constraints import HOSTNAME, ConstraintFinder, SpreadArgs, SpreadConstraint
+from harness.scheduler.plugins.spread_constraints import (
+    HOSTNAME,
+    ConstraintFinder,
+    PodTopologySpreadArgs,
+    SpreadConstraint,
+)
 from harness.scheduler.plugins.taints import count_untolerated
 
 _SKEWED = Status.unschedulable("node(s) didn't match pod topology spread constraints")
@@ -23,8 +29,8 @@ _UNLABELLED = Status.unresolvable(f"{_SKEWED.message} (missing required label)")
 class PodTopologySpread(BuiltInPlugin):
     weight = 2
     also_at = ("preFilter", "preScore")
-    args: SpreadArgs
-    parse_args = staticmethod(SpreadArgs.parse)
+    Args = PodTopologySpreadArgs
+    args: PodTopologySpreadArgs
 
     def setup(self) -> None:
         self._constraints = ConstraintFinder(self.handle.api, self.args)
@@ -80,7 +86,9 @@ def _with_all_keys(constraints: Sequence[SpreadConstraint], nodes: NodeTable) ->
 
 
 def _both(first: Mask | None, second: Mask | None) -> Mask | None:
-    return first if second is None else second if first is None else first & second
+    if first is None:
+        return second
+    return first if second is None else first & second
 
 
 def _included(pod: PodInfo, constraint: SpreadConstraint, nodes: NodeTable, labelled: Mask | None) -> Mask | None:
@@ -94,7 +102,7 @@ def _included(pod: PodInfo, constraint: SpreadConstraint, nodes: NodeTable, labe
 def _counts(pod: PodInfo, constraint: SpreadConstraint, nodes: NodeTable, included: Mask | None) -> Column:
     if not constraint.selector.requirements:
         return np.zeros(len(nodes))
-    counts = nodes.counts(PodQuery(constraint.selector, frozenset(pod.key[:1]), with_terminating=False))
+    counts = nodes.counts(PodQuery(constraint.selector, frozenset([pod.namespace]), with_terminating=False))
     return counts if included is None else counts * included
 
 
@@ -102,12 +110,13 @@ def _too_skewed(pod: PodInfo, constraint: SpreadConstraint, nodes: NodeTable, in
     domains = nodes.by_label(constraint.key)
     totals = domains.totals(_counts(pod, constraint, nodes, included))
     eligible = domains.groups_of(included)
-    allowance = constraint.max_skew - constraint.selector.matches(pod.labels)
+    own_share = 1 if constraint.selector.matches(pod.labels) else 0
+    allowance = constraint.max_skew - own_share
     # With too few domains, it is as if there were more, and empty.
     is_short = len(eligible) < constraint.min_domains
     if not nodes.altered:
         return (totals > (0 if is_short else totals[eligible].min()) + allowance).take(domains.ids)
-    change = nodes.change_in(PodQuery(constraint.selector, frozenset(pod.key[:1])).matches)
+    change = nodes.change_in(PodQuery(constraint.selector, frozenset([pod.namespace])).matches)
     own = totals.take(domains.ids) + (change if included is None else change * included)
     lowest = 0 if is_short else _lowest_elsewhere(totals, eligible, domains)
     return own > lowest + allowance
@@ -126,7 +135,8 @@ def _crowding(
     """A count weighs more where there are more domains, so that a key with few does not drown one with many."""
     domains = nodes.by_label(constraint.key)
     if constraint.key == HOSTNAME:
-        counts, size = _counts(pod, constraint, nodes, None), int(np.count_nonzero(scored))
+        counts = _counts(pod, constraint, nodes, None)
+        size = int(np.count_nonzero(scored))
     else:
         counts = domains.pooled(_counts(pod, constraint, nodes, _included(pod, constraint, nodes, labelled)))
         size = len(domains.groups_of(scored))

@@ -13,7 +13,6 @@ from harness.core.status import SUCCESS, Code, Status
 from harness.model.frozen import freeze
 from harness.model.objects import Object
 from harness.scheduler.config.configuration import POINTS, EnabledPlugin, ProfileConfig
-from harness.scheduler.config.fields import Fields
 from harness.scheduler.config.layout import chain_weight, lay_out
 from harness.scheduler.framework import Handle, SchedulerPlugin
 from harness.scheduler.framework.builtin import BuiltInPlugin
@@ -21,7 +20,7 @@ from harness.scheduler.plugins import BUILT_IN
 from harness.scheduler.profiles.registry import POINT_OF_METHOD, Installed, attach, methods_of, points_of
 
 _DEFAULTS = [EnabledPlugin(name, kind.weight) for name, kind in BUILT_IN.items()]
-_DEFAULT_ARGS = {name: kind.parse_args(Fields({})) for name, kind in BUILT_IN.items()}
+_DEFAULT_ARGS = {name: kind.Args() for name, kind in BUILT_IN.items() if kind.Args is not None}
 _METHODS_AT = {point: [method for method, at in POINT_OF_METHOD.items() if at == point] for point in POINTS}
 _VOTE = "None, True, False or a Status"
 _RESULTS = {
@@ -54,7 +53,9 @@ class Hook:
         if result is None or result is True or result is np.True_:
             return SUCCESS
         if result is False or result is np.False_:
-            return Status.unschedulable(f"{'node(s) were ' * (self.method == 'filter')}refused by {self.name}")
+            if self.method == "filter":
+                return Status.unschedulable(f"node(s) were refused by {self.name}")
+            return Status.unschedulable(f"refused by {self.name}")
         if self.method == "bind" and isinstance(result, Object):  # What `handle.api.bind` returns.
             return SUCCESS
         if not isinstance(result, Status) or (result.code is Code.WAIT and self.method not in ("permit", "pre_bind")):
@@ -62,11 +63,15 @@ class Hook:
         return result
 
     def wrong_result(self, result: object, wanted: str, method: str | None = None) -> TypeError:
-        method, shown = method or self.method, shorten(repr(result), 200)
+        """The error for a plugin that returned something which means nothing at this point."""
+        method = method or self.method
+        shown = shorten(repr(result), 200)
         return TypeError(f'the plugin "{self.name}" returned {shown} from {method}; a result there is {wanted}')
 
 
 class Profile:
+    """The plugins of one `schedulerName`, as hooks for each point in the order in which they are asked."""
+
     def __init__(
         self,
         config: ProfileConfig,
@@ -85,9 +90,11 @@ class Profile:
         """By method; `filter` and `score` also have the all-nodes forms."""
         self._installed = installed
         self._reactors = handle.api.reactors
-        extras = [(EnabledPlugin(name, entry.weight), entry.is_default) for name, entry in installed.items()]
-        defaults = _DEFAULTS + [entry for entry, is_default in extras if is_default]
-        others = [entry for entry, is_default in extras if not is_default]
+        defaults = list(_DEFAULTS)
+        others: list[EnabledPlugin] = []
+        for name, own in installed.items():
+            group = defaults if own.is_default else others
+            group.append(EnabledPlugin(name, own.weight))
         self.layout = lay_out(config, defaults, others, self._points_of)
         for point, enabled in self.layout.items():
             for entry in enabled:
@@ -123,7 +130,8 @@ class Profile:
         self.plugins[entry.name] = plugin
         for method in _METHODS_AT[point]:
             if method in methods_of(type(plugin)):  # type: ignore[arg-type]
-                call, is_built_in = getattr(plugin, method), isinstance(plugin, BuiltInPlugin)
+                call = getattr(plugin, method)
+                is_built_in = isinstance(plugin, BuiltInPlugin)
                 hook = Hook(entry.name, plugin, method, call, entry.weight, is_built_in)
                 self.hooks[method.removesuffix("_nodes")].append(hook)
 
@@ -131,7 +139,7 @@ class Profile:
         """`None` for a reactor chain."""
         args = self.config.args.get(name)
         if name in BUILT_IN:
-            return attach(BUILT_IN[name](_DEFAULT_ARGS[name] if args is None else args), self.handle)
+            return attach(BUILT_IN[name](_DEFAULT_ARGS.get(name) if args is None else args), self.handle)
         if name not in self._installed:
             return None
         plugin = self._installed[name].plugin
@@ -140,7 +148,7 @@ class Profile:
         try:
             configured = plugin.configured(freeze(dict(args.content)))
         except ConfigError as error:
-            raise ConfigError(f"{args.where()}: {error}") from None
+            raise ConfigError(f"{args.where}: {error}") from None
         if not isinstance(configured, SchedulerPlugin):
             raise TypeError(f'configured of the plugin "{name}" must return a plugin, got {configured!r}')
         return plugin if configured is plugin else attach(configured, self.handle)
@@ -152,7 +160,8 @@ class Profile:
             self.hooks["queue_sort"] = [hook for hook in self.hooks["queue_sort"] if not hook.is_built_in]
 
     def _check(self) -> None:
-        where, sorters = f"{self.config.where}.plugins", [hook.name for hook in self.hooks["queue_sort"]]
+        where = f"{self.config.where}.plugins"
+        sorters = [hook.name for hook in self.hooks["queue_sort"]]
         if len(sorters) != 1:
             raise ConfigError(f"{where}.queueSort: exactly one plugin is required, got {', '.join(sorters) or 'none'}")
         if not self.hooks["bind"]:

@@ -78,7 +78,8 @@ def _overrides(kind: type, name: str) -> bool:
 
 
 def _can_stand_for(kind: type, name: str, original: str) -> bool:
-    takes_self = inspect.isfunction(method := inspect.getattr_static(kind, name))
+    method = inspect.getattr_static(kind, name)
+    takes_self = inspect.isfunction(method)
     if not takes_self and not isinstance(method, (staticmethod, classmethod)):
         return True
     try:

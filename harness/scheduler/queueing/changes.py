@@ -2,31 +2,31 @@
 
 from collections.abc import Iterator
 
-from harness.model.frozen import EMPTY
+from harness.model.nodes import is_cordoned
 from harness.model.objects import Object, is_terminating
 from harness.model.pods import is_finished, node_name, nominated_node
 from harness.model.resources import allocatable, pod_requests
 from harness.model.taints import taints_of
 from harness.scheduler.framework.hints import ClusterEvent
 
-Changes = Iterator[tuple[ClusterEvent, Object | None]]
-"""Each with the version of the object that it is about."""
+Events = Iterator[tuple[ClusterEvent, Object | None]]
+"""Each event with the version of the object that it is about."""
 
 
-def node_changes(old: Object | None, new: Object | None) -> Changes:
+def node_changes(old: Object | None, new: Object | None) -> Events:
     yield ClusterEvent.ANYTHING, None
     if old is None or new is None:
         yield ClusterEvent.NODE_ADDED if new else ClusterEvent.NODE_REMOVED, new or old
         return
     if old.labels != new.labels:
         yield ClusterEvent.NODE_LABELS, new
-    if taints_of(old) != taints_of(new) or (_is_cordoned(old) and not _is_cordoned(new)):
+    if taints_of(old) != taints_of(new) or (is_cordoned(old) and not is_cordoned(new)):
         yield ClusterEvent.NODE_TAINTS, new
     if allocatable(old) != allocatable(new):
         yield ClusterEvent.NODE_ROOM, new
 
 
-def pod_changes(old: Object | None, new: Object | None) -> Changes:
+def pod_changes(old: Object | None, new: Object | None) -> Events:
     if old is None or new is None or node_name(new) or not _is_report(old, new):
         yield ClusterEvent.ANYTHING, None
     was, now = _if_placed(old), _if_placed(new)
@@ -43,7 +43,7 @@ def pod_changes(old: Object | None, new: Object | None) -> Changes:
         yield ClusterEvent.POD_PLACED, now
 
 
-def overlooked_pod_changes(old: Object | None, new: Object | None) -> Changes:
+def overlooked_pod_changes(old: Object | None, new: Object | None) -> Events:
     """Those that may help, but that the real scheduler only finds when it sweeps its unschedulable pods."""
     if old is not None and new is not None and node_name(old) and is_terminating(new) and not is_terminating(old):
         yield ClusterEvent.POD_LEFT, old
@@ -55,17 +55,13 @@ def ends_nomination(old: Object, new: Object | None) -> bool:
     return bool(held) and (new is None or is_finished(new) or held != (node_name(new) or nominated_node(new)))
 
 
-def departure(pod: Object | None) -> Changes:
+def departure(pod: Object | None) -> Events:
     yield ClusterEvent.ROOM_FREED, pod
     yield ClusterEvent.POD_LEFT, pod
 
 
 def _if_placed(pod: Object | None) -> Object | None:
     return pod if pod is not None and node_name(pod) and not is_finished(pod) else None
-
-
-def _is_cordoned(node: Object) -> bool:
-    return bool((node.get("spec") or EMPTY).get("unschedulable"))
 
 
 def _is_report(old: Object, new: Object) -> bool:

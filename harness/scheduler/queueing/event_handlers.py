@@ -1,4 +1,4 @@
-"""`EventHandlers`: watches the store for the queue: pods to schedule, and changes that may help unschedulable ones."""
+"""`EventHandlers`: the watches that bring pods into the queue, and wake unschedulable ones."""
 
 from collections.abc import Callable, Collection, Iterable
 
@@ -28,6 +28,8 @@ _STORAGE_KINDS = (
 
 
 class EventHandlers:
+    """Turns the store's writes into changes of the queue."""
+
     def __init__(
         self, api: Api, queue: SchedulingQueue, profiles: Collection[str], on_withdrawal: Callable[[Key], object]
     ) -> None:
@@ -41,7 +43,7 @@ class EventHandlers:
         api.watch("Node", self._on_node)
 
     def watch_the_rest(self) -> None:
-        """Most clusters never park a pod, so this waits for the first. What exists by then is no change."""
+        """Watch storage, namespaces and reactors, from the first refusal on. What exists by then is no change."""
         if not self._is_watching_the_rest:
             for kind in _STORAGE_KINDS:
                 self._api.watch(kind, self._on_storage)
@@ -55,7 +57,8 @@ class EventHandlers:
         self._queue.wake([key for key in keys if refused_by is None or refused_by in unschedulable[key]])
 
     def _on_pod(self, old: Object | None, new: Object | None) -> None:
-        queue, key = self._queue, key_of(new or old or EMPTY)
+        queue = self._queue
+        key = key_of(new or old or EMPTY)
         entry = queue.entries.get(key)
         is_own = entry is not None and entry is self.trying
         if queue.unschedulable.refusers or (queue.missed is not None and not is_own):
@@ -78,7 +81,7 @@ class EventHandlers:
             queue.announce(((ClusterEvent.ANYTHING, None), (ClusterEvent.POD_PLACED, new)), is_own=True)
             return
         queue.announce(pod_changes(old, new), is_own=is_own)
-        queue.announce_late(overlooked_pod_changes(old, new))
+        queue.announce_at_sweep(overlooked_pod_changes(old, new))
         if old is not None and ends_nomination(old, new):
             self._release_nomination(old)
 
@@ -92,7 +95,8 @@ class EventHandlers:
         return scheduler_name(pod) in self._profiles and is_active(pod)
 
     def _on_edit(self, entry: QueuedPod, new: Object) -> None:
-        old, entry.pod = entry.pod, new
+        old = entry.pod
+        entry.pod = new
         if old["spec"] != new["spec"] or old.labels != new.labels:
             entry.is_stale = True
             self._queue.wake([entry.key])

@@ -1,7 +1,7 @@
 """`SchedulingQueue`: the pods that wait for a node, and which is next.
 
-A pod *arrives*, passes `pre_enqueue`, and is *ready* until it is popped. If it is refused, it is *unschedulable* until a
-change that may help. If it met an error, it *backs off* on a timer. Either way it then arrives again.
+A pod *arrives*, passes `pre_enqueue`, and is *active* until it is popped. If it is refused, it is *unschedulable* until
+an event that may help. If it met an error, it *backs off* on a timer. Either way it then arrives again.
 """
 
 import heapq
@@ -41,6 +41,8 @@ class QueuedPod:
 
 
 class SchedulingQueue:
+    """Every pod that this scheduler has yet to bind."""
+
     def __init__(self, loop: Loop, backoff: Backoff, on_arrival: Callable[[], object]) -> None:
         self.entries: dict[Key, QueuedPod] = {}
         self.arrivals: dict[Key, QueuedPod] = {}
@@ -50,12 +52,12 @@ class SchedulingQueue:
         self._loop = loop
         self._backoff = backoff
         self._on_arrival = on_arrival
-        self._ready: list[tuple[bool, Any, int, QueuedPod, PodInfo]] = []
+        self._active: list[tuple[bool, Any, int, QueuedPod, PodInfo]] = []
         self._sequence = itertools.count()
 
     def __len__(self) -> int:
         """How many pods can be tried now, at most."""
-        return len(self.arrivals) + len(self._ready)
+        return len(self.arrivals) + len(self._active)
 
     def add(self, key: Key, pod: Object) -> None:
         self.entries[key] = entry = QueuedPod(key, pod, next(self._sequence))
@@ -83,11 +85,11 @@ class SchedulingQueue:
     def push(self, entry: QueuedPod, pod: PodInfo, rank: Any) -> None:
         """A refused pod whose backoff has not ended goes behind all others: an idle scheduler takes it early."""
         is_early = entry.not_before > self._loop.clock.micros
-        heapq.heappush(self._ready, (is_early, rank, entry.place, entry, pod))
+        heapq.heappush(self._active, (is_early, rank, entry.place, entry, pod))
 
     def pop(self) -> tuple[QueuedPod, PodInfo] | None:
-        while self._ready:
-            _, _, _, entry, pod = heapq.heappop(self._ready)
+        while self._active:
+            _, _, _, entry, pod = heapq.heappop(self._active)
             if self.holds(entry):
                 entry.is_stale = False
                 return entry, pod if pod.object is entry.pod else PodInfo(entry.pod)
@@ -117,10 +119,11 @@ class SchedulingQueue:
                 self.unschedulable.remove(key)
                 self.arrive(self.entries[key])
 
-    def announce_late(self, changes: Iterable[tuple[ClusterEvent, Object | None]]) -> None:
+    def announce_at_sweep(self, changes: Iterable[tuple[ClusterEvent, Object | None]]) -> None:
         """Wake whom these may help when the real scheduler's sweep would, unless something else does before."""
         for change in changes:
-            for entry in map(self.entries.__getitem__, self.unschedulable.helped_by(*change)):
+            for key in self.unschedulable.helped_by(*change):
+                entry = self.entries[key]
                 if entry.timer is None:
                     entry.timer = self._loop.call_later(SWEEP_SECONDS, partial(self.wake, [entry.key]))
 

@@ -1,4 +1,4 @@
-"""`UnschedulablePods`: refused pods, each filed under the changes that may help it."""
+"""`UnschedulablePods`: refused pods, each filed under the events that may help it."""
 
 from collections.abc import Collection
 
@@ -9,6 +9,8 @@ from harness.scheduler.framework.hints import ClusterEvent, QueueingHint
 
 
 class UnschedulablePods:
+    """The pool of refused pods. An event finds those that it may help through their hints, without a scan."""
+
     def __init__(self) -> None:
         self.refusers: dict[Key, Collection[str]] = {}
         """Every unschedulable pod, with the plugins that refused it."""
@@ -17,11 +19,12 @@ class UnschedulablePods:
         self._index: dict[ClusterEvent, SelectorIndex[QueueingHint]] = {}
 
     def add(self, key: Key, refusers: Collection[str], hints: Collection[QueueingHint]) -> None:
-        self.refusers[key], self._hints[key] = refusers, list(dict.fromkeys(hints))
+        self.refusers[key] = refusers
+        self._hints[key] = list(dict.fromkeys(hints))
         for hint in self._hints[key]:
             if hint not in self._pods:
                 self._pods[hint] = {}
-                self._index.setdefault(hint.change, SelectorIndex()).add(hint, hint.selector)
+                self._index.setdefault(hint.event, SelectorIndex()).add(hint, hint.selector)
             self._pods[hint][key] = None
 
     def remove(self, key: Key) -> None:
@@ -30,10 +33,10 @@ class UnschedulablePods:
             del self._pods[hint][key]
             if not self._pods[hint]:
                 del self._pods[hint]
-                self._index[hint.change].remove(hint, hint.selector)
+                self._index[hint.event].remove(hint, hint.selector)
 
-    def helped_by(self, change: ClusterEvent, obj: Object | None) -> list[Key]:
-        index = self._index.get(change)
+    def helped_by(self, event: ClusterEvent, obj: Object | None) -> list[Key]:
+        index = self._index.get(event)
         if index is None or not (hints := index.matching(obj.labels if obj else EMPTY)):
             return []
         return [key for hint in hints if hint.test is None or hint.test(obj, hint.about) for key in self._pods[hint]]

@@ -9,15 +9,10 @@ from harness.core.reactors import Answer
 from harness.core.status import SUCCESS, Code, Status
 from harness.scheduler.framework import PodInfo
 from harness.scheduler.profiles.profile import Profile
+from harness.scheduler.profiles.registry import POINT_OF_METHOD
 
 ACTOR = "scheduler"
-_POINTS = {
-    method: f"scheduler.{method}"
-    for method in (
-        *("pre_enqueue", "pre_filter", "filter", "post_filter", "pre_score", "score"),
-        *("reserve", "unreserve", "permit", "pre_bind", "bind", "post_bind"),
-    )
-}
+_POINTS = {method: f"scheduler.{method}" for method in POINT_OF_METHOD}
 
 
 def plugin_error(method: str, plugin: str, cause: object) -> PluginError:
@@ -26,6 +21,8 @@ def plugin_error(method: str, plugin: str, cause: object) -> PluginError:
 
 
 class Attempt:
+    """One pod and its profile, through which each point asks the plugins and the reactors."""
+
     __slots__ = ("_log", "handle", "pod", "profile", "reactors", "skipped")
 
     def __init__(self, pod: PodInfo, profile: Profile) -> None:
@@ -45,7 +42,7 @@ class Attempt:
         return self._log.record(action)
 
     def vote(self, method: str, action: Action, *args: Any) -> list[Answer]:
-        """Ask the plugins and then the reactors. The result is empty, or one refusal, or the wishes to wait."""
+        """Ask the plugins and then the reactors. The result is empty, or one refusal, or the requests to wait."""
         waits: list[Answer] = []
         for hook in self.profile.hooks[method]:
             if hook.plugin.idle or (status := hook.vote(self.pod, *args)) is SUCCESS:
@@ -74,7 +71,9 @@ class Attempt:
     def notify(self, method: str, action: Action, *args: Any) -> None:
         """Tell every plugin, whatever the others make of it. `unreserve` goes in reverse."""
         hooks = self.profile.hooks[method]
-        for hook in reversed(hooks) if method == "unreserve" else hooks:
+        if method == "unreserve":
+            hooks = hooks[::-1]
+        for hook in hooks:
             if not hook.plugin.idle:
                 try:
                     hook.call(self.pod, *args)

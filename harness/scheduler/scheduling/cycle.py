@@ -23,6 +23,8 @@ NO_NODES = "no nodes available to schedule pods"
 
 @dataclass(slots=True)
 class CycleResult:
+    """What a scheduling cycle found: the feasible nodes and their scores, or why there are none."""
+
     diagnosis: Diagnosis
     next_start: int = 0
     """Where the next pod's search starts, if nodes are sampled."""
@@ -51,7 +53,8 @@ def _decide(attempt: Attempt, cache: Cache, start: int) -> CycleResult:
     if cache.resizing:
         _warn_of_resize(attempt, next(iter(cache.resizing)))
     filtering = Filtering(attempt, cache)
-    outcome = CycleResult(diagnosis := filtering.run(), start)
+    diagnosis = filtering.run()
+    outcome = CycleResult(diagnosis, start)
     if (percentage := attempt.profile.config.percentage) is not None:
         diagnosis.feasible, outcome.next_start = sample(nodes, diagnosis.feasible, percentage, start)
     count = int(np.count_nonzero(diagnosis.feasible))
@@ -67,14 +70,15 @@ def _decide(attempt: Attempt, cache: Cache, start: int) -> CycleResult:
 
 def _post_filter(attempt: Attempt, diagnosis: Diagnosis) -> tuple[Nomination | None, Status]:
     """The first plugin that succeeds or fails outright ends the point. The reasons of the others add up."""
-    action, reasons = attempt.begin("post_filter"), list[str]()
+    action = attempt.begin("post_filter")
+    reasons: list[str] = []
     action.nodes = diagnosis.nodes.objects
-    chains = attempt.profile.chains(action.point)
-    for name, status in attempt.reactors.run(action, chains) if chains else ():
-        if status.code is not Code.UNSCHEDULABLE:
-            action.conclude(status, name)
-            return None, status
-        reasons += status.reasons
+    if chains := attempt.profile.chains(action.point):
+        for name, status in attempt.reactors.run(action, chains):
+            if status.code is not Code.UNSCHEDULABLE:
+                action.conclude(status, name)
+                return None, status
+            reasons += status.reasons
     for hook in attempt.profile.hooks["post_filter"]:
         try:
             result = None if hook.plugin.idle else hook.call(attempt.pod, diagnosis)
@@ -82,14 +86,18 @@ def _post_filter(attempt: Attempt, diagnosis: Diagnosis) -> tuple[Nomination | N
             result = Status.error(failure)
         if isinstance(result, Nomination):
             _check_nomination(hook, result, attempt.handle)
-            action.node, action.outcome, action.plugin, action.failed = result.node, result, hook.name, False
+            action.node = result.node
+            action.outcome = result
+            action.plugin = hook.name
+            action.failed = False
             return result, SUCCESS
         status = Status.unschedulable() if result is None else hook.as_status(result)
         if status.code not in (Code.UNSCHEDULABLE, Code.SKIP):
             action.conclude(status, hook.name)
             return None, status
         reasons += status.reasons
-    action.conclude(status := Status.unschedulable(*reasons))
+    status = Status.unschedulable(*reasons)
+    action.conclude(status)
     return None, status
 
 

@@ -19,7 +19,7 @@ from harness.scheduler.scheduling.attempt import Attempt, plugin_error
 
 
 class Filtering:
-    """Raises `PluginError` if a plugin fails."""
+    """Runs the filters for one pod, on the real nodes and for preemption. Raises `PluginError` if a plugin fails."""
 
     __slots__ = ("_attempt", "_cache", "_hooks", "_nodes", "_pod", "_vetoes")
 
@@ -38,7 +38,8 @@ class Filtering:
         if diagnosis.refused_outright is not None:
             return diagnosis
         action = self._attempt.begin("filter")
-        action.nodes, action.outcome = self._nodes.objects, SUCCESS
+        action.nodes = self._nodes.objects
+        action.outcome = SUCCESS
         try:
             self._filter(diagnosis, action)
         except Failure as failure:
@@ -61,7 +62,8 @@ class Filtering:
         return diagnosis
 
     def _pre_filter(self, diagnosis: Diagnosis) -> None:
-        action, shortlists = self._attempt.begin("pre_filter"), dict[str, Collection[str]]()
+        action = self._attempt.begin("pre_filter")
+        shortlists: dict[str, Collection[str]] = {}
         refusal = self._ask_pre_filters(shortlists)
         if refusal is None and self._attempt.reactors.chains:
             refusal = self._attempt.ask_reactors(action)
@@ -131,7 +133,8 @@ class Filtering:
             elif hook.plugin.idle:
                 continue
             else:
-                refusals = self._ask_installed(hook, nodes, diagnosis.feasible & (True if only is None else only))
+                left = diagnosis.feasible if only is None else diagnosis.feasible & only
+                refusals = self._ask_installed(hook, nodes, left)
             if refusals:
                 diagnosis.refuse(hook.name, refusals)
 
@@ -156,10 +159,12 @@ class Filtering:
         if "add_pod" in adjusts or "remove_pod" in adjusts:
             pod.state = copy.deepcopy(state)
         try:
-            for other in node.removed if "remove_pod" in adjusts else ():
-                hook.plugin.remove_pod(pod, other, node)
-            for other in node.added if "add_pod" in adjusts else ():
-                hook.plugin.add_pod(pod, other, node)
+            if "remove_pod" in adjusts:
+                for other in node.removed:
+                    hook.plugin.remove_pod(pod, other, node)
+            if "add_pod" in adjusts:
+                for other in node.added:
+                    hook.plugin.add_pod(pod, other, node)
             return hook.vote(pod, node)
         finally:
             pod.state = state

@@ -23,11 +23,11 @@ def report_failure(attempt: Attempt, pod: Object, reason: str, message: str, nom
 
 def make_room(attempt: Attempt, cache: Cache, nomination: Nomination) -> None:
     """Evict the victims, and free the node of lesser nominations. Raises `Failure` if a write does."""
-    handle, api = attempt.handle, attempt.handle.api
+    api = attempt.handle.api
     for victim in nomination.victims:
         with suppress(NotFound):
             _preempt(attempt, cache, victim, nomination.node)
-    for other in handle.nominated_pods:
+    for other in attempt.handle.nominated_pods:
         if other.node_name == nomination.node and other.priority < attempt.pod.priority:
             with suppress(Failure):
                 api.set_status(other.object, replace(other.object["status"], nominatedNodeName=None))

@@ -28,6 +28,8 @@ from harness.scheduler.scheduling.reporting import make_room, report_failure
 
 
 class SchedulingLoop:
+    """Makes one attempt after another, for as long as the queue has pods that can be tried."""
+
     def __init__(self, handle: Handle, cache: Cache, config: Configuration, profile: Callable[[str], Profile]) -> None:
         self.next_start = 0
         self._handle = handle
@@ -76,7 +78,8 @@ class SchedulingLoop:
 
     def _with_pod(self, work: Callable[[QueuedPod, Attempt], object], entry: QueuedPod, pod: PodInfo) -> None:
         queue = self._queue
-        self.handlers.trying, queue.missed = entry, []
+        self.handlers.trying = entry
+        queue.missed = []
         try:
             work(entry, Attempt(pod, self._profile(scheduler_name(pod.object))))
         except BaseException:
@@ -89,16 +92,20 @@ class SchedulingLoop:
 
     def _admit(self, entry: QueuedPod, attempt: Attempt) -> None:
         spent = self._spent_reactors()
-        for plugin, status in attempt.vote("pre_enqueue", attempt.begin("pre_enqueue")):
-            if status.code is Code.ERROR:
-                self._queue.back_off(entry)
-            else:
-                self._set_unschedulable(entry, [plugin], list(_hints(attempt, [plugin], had_node=False)), spent)
+        refusals = attempt.vote("pre_enqueue", attempt.begin("pre_enqueue"))
+        if not refusals:
+            sorter = attempt.profile.hooks["queue_sort"][0]
+            self._queue.push(entry, attempt.pod, sorter.call(attempt.pod))
             return
-        self._queue.push(entry, attempt.pod, attempt.profile.hooks["queue_sort"][0].call(attempt.pod))
+        plugin, status = refusals[0]
+        if status.code is Code.ERROR:
+            self._queue.back_off(entry)
+        else:
+            self._set_unschedulable(entry, [plugin], list(_hints(attempt, [plugin], had_node=False)), spent)
 
     def _try(self, entry: QueuedPod, attempt: Attempt) -> None:
-        cache, spent = self._cache, self._spent_reactors()
+        cache = self._cache
+        spent = self._spent_reactors()
         cache.refresh()
         try:
             outcome = decide(attempt, cache, self.next_start)
@@ -113,7 +120,8 @@ class SchedulingLoop:
                 entry, attempt, outcome.message, _held_node(entry, outcome), outcome.diagnosis.plugins, spent
             )
         elif self._queue.holds(entry):
-            scores, nodes = outcome.scores, cache.table
+            scores = outcome.scores
+            nodes = cache.table
             row = scores.choose(nodes, self._random) if scores else int(outcome.diagnosis.feasible.argmax())
             BindingCycle(attempt, cache, nodes.rows[row], partial(self._on_unbound, entry, spent), self._resume).start()
 
@@ -150,7 +158,7 @@ class SchedulingLoop:
         try:
             report_failure(attempt, entry.pod, "Unschedulable", message, node)
         except Failure:
-            self._queue.back_off(entry)  # Parked, it would never say why it is Pending.
+            self._queue.back_off(entry)  # Among the unschedulable, it would never say why it is Pending.
             return
         self._queue.count_failure(entry)
         # The real scheduler tries every refused pod again when taints change, whichever plugin refused it.
@@ -170,7 +178,10 @@ class SchedulingLoop:
         self._queue.add_unschedulable(entry, plugins, hints)
 
     def _spent_reactors(self) -> int:
-        """One that is added and used up within a single `settle` is no change that the loop would notice."""
+        """How many scripted reactors are used up.
+
+        One that is added and used up within a single `settle` is no change that the loop would notice.
+        """
         chains = self._handle.api.reactors.chains
         if not chains:
             return 0

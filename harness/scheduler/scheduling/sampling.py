@@ -6,7 +6,8 @@ import numpy as np
 
 from harness.scheduler.framework import Column, Mask, NodeTable
 
-FEWEST_NODES, LOWEST_PERCENTAGE = 100, 5
+FEWEST_NODES = 100
+LOWEST_PERCENTAGE = 5
 
 
 def sample(nodes: NodeTable, feasible: Mask, percentage: int, start: int) -> tuple[Mask, int]:

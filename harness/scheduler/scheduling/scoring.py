@@ -26,7 +26,9 @@ class Subset(Sequence[T], Generic[T]):
     __slots__ = ("_bits", "_items", "_length", "_whole")
 
     def __init__(self, whole: Sequence[T], mask: Mask, length: int) -> None:
-        self._whole, self._bits, self._length = whole, np.packbits(mask).tobytes(), length
+        self._whole = whole
+        self._bits = np.packbits(mask).tobytes()
+        self._length = length
         self._items: list[T] | None = None
 
     def _unpacked(self) -> list[T]:
@@ -78,17 +80,20 @@ class Scores:
         """The row of one of the best nodes. The action keeps the winner's scores."""
         best = self.best()
         row: int = best.item(int(random.random() * len(best)))
-        self.action.node, self.action.outcome = nodes.rows[row].name, self.of(row)
+        self.action.node = nodes.rows[row].name
+        self.action.outcome = self.of(row)
         return row
 
 
 def score(attempt: Attempt, nodes: NodeTable, feasible: Mask, count: int) -> Scores:
     """`count` is how many nodes are feasible. Raises `PluginError` if a plugin fails."""
     objects = nodes.objects if count == len(nodes) else Subset(nodes.objects, feasible, count)
-    action, attempt.skipped = attempt.begin("pre_score"), ()
+    attempt.skipped = ()
+    action = attempt.begin("pre_score")
     action.nodes = objects
     infos = Subset(nodes.rows, feasible, count) if _has_pre_score(attempt) else ()
-    for plugin, status in attempt.vote("pre_score", action, infos):
+    if refusals := attempt.vote("pre_score", action, infos):
+        plugin, status = refusals[0]
         raise plugin_error("pre_score", plugin, status)
     scores = Scores(feasible, attempt.begin("score"))
     scores.action.nodes = objects
@@ -134,7 +139,8 @@ def _node_by_node(attempt: Attempt, hook: Hook, nodes: NodeTable, feasible: Mask
 
 
 def _normalized(attempt: Attempt, hook: Hook, raw: dict[str, int]) -> list[int]:
-    names, wanted = list(raw), f"None, or a dict with {_SCORE} for each node"
+    names = list(raw)
+    wanted = f"None, or a dict with {_SCORE} for each node"
     result = _unless_error(hook.plugin.normalize_score(attempt.pod, raw))
     final = raw if result is None else result
     if not isinstance(final, Mapping) or not all(name in final for name in names):

@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from harness.core.errors import Failure
 from harness.core.status import Code
+from harness.model.decoding import Count, FieldError
 from harness.model.frozen import dig
 from harness.model.node_affinity import node_selector_matches
 from harness.model.objects import Key, Object, controller_of, is_terminating, key_of
-from harness.scheduler.config.fields import Fields
+from harness.model.storage import BOUND_BY_CONTROLLER, SELECTED_NODE
 from harness.scheduler.framework import NodeInfo, NodeTable, PodInfo, Refusal, Status
 from harness.scheduler.plugins.volumes.claims import (
-    SELECTED_NODE,
     VolumePlugin,
     claim_names,
     is_bound,
@@ -39,15 +40,20 @@ class VolumePlan:
     volumes: Sequence[tuple[Object, Object | None]]
 
 
+@dataclass(frozen=True)
+class VolumeBindingArgs:
+    bind_timeout_seconds: Count = 600
+    shape: Any = None
+
+    def __post_init__(self) -> None:
+        if self.shape is not None:
+            raise FieldError("shape", "needs the feature gate StorageCapacityScoring, which is off")
+
+
 class VolumeBinding(VolumePlugin):
     also_at = ("preScore", "score")
-    args: int
-
-    @staticmethod
-    def parse_args(args: Fields) -> int:
-        if "shape" in args.only("bindTimeoutSeconds", "shape"):
-            args.fail("shape", "needs the feature gate StorageCapacityScoring, which is off")
-        return args.number("bindTimeoutSeconds", 600, 0)
+    Args = VolumeBindingArgs
+    args: VolumeBindingArgs
 
     def setup(self) -> None:
         self._matcher = VolumeMatcher(self.handle.api)
@@ -67,7 +73,8 @@ class VolumeBinding(VolumePlugin):
     def filter_nodes(self, pod: PodInfo, nodes: NodeTable) -> Sequence[Refusal]:
         if not pod.volumes or not (claims := self._claims(pod)):
             return ()
-        reachable, vanished = nodes.everywhere, np.zeros(len(nodes), bool)
+        reachable = nodes.everywhere
+        vanished = np.zeros(len(nodes), bool)
         for claim in filter(is_bound, claims):
             if (volume := self.api.find("PersistentVolume", volume_name(claim))) is None:
                 vanished = reachable
@@ -114,7 +121,9 @@ class VolumeBinding(VolumePlugin):
             return progress
         for claim, _ in plan.volumes:
             self._waiting.setdefault(key_of(claim), {})[pod.key] = None
-        return Status(Code.WAIT, ("binding volumes: context deadline exceeded",), timeout=self.args)
+        return Status(
+            Code.WAIT, ("binding volumes: context deadline exceeded",), timeout=self.args.bind_timeout_seconds
+        )
 
     @cached_property
     def _waiting(self) -> dict[Key, dict[Key, None]]:
@@ -125,7 +134,7 @@ class VolumeBinding(VolumePlugin):
             key = key_of(new or old or {})
             for pod in list(waiting.get(key, ())):
                 self._look_again(pod)
-            if not waiting.get(key, True):
+            if key in waiting and not waiting[key]:
                 del waiting[key]
 
         self.api.watch("PersistentVolumeClaim", on_claim)
@@ -164,7 +173,7 @@ class VolumeBinding(VolumePlugin):
         elif "claimRef" not in volume["spec"]:
             own = {key: claim["metadata"][key] for key in ("namespace", "name", "uid", "resourceVersion")}
             metadata = {
-                "annotations": {"pv.kubernetes.io/bound-by-controller": "yes"},
+                "annotations": {BOUND_BY_CONTROLLER: "yes"},
                 "resourceVersion": volume["metadata"]["resourceVersion"],
             }
             reference = {"apiVersion": "v1", "kind": claim.kind, **own}
@@ -173,7 +182,8 @@ class VolumeBinding(VolumePlugin):
     def _forget(self, plan: VolumePlan) -> None:
         for claim, volume in plan.volumes:
             self._matcher.assumed_nodes.pop(key_of(claim), None)
-            self._matcher.assumed_claims.pop(volume.name if volume else "", None)
+            if volume is not None:
+                self._matcher.assumed_claims.pop(volume.name, None)
 
     def _claims(self, pod: PodInfo) -> list[Object]:
         return [claim for name in dict(claim_names(pod)) if (claim := self.claim(pod, name))]

@@ -6,14 +6,15 @@ from functools import cached_property
 from harness.api import Api
 from harness.model.frozen import Json
 from harness.model.objects import Key, Object, key_of
+from harness.model.storage import BIND_COMPLETED, class_name
 from harness.scheduler.framework import PodInfo, Status
 from harness.scheduler.framework.builtin import BuiltInPlugin
 from harness.scheduler.framework.hints import ClusterEvent, QueueingHint
 
-SELECTED_NODE = "volume.kubernetes.io/selected-node"
-
 
 class VolumePlugin(BuiltInPlugin):
+    """The base class of the plugins that look at a pod's claims."""
+
     @cached_property
     def api(self) -> Api:
         return self.handle.api
@@ -40,11 +41,6 @@ def not_found(kind: str, name: str) -> Status:
     return Status.unresolvable(f'{kind} "{name}" not found')
 
 
-def class_name(claim_or_volume: Object) -> str:
-    legacy = claim_or_volume.annotations.get("volume.beta.kubernetes.io/storage-class")
-    return legacy if legacy is not None else claim_or_volume["spec"].get("storageClassName") or ""
-
-
 def class_of(api: Api, claim: Object) -> Object | None:
     return api.find("StorageClass", class_name(claim))
 
@@ -59,7 +55,7 @@ def volume_name(claim: Object) -> str:
 
 
 def is_bound(claim: Object) -> bool:
-    return bool(volume_name(claim)) and "pv.kubernetes.io/bind-completed" in claim.annotations
+    return bool(volume_name(claim)) and BIND_COMPLETED in claim.annotations
 
 
 def _may_concern(changed: Object, claims: frozenset[Key]) -> bool:

@@ -37,7 +37,8 @@ class NodeVolumeLimits(VolumePlugin):
                 at_most[node.row] += 1
         full = []
         for driver in dict.fromkeys(driver for driver, _ in wanted):
-            own, limits = {volume for volume in wanted if volume[0] == driver}, self._limits(driver, nodes)
+            own = {volume for volume in wanted if volume[0] == driver}
+            limits = self._limits(driver, nodes)
             for row in np.flatnonzero(at_most + len(own) > limits).tolist():
                 used, attached = self._in_use(nodes[row], driver)
                 if (new := own - used) and len(used | attached) + len(new) > limits[row]:
@@ -92,7 +93,8 @@ class NodeVolumeLimits(VolumePlugin):
 
     def _warn_of_in_tree_disk(self, pod: PodInfo, fields: Iterable[str]) -> None:
         for source in filter(IN_TREE_DISKS.__contains__, fields):
-            if np.isfinite(self._limits(driver := IN_TREE_DISKS[source], self.handle.nodes)).any():
+            driver = IN_TREE_DISKS[source]
+            if np.isfinite(self._limits(driver, self.handle.nodes)).any():
                 message = (
                     f"the pod {pod.namespace}/{pod.name} has an in-tree volume ({source}); that such volumes count "
                     f"toward the attach limit of {driver} is not simulated"

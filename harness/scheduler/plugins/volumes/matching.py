@@ -7,12 +7,22 @@ import numpy as np
 
 from harness.api import Api
 from harness.model.frozen import EMPTY, Json, dig
-from harness.model.objects import Key, Object, is_terminating, key_of
+from harness.model.node_affinity import node_terms
+from harness.model.objects import Key, Object, key_of
 from harness.model.quantity import whole
 from harness.model.selectors import Requirement, Selector, label_selector
+from harness.model.storage import (
+    SELECTED_NODE,
+    capacity,
+    class_name,
+    is_reserved_for,
+    mismatch,
+    requested_size,
+    volume_selector,
+)
 from harness.scheduler.framework import Column, Mask, NodeTable
-from harness.scheduler.plugins.node_terms import matching_any, node_terms
-from harness.scheduler.plugins.volumes.claims import SELECTED_NODE, class_name, class_of
+from harness.scheduler.plugins.node_terms import matching_any
+from harness.scheduler.plugins.volumes.claims import class_of
 
 PROVISION = -1
 
@@ -29,6 +39,8 @@ class Prospect:
 
 @dataclass(frozen=True, slots=True)
 class Prospects:
+    """The prospect of each of a pod's unbound claims, and the nodes that they rule out."""
+
     claims: Sequence[Prospect]
     unmatched: Mask
     """Nodes on which a claim finds no volume, and can't have one made."""
@@ -48,6 +60,8 @@ def reachable_from(volume: Object, nodes: NodeTable) -> Mask:
 
 
 class VolumeMatcher:
+    """Finds volumes for claims, and keeps two pods from choosing the same one."""
+
     def __init__(self, api: Api) -> None:
         self._api = api
         self.assumed_claims: dict[str, Key] = {}
@@ -59,7 +73,7 @@ class VolumeMatcher:
         """Small claims choose first, each taking the smallest volume that will do."""
         found: list[Prospect] = []
         unmatched, cramped, elsewhere = (np.zeros(len(nodes), bool) for _ in range(3))
-        for claim in sorted(claims, key=_size_wanted):
+        for claim in sorted(claims, key=requested_size):
             selected = claim.annotations.get(SELECTED_NODE) or self.assumed_nodes.get(key_of(claim))
             if selected:
                 elsewhere |= ~nodes.by_name().among([selected])
@@ -74,15 +88,15 @@ class VolumeMatcher:
         """Smallest first. A volume that is set aside for the claim is the only one."""
         free = []
         for volume in self._api.index("PersistentVolume", _by_class_and_holder)[class_name(claim), key_of(claim)]:
-            if volume["spec"]["claimRef"].get("uid", claim.uid) == claim.uid and _is_compatible(volume, claim):
+            if is_reserved_for(volume, claim) and mismatch(volume, claim, check_access_modes=False) is None:
                 return [volume]
         for volume in self._api.index("PersistentVolume", _by_class_and_holder)[class_name(claim), None]:
             holder = self.assumed_claims.get(volume.name)
             if holder == key_of(claim):
                 return [volume]
-            if holder is None and _is_compatible(volume, claim) and _is_eligible(volume, claim):
+            if holder is None and _is_eligible(volume, claim):
                 free.append(volume)
-        return sorted(free, key=lambda volume: (_capacity(volume), volume.name))
+        return sorted(free, key=lambda volume: (capacity(volume), volume.name))
 
     def _provisioning(self, claim: Object, nodes: NodeTable) -> tuple[Mask, Mask]:
         """Where a volume can be made for the claim, and where there is room for it."""
@@ -97,13 +111,14 @@ class VolumeMatcher:
         roomy = ~nodes.everywhere
         for report in self._api.objects("CSIStorageCapacity").values():
             largest = whole(report.get("maximumVolumeSize") or report.get("capacity") or 0)
-            if report["storageClassName"] == class_name(claim) and largest >= _size_wanted(claim):
+            if report["storageClassName"] == class_name(claim) and largest >= requested_size(claim):
                 roomy |= nodes.matching(label_selector(report.get("nodeTopology")))
         return possible, roomy
 
 
 def _choose(claim: Object, volumes: Sequence[Object], earlier: Sequence[Prospect], nodes: NodeTable) -> Prospect:
-    choice, open_nodes = np.full(len(nodes), PROVISION), nodes.everywhere
+    choice = np.full(len(nodes), PROVISION)
+    open_nodes = nodes.everywhere
     rivals = [({volume.name: index for index, volume in enumerate(one.volumes)}, one.choice) for one in earlier]
     for index, volume in enumerate(volumes):
         takers = open_nodes & reachable_from(volume, nodes)
@@ -121,32 +136,13 @@ def _by_class_and_holder(volume: Object) -> tuple[tuple[str, Key | None]]:
     return ((class_name(volume), (holder.get("namespace", ""), holder.get("name", "")) if holder else None),)
 
 
-def _is_compatible(volume: Object, claim: Object) -> bool:
-    """What holds even for a volume that is set aside for the claim."""
-    offered, wanted = volume["spec"], claim["spec"]
-    return (
-        _capacity(volume) >= _size_wanted(claim)
-        and offered.get("volumeMode", "Filesystem") == wanted.get("volumeMode", "Filesystem")
-        and offered.get("volumeAttributesClassName", "") == wanted.get("volumeAttributesClassName", "")
-        and not is_terminating(volume)
-    )
-
-
 def _is_eligible(volume: Object, claim: Object) -> bool:
-    wanted = claim["spec"]
+    """For a volume that is not set aside for the claim."""
     return (
         dig(volume, ("status", "phase")) == "Available"
-        and label_selector(wanted.get("selector", EMPTY)).matches(volume.labels)
-        and set(wanted.get("accessModes", ())) <= set(volume["spec"].get("accessModes", ()))
+        and volume_selector(claim).matches(volume.labels)
+        and mismatch(volume, claim) is None
     )
-
-
-def _capacity(volume: Object) -> int:
-    return whole(dig(volume, ("spec", "capacity", "storage")) or 0)
-
-
-def _size_wanted(claim: Object) -> int:
-    return whole(dig(claim, ("spec", "resources", "requests", "storage")) or 0)
 
 
 def _topology(term: Mapping[str, Sequence[Json]], nodes: NodeTable) -> Mask:

@@ -22,7 +22,9 @@ _DISK_IDENTITY = {
 
 class VolumeRestrictions(VolumePlugin):
     def pre_filter(self, pod: PodInfo) -> Status | None:
-        for name, is_ephemeral in claim_names(pod) if pod.volumes else ():
+        if not pod.volumes:
+            return None
+        for name, is_ephemeral in claim_names(pod):
             if not is_ephemeral and self.claim(pod, name) is None:
                 return not_found("persistentvolumeclaim", name)
         return None

@@ -24,7 +24,9 @@ _SUCCESSOR_OF_KEY = {
 
 class VolumeZone(VolumePlugin):
     def pre_filter(self, pod: PodInfo) -> Status | None:
-        return next((found for found in self._volumes(pod) if isinstance(found, Status)), None) if pod.volumes else None
+        if not pod.volumes:
+            return None
+        return next((found for found in self._volumes(pod) if isinstance(found, Status)), None)
 
     def filter_nodes(self, pod: PodInfo, nodes: NodeTable) -> Sequence[Refusal]:
         if not pod.volumes:
