@@ -45,7 +45,7 @@ def _pool_without(handle: Handle, pod: Object) -> HostPool:
     for node in api.objects("Node").values():
         pool.put_host(reading.host_of(node)[0])
     bound = [(node_name(each), each) for each in api.objects("Pod").values() if node_name(each)]
-    for hostname, other in (*bound, *((each.node_name, each.object) for each in handle.assumed_pods)):
+    for hostname, other in (*bound, *((each.node_name, each.object) for each in reading.expected_pods(handle))):
         if not is_finished(other) and key_of(other) != key_of(pod):
             pool.occupy(hostname, reading.resident_of(other))
     return pool

@@ -18,6 +18,7 @@ from harness.offers.ports import parse_ranges
 from harness.offers.resources import Resources
 from harness.offers.settings import PREFIX, NodeAnnotations, PodAnnotations, read_annotations
 from harness.offers.tasks import Needs, Task
+from harness.scheduler import Handle, PodInfo
 
 SCHEDULER_NAME = "offers"
 ASSIGNED_PORTS = f"{PREFIX}assigned-ports"
@@ -56,6 +57,15 @@ class NodeRules:
 
 def is_ours(pod: Object) -> bool:
     return bool(pod["spec"].get("schedulerName") == SCHEDULER_NAME)
+
+
+def expected_pods(handle: Handle) -> list[PodInfo]:
+    """The other scheduler's pods that are not bound yet, but have room on their `node_name`.
+
+    The engine knows no priorities, so a nominated pod keeps its room against every task. One that took it would be
+    preempted in its turn, and its replacement too, without end.
+    """
+    return [*handle.assumed_pods, *(pod for pod in handle.nominated_pods if not is_ours(pod.object))]
 
 
 def task_of(pod: Object, nodes: Mapping[Key, Object]) -> Task:

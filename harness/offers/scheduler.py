@@ -1,7 +1,8 @@
 """The engine as a cluster's second scheduler, for the pods with `schedulerName: offers`.
 
 The pool mirrors every node and every pod that has one, whoever bound it. The other scheduler learns of our bindings
-from the store, and we learn from its handle of the pods that it has given a node but not bound yet.
+from the store, and we learn from its handle of the pods that it has given a node but not bound yet, and of those for
+which it is making room.
 """
 
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from harness.core.workqueue import WorkQueue
 from harness.model.conditions import condition_of, conditions_of, with_condition
 from harness.model.frozen import EMPTY, replace
 from harness.model.objects import Key, Object, full_name, key_of
-from harness.model.pods import is_active, is_finished, node_name
+from harness.model.pods import is_active, is_finished, node_name, nominated_node
 from harness.offers import reading
 from harness.offers.config import Config
 from harness.offers.dispatcher import Dispatcher
@@ -54,10 +55,10 @@ class OffersScheduler:
         self._nodes = self._api.objects("Node")
         self._pool = HostPool(self._api.runtime, Config())
         self._dispatcher = Dispatcher(
-            self._api.runtime, self._pool, self._bind, self._on_failure, before_cycle=self._count_assumed_pods
+            self._api.runtime, self._pool, self._bind, self._on_failure, before_cycle=self._count_expected_pods
         )
-        self._assumed: dict[str, str] = {}
-        """The node of each pod that the other scheduler has assumed, by the id under which it counts there."""
+        self._expected: dict[str, str] = {}
+        """The node of each pod that the other scheduler has assumed or nominated, by its id in the pool."""
         self._failures: dict[Key, tuple[str, str, str]] = {}
         """What is yet to be reported on a pod: its uid, a reason and a message."""
         self._reports = WorkQueue(self._api.loop, self._report)
@@ -94,6 +95,8 @@ class OffersScheduler:
             self._pool.vacate(node_name(was), was.uid)
         if now is not None and (was is None or _inputs(was) != _inputs(now)):
             self._pool.occupy(node_name(now), reading.resident_of(now))
+        if old is not None and (nomination := _nomination(old)) and (new is None or _nomination(new) != nomination):
+            self._dispatcher.hosts_changed()
         waits = new is not None and _is_waiting(new)
         if old is not None and (new is None or not waits or new.uid != old.uid):
             self._dispatcher.withdraw(old.uid)
@@ -119,12 +122,12 @@ class OffersScheduler:
                 message = f"the offers scheduler ignores {name}, as in the pod {full_name(pod)}"
                 self._api.loop.call_soon(partial(self._api.runtime.warn_once, f"offers/{name}", message))
 
-    def _count_assumed_pods(self) -> None:
-        pods = {f"assumed/{pod.uid}": pod for pod in self._handle.assumed_pods}
-        for id_, node in self._assumed.items():
+    def _count_expected_pods(self) -> None:
+        pods = {f"expected/{pod.uid}": pod for pod in reading.expected_pods(self._handle)}
+        for id_, node in self._expected.items():
             if id_ not in pods or pods[id_].node_name != node:
                 self._pool.vacate(node, id_)
-        self._assumed = {id_: pod.node_name for id_, pod in pods.items()}
+        self._expected = {id_: pod.node_name for id_, pod in pods.items()}
         for id_, pod in pods.items():
             self._pool.occupy(pod.node_name, reading.resident_of(pod.object, id_))
 
@@ -163,6 +166,12 @@ class OffersScheduler:
 
 def _takes_room(pod: Object) -> bool:
     return bool(node_name(pod)) and not is_finished(pod)
+
+
+def _nomination(pod: Object) -> tuple[object, ...] | None:
+    """What decides the room that is held for a pod, if any is."""
+    node = nominated_node(pod)
+    return (node, *_inputs(pod)) if node and not node_name(pod) and not is_finished(pod) else None
 
 
 def _is_waiting(pod: Object) -> bool:
