@@ -1,4 +1,7 @@
-from harness import Controller, SchedulerPlugin, Status, make
+import pytest
+
+from harness import Controller, DeschedulerPlugin, SchedulerPlugin, Status, make
+from harness.cluster import wiring_of
 
 
 class AvoidFirst(SchedulerPlugin):
@@ -43,3 +46,70 @@ def test_a_fork_has_the_plugins_and_images_but_no_reactors(cluster, fake_plugin)
     pod = fork.get("Pod", "a")
     assert (pod["spec"]["nodeName"], pod["status"]["phase"]) == ("node-1", "Succeeded")
     assert fork.get("Secret", "s").labels == {"seen": "yes"}
+
+
+class CountsFilters(SchedulerPlugin):
+    def __init__(self):
+        self.seen = {"pods": []}
+
+    def filter(self, pod, node):
+        self.seen["pods"].append(pod.name)
+
+
+class CountsSecrets(Controller):
+    kind = "Secret"
+
+    def __init__(self):
+        self.seen = {"secrets": []}
+
+    def reconcile(self, obj):
+        self.seen["secrets"].append(obj.name)
+
+
+class CountsCycles(DeschedulerPlugin):
+    def __init__(self):
+        self.seen = {"cycles": []}
+
+    def deschedule(self, nodes):
+        self.seen["cycles"].append(len(nodes))
+
+
+@pytest.mark.parametrize("plugin_class", [CountsFilters, CountsSecrets, CountsCycles])
+def test_a_forks_plugin_has_state_of_its_own(cluster, plugin_class):
+    def use(some_cluster):
+        some_cluster.apply(make.nodes(2), make.pod("a"), {"kind": "Secret", "metadata": {"name": "s"}})
+        some_cluster.settle()
+        some_cluster.deschedule()
+
+    cluster.install(plugin := plugin_class())
+
+    use(cluster.fork().fork())
+    assert list(plugin.seen.values()) == [[]]
+
+    use(cluster)
+    assert all(plugin.seen.values())
+
+
+def test_a_fork_has_the_whole_store_and_leaves_it_as_it_is(cluster):
+    def store(some_cluster):
+        api = wiring_of(some_cluster).api
+        return {resource: some_cluster.list(resource) for resource in api.counts()}
+
+    selector = {"objectLabels": {"matchLabels": {"app": "other"}}, "policy": {"fair": {}}}
+    policy = {"podSelector": {}, "nodeSelector": {}, "policy": {"targetSize": 1}}
+    cluster.apply(
+        make.nodes(2),
+        make.namespace("team"),
+        make.deployment("web", 2),
+        make.service("web"),
+        make.pod("task", namespace="team", spec={"schedulerName": "offers"}),
+        {"kind": "Selector", "metadata": {"name": "other"}, "spec": selector},
+        {"kind": "PlacementPolicy", "metadata": {"name": "one"}, "spec": policy},
+    )
+    cluster.patch("ServiceAccount", "default", {"imagePullSecrets": [{"name": "registry"}]})
+    cluster.advance("5m")
+
+    fork = cluster.fork()
+    assert store(fork) == store(cluster)
+    fork.settle()
+    assert store(fork) == store(cluster)
