@@ -49,7 +49,8 @@ class Action:
 
     def conclude(self, status: Status, plugin: str | None = None) -> None:
         """Note a plugin's answer as the outcome."""
-        self.outcome, self.plugin = status, plugin
+        self.outcome = status
+        self.plugin = plugin
         self.failed = not status.ok and not status.timeout
 
     def deep_copy(self) -> Self:

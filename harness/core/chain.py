@@ -75,7 +75,7 @@ class Reply:
         if self.value is True:
             return SUCCESS
         if self.value is not False:
-            raise self.senseless()
+            raise self.invalid_result()
         point = point_named(self.point)
         if point.kind is PointKind.RUN:
             return Status.error(f"{self.chain.name} failed")
@@ -87,10 +87,11 @@ class Reply:
         if self.error is not None:
             raise self.error
         if type(self.value) is not int or not 0 <= self.value <= 100:
-            raise self.senseless()
+            raise self.invalid_result()
         return self.value
 
-    def senseless(self) -> TypeError:
+    def invalid_result(self) -> TypeError:
+        """The error for a result that means nothing at this point."""
         return TypeError(
             f"{self.chain.describe(self.reactor)} returned {self.value!r} at {self.point}; "
             f"a result there is None, {point_named(self.point).kind.value}"

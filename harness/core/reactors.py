@@ -75,7 +75,8 @@ class Reactors:
         counts = [
             (reactor, reactor.matches) for reactor in self._live_reactors() if isinstance(reactor, CountedReactor)
         ]
-        was_muted, self._log.muted = self._log.muted, True
+        was_muted = self._log.muted
+        self._log.muted = True
         try:
             yield
         finally:
@@ -99,7 +100,8 @@ class Reactors:
             reply = self._first_reply(action, chains) if self.chains else None
             result = real() if reply is None else self._follow(action, reply, real, stand_in)
         except BaseException as error:
-            action.outcome, action.failed = error, True
+            action.outcome = error
+            action.failed = True
             self._loop.raise_pending()
             raise
         action.outcome = result
@@ -113,7 +115,7 @@ class Reactors:
         for reply in self._replies(action, chains):
             status = reply.as_status()
             if status.code is Code.WAIT and not point_named(action.point).may_wait:
-                raise reply.senseless()
+                raise reply.invalid_result()
             if status.code is Code.WAIT:
                 waiting = waiting or (reply.chain.name, status)
             elif not status.ok:
@@ -144,7 +146,7 @@ class Reactors:
         def take(action: Action, reply: Reply) -> bool:
             status = reply.as_status()
             if status.code is Code.WAIT:
-                raise reply.senseless()
+                raise reply.invalid_result()
             action.conclude(status, reply.chain.name)
             if not status.ok:
                 refusals[str(action.node)] = (reply.chain.name, status)
@@ -220,7 +222,7 @@ class Reactors:
             raise _refusal(action, reply)
         result = stand_in(reply.value) if stand_in else None
         if result is None:
-            raise reply.senseless()
+            raise reply.invalid_result()
         return result
 
     def _live_reactors(self) -> list[object]:

@@ -102,7 +102,8 @@ class Runtime:
         if isinstance(failure, KeyboardInterrupt):
             self.interrupt()
         with self.lock:
-            kept, self._kept = self._kept, None
+            kept = self._kept
+            self._kept = None
             complaints = self.reactors.complaints(excused)
         if kept is not None and kept is not failure:
             raise kept

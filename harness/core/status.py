@@ -8,6 +8,8 @@ from harness.core.errors import PluginError
 
 
 class Code(Enum):
+    """How a plugin's call ended, in the scheduling framework's terms."""
+
     SUCCESS = "Success"
     ERROR = "Error"
     UNSCHEDULABLE = "Unschedulable"

@@ -106,7 +106,8 @@ class Fake(ScriptedPlugin):
     def _configure(self, args: PluginArgs, handle: Any) -> Self:
         if type(args) is not self.Args:
             raise TypeError(f"want args to be of type {self.Args.__name__}, got {type(args).__name__}")
-        self.args, self.handle = args, handle
+        self.args = args
+        self.handle = handle
         return self
 
     def _run(self, kind: type[RunAction], nodes: Iterable[Any]) -> Status:

@@ -29,6 +29,8 @@ _SERVICE = Profile(MimirStrategy(), max_rounds=2, deadline=60)
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Config:
+    """An engine's settings."""
+
     profiles: Mapping[TaskType, Profile] = field(default_factory=dict)
     """Replaces the default profile of each type that it names."""
     preferred_host_deadline: Duration = 100
@@ -54,7 +56,8 @@ class Config:
     def start(self, task: Task, now: float) -> None:
         """Give a task that is being dequeued its round limit and fresh deadlines."""
         profile = self.profile_of(task)
-        task.rounds, task.max_rounds = 0, profile.max_rounds
+        task.rounds = 0
+        task.max_rounds = profile.max_rounds
         # The clock counts microseconds, and a float's error must not make a task late at its very deadline.
         task.deadline = round(now + seconds(profile.deadline), 6)
         task.preferred_host_deadline = round(now + seconds(self.preferred_host_deadline), 6)

@@ -89,7 +89,8 @@ class Dispatcher:
         if self.pending.get(task.id) is not task:
             return False
         self._take_out(task)
-        task.placement, task.placement_failure = None, reason
+        task.placement = None
+        task.placement_failure = reason
         self._on_failure(task, has_timed_out)
         return True
 

@@ -37,7 +37,8 @@ def explain(handle: Handle, pod: Object) -> Decision:
 
 
 def _pool_without(handle: Handle, pod: Object) -> HostPool:
-    api, config = handle.api, Config()
+    api = handle.api
+    config = Config()
     if (settings := api.objects("ConfigMap").get(CONFIG_MAP)) is not None:
         with suppress(ValueError):
             config = config_of(settings)

@@ -90,7 +90,8 @@ class HostPool:
 
     def judge(self, hostname: str, needs: Needs) -> str:
         """The tally under which a host falls, if it is neither leased nor reserved."""
-        host, free = self.hosts[hostname], self.free_on(hostname, needs)
+        host = self.hosts[hostname]
+        free = self.free_on(hostname, needs)
         if not needs.fit(free.resources, free.num_ports):
             return "insufficient_offer_resources"
         if self.config.scarce_gpus and host.resources.gpu and not needs.resources.gpu:
@@ -124,7 +125,9 @@ class HostPool:
         if not self.is_live(offer) or not self.hosts[offer.hostname].welcomes(needs, None):
             return False
         free = self.free_on(offer.hostname, needs)
-        offer.resources, offer.labels, offer.tasks = free.resources, free.labels, free.tasks
+        offer.resources = free.resources
+        offer.labels = free.labels
+        offer.tasks = free.tasks
         offer.ports = free.available_port_ranges()
         return True
 

@@ -47,7 +47,8 @@ class PortRange:
         """Remove and return the lowest `count` ports, or all that remain."""
         if count < 0:
             raise ValueError(f"can't take a negative number of ports, got {count}")
-        first, self.begin = self.begin, min(self.begin + count, self.end)
+        first = self.begin
+        self.begin = min(self.begin + count, self.end)
         return list(range(first, self.begin))
 
 

@@ -12,6 +12,8 @@ SAMPLE_SIZE = 10
 
 
 class Reserver:
+    """Keeps a host for each task that has failed too often, until the task fits there."""
+
     def __init__(self, steps: Steps, random: Random, try_later: Callable[[Task, str], object]) -> None:
         self.tasks: dict[Task, str] = {}
         """Each with the host that it reserved, or the empty name."""

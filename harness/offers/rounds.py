@@ -25,6 +25,8 @@ class Outcomes(Protocol):
 
 
 class Group:
+    """Tasks with the same needs and strategy, which are placed together, round by round."""
+
     def __init__(self, first: Task, strategy: Strategy, steps: Steps, clock: Clock, outcomes: Outcomes) -> None:
         self.needs = first.needs
         self.strategy = strategy
@@ -63,7 +65,8 @@ class Group:
         self._last_round = self._clock.micros
         held = list(self.offers)
         while self.tasks:
-            before, self._has_news = self._standing(), False
+            before = self._standing()
+            self._has_news = False
             acquired = self._round()
             if self.tasks and not all(_is_counting_rounds(task) for task in self.tasks):
                 may_differ = self._has_news or acquired.is_scripted or (self.needs.spread and bool(acquired.offers))
@@ -73,7 +76,8 @@ class Group:
         return self.offers != held
 
     def _round(self) -> Acquired:
-        pool, now = self._steps.pool, self._clock.elapsed
+        pool = self._steps.pool
+        now = self._clock.elapsed
         for offer in [offer for offer in self.offers if not pool.refresh(offer, self.needs)]:
             self._give_back(offer)
         self._first = self.tasks[0]

@@ -104,7 +104,8 @@ class Steps:
         # A scripted offer or a user's strategy may promise too much, and a reactor may have changed the host.
         if not self.pool.refresh(offer, tasks[0].needs):
             raise PluginError("the offer is no longer valid")
-        ports, room = iter(assign_ports(offer, tasks)), Room(offer)
+        ports = iter(assign_ports(offer, tasks))
+        room = Room(offer)
         for task in tasks:
             if not task.needs.fit(room.resources, room.ports):
                 raise PluginError("the host has too little left")

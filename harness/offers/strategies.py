@@ -10,6 +10,8 @@ from harness.offers.tasks import Needs, Offer, PluginTask
 
 
 class Strategy(Protocol):
+    """Chooses among the offers of a round for each task."""
+
     def max_hosts(self, tasks: Sequence[PluginTask], offer_dequeue_limit: int) -> int:
         """How many offers to acquire for a round."""
 

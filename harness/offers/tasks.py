@@ -13,6 +13,8 @@ from harness.offers.resources import Resources, check_count
 
 
 class TaskType(StrEnum):
+    """What sort of work a task is, which chooses its profile."""
+
     BATCH = "batch"
     DAEMON = "daemon"
     STATELESS = "stateless"
@@ -176,7 +178,8 @@ def to_plugin_tasks(tasks: Iterable[Task]) -> list[PluginTask]:
 
 def assign_ports(offer: Offer, tasks: Iterable[PluginTask]) -> list[int]:
     """The offer's lowest ports, as many as the tasks need, in their order. The offer stays as it is."""
-    wanted, ports = sum(task.needs.ports for task in tasks), list[int]()
+    wanted = sum(task.needs.ports for task in tasks)
+    ports = list[int]()
     for port_range in free_ranges(offer.available_port_ranges()):
         ports += port_range.take_ports(wanted - len(ports))
     if len(ports) < wanted:

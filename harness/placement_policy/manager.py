@@ -13,6 +13,8 @@ from harness.placement_policy.policy import POLICIES, POLICY_NAME, PREFERENCE, R
 
 
 class Manager(Protocol):
+    """What the plugin asks of the cluster about policies and their pods."""
+
     def get_placement_policy_for_pod(self, pod: Json) -> Object | None:
         """The one policy that applies to the pod, if any does."""
 

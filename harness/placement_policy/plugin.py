@@ -126,7 +126,8 @@ class PlacementPolicyPlugin(SchedulerPlugin):
         if old is None or new is None or (name := scheduler_name(new)) not in self._other_schedulers:
             return
         if node_name(new) and not node_name(old) and self._quotas and (quotas := self._quotas.selecting(new)):
-            api, policy = self.handle.api, quotas[0].policy.name
+            api = self.handle.api
+            policy = quotas[0].policy.name
             message = f'the {name} scheduler ignores placement policies, such as "{policy}" for {full_name(new)}'
             api.loop.call_soon(partial(api.runtime.warn_once, f"{NAME}/{name}", message))
 

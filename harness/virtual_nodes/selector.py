@@ -14,6 +14,8 @@ from harness.model.selectors import label_selector
 
 
 class ExecutorName(StrEnum):
+    """The policies that a selector can name."""
+
     FAIR = "Fair"
     NORMAL_NODE_ONLY = "NormalNodeOnly"
     NORMAL_NODE_PREFER = "NormalNodePrefer"
@@ -25,6 +27,8 @@ _POLICIES = {name[0].lower() + name[1:]: name for name in ExecutorName}
 
 @dataclass(frozen=True, slots=True)
 class Selector:
+    """Which pods may go to a virtual node, under which policy, and what they get there."""
+
     name: str
     policy: ExecutorName = ExecutorName.VIRTUAL_NODE_ONLY
     _: KW_ONLY
@@ -47,7 +51,8 @@ class Selector:
         spec, causes = SELECTORS.read_spec(manifest)
         if causes:
             raise ValueError(", ".join(map(str, causes)))
-        effect, identity = spec.get("effect", EMPTY), manifest.get("metadata") or EMPTY
+        effect = spec.get("effect", EMPTY)
+        identity = manifest.get("metadata") or EMPTY
         return cls(
             identity.get("name", ""),
             next((_POLICIES[key] for key in spec.get("policy", ())), ExecutorName.VIRTUAL_NODE_ONLY),

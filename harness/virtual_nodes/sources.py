@@ -39,8 +39,10 @@ def read_selector(obj: Object) -> Contents:
 
 @derived
 def read_config_map(config_map: Object) -> Contents:
-    data, vendor = config_map.get("data") or EMPTY, CDS
-    selectors, problems = [], []
+    data = config_map.get("data") or EMPTY
+    vendor = CDS
+    selectors = []
+    problems = []
     try:
         vendor = CDS.with_extra_taints(data.get("taints") or ())
     except ValueError as error:

@@ -85,7 +85,8 @@ class VirtualNodes:
         for winner in self._winners(pod):
             if not node_name(pod) or self._is_virtual(node_name(pod), winner.vendor):
                 patches = self._in_admission(write, winner, partial(self._creating_patches, winner, pod))
-                before, pod = pod, as_object(json_patch(pod, [patch.to_dict() for patch in patches]))
+                before = pod
+                pod = as_object(json_patch(pod, [patch.to_dict() for patch in patches]))
                 _warn_of_lost_selector(write, winner.selector, before, pod)
         return None if pod is write.new else pod
 
@@ -97,7 +98,8 @@ class VirtualNodes:
                 pod = self._patch(pod, self._step("policy.on_pod_unscheduled", pod, None, execute, _as_option))
 
     def _on_binding(self, write: Write) -> None:
-        pod, node = write.old or write.new, node_name(write.new)
+        pod = write.old or write.new
+        node = node_name(write.new)
         for winner in self._winners(pod):
             if self._is_virtual(node, winner.vendor):
                 pod = self._in_admission(write, winner, partial(self._scheduled, winner, pod, node, write.dry_run))

@@ -43,6 +43,8 @@ class VKTaint:
 
 @dataclass(frozen=True, slots=True)
 class Vendor:
+    """A serverless provider: how its virtual nodes are labelled and tainted."""
+
     name: str
     taints: tuple[VKTaint, ...]
     node_labels: Mapping[str, str] = field(hash=False)

@@ -12,7 +12,8 @@ MOST_NODES = 10
 
 def explain_loop(moves: Sequence[Move], targets: Sequence[str], decision: Decision) -> Loop:
     """`targets` are the nodes where the strategy wants the pods, if it says."""
-    last, wanted = moves[-1], set(targets)
+    last = moves[-1]
+    wanted = set(targets)
     ranked = sorted(decision.feasible, key=lambda node: -sum(decision.scores.get(node, {}).values()))
     chosen = next((node for node in decision.best if node not in wanted), None) or next(iter(decision.best), None)
     rival = next((node for node in ranked if node in wanted), None)
@@ -49,7 +50,8 @@ def _with_scores(node: str, decision: Decision) -> str:
 
 
 def _comparison(chosen: str, rival: str, scores: Mapping[str, Mapping[str, int]]) -> str:
-    ours, theirs = scores[chosen], scores[rival]
+    ours = scores[chosen]
+    theirs = scores[rival]
     totals = sum(ours.values()), sum(theirs.values())
     if totals[0] == totals[1]:
         return f"the scheduler scores {chosen} as high as {rival} ({totals[0]}), where the strategy wants it"

@@ -91,7 +91,8 @@ def _data(config_map: Json | None, secret: Json | None) -> Iterator[Need]:
 def _storage(api: Api, namespace: str, name: str) -> Iterator[Need]:
     claim = api.find("PersistentVolumeClaim", name, namespace)
     volume = f"stand-in-{namespace}-{name}" if claim is None else dig(claim, ("spec", "volumeName")) or ""
-    common, bound = {"accessModes": ["ReadWriteOnce"]}, {"status": {"phase": "Bound"}}
+    common = {"accessModes": ["ReadWriteOnce"]}
+    bound = {"status": {"phase": "Bound"}}
     yield (
         "PersistentVolumeClaim",
         name,

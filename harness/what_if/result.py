@@ -72,6 +72,8 @@ class Loop:
 
 @dataclass(frozen=True, slots=True, repr=False)
 class WhatIf:
+    """What a policy did to a copy of the cluster. It prints as a report."""
+
     converged: bool
     """Whether a cycle evicted nothing."""
     moves: list[Move]

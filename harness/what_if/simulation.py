@@ -104,7 +104,8 @@ class _Simulation:
     def _cycle(self) -> Report:
         self._reports.append(report := self._copy.descheduler.run(self._policy))
         self._interrupted.update(owner_uid(each.object) for each in report.evictions if not is_finished(each.object))
-        number, covers = len(self._reports), self._stand_ins.covers
+        number = len(self._reports)
+        covers = self._stand_ins.covers
         self._tracker.begin(
             [Trip(number, each, workload_of(self._api, each.object), covers(each.object)) for each in report.evictions]
         )
@@ -119,7 +120,8 @@ class _Simulation:
         }
         moves = []
         for trip in self._tracker.trips:
-            eviction, pod = trip.eviction, self._tracker.newcomers.get(trip.replacement or "")
+            eviction = trip.eviction
+            pod = self._tracker.newcomers.get(trip.replacement or "")
             move = partial(
                 Move,
                 cycle=trip.cycle,
@@ -203,7 +205,8 @@ def _let_pods_linger(agents: Agents) -> None:
 
 
 def _utilization(api: Api) -> Utilization:
-    pods_on, result = api.index("Pod", by_node), {}
+    pods_on = api.index("Pod", by_node)
+    result = {}
     for node in api.list("Node"):
         extended = [name for name in (node.get("status") or EMPTY).get("allocatable") or () if "/" in name]
         usage = Usage(node, [pod for pod in pods_on[node.name] if not is_finished(pod)], extended)

@@ -23,6 +23,8 @@ _SPREAD_BY_DEFAULT = {("apps", "ReplicaSet"), ("apps", "StatefulSet")}
 
 
 class StandIns:
+    """Recreates the evicted pods of owners that have no controller here."""
+
     def __init__(self, api: Api, reconciled: Collection[str]) -> None:
         self.used: dict[Workload, None] = {}
         self._api = api.acting_as(ACTOR)
@@ -54,7 +56,8 @@ class StandIns:
     def _selector_holders(self) -> Iterator[Json]:
         """The scheduler spreads pods by their owner's selector, so that is supplied, in an owner that does nothing."""
         for pods in self._pods_by_owner.values():
-            reference, namespace = owner_reference(pods[0]) or EMPTY, pods[0].namespace
+            reference = owner_reference(pods[0]) or EMPTY
+            namespace = pods[0].namespace
             if group_and_kind(reference) not in _SPREAD_BY_DEFAULT:
                 continue
             shared = {k: v for k, v in pods[0].labels.items() if all(pod.labels.get(k) == v for pod in pods)}

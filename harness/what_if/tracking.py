@@ -26,6 +26,8 @@ class Trip:
 
 
 class Tracker:
+    """Pairs each evicted pod with the pod that replaces it."""
+
     def __init__(self, api: Api) -> None:
         self.trips: list[Trip] = []
         self.newcomers: dict[str, Object] = {}
@@ -54,7 +56,8 @@ class Tracker:
 
     def wait(self) -> bool:
         """Advance until the dust has settled. False if it has not within the longest wait."""
-        loop, clock = self._api.loop, self._api.clock
+        loop = self._api.loop
+        clock = self._api.clock
         deadline = clock.elapsed + LONGEST_WAIT
         while is_calm := loop.run_until(self._is_calm, max(deadline - clock.elapsed, 0)):
             # The room that an evicted pod gave up may be what a Pending replacement is backing off from.
@@ -108,7 +111,8 @@ class Tracker:
     def _pair_up(self) -> None:
         """Replicas are interchangeable. A new pod is put down to its namesake, else to one that left its node."""
         for workload, uids in self._unclaimed.items():
-            trips, pods = self._unreplaced.pop(workload, []), [self.newcomers[uid] for uid in uids]
+            trips = self._unreplaced.pop(workload, [])
+            pods = [self.newcomers[uid] for uid in uids]
             pods.sort(key=lambda pod: not node_name(pod))
             for trait in (lambda pod: pod.name, node_name, lambda pod: None):
                 by_trait: dict[object, list[Trip]] = {}
@@ -122,7 +126,8 @@ class Tracker:
                         self._claimed.add(pod.uid)
                     else:
                         unpaired.append(pod)
-                trips, pods = [trip for trip in trips if trip.replacement is None], unpaired
+                trips = [trip for trip in trips if trip.replacement is None]
+                pods = unpaired
             if trips:
                 self._unreplaced[workload] = trips
         self._unclaimed.clear()

@@ -18,6 +18,8 @@ _RECREATING = {
 
 
 class Workload(NamedTuple):
+    """What a pod and its replacements have in common: their topmost owner."""
+
     kind: str
     name: str
     """`namespace/name`."""
@@ -46,7 +48,8 @@ def built_in_owner(api: Api, pod: Object) -> Object | None:
 
 def workload_of(api: Api, pod: Object) -> Workload:
     """The pod's owner, or the Deployment or CronJob behind that."""
-    reference, owner = owner_reference(pod), built_in_owner(api, pod)
+    reference = owner_reference(pod)
+    owner = built_in_owner(api, pod)
     if reference is None:
         return Workload("Pod", full_name(pod))
     if owner is not None and owner.kind in ("ReplicaSet", "Job"):
