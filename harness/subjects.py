@@ -9,7 +9,7 @@ from harness.api import Api, direct
 from harness.core.errors import NotFound, suggestion
 from harness.model.frozen import dig
 from harness.model.manifests import SUFFIXES, Manifest, Source, read_manifests
-from harness.model.objects import Object, key_of
+from harness.model.objects import Object
 
 _POD_NAME = re.compile(r"([\w-]+/)?[\w.-]+")
 _TEMPLATE_PATHS = (("spec", "template"), ("spec", "jobTemplate", "spec", "template"))
@@ -27,7 +27,7 @@ def stored(api: Api, kind: str, name: str, namespace: str) -> Object:
 
 
 def _hint(api: Api, kind: str, name: str, namespace: str) -> str:
-    served, objects = api.server.kinds.find(kind), api.objects(kind)
+    served, objects = api.kinds.find(kind), api.objects(kind)
     if served is None or not served.namespaced:
         return suggestion(name, (other for _, other in islice(objects, _MOST_COMPARED)))
     if tuple(name.split("/")) in objects:
@@ -45,7 +45,7 @@ def pod_to_explain(api: Api, pod: Source, namespace: str) -> Object:
         return pod
     if isinstance(pod, str) and _POD_NAME.fullmatch(pod) and not pod.endswith(SUFFIXES):
         prefix, _, name = pod.rpartition("/")
-        kind = api.server.kinds.find(prefix) if prefix and api.find("Namespace", prefix) is None else None
+        kind = api.kinds.find(prefix) if prefix and api.find("Namespace", prefix) is None else None
         # `pod/web` and `deployment/web` are how `kubectl get -o name` prints them.
         named = stored(api, prefix, name, namespace) if kind else stored(api, "Pod", name, prefix or namespace)
         return pod_to_explain(api, named, namespace)
@@ -60,7 +60,7 @@ def pod_to_explain(api: Api, pod: Source, namespace: str) -> Object:
         if "uid" in metadata:
             return direct.load(api, candidates)[0]
         if (namesake := api.find("Pod", metadata.get("name", ""), metadata["namespace"])) is not None:
-            api.server.store.remove("pods", key_of(namesake))
+            direct.discard(api, namesake)
         return direct.apply(api, candidates)[0]
 
 

@@ -1,8 +1,9 @@
 """Reading the object in a request: its type, its unknown fields, and whether it is the one that the path names."""
 
 import json
+import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from harness.api import errors
@@ -13,7 +14,8 @@ from harness.api.validation.causes import invalid
 from harness.api.versions import as_stored, as_version
 from harness.core.errors import ApiError
 from harness.model.frozen import EMPTY, Json, dig
-from harness.model.objects import Key, Object, with_metadata
+from harness.model.manifests import from_models, is_model
+from harness.model.objects import Key, Object, as_object, with_metadata
 
 
 def read_object(kind: Kind, raw: Json, old: Object | None, options: WriteOptions) -> Object:
@@ -53,10 +55,16 @@ def check_fields(unknown: Sequence[str], options: WriteOptions, preamble: str = 
         raise UnknownFields(f"{preamble}strict decoding error: {', '.join(problems)}", unknown)
     if options.field_validation == "Warn":
         for problem in problems:
+            if options.warnings is None:  # A component has no response in which to find it.
+                warnings.warn(
+                    f"{options.manager} wrote an {problem}, which was dropped", errors.ApiWarning, stacklevel=2
+                )
             options.warn(problem)
 
 
 class UnknownFields(ApiError):
+    """A strict request has fields that its kind does not."""
+
     def __init__(self, message: str, paths: Sequence[str]) -> None:
         super().__init__(400, message)
         self.paths = paths
@@ -115,3 +123,8 @@ def at_key(obj: Object, key: Key) -> Object:
     if obj.name != name:
         raise ApiError(400, f"the name of the object ({obj.name}) does not match the name on the URL ({name})")
     return obj
+
+
+def stand_in_object(value: object) -> Object | None:
+    """What a reactor returned, if it can stand for an object."""
+    return as_object(from_models(value)) if isinstance(value, Mapping) or is_model(value) else None

@@ -5,18 +5,16 @@ All of it happens inside the write, so a kind can be used as soon as its definit
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from harness.api import errors
-from harness.api.kinds import Kind, custom_kinds
-from harness.api.options import SERVER_ITSELF
+from harness.api.kinds import Kind, Kinds, custom_kinds
+from harness.api.store import Store
 from harness.api.versions import as_version
+from harness.core.clock import Clock
 from harness.model.conditions import conditions_of, holds, with_condition
 from harness.model.frozen import EMPTY, Json, dig, replace
 from harness.model.objects import Key, Object, is_terminating, with_metadata
-
-if TYPE_CHECKING:
-    from harness.api.server import Server
 
 CLEANUP_FINALIZER = "customresourcecleanup.apiextensions.k8s.io"
 
@@ -40,14 +38,22 @@ class OnDemand(NamedTuple):
 
 
 class Definitions:
+    """Keeps the served kinds in step with the stored definitions."""
+
     RESOURCE = "customresourcedefinitions.apiextensions.k8s.io"
 
-    def __init__(self, server: "Server") -> None:
+    def __init__(
+        self, clock: Clock, kinds: Kinds, store: Store, update: Callable[[Kind, Object, Object, str | None], Object]
+    ) -> None:
+        """`update(kind, new, old, subresource)` makes a write of the server's own."""
         self.on_demand: dict[str, OnDemand] = {}
         """By the name of the kind."""
         self.on_withdrawn: dict[str, list[Callable[[], object]]] = {}
         """By resource: called once, when its definition is removed or changed."""
-        self._server = server
+        self._clock = clock
+        self._kinds = kinds
+        self._store = store
+        self._update = update
         self._served: dict[str, tuple[Json, Sequence[Kind]]] = {}
         self._busy: set[str] = set()
 
@@ -84,9 +90,9 @@ class Definitions:
         spec = definition["spec"] if definition is not None and holds(definition, "Established") else EMPTY
         before = self._served.get(name, (EMPTY, ()))
         if spec != before[0]:
-            self._server.store.on_undo(partial(self._set_kinds, name, *before))
+            self._store.on_undo(partial(self._set_kinds, name, *before))
             self._set_kinds(name, spec, custom_kinds(definition) if definition is not None and spec else ())
-            self._server.store.on_commit(partial(self._redefined, name))
+            self._store.on_commit(partial(self._redefined, name))
 
     def release_if_empty(self, name: str) -> None:
         """Let a deleted definition go once its last object has."""
@@ -94,10 +100,10 @@ class Definitions:
         if definition is None or not is_terminating(definition) or name in self._busy:
             return
         finalizers = definition["metadata"].get("finalizers", ())
-        if CLEANUP_FINALIZER in finalizers and not self._server.store.table(name).objects:
+        if CLEANUP_FINALIZER in finalizers and not self._store.table(name).objects:
             rest = [finalizer for finalizer in finalizers if finalizer != CLEANUP_FINALIZER]
             released = with_metadata(definition, finalizers=rest or None)
-            self._server.update(self._kind, released, definition, None, SERVER_ITSELF)
+            self._update(self._kind, released, definition, None)
 
     def stored_kind(self, name: str) -> Kind | None:
         """`None` if no version of the definition is served."""
@@ -106,7 +112,7 @@ class Definitions:
 
     def marked_for_cleanup(self, definition: Object) -> Object:
         finalizers = dict.fromkeys([*definition["metadata"].get("finalizers", ()), CLEANUP_FINALIZER])
-        now = self._server.runtime.clock.timestamp
+        now = self._clock.timestamp
         marked = with_metadata(definition, deletionTimestamp=now, finalizers=list(finalizers))
         message = "CustomResourceDefinition marked for deletion; CustomResource deletion will begin soon"
         return self._terminating(marked, "InstanceDeletionPending", message)
@@ -118,7 +124,7 @@ class Definitions:
             return []
         reason, message = "InstanceDeletionInProgress", "CustomResource deletion is in progress"
         self._write_status(self._terminating(definition, reason, message), definition)
-        return list(self._server.store.table(name).objects)
+        return list(self._store.table(name).objects)
 
     def _terminating(self, definition: Object, reason: str, message: str) -> Object:
         conditions = self._with(conditions_of(definition), "Terminating", True, reason, message)
@@ -126,22 +132,22 @@ class Definitions:
 
     @property
     def _kind(self) -> Kind:
-        return self._server.kinds.named(self.RESOURCE)
+        return self._kinds.named(self.RESOURCE)
 
     def _all(self) -> Iterable[Object]:
-        return self._server.store.table(self.RESOURCE).objects.values()
+        return self._store.table(self.RESOURCE).objects.values()
 
     def _find(self, name: str) -> Object | None:
-        return self._server.store.table(self.RESOURCE).objects.get(("", name))
+        return self._store.table(self.RESOURCE).objects.get(("", name))
 
     def _set_kinds(self, name: str, spec: Json, kinds: Sequence[Kind]) -> None:
         self._served[name] = spec, kinds
-        self._server.kinds.define(name, list(kinds))
+        self._kinds.define(name, list(kinds))
 
     def _redefined(self, name: str) -> None:
         """The real server prunes and defaults on each read, so a new schema shows in old objects without a write."""
         if (kind := self.stored_kind(name)) is not None:
-            table = self._server.store.table(name)
+            table = self._store.table(name)
             for key, obj in list(table.objects.items()):
                 table.set(key, kind.decode(as_version(kind, obj), obj)[0])
         for callback in self.on_withdrawn.pop(name, ()):
@@ -167,11 +173,11 @@ class Definitions:
         return self._write_status({**definition, "status": status}, definition)
 
     def _write_status(self, raw: Json, old: Object) -> Object:
-        return self._server.update(self._kind, self._kind.decode(raw, old)[0], old, "status", SERVER_ITSELF)
+        return self._update(self._kind, self._kind.decode(raw, old)[0], old, "status")
 
     def _with(self, conditions: Sequence[Json], type_: str, is_true: bool, reason: str, message: str) -> list[Any]:
         condition = {"type": type_, "status": str(is_true), "reason": reason, "message": message}
-        return with_condition(conditions, condition, self._server.runtime.clock.timestamp)
+        return with_condition(conditions, condition, self._clock.timestamp)
 
 
 def _names(names: Json | None, keys: Iterable[str]) -> list[str]:

@@ -13,7 +13,7 @@ from harness.api.store import Store, Table
 from harness.api.uids import format_uid
 from harness.core.clock import MICROS
 from harness.core.runtime import Runtime
-from harness.model.frozen import FrozenDict
+from harness.model.frozen import EMPTY, FrozenDict
 from harness.model.objects import Key, Object, key_of
 
 RESOURCE = "events"
@@ -36,6 +36,8 @@ class _Series:
 
 
 class Recorder:
+    """Turns components' reports into Events, and removes Events that are too old."""
+
     def __init__(self, runtime: Runtime, store: Store) -> None:
         self._clock = runtime.clock
         self._seed = runtime.seed
@@ -111,10 +113,10 @@ class Recorder:
             table.set(key, event)
             table.history.append((series.version, key, None, event))
             self._written[key] = series.micros
-        table.handlers.append(partial(self._note_write, table))
+        table.subscribe(self._note_write)
 
-    def _note_write(self, table: Table, old: Object | None, new: Object | None) -> None:
-        key = table.history[-1][1]
+    def _note_write(self, old: Object | None, new: Object | None) -> None:
+        key = key_of(new or old or EMPTY)
         self._written.pop(key, None)
         if new is not None:
             self._written[key] = self._clock.micros
@@ -127,7 +129,8 @@ class Recorder:
         cutoff = now - LIFETIME_MICROS
         for topic in list(takewhile(lambda topic: self._series[topic].micros <= cutoff, self._series)):
             del self._series[topic]
-            self._store.version += not self._is_read
+            if not self._is_read:
+                self._store.version += 1
         for key in list(takewhile(lambda key: self._written[key] <= cutoff, self._written)):
             self._store.remove(RESOURCE, key)
         oldest_report = next((series.micros for series in self._series.values()), now)

@@ -1,24 +1,21 @@
-"""How a write is to be carried out."""
+"""How a call is to be carried out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from harness.api import errors
+from harness.api.kinds import Cause
+from harness.api.query import Query
 from harness.core.errors import suggestion
 
 PROPAGATION_POLICIES = ("Foreground", "Background", "Orphan")
 
 
-@dataclass(frozen=True, slots=True)
-class WriteOptions:
-    manager: str
-    """Who comes to own the fields that the write sets."""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Options:
+    """What the options of every call that is admitted have in common."""
+
     dry_run: bool = False
-    force: bool = False
-    """An apply takes the fields that others own, where it would otherwise conflict."""
-    field_validation: str = "Ignore"
-    """What an unknown field leads to: `Ignore`, `Warn` or `Strict`."""
-    duplicates: Sequence[str] = ()
-    """The paths of keys that the request's body had twice."""
     warnings: list[str] | None = None
     """Where warnings go, if anybody listens."""
 
@@ -28,13 +25,30 @@ class WriteOptions:
 
 
 @dataclass(frozen=True, slots=True)
-class DeleteOptions:
+class WriteOptions(Options):
+    """Those of a create, an update or a patch."""
+
+    manager: str
+    """Who comes to own the fields that the write sets."""
+    patch_type: str = "merge"
+    """`json`, `merge`, `strategic` or `apply`."""
+    force: bool = False
+    """An apply takes the fields that others own, where it would otherwise conflict."""
+    field_validation: str = "Ignore"
+    """What an unknown field leads to: `Ignore`, `Warn` or `Strict`."""
+    duplicates: Sequence[str] = ()
+    """The paths of keys that the request's body had twice."""
+
+
+@dataclass(frozen=True, slots=True)
+class DeleteOptions(Options):
+    """Those of a delete or an eviction."""
+
     grace_period: int | None = None
     propagation: str | None = None
     uid: str | None = None
     """A precondition, as is `version`."""
     version: str | None = None
-    dry_run: bool = False
 
     def __post_init__(self) -> None:
         if self.propagation is not None and self.propagation not in PROPAGATION_POLICIES:
@@ -43,6 +57,33 @@ class DeleteOptions:
             raise ValueError(f"propagation is one of {choices}, got {self.propagation!r}{hint}")
         if self.grace_period is not None and type(self.grace_period) is not int:
             raise TypeError(f"grace_period is a whole number of seconds, got {self.grace_period!r}")
+
+
+@dataclass(frozen=True, slots=True)
+class CollectionOptions:
+    """Those of a delete of many objects: which ones, and how each is deleted."""
+
+    query: Query
+    each: DeleteOptions
+
+
+@dataclass(frozen=True, slots=True)
+class ContainerOptions(Options):
+    """Those of a request for `log` or `exec`."""
+
+    container: str
+    """Empty if the request names none."""
+    previous: bool = False
+    command: list[str] | None = None
+    stdin: str | None = None
+    stream_fault: str = ""
+    """Why the request's streams can't be opened. That is reported only if the pod is in order."""
+
+
+def refuse_options(noun: str, causes: Sequence[Cause]) -> None:
+    """`noun` is what the error calls them, such as `ListOptions`."""
+    if causes:
+        raise errors.invalid_value(noun, "meta.k8s.io", "", causes)
 
 
 SERVER_ITSELF = WriteOptions("kube-apiserver")

@@ -9,8 +9,9 @@ from collections.abc import Mapping, Sequence
 
 from harness.api.budgets import budgets_of
 from harness.api.kinds import Kind, Kinds
+from harness.api.scale import read_scale
 from harness.api.selection import Selection
-from harness.api.server import Server
+from harness.api.server import ApiServer
 from harness.api.store import Handler, Index, Indexer, Subscription, Table
 from harness.api.versions import stored_resource
 from harness.core.action import Action
@@ -43,7 +44,7 @@ class Informer:
 class Reader:
     """Reads and watches. A kind may be spelt in any way that kubectl takes."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: ApiServer) -> None:
         self._server = server
         self.kinds: Kinds = server.kinds
         """The kinds that the cluster serves at present."""
@@ -121,6 +122,11 @@ class Reader:
     def owner_is_absent(self, uid: str) -> bool:
         """Whether a loaded object named this owner, which was not loaded itself. Such an owner counts as existing."""
         return uid in self._server.absent_owners
+
+    def get_scale(self, obj: Object) -> Object:
+        """The `scale` subresource of an object's current version: its replicas, and its selector as text."""
+        kind = self.kinds.of(obj)
+        return read_scale(kind, self._server.current(kind, obj))
 
     def budgets_of(self, pod: Object) -> Sequence[Object]:
         """The disruption budgets that select a pod."""

@@ -5,13 +5,14 @@ from functools import lru_cache
 
 from harness.api.indexers import by_namespace, by_node
 from harness.api.kinds import Kind
+from harness.api.query import Query
 from harness.api.schema import ANY
 from harness.api.store import Table
 from harness.api.versions import as_version
 from harness.core.errors import ApiError, suggestion
 from harness.model.frozen import dig
-from harness.model.objects import Object, key_of
-from harness.model.selectors import EVERYTHING, Requirement, Selector, parse_field_selector
+from harness.model.objects import Key, Object, key_of
+from harness.model.selectors import EVERYTHING, Requirement, Selector, parse_field_selector, parse_selector
 
 _ALWAYS_SELECTABLE = '"metadata.name", "metadata.namespace"'
 _ZERO_TEXTS = {"boolean": "false", "int32": "0", "int64": "0"}
@@ -77,3 +78,14 @@ def _field_tests(kind: Kind, selector: str) -> tuple[_FieldTest, ...]:
 
 def _text(value: object, zero: str) -> str:
     return zero if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def selection_of(kind: Kind, key: Key, query: Query) -> Selection:
+    """What a client's list or watch asks for. A selector that makes no sense is an error 400."""
+    namespace, name = key
+    fields = [query.get("fieldSelector"), f"metadata.name={name}" if name else ""]
+    try:
+        labels = parse_selector(query.get("labelSelector", ""))
+        return Selection(kind, namespace, labels, ",".join(filter(None, fields)))
+    except ValueError as error:
+        raise ApiError(400, str(error)) from None

@@ -1,15 +1,23 @@
-"""`Server`: the path of every write, from a decoded object to the store. It knows nothing of actors or reactors."""
+"""`ApiServer`: the state of one cluster's API, and the stages that take a decoded write to the store.
 
-from collections.abc import Callable, Mapping
+`pipeline.handle` runs the stages before these. Nothing outside this package holds the server: components get an `Api`.
+"""
+
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from harness.api import admission, errors
+from harness.api import errors
+from harness.api.admission import BUILT_IN, AdmissionChain
+from harness.api.admission.chain import mutate
+from harness.api.bodies import read_object
+from harness.api.call import Call
 from harness.api.containers import Containers
 from harness.api.definitions import Definitions
 from harness.api.events import Recorder
 from harness.api.kinds import Cause, Kind, Kinds
-from harness.api.options import WriteOptions
+from harness.api.lists import Lister
+from harness.api.options import SERVER_ITSELF, WriteOptions
 from harness.api.ownership import (
     ManagedFields,
     Manager,
@@ -19,38 +27,83 @@ from harness.api.ownership import (
     track_update,
 )
 from harness.api.store import Store
-from harness.api.uids import Identities
+from harness.api.uids import UidGenerator
+from harness.api.users import API_SERVER
 from harness.api.validation.causes import invalid
 from harness.api.versions import as_stored, as_version, stored_resource
-from harness.api.write import AdmissionStep, Write
+from harness.api.write import Operation, Write
 from harness.core.runtime import Runtime
-from harness.model.frozen import EMPTY, FrozenDict
+from harness.model.frozen import EMPTY, FrozenDict, Json
 from harness.model.objects import Key, Object, is_terminating, key_of, with_metadata
 
 _DROPPED_ON_CREATE = frozenset(("deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"))
 
 
-class Server:
+class ApiServer:
+    """The kinds, the store, and the rules for changing it."""
+
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self.kinds = Kinds()
         self.store = Store(runtime.loop)
-        self.identities = Identities(runtime)
+        self.generator = UidGenerator(runtime)
         self.events = Recorder(runtime, self.store)
-        self.definitions = Definitions(self)
-        self.mutating_admission: dict[str, list[AdmissionStep]] = {}
-        """Steps by path, such as `pods` or `pods/binding`. They run after the built-in ones."""
-        self.validating_admission: dict[str, list[AdmissionStep]] = {}
-        """Steps by path that run last."""
+        self.definitions = Definitions(runtime.clock, self.kinds, self.store, self.update_itself)
+        self.lister = Lister(self.store)
+        self.authorizers: list[Callable[[Call[Any]], object]] = []
+        """Each may refuse a call, by raising `ApiError`. With none, everybody may do everything."""
+        self.admission = AdmissionChain(BUILT_IN)
         self.containers: Containers | None = None
         self.log_source: Callable[[Object, str, bool], Any] | None = None
-        """Gives the log of a pod's container, or of its previous run."""
         self.absent_owners: set[str] = set()
         """The uids of owners that loaded objects named and that were not loaded. They count as existing."""
         self.last_applied: dict[str, Object] = {}
         """What the test last applied, by the object's uid."""
         self._clock = runtime.clock
         self._namespaces = self.store.table("namespaces").objects
+
+    def write(self, write: Write) -> Object:
+        """Mutate, validate, admit and store a create or an update. One that changes nothing gives `old` back."""
+        kind, old, options = write.kind, write.old, write.call.options
+        if old is None:
+            self._begin_creation(write)
+        if write.owners is None:
+            manager, ignored = updater(kind, write.subresource, options.manager)
+            write.owners = track_update(old, write.new, kind.schema, manager, self._clock.timestamp, ignored)
+        given = write.new
+        steps = self.admission.matching(kind.resource, write.subresource, write.operation)
+
+        if steps.mutating:
+            mutate(write, steps.mutating)
+        _validate(write)
+        for step in steps.validating:
+            step.run(write)
+        if old is None:
+            return self._store_new(kind, write.new, given, write.owners, options.dry_run)
+        return self._store_changed(kind, write.new, old, write.owners, options.dry_run)
+
+    def new_write(self, call: Call[Any], new: Object, old: Object | None, owners: ManagedFields | None = None) -> Write:
+        """The create, or the update of `old`, that a call comes to."""
+        operation: Operation = "CREATE" if old is None else "UPDATE"
+        subresource = None if call.subresource == "scale" else call.subresource
+        return Write(self.store, self.runtime, call, operation, call.kind, subresource, new, old, owners)
+
+    def admit(self, call: Call[Any], operation: Operation, new: Object, old: Object) -> Object | None:
+        """Admission for a call that does not go through `write`. Gives `new` as it came out, if any step saw it."""
+        if not any(self.admission.matching(call.kind.resource, call.subresource, operation)):
+            return None
+        write = Write(self.store, self.runtime, call, operation, call.kind, call.subresource, new, old)
+        self.admission.admit(write)
+        return write.new
+
+    def create_itself(self, manifest: Json) -> Object:
+        """The server's own writes are admitted, but are no actions."""
+        kind = self.kinds.of(manifest)
+        obj = read_object(kind, manifest, None, SERVER_ITSELF)
+        return self.write(self.new_write(own_call("create", kind, obj), obj, None))
+
+    def update_itself(self, kind: Kind, obj: Object, old: Object, subresource: str | None) -> Object:
+        return self.write(self.new_write(own_call("update", kind, obj, subresource), obj, old))
 
     def find(self, kind: Kind, key: Key) -> Object | None:
         """The object, in the version of `kind`."""
@@ -65,64 +118,18 @@ class Server:
             raise errors.not_found(kind, key[1])
         return obj
 
+    def current(self, kind: Kind, obj: Object) -> Object:
+        """The stored version of an object. Another that has taken its name is a conflict."""
+        metadata = obj["metadata"]
+        current = self.get(kind, (metadata.get("namespace", ""), metadata["name"]))
+        if current is not obj and metadata.get("uid", current.uid) != current.uid:
+            raise errors.replaced(kind, obj.name, obj.uid, current.uid)
+        return current
+
     def free_name(self, kind: Kind, namespace: str, prefix: str) -> str:
-        while self.find(kind, (namespace, name := self.identities.name(prefix))) is not None:
+        while self.find(kind, (namespace, name := self.generator.name(prefix))) is not None:
             pass
         return name
-
-    def create(self, kind: Kind, obj: Object, options: WriteOptions, owners: ManagedFields | None = None) -> Object:
-        """`owners` are worked out here, unless an apply has done so."""
-        if kind.namespaced:
-            self.check_namespace(kind, obj.namespace, obj.name or obj["metadata"].get("generateName", ""))
-        if kind.is_custom:
-            self.definitions.check_open(kind, obj.name)
-        metadata = FrozenDict(obj["metadata"], uid=self.identities.uid(), creationTimestamp=self._clock.timestamp)
-        if not _DROPPED_ON_CREATE.isdisjoint(metadata):
-            metadata = FrozenDict({key: value for key, value in metadata.items() if key not in _DROPPED_ON_CREATE})
-        if "name" not in metadata and "generateName" in metadata:
-            metadata = FrozenDict(metadata, name=self.free_name(kind, obj.namespace, metadata["generateName"]))
-        obj = Object(obj, metadata=metadata)
-        if owners is None:
-            owners = self._track(kind, None, obj, None, options)
-        obj = self._validated(kind, self.mutated(kind, obj, None, None, options), None, None, options)
-        if metadata.get("resourceVersion", "").strip("0").isdigit() and not options.dry_run:
-            raise errors.untyped("resourceVersion should not be set on objects to be created")
-        if (existing := self.find(kind, key_of(obj))) is not None:
-            raise errors.already_exists(kind, obj.name, is_being_deleted=is_terminating(existing))
-        return self._commit(kind, obj, owners, options.dry_run)
-
-    def update(
-        self,
-        kind: Kind,
-        obj: Object,
-        old: Object,
-        subresource: str | None,
-        options: WriteOptions,
-        owners: ManagedFields | None = None,
-    ) -> Object:
-        """Replace `old`, which is the current version. A write that changes nothing gives `old` back."""
-        if owners is None:
-            owners = self._track(kind, old, obj, subresource, options)
-        obj = self.mutated(kind, obj, old, subresource, options)
-        if obj["metadata"] is not old["metadata"]:
-            _check_version(kind, obj, old)
-            obj = _with_kept_metadata(obj, old)
-        obj = self._validated(kind, obj, old, subresource, options)
-        if "deletionTimestamp" in old["metadata"] and is_released(obj):
-            if not options.dry_run:
-                self.remove(kind, key_of(old))
-            return with_metadata(obj, managedFields=owners or None)
-        if obj == old and differ_only_in_time(owners, as_managed_fields(old["metadata"].get("managedFields"))):
-            return old
-        return self._commit(kind, obj, owners, options.dry_run)
-
-    def annotate(self, kind: Kind, old: Object, annotations: Mapping[str, str], options: WriteOptions) -> Object:
-        """Add a component's own annotations. Like those of a binding, they need no decoding, checks or admission."""
-        if annotations.items() <= old.annotations.items():
-            return old
-        merged = FrozenDict({**old.annotations, **annotations}) if old.annotations else annotations
-        obj = Object(old, metadata=FrozenDict(old["metadata"], annotations=merged))
-        return self._commit(kind, obj, self._track(kind, old, obj, None, options), options.dry_run)
 
     def put(self, kind: Kind, obj: Object, **metadata: Any) -> Object:
         """Store an object that needs no checks."""
@@ -150,54 +157,58 @@ class Server:
             why = f"unable to create new content in namespace {name} because it is being terminated"
             raise errors.forbidden(kind, object_name, why, [cause])
 
-    def mutated(
-        self, kind: Kind, obj: Object, old: Object | None, subresource: str | None, options: WriteOptions
-    ) -> Object:
-        """The object after the mutating admission steps."""
-        path = kind.resource if subresource is None else f"{kind.resource}/{subresource}"
-        if path in admission.MUTATING or path in self.mutating_admission:
-            write = Write(self, kind, obj, old, subresource, options.dry_run, options.warn)
-            for step in admission.MUTATING.get(path, ()):
-                write.new = step(write) or write.new
-            for step in self.mutating_admission.get(path, ()):
-                if (changed := step(write)) is not None:
-                    write.new = kind.decode(changed, write.new)[0]
-            return write.new
-        return obj
+    def _begin_creation(self, write: Write) -> None:
+        """Check that the object has a place, and give it its uid and its time."""
+        kind, obj = write.kind, write.new
+        if kind.namespaced:
+            self.check_namespace(kind, obj.namespace, obj.name)
+        if kind.is_custom:
+            self.definitions.check_open(kind, obj.name)
+        metadata = FrozenDict(obj["metadata"], uid=self.generator.uid(), creationTimestamp=self._clock.timestamp)
+        if not _DROPPED_ON_CREATE.isdisjoint(metadata):
+            metadata = FrozenDict({key: value for key, value in metadata.items() if key not in _DROPPED_ON_CREATE})
+        write.new = Object(obj, metadata=metadata)
 
-    def admit(
-        self, kind: Kind, obj: Object, old: Object | None, subresource: str | None, options: WriteOptions
-    ) -> None:
-        """Run the validating admission steps."""
-        path = kind.resource if subresource is None else f"{kind.resource}/{subresource}"
-        if path in admission.VALIDATING or path in self.validating_admission:
-            write = Write(self, kind, obj, old, subresource, options.dry_run, options.warn)
-            for step in (*admission.VALIDATING.get(path, ()), *self.validating_admission.get(path, ())):
-                step(write)
+    def _store_new(self, kind: Kind, obj: Object, given: Object, owners: ManagedFields, dry_run: bool) -> Object:
+        if given["metadata"].get("resourceVersion", "").strip("0").isdigit() and not dry_run:
+            raise errors.untyped("resourceVersion should not be set on objects to be created")
+        if (existing := self.find(kind, key_of(obj))) is not None:
+            raise errors.already_exists(kind, obj.name, is_being_deleted=is_terminating(existing))
+        return self._commit(kind, obj, owners, dry_run)
 
-    def _validated(
-        self, kind: Kind, obj: Object, old: Object | None, subresource: str | None, options: WriteOptions
-    ) -> Object:
-        obj = kind.prepare(obj, old, subresource)
-        if causes := kind.validate(obj, old, subresource):
-            raise errors.invalid(kind, obj.name, causes)
-        if options.warnings is not None and subresource is None:
-            for warning in kind.warnings(obj, old):
-                options.warn(warning)
-        self.admit(kind, obj, old, subresource, options)
-        return obj
-
-    def _track(
-        self, kind: Kind, old: Object | None, new: Object, subresource: str | None, options: WriteOptions
-    ) -> ManagedFields:
-        manager, ignored = updater(kind, subresource, options.manager)
-        return track_update(old, new, kind.schema, manager, self._clock.timestamp, ignored)
+    def _store_changed(self, kind: Kind, obj: Object, old: Object, owners: ManagedFields, dry_run: bool) -> Object:
+        if "deletionTimestamp" in old["metadata"] and is_released(obj):
+            if not dry_run:
+                self.remove(kind, key_of(old))
+            return with_metadata(obj, managedFields=owners or None)
+        if obj == old and differ_only_in_time(owners, as_managed_fields(old["metadata"].get("managedFields"))):
+            return old
+        return self._commit(kind, obj, owners, dry_run)
 
     def _commit(self, kind: Kind, obj: Object, owners: ManagedFields, dry_run: bool) -> Object:
         if dry_run or not owners:
             obj = with_metadata(obj, managedFields=owners or None)
             return obj if dry_run else self.put(kind, obj)
         return self.put(kind, obj, managedFields=owners)
+
+
+def own_call(verb: str, kind: Kind, obj: Object, subresource: str | None = None) -> Call[WriteOptions]:
+    """A call of the server's own."""
+    return Call(verb, kind, key_of(obj), subresource, API_SERVER, SERVER_ITSELF, obj, SERVER_ITSELF.manager)
+
+
+def _validate(write: Write) -> None:
+    """Restore what the writer may not choose, and apply the kind's rules."""
+    kind, obj, old, subresource = write.kind, write.new, write.old, write.subresource
+    if old is not None and obj["metadata"] is not old["metadata"]:
+        _check_version(kind, obj, old)
+        obj = _with_kept_metadata(obj, old)
+    obj = write.new = kind.prepare(obj, old, subresource)
+    if causes := kind.validate(obj, old, subresource):
+        raise errors.invalid(kind, obj.name, causes)
+    if write.call.options.warnings is not None and subresource is None:
+        for warning in kind.warnings(obj, old):
+            write.warn(warning)
 
 
 @lru_cache(maxsize=1024)

@@ -13,7 +13,9 @@ def format_uid(digits: str) -> str:
     return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"
 
 
-class Identities:
+class UidGenerator:
+    """The uids and the random ends of names of one cluster."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._uids = runtime.random("uids")
         self._names = runtime.random("names")

@@ -1,27 +1,62 @@
 """`Write`: a change on its way to the store, as admission steps see it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any, Literal
 
+from harness.api.call import Call
 from harness.api.kinds import Kind
-from harness.model.objects import Object
+from harness.api.ownership import ManagedFields
+from harness.api.store import Index, Indexer, Store
+from harness.api.users import User
+from harness.core.runtime import Runtime
+from harness.model.objects import Key, Object
 
-if TYPE_CHECKING:
-    from harness.api.server import Server
+Operation = Literal["CREATE", "UPDATE", "DELETE", "CONNECT"]
+"""As in Kubernetes, a binding and an eviction are a `CREATE` of a pod's subresource, and an exec is a `CONNECT`."""
 
 
 @dataclass(slots=True)
 class Write:
-    server: "Server"
+    """One decoded call. Each stage of the request path reads it, and may replace `new`."""
+
+    _store: Store
+    runtime: Runtime
+    call: Call[Any]
+    operation: Operation
     kind: Kind
-    new: Object
-    old: Object | None
     subresource: str | None
-    dry_run: bool
-    """Nothing will be stored, so a step must leave no trace either."""
-    warn: Callable[[str], object]
-    """Adds a `Warning` header to the response."""
+    """A call to `scale` is admitted twice: with Scale objects, and then with no subresource as the update it makes."""
+    new: Object
+    """For a binding, the pod as it will be. For a delete, an eviction or a connection, the stored object."""
+    old: Object | None
+    owners: ManagedFields | None = None
+    """Who owns the fields of `new`, once that is worked out."""
+
+    @property
+    def user(self) -> User:
+        return self.call.user
+
+    @property
+    def dry_run(self) -> bool:
+        """Nothing will be stored, so a step must leave no trace either."""
+        return bool(self.call.options.dry_run)
+
+    @property
+    def version(self) -> int:
+        """The `resourceVersion` of the latest change to any object."""
+        return self._store.version
+
+    def warn(self, text: str) -> None:
+        """Add a `Warning` header to the response."""
+        self.call.options.warn(text)
+
+    def objects(self, resource: str) -> Mapping[Key, Object]:
+        """The stored objects of a resource, such as `storageclasses.storage.k8s.io`."""
+        return self._store.table(resource).objects
+
+    def index(self, resource: str, indexer: Indexer) -> Index:
+        return self._store.table(resource).index(indexer)
 
 
 AdmissionStep = Callable[[Write], Object | None]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from harness.api import Api
+from harness.api import Api, direct
 from harness.core.action import Action
 from harness.core.chain import Chain, SimpleReactor
 from harness.core.errors import ApiError, LostResponse, ScriptedException
@@ -52,11 +52,9 @@ def _raising(make_error: Callable[[], BaseException]) -> Callable[[Api, Supervis
 
 def _write_first(api: Api, supervisor: Supervisor, action: Action) -> None:
     """Only the version changes, so that what the test asserts about the object is as true as before."""
-    kind = api.server.kinds.named(str(action.kind))
-    current = api.server.find(kind, (action.namespace or "", action.name or ""))
+    current = api.find(str(action.kind), action.name or "", action.namespace or "")
     if current is not None:
-        rival = Action.about("api.update", "another-writer", current)
-        api.reactors.step(rival, lambda: api.server.store.put(kind.resource, current), chains=())
+        direct.touch(api.acting_as("another-writer"), current)
 
 
 def _kill(api: Api, supervisor: Supervisor, action: Action) -> None:

@@ -15,23 +15,21 @@ class Invariant:
         self._api = api
         self._predicate = predicate
         self._name = description or name_of(predicate)
-        self._checked_version = api.server.store.version
+        self._checked_version = api.version
         self._holds = is_true(predicate)
         if not self._holds:
             raise AssertionError(
                 f"the invariant {self._name} does not hold to begin with {api.runtime.log.circumstances}"
             )
-        api.server.store.handlers.append(self._check)
+        self._subscription = api.watch_everything(self._check, replay=False)
 
     def remove(self) -> None:
         """Stop checking."""
-        handlers = self._api.server.store.handlers
-        if self._check in handlers:
-            handlers.remove(self._check)
+        self._subscription.remove()
 
     def _check(self, old: Object | None, new: Object | None) -> None:
         """Runs inside the write, which must not be torn, so a failure is only raised once that is over."""
-        version = self._api.server.store.version
+        version = self._api.version
         if version == self._checked_version:  # All changes of one `apply` are announced at its end.
             return
         self._checked_version = version
@@ -51,7 +49,7 @@ class Invariant:
 
     def _account(self, what: str, changed: Object) -> str:
         log = self._api.runtime.log
-        cause = self._api.server.store.cause
+        cause = self._api.cause
         culprit = f"{cause.point} {cause.describe()}" if cause else f"a change to {changed.kind} {full_name(changed)}"
-        rows = (("cause" * (action is cause), action, "") for action in log.entries[-_ACTIONS_SHOWN:])
+        rows = (("cause" if action is cause else "", action, "") for action in log.entries[-_ACTIONS_SHOWN:])
         return f"the invariant {self._name} {what} by {culprit} {log.circumstances}\n{log.table(rows)}".rstrip()

@@ -46,7 +46,7 @@ class VirtualNodes:
         self._selectors = api.objects(SELECTORS.resource)
         self._config_maps = api.objects("ConfigMap")
         self._unscheduled: WorkQueue[Key] | None = None
-        api.admit("pods", self._on_creating)
+        api.admit_as("MutatingAdmissionWebhook", "pods", self._on_creating)
         api.watch(SELECTORS.resource, partial(self._on_source_change, read_selector))
         api.watch("ConfigMap", self._on_config_map_change)
 
@@ -61,7 +61,7 @@ class VirtualNodes:
         api = self._api
         if self._unscheduled is None:
             self._unscheduled = WorkQueue(api.loop, self._on_unscheduled)
-            api.admit("pods/binding", self._on_binding)
+            api.admit_as("MutatingAdmissionWebhook", "pods/binding", self._on_binding)
             api.watch("Pod", self._on_pod_change)
         changed = new or old or EMPTY
         source = (changed["kind"], key_of(changed))

@@ -51,7 +51,7 @@ def on_object(resource: str, key: Key) -> Trigger:
 
     def arrange(parts: Parts, start: Start) -> None:
         def on_write(write: Write) -> None:
-            if key_of(write.new) == key:
+            if (write.new.namespace, write.new.name) == key:  # It is not validated yet, and may have no name.
                 start()
 
         def on_change(old: Object | None, new: Object | None) -> None:

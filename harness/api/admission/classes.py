@@ -1,6 +1,6 @@
 """Admission of storage and of ingresses: default classes, protective finalizers and growing a claim."""
 
-from harness.api.admission.common import refusal, stored
+from harness.api.admission.common import refusal
 from harness.api.validation.networking import CLASS_ANNOTATION
 from harness.api.write import AdmissionStep, Write
 from harness.model.frozen import dig, replace
@@ -14,7 +14,7 @@ _OLD_CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
 def _default_class(write: Write, resource: str, *marks: str) -> str | None:
     """Of several, the newest, and then the first by name."""
     marked = [
-        each for each in stored(write, resource).values() if any(each.annotations.get(mark) == "true" for mark in marks)
+        each for each in write.objects(resource).values() if any(each.annotations.get(mark) == "true" for mark in marks)
     ]
     marked.sort(key=lambda each: each.name)
     return max(marked, key=lambda each: each["metadata"].get("creationTimestamp", "")).name if marked else None
@@ -22,7 +22,7 @@ def _default_class(write: Write, resource: str, *marks: str) -> str | None:
 
 def default_storage_class(write: Write) -> Object | None:
     claim = write.new
-    if write.old is not None or "storageClassName" in claim["spec"] or _OLD_CLASS_ANNOTATION in claim.annotations:
+    if "storageClassName" in claim["spec"] or _OLD_CLASS_ANNOTATION in claim.annotations:
         return None
     marks = ("storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
     return Object(claim, spec=replace(claim["spec"], storageClassName=_default_class(write, _STORAGE_CLASSES, *marks)))
@@ -30,7 +30,7 @@ def default_storage_class(write: Write) -> Object | None:
 
 def default_ingress_class(write: Write) -> Object | None:
     ingress = write.new
-    if write.old is not None or "ingressClassName" in ingress["spec"] or CLASS_ANNOTATION in ingress.annotations:
+    if "ingressClassName" in ingress["spec"] or CLASS_ANNOTATION in ingress.annotations:
         return None
     name = _default_class(write, "ingressclasses.networking.k8s.io", "ingressclass.kubernetes.io/is-default-class")
     return Object(ingress, spec=replace(ingress["spec"], ingressClassName=name))
@@ -41,7 +41,7 @@ def protect(finalizer: str) -> AdmissionStep:
 
     def add_finalizer(write: Write) -> Object | None:
         finalizers = write.new["metadata"].get("finalizers", ())
-        if write.old is not None or finalizer in finalizers:
+        if finalizer in finalizers:
             return None
         return with_metadata(write.new, finalizers=[*finalizers, finalizer])
 
@@ -55,7 +55,7 @@ def time_phase(write: Write) -> Object | None:
     if status["phase"] == before.get("phase"):
         moment = given or previous
     else:
-        moment = write.server.runtime.clock.timestamp if given in (None, previous) else given
+        moment = write.runtime.clock.timestamp if given in (None, previous) else given
     return Object(write.new, status=replace(status, lastPhaseTransitionTime=moment))
 
 
@@ -67,7 +67,7 @@ def check_expansion(write: Write) -> None:
     )
     if size > previous:
         name = write.new.annotations.get(_OLD_CLASS_ANNOTATION) or write.new["spec"].get("storageClassName", "")
-        if not dig(stored(write, _STORAGE_CLASSES).get(("", name)), ("allowVolumeExpansion",)):
+        if not dig(write.objects(_STORAGE_CLASSES).get(("", name)), ("allowVolumeExpansion",)):
             raise refusal(
                 write,
                 "only dynamically provisioned pvc can be resized "

@@ -1,14 +1,7 @@
 """What admission steps share."""
 
-from collections.abc import Mapping
-
 from harness.api.write import Write
 from harness.core.errors import ApiError
-from harness.model.objects import Key, Object
-
-
-def stored(write: Write, resource: str) -> Mapping[Key, Object]:
-    return write.server.store.table(resource).objects
 
 
 def refusal(write: Write, *reasons: str) -> ApiError:

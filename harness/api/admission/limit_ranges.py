@@ -15,15 +15,14 @@ _CONTAINERS = {"containers": "container", "initContainers": "init container"}
 
 def _ranges(write: Write) -> list[list[Json]]:
     """The items of each LimitRange in the namespace."""
-    table = write.server.store.table("limitranges")
-    if not table.objects:
+    if not write.objects("limitranges"):
         return []
-    return [each["spec"].get("limits", []) for each in table.index(by_namespace)[write.new.namespace]]
+    return [each["spec"].get("limits", []) for each in write.index("limitranges", by_namespace)[write.new.namespace]]
 
 
 def default_pod(write: Write) -> Object | None:
     pod = write.new
-    for items in _ranges(write) if write.old is None else ():
+    for items in _ranges(write):
         for item in items:
             if item["type"] == "Container":
                 pod = _with_defaults(
@@ -54,7 +53,7 @@ def _with_defaults(pod: Object, defaults: Json) -> Object:
 
 
 def check_pod(write: Write) -> None:
-    for items in _ranges(write) if write.old is None else ():
+    for items in _ranges(write):
         faults = [
             fault
             for item in items

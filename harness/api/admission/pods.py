@@ -5,7 +5,7 @@ What they make of a spec is kept on that spec, so the pods of one template end u
 
 import math
 
-from harness.api.admission.common import refusal, stored
+from harness.api.admission.common import refusal
 from harness.api.write import Write
 from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json, derived, replace
 from harness.model.objects import Object
@@ -30,7 +30,7 @@ def set_priority(write: Write) -> Object | None:
         }
         return Object(write.new, spec=FrozenDict(spec, **lost)) if lost else None
     name = spec.get("priorityClassName")
-    chosen = stored(write, _PRIORITY_CLASSES).get(("", name)) if name else _default_priority(write) or _NO_PRIORITY
+    chosen = write.objects(_PRIORITY_CLASSES).get(("", name)) if name else _default_priority(write) or _NO_PRIORITY
     if chosen is None:
         raise refusal(write, f"no PriorityClass with name {name} was found")
     outcome = chosen["metadata"].get("name"), chosen["value"], chosen["preemptionPolicy"]
@@ -58,7 +58,7 @@ def _with_priority(write: Write, name: str | None, value: int, policy: str) -> F
 
 
 def _default_priority(write: Write) -> Object | None:
-    for each in stored(write, _PRIORITY_CLASSES).values():
+    for each in write.objects(_PRIORITY_CLASSES).values():
         if "globalDefault" in each:
             return each
     return None
@@ -90,7 +90,7 @@ def _completed(tolerations: FrozenList) -> FrozenList:
 
 def _runtime_class(write: Write) -> Json:
     name = write.new["spec"].get("runtimeClassName")
-    found = EMPTY if name is None else stored(write, "runtimeclasses.node.k8s.io").get(("", name))
+    found = EMPTY if name is None else write.objects("runtimeclasses.node.k8s.io").get(("", name))
     if found is None:
         raise refusal(write, f'pod rejected: RuntimeClass "{name}" not found')
     return found
@@ -98,7 +98,7 @@ def _runtime_class(write: Write) -> Json:
 
 def apply_runtime_class(write: Write) -> Object | None:
     spec = write.new["spec"]
-    if "runtimeClassName" not in spec or write.old is not None:
+    if "runtimeClassName" not in spec:
         return None
     runtime = _runtime_class(write)
     scheduling = runtime.get("scheduling", EMPTY)
@@ -135,7 +135,7 @@ def _covers(wide: Json, narrow: Json) -> bool:
 
 
 def check_overhead(write: Write) -> None:
-    if "overhead" not in write.new["spec"] or write.old is not None:
+    if "overhead" not in write.new["spec"]:
         return
     expected = _runtime_class(write).get("overhead")
     if expected is None:

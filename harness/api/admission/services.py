@@ -94,7 +94,7 @@ def _drop_what_the_old_type_needed(spec: Spec, old: Json) -> None:
 class _Allocator:
     def __init__(self, write: Write) -> None:
         self._write = write
-        self._holders = write.server.store.table("services").index(_holdings)
+        self._holders = write.index("services", _holdings)
         self._own = _holdings(write.old) if write.old else []
 
     def choose_families(self, spec: Spec, old: Json | None) -> None:
@@ -134,9 +134,10 @@ class _Allocator:
                     f"spec.ports[{index}].nodePort", port["nodePort"], is_repeated and self._write.old is None
                 )
                 by_port.setdefault(port["port"], port["nodePort"])
-        for port in spec.get("ports", ()) if spec.get("allocateLoadBalancerNodePorts", True) else ():
-            if "nodePort" not in port:  # The protocols of one port share a node port.
-                port["nodePort"] = by_port.setdefault(port["port"], self._free_port(spec))
+        if spec.get("allocateLoadBalancerNodePorts", True):
+            for port in spec.get("ports", ()):
+                if "nodePort" not in port:  # The protocols of one port share a node port.
+                    port["nodePort"] = by_port.setdefault(port["port"], self._free_port(spec))
         if needs_health_check(spec) and "healthCheckNodePort" not in spec:
             spec["healthCheckNodePort"] = self._free_port(spec)
         elif needs_health_check(spec):
@@ -164,7 +165,7 @@ class _Allocator:
 
     def _scan(self, values: range) -> Iterator[int]:
         """From a start that looks random, so that no test comes to rely on the order."""
-        start = zlib.crc32(f"{self._write.server.store.version}{self._write.new.name}".encode())
+        start = zlib.crc32(f"{self._write.version}{self._write.new.name}".encode())
         return (values[(start + step) % len(values)] for step in range(len(values)))
 
     def _first_free(self, candidates: Iterator[Any]) -> Any:

@@ -6,7 +6,7 @@ from harness.api.write import Write
 
 def _warn(write: Write, topic: str, limit: str) -> None:
     if not write.dry_run:
-        write.server.runtime.warn_once(topic, f'{write.new.kind} "{write.new.name}" is stored, but {limit}')
+        write.runtime.warn_once(topic, f'{write.new.kind} "{write.new.name}" is stored, but {limit}')
 
 
 def webhooks(write: Write) -> None:

@@ -2,6 +2,7 @@
 
 from harness.api.direct.applying import apply, patch
 from harness.api.direct.loading import load
+from harness.api.direct.meddling import discard, touch
 from harness.api.direct.starting import bootstrap, copy_state, new_api
 
-__all__ = ["apply", "bootstrap", "copy_state", "load", "new_api", "patch"]
+__all__ = ["apply", "bootstrap", "copy_state", "discard", "load", "new_api", "patch", "touch"]

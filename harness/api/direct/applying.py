@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from harness.api.client import Api
+from harness.api.client import Api, server_of
 from harness.api.direct.batches import all_or_nothing, explained, write_each
 from harness.api.errors import ApiWarning
 from harness.api.kinds import Kind
@@ -24,10 +24,10 @@ _SERVER_SET = dict.fromkeys(("uid", "resourceVersion", "generation", "creationTi
 
 
 def apply(api: Api, manifests: Sequence[Manifest]) -> list[Object]:
-    last_applied = ChainMap[str, Object]({}, api.server.last_applied)
+    last_applied = ChainMap[str, Object]({}, server_of(api).last_applied)
     with _strictly(api) as strict:
         stored = write_each(strict, manifests, partial(_apply_one, strict, last_applied))
-    api.server.last_applied.update(last_applied.maps[0])
+    server_of(api).last_applied.update(last_applied.maps[0])
     return stored
 
 
@@ -36,7 +36,7 @@ def patch(api: Api, obj: Object, changes: Json) -> Object:
     changes = from_models(changes)
     if not isinstance(changes, dict):
         raise TypeError(f"a merge patch is a dict, got {changes!r}")
-    has_status = "status" in changes and "status" in api.server.kinds.of(obj).subresources
+    has_status = "status" in changes and "status" in api.kinds.of(obj).subresources
     rest = {key: value for key, value in changes.items() if key != "status" or not has_status}
     with _strictly(api) as strict:
         try:
@@ -51,7 +51,9 @@ def _strictly(api: Api) -> Iterator[Api]:
     """Access for which an unknown field is an error, and whose warnings are Python's."""
     texts: list[str] = []
     with all_or_nothing(api):
-        yield Api(api.server, api.actor, WriteOptions(api.actor, field_validation="Strict", warnings=texts))
+        yield Api(
+            server_of(api), api.actor, WriteOptions(api.actor, field_validation="Strict", warnings=texts), user=api.user
+        )
         for text in texts:
             warnings.warn(text, ApiWarning, stacklevel=5)
 
@@ -59,7 +61,7 @@ def _strictly(api: Api) -> Iterator[Api]:
 def _apply_one(api: Api, last_applied: MutableMapping[str, Object], kind: Kind, given: Object) -> Object:
     metadata = given["metadata"]
     applied = given if _SERVER_SET.keys().isdisjoint(metadata) else with_metadata(given, **_SERVER_SET)
-    live = api.server.find(kind, (given.namespace, given.name))
+    live = server_of(api).find(kind, (given.namespace, given.name))
     if live is None:
         stored = api.create(applied)
     else:

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from harness.api.bodies import UnknownFields, read_object
-from harness.api.client import Api
+from harness.api.bodies import UnknownFields
+from harness.api.client import Api, server_of
 from harness.api.kinds import Kind
-from harness.api.options import SERVER_ITSELF
 from harness.api.schema import UnreadableField
 from harness.core.errors import ApiError, ManifestError, NotFound, suggestion
 from harness.core.loop import gc_paused
@@ -30,8 +29,8 @@ def all_or_nothing(api: Api) -> Iterator[None]:
     """After an error, neither the store nor the action log shows what came before it."""
     log = api.runtime.log.entries
     recorded = len(log)
-    with gc_paused(), api.server.store.transaction():
-        api.server.store.on_undo(lambda: log.__delitem__(slice(recorded, None)))
+    with gc_paused(), server_of(api).store.transaction():
+        server_of(api).store.on_undo(lambda: log.__delitem__(slice(recorded, None)))
         yield
 
 
@@ -73,15 +72,13 @@ def explained(api: Api, error: ApiError, manifest: Manifest) -> ApiError:
 
 
 def _kind_of(api: Api, content: Json) -> Kind:
-    server = api.server
+    server = server_of(api)
     if not isinstance(content.get("apiVersion"), str | None):
         raise ValueError(f"the apiVersion of a {content['kind']} must be text, got {content['apiVersion']!r}")
     expected = server.definitions.on_demand.get(content["kind"])
     group = (content.get("apiVersion") or "").partition("/")[0]
     if expected and group in ("", expected.resource.partition(".")[2]) and not server.kinds.find(expected.resource):
-        definition = expected.load()
-        kind = server.kinds.of(definition)
-        server.create(kind, read_object(kind, definition, None, SERVER_ITSELF), SERVER_ITSELF)
+        server.create_itself(expected.load())
     return server.kinds.of(content if content.get("apiVersion") else {"kind": content["kind"]})
 
 

@@ -4,12 +4,10 @@ from collections.abc import Iterator
 
 from harness.api.admission.services import allocate
 from harness.api.kinds import Cause, Kind
-from harness.api.options import SERVER_ITSELF
-from harness.api.server import Server
+from harness.api.server import ApiServer, own_call
 from harness.api.validation.causes import missing, under
 from harness.api.validation.metadata import selector
 from harness.api.validation.workloads import selects_template
-from harness.api.write import Write
 from harness.model.frozen import EMPTY, Json, dig
 from harness.model.objects import Object, is_terminating
 
@@ -22,7 +20,7 @@ _KEEPERS = ("replicationcontrollers", "daemonsets.apps", "deployments.apps", "re
 _POD_SPECS |= dict.fromkeys(_KEEPERS, "spec.template.spec")
 
 
-def completed(server: Server, kind: Kind, obj: Object, old: Object | None) -> Object:
+def completed(server: ApiServer, kind: Kind, obj: Object, old: Object | None) -> Object:
     """A plain manifest lacks what a server sets on creation, and components and clients rely on some of that."""
     spec = obj.get("spec", EMPTY)
     match kind.resource:
@@ -31,7 +29,7 @@ def completed(server: Server, kind: Kind, obj: Object, old: Object | None) -> Ob
         case "namespaces" if not spec and not is_terminating(obj):
             return kind.on_write(obj, None)
         case "services" if "clusterIP" not in spec and "resourceVersion" not in obj["metadata"]:
-            return allocate(Write(server, kind, obj, old, None, False, SERVER_ITSELF.warn)) or obj
+            return allocate(server.new_write(own_call("load", kind, obj), obj, old)) or obj
     return obj
 
 

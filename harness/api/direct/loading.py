@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from functools import partial
 
 from harness.api import errors
-from harness.api.bodies import UnknownFields, read_object
-from harness.api.client import Api, perform
+from harness.api.bodies import UnknownFields
+from harness.api.call import Call
+from harness.api.client import Api, server_of
 from harness.api.definitions import Definitions
 from harness.api.direct import essentials
 from harness.api.direct.batches import all_or_nothing, write_each
 from harness.api.indexers import by_owner
 from harness.api.kinds import Kind, is_unserved
-from harness.api.options import SERVER_ITSELF
-from harness.api.server import Server
-from harness.api.versions import as_stored, stored_resource
-from harness.core.action import Action
+from harness.api.pipeline import handle
+from harness.api.server import ApiServer
 from harness.model.frozen import Json, dig
 from harness.model.manifests import Manifest
 from harness.model.objects import Object, key_of, with_metadata
@@ -26,22 +25,22 @@ _INDEX = re.compile(r"\[\d+\]")
 def load(api: Api, manifests: Sequence[Manifest]) -> list[Object]:
     uids = (dig(manifest.content, ("metadata", "uid")) for manifest in manifests)
     if uid := next(filter(None, uids), None):
-        api.server.identities.steer_clear_of(uid)
+        server_of(api).generator.steer_clear_of(uid)
     with all_or_nothing(api):
         stored = write_each(api, _loadable(api, manifests), partial(_load_one, api), only_decodes=True)
-        _note_absent_owners(api.server, stored)
+        _note_absent_owners(server_of(api), stored)
     return stored
 
 
 def _loadable(api: Api, manifests: Sequence[Manifest]) -> list[Manifest]:
     """A real cluster's dump may hold kinds without their definitions, which need not keep the rest from loading."""
     defined = {dig(manifest.content, ("spec", "names", "kind")) for manifest in manifests if _is_definition(manifest)}
-    served = {(kind.group, kind.kind) for kind in api.server.kinds}
+    served = {(kind.group, kind.kind) for kind in api.kinds}
     loadable = []
     for manifest in manifests:
         content, name = manifest.content, manifest.content["kind"]
         group = str(content.get("apiVersion")).rpartition("/")[0]
-        is_known = (group, name) in served or name in defined or name in api.server.definitions.on_demand
+        is_known = (group, name) in served or name in defined or name in server_of(api).definitions.on_demand
         if not is_known and (why := _why_left_out(group, content)):
             subject = f"{name}.{group}".rstrip(".")
             api.runtime.warn_once(f"unloaded {subject}", f"objects of the kind {subject} were not loaded; {why}")
@@ -65,15 +64,13 @@ def _is_definition(manifest: Manifest) -> bool:
 
 
 def _load_one(api: Api, kind: Kind, given: Object) -> Object:
-    server = api.server
+    server = server_of(api)
     obj = _read(server, kind, given)
     if kind.namespaced and api.find("Namespace", obj.namespace) is None:
-        namespaces, manifest = server.kinds.named("Namespace"), {"metadata": {"name": obj.namespace}}
-        typed = {"apiVersion": "v1", "kind": "Namespace", **manifest}
-        server.create(namespaces, read_object(namespaces, typed, None, SERVER_ITSELF), SERVER_ITSELF)
+        server.create_itself({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": obj.namespace}})
     old = server.find(kind, key_of(obj))
     # What is loaded again without an identity is still the same object.
-    uid = obj.uid or (server.identities.uid() if old is None else old.uid)
+    uid = obj.uid or (server.generator.uid() if old is None else old.uid)
     since = (old or obj)["metadata"].get("creationTimestamp", api.clock.timestamp)
     obj = with_metadata(obj, uid=uid, creationTimestamp=obj["metadata"].get("creationTimestamp", since))
     if kind.has_generation and kind.resource != "pods" and "status" not in given:
@@ -81,12 +78,12 @@ def _load_one(api: Api, kind: Kind, given: Object) -> Object:
     obj = essentials.completed(server, kind, obj, old)
     if causes := essentials.faults(kind, obj):
         raise errors.invalid(kind, obj.name, causes)
-    node = obj["spec"].get("nodeName") if kind.resource == "pods" else None
-    action = Action.about("api.create" if old is None else "api.update", api.actor, obj, node=node)
-    return perform(server, action, partial(_store, server, kind, obj, old), lambda _: None)
+    call = Call("load", kind, key_of(obj), None, api.user, None, obj, api.actor, obj)
+    loaded: Object = handle(server, call).value
+    return loaded
 
 
-def _read(server: Server, kind: Kind, given: Object) -> Object:
+def _read(server: ApiServer, kind: Kind, given: Object) -> Object:
     obj, unknown = kind.decode(given, None)
     version = obj["metadata"].get("resourceVersion", "")
     if unknown and not (version and obj.uid):
@@ -105,22 +102,11 @@ def _read(server: Server, kind: Kind, given: Object) -> Object:
     return obj
 
 
-def _store(server: Server, kind: Kind, obj: Object, old: Object | None) -> Object:
-    store, resource = server.store, stored_resource(kind)
-    if old is not None and old.uid != obj.uid:
-        store.remove(resource, key_of(old))
-    if "resourceVersion" not in obj["metadata"]:
-        return server.put(kind, obj)
-    store.restore(resource, as_stored(kind, obj))
-    if resource == Definitions.RESOURCE:
-        server.definitions.reconcile(obj.name)
-    return obj
-
-
-def _note_absent_owners(server: Server, loaded: Sequence[Object]) -> None:
+def _note_absent_owners(server: ApiServer, loaded: Sequence[Object]) -> None:
     uids = {obj.uid for obj in loaded}
     absent = {owner for obj in loaded for owner in by_owner(obj)} - uids
-    for table in server.store.tables.values() if absent else ():
-        absent.difference_update(obj.uid for obj in table.objects.values())
+    if absent:
+        for table in server.store.tables.values():
+            absent.difference_update(obj.uid for obj in table.objects.values())
     server.absent_owners -= uids
     server.absent_owners |= absent

@@ -3,13 +3,11 @@
 from datetime import datetime
 from functools import lru_cache
 
-from harness.api.bodies import read_object
-from harness.api.client import TEST_ACTOR, Api
+from harness.api.client import TEST_ACTOR, Api, server_of
 from harness.api.definitions import Definitions
 from harness.api.events import RESOURCE as EVENTS
 from harness.api.namespace_defaults import DEFAULT_ACCOUNT, ROOT_CA
-from harness.api.options import SERVER_ITSELF
-from harness.api.server import Server
+from harness.api.server import ApiServer
 from harness.core.runtime import Runtime
 from harness.model.frozen import Json
 from harness.model.objects import Object, with_metadata
@@ -26,7 +24,7 @@ _PRIORITY_CLASSES = {
 
 def new_api(runtime: Runtime) -> Api:
     """The test's access to a new, empty API server. Fill it with `bootstrap` or `copy_state`."""
-    return Api(Server(runtime), TEST_ACTOR)
+    return Api(ApiServer(runtime), TEST_ACTOR)
 
 
 def bootstrap(api: Api, *, service_accounts: bool) -> None:
@@ -34,15 +32,15 @@ def bootstrap(api: Api, *, service_accounts: bool) -> None:
 
     With `service_accounts`, the first namespaces also hold what that controller puts into each later one.
     """
-    store, identities = api.server.store, api.server.identities
+    store, generator = server_of(api).store, server_of(api).generator
     for resource, obj in _first_objects(api.clock.start):
-        store.put(resource, obj, uid=identities.uid())
+        store.put(resource, obj, uid=generator.uid())
     if service_accounts:
         store.table("configmaps")  # A namespace is emptied in the order of the tables, and its accounts outlast these.
         for namespace in _NAMESPACES:
             for resource, template in (("serviceaccounts", DEFAULT_ACCOUNT), ("configmaps", ROOT_CA)):
                 placed = with_metadata(
-                    template, namespace=namespace, uid=identities.uid(), creationTimestamp=api.clock.timestamp
+                    template, namespace=namespace, uid=generator.uid(), creationTimestamp=api.clock.timestamp
                 )
                 store.put(resource, placed)
 
@@ -50,37 +48,34 @@ def bootstrap(api: Api, *, service_accounts: bool) -> None:
 @lru_cache(maxsize=8)
 def _first_objects(start: datetime) -> list[tuple[str, Object]]:
     """They take the whole path of a write only once, and not for each test."""
-    server = Server(Runtime(start=start))
+    server = ApiServer(Runtime(start=start))
     manifests: list[Json] = [
         {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}} for name in _NAMESPACES
     ]
     for name, (value, purpose) in _PRIORITY_CLASSES.items():
         head = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": name}}
         manifests.append({**head, "value": value, "description": f"Used for system critical pods {purpose}"})
-    kinds = [server.kinds.of(manifest) for manifest in manifests]
-    return [
-        (kind.resource, server.create(kind, read_object(kind, manifest, None, SERVER_ITSELF), SERVER_ITSELF))
-        for kind, manifest in zip(kinds, manifests, strict=True)
-    ]
+    return [(server.kinds.of(manifest).resource, server.create_itself(manifest)) for manifest in manifests]
 
 
-def copy_state(original: Api | Server, fork: Api | Server) -> None:
+def copy_state(original: Api | ApiServer, fork: Api | ApiServer) -> None:
     """Make a new server hold what `source` holds, Events aside. The objects are shared, since they never change.
 
     Handlers that `target` has already hear of each object. Its history starts now.
     """
-    source, target = (each.server if isinstance(each, Api) else each for each in (original, fork))
+    source, target = (server_of(each) if isinstance(each, Api) else each for each in (original, fork))
     store = target.store
     target.absent_owners |= source.absent_owners
     target.last_applied |= source.last_applied
-    target.identities.resume(source.identities.save())
+    target.generator.resume(source.generator.save())
     with store.transaction():
         for resource, table in store.tables.items():
             for key in list(table.objects):
                 store.remove(resource, key)
         for resource, table in source.store.tables.items():
-            for obj in table.objects.values() if resource != EVENTS else ():
-                store.restore(resource, obj)
+            if resource != EVENTS:
+                for obj in table.objects.values():
+                    store.restore(resource, obj)
         for definition in store.table(Definitions.RESOURCE).objects.values():
             target.definitions.serve(definition.name, definition)
     store.forgotten_before = store.version = max(store.version, source.store.version)

@@ -1,7 +1,9 @@
-"""A client's requests, above the wire: their options, their actions, and the bodies of their responses."""
+"""A client's requests, above the wire: their options, their calls, and the bodies of their responses."""
 
+from harness.api.options import ContainerOptions
 from harness.api.rest.endpoints import Rest
-from harness.api.rest.request import Request, Response
-from harness.api.rest.watches import Watch
+from harness.api.rest.request import ResourceRequest, ResourceResponse
+from harness.api.verbs.reviews import KINDS as REVIEW_KINDS
+from harness.api.verbs.watches import Watch
 
-__all__ = ["Request", "Response", "Rest", "Watch"]
+__all__ = ["REVIEW_KINDS", "ContainerOptions", "ResourceRequest", "ResourceResponse", "Rest", "Watch"]

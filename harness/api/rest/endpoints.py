@@ -1,32 +1,31 @@
-"""`Rest`: each of a client's verbs, as an action that reactors may fail or answer. The caller holds the lock."""
+"""`Rest`: turns each of a client's requests into a call, and its result into a response. The caller holds the lock."""
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any, TypeVar
 
 from harness.api import errors
-from harness.api.bodies import in_namespace, read_built_in, read_object, typed_body
-from harness.api.client import perform, stand_in_object
+from harness.api.bodies import in_namespace, read_built_in, typed_body
+from harness.api.call import Call, Result
+from harness.api.client import Api, server_of
 from harness.api.kinds import Kind
-from harness.api.options import SERVER_ITSELF, DeleteOptions
-from harness.api.rest.lists import Lister, Page, requested_version
-from harness.api.rest.request import Request, Response, read_delete_options
-from harness.api.rest.watches import Deliver, Watch
-from harness.api.server import Server
-from harness.api.verbs import binding, deletion, eviction, updates
-from harness.api.verbs.targets import target_of
+from harness.api.options import CollectionOptions, ContainerOptions
+from harness.api.pipeline import StandIn, connect, handle
+from harness.api.rest.request import ResourceRequest, ResourceResponse, read_delete_options
+from harness.api.verbs import reviews
+from harness.api.verbs.binding import Binding
+from harness.api.verbs.decoding import check_patch_type
+from harness.api.verbs.watches import Deliver, Watch
 from harness.api.versions import stored_resource
-from harness.core.action import Action
-from harness.core.errors import ApiError, NotFound, Unsupported
+from harness.core.errors import ApiError, Unsupported
 from harness.model.frozen import EMPTY, Json, dig
 from harness.model.manifests import from_models
-from harness.model.objects import Object, as_object, with_metadata
+from harness.model.objects import Object, as_object
 
 T = TypeVar("T")
 
 _SUCCESS = {"kind": "Status", "apiVersion": "v1", "metadata": EMPTY, "status": "Success"}
-_ACCEPTED = Response(201, {**_SUCCESS, "code": 201})
+_ACCEPTED = ResourceResponse(201, {**_SUCCESS, "code": 201})
 _ORPHANED_PODS = (
     "child pods are preserved by default when jobs are deleted; set propagationPolicy=Background to remove them or "
     "set propagationPolicy=Orphan to suppress this warning"
@@ -34,35 +33,22 @@ _ORPHANED_PODS = (
 
 
 class Rest:
-    def __init__(self, server: Server, actor: str = "client") -> None:
-        self._server = server
-        self._actor = actor
-        self._lister = Lister(server.store)
+    """The verbs of the REST API, for the clients of one cluster."""
 
-    def get(self, request: Request) -> Response:
-        def real() -> Object:
-            requested_version(request, self._server.store.version)
-            return target_of(self._server, request.kind, request.key, request.subresource, SERVER_ITSELF).view()
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._server = server_of(api)
 
-        return Response(200, self._perform("api.get", request, real))
+    def get(self, request: ResourceRequest) -> ResourceResponse:
+        return ResourceResponse(200, handle(self._server, self._call("get", request, request.query)).value)
 
-    def list(self, request: Request) -> Response:
-        metadata: Json = {"resourceVersion": str(self._server.store.version)}
+    def list(self, request: ResourceRequest) -> ResourceResponse:
+        version = self._server.store.version
+        result = handle(self._server, self._call("list", request, request.query), _stand_in_objects)
+        return _list_response(request.kind, result.value, result.metadata or {"resourceVersion": str(version)})
 
-        def real() -> Sequence[Object]:
-            nonlocal metadata
-            objects, metadata = self._lister.page(request)
-            return objects
-
-        objects = self._perform("api.list", request, real, stand_in=_stand_in_objects)
-        return _list_response(request, Page(objects, metadata))
-
-    def watch(self, request: Request, deliver: Deliver) -> Watch:
-        watch = Watch(self._server, request, deliver)
-
-        def real() -> bool:
-            watch.start()
-            return True
+    def watch(self, request: ResourceRequest, deliver: Deliver) -> Watch:
+        watch = Watch(self._server, request.kind, request.key, request.query, deliver)
 
         def stand_in(events: Any) -> bool | None:
             if not isinstance(events, list) or not all(dig(event, ("type",)) and "object" in event for event in events):
@@ -71,7 +57,7 @@ class Rest:
             return True
 
         try:
-            self._perform("api.watch", request, real, stand_in=stand_in)
+            handle(self._server, self._call("watch", request, request.query, watch), stand_in)
         except BaseException:
             watch.stop()
             raise
@@ -83,158 +69,112 @@ class Rest:
         store.version += 1
         (store if kind is None else store.table(stored_resource(kind))).forgotten_before = store.version
 
-    def create(self, request: Request, body: Any) -> Response:
-        if request.subresource == "binding" or request.kind.resource == "bindings":
+    def create(self, request: ResourceRequest, body: Any) -> ResourceResponse:
+        kind = request.kind
+        if request.subresource == "binding" or kind.resource == "bindings":
             return self._bind(request, body)
         if request.subresource == "eviction":
             return self._evict(request, body)
         if request.subresource:
-            raise Unsupported(f"{request.kind.plural}/{request.subresource} is not simulated")
-        kind, options = request.kind, request.write_options("CreateOptions")
-        body = typed_body(kind, body)
-        submitted = _submitted(request, body)
-        prefix = submitted["metadata"].get("generateName")
-        if prefix and isinstance(prefix, str) and not submitted.name:
-            submitted = with_metadata(submitted, name=self._server.free_name(kind, request.key[0], prefix))
+            raise Unsupported(f"{kind.plural}/{request.subresource} is not simulated")
+        if kind in reviews.KINDS:
+            question = as_object(kind.decode({**body, "apiVersion": kind.api_version, "kind": kind.kind}, None)[0])
+            call = self._call("create", request, None, question, question)
+        else:
+            options = request.write_options("CreateOptions")
+            body = typed_body(kind, body)
+            submitted = _submitted(request, body)
+            named = dataclasses.replace(request, name=str(submitted.name or ""))
+            call = self._call("create", named, options, body, submitted)
+        return ResourceResponse(201, handle(self._server, call).value)
 
-        def real() -> Object:
-            obj = in_namespace(read_object(kind, body, None, options), request.key[0])
-            return self._server.create(
-                kind, obj if obj.name else with_metadata(obj, name=submitted.name or None), options
-            )
-
-        named = dataclasses.replace(request, name=str(submitted.name or ""))
-        return Response(201, self._perform("api.create", named, real, submitted))
-
-    def update(self, request: Request, body: Any) -> Response:
+    def update(self, request: ResourceRequest, body: Any) -> ResourceResponse:
         options = request.write_options("UpdateOptions")
-        return self._write(
-            "api.update",
-            request,
-            lambda: updates.put(target_of(self._server, request.kind, request.key, request.subresource, options), body),
-            _submitted(request, body),
-        )
+        result = handle(self._server, self._call("update", request, options, body, _submitted(request, body)))
+        return ResourceResponse(result.code, result.value)
 
-    def patch(self, request: Request, patch_type: str, body: Any) -> Response:
-        updates.check_patch_type(request.kind, patch_type)
-        options = request.write_options("PatchOptions", is_apply=patch_type == "apply")
-
-        def real() -> updates.Written:
-            target = target_of(self._server, request.kind, request.key, request.subresource, options)
-            return updates.patch(target, patch_type, body)
-
+    def patch(self, request: ResourceRequest, patch_type: str, body: Any) -> ResourceResponse:
+        check_patch_type(request.kind, patch_type)
+        options = request.write_options("PatchOptions", patch_type)
         is_creation = patch_type == "apply" and self._server.find(request.kind, request.key) is None
-        return self._write("api.patch", request, real, _submitted(request, body) if is_creation else None, patch=body)
+        about = _submitted(request, body) if is_creation else None
+        result = handle(self._server, self._call("patch", request, options, body, about))
+        return ResourceResponse(result.code, result.value)
 
-    def delete(self, request: Request, body: Any) -> Response:
-        """Without a name, every object that the query selects, each as an action of its own."""
+    def delete(self, request: ResourceRequest, body: Any) -> ResourceResponse:
+        """Without a name, every object that the query selects."""
         wire = request.delete_options(body)
-        options = read_delete_options(wire)
+        options = read_delete_options(wire, request.warnings)
         if request.kind.resource == "jobs.batch" and options.propagation is None:
             request.warnings.append(_ORPHANED_PODS)
         if not request.name:
-            return self._delete_collection(request, options)
-        obj, is_gone = self._delete_one(request, options)
-        if not is_gone or request.kind.returns_deleted:
-            return Response(202 if not is_gone and wire.get("orphanDependents") is False else 200, obj)
+            call = self._call("deletecollection", request, CollectionOptions(request.query, options))
+            result = handle(self._server, call)
+            return _list_response(request.kind, result.value, result.metadata or EMPTY)
+        result = handle(self._server, self._call("delete", request, options))
+        obj = result.value
+        if not result.is_gone or request.kind.returns_deleted:
+            return ResourceResponse(202 if not result.is_gone and wire.get("orphanDependents") is False else 200, obj)
         details = {"name": obj.name, "group": request.kind.group, "kind": request.kind.plural, "uid": obj.uid}
-        return Response(200, {**_SUCCESS, "details": {key: value for key, value in details.items() if value}})
+        return ResourceResponse(200, {**_SUCCESS, "details": {key: value for key, value in details.items() if value}})
 
-    def _delete_collection(self, request: Request, options: DeleteOptions) -> Response:
-        page = self._lister.page(request)
-        for obj in page.objects:
-            with suppress(NotFound):
-                self._delete_one(dataclasses.replace(request, namespace=obj.namespace, name=obj.name), options)
-        return _list_response(request, page)
+    def log(
+        self, request: ResourceRequest, options: ContainerOptions, read: Callable[[Any], str], stand_in: StandIn
+    ) -> Result:
+        """`read` turns the container's log into the text of the answer."""
+        return handle(self._server, self._call("get", request, options, read), stand_in)
 
-    def _delete_one(self, request: Request, options: DeleteOptions) -> deletion.Deleted:
-        is_gone = False
+    def connect(self, verb: str, request: ResourceRequest, options: ContainerOptions) -> None:
+        """Check that an exec may begin."""
+        connect(self._server, self._call(verb, request, options))
 
-        def real() -> Object:
-            nonlocal is_gone
-            obj, is_gone = deletion.delete(self._server, request.kind, request.key, options)
-            return obj
+    def exec(
+        self,
+        verb: str,
+        request: ResourceRequest,
+        options: ContainerOptions,
+        outcome: Callable[..., T],
+        stand_in: StandIn,
+    ) -> T:
+        """Run the command of an exec that has begun. `outcome` gets its output, error output and exit code."""
+        result: T = handle(self._server, self._call(verb, request, options, outcome), stand_in).value
+        return result
 
-        obj = self._perform("api.delete", request, real)
-        return deletion.Deleted(obj, is_gone)
-
-    def _bind(self, request: Request, body: Any) -> Response:
-        options, kind = request.write_options("CreateOptions"), self._server.kinds.named("Pod")
+    def _bind(self, request: ResourceRequest, body: Any) -> ResourceResponse:
+        options = request.write_options("CreateOptions")
         wanted = in_namespace(read_built_in("v1", "Binding", body, options), request.namespace)
         if request.name and wanted.name != request.name:
             raise ApiError(400, "name in URL does not match name in Binding object")
-        node, request = (
-            _target_node(wanted),
-            dataclasses.replace(request, kind=kind, name=wanted.name, subresource=None),
+        version = wanted["metadata"].get("resourceVersion")
+        binding = Binding(_target_node(wanted), wanted.annotations, wanted.uid, version)
+        on_pod = dataclasses.replace(
+            request, kind=self._api.kinds.named("Pod"), name=wanted.name, subresource="binding"
         )
-
-        def real() -> Object:
-            self._server.check_namespace(kind, *request.key)
-            pod = self._server.get(kind, request.key)
-            if wanted.uid and wanted.uid != pod.uid:
-                raise errors.replaced(kind, pod.name, wanted.uid, pod.uid)
-            if wanted["metadata"].get("resourceVersion") not in (None, pod["metadata"]["resourceVersion"]):
-                raise errors.modified(kind, pod.name)
-            return binding.bind(self._server, kind, pod, node, options, wanted.annotations)
-
-        self._perform("api.bind", request, real, node=node)
+        handle(self._server, self._call("create", on_pod, options, binding))
         return _ACCEPTED
 
-    def _evict(self, request: Request, body: Any) -> Response:
+    def _evict(self, request: ResourceRequest, body: Any) -> ResourceResponse:
         write_options = request.write_options("CreateOptions")
         if isinstance(body, dict) and body.get("apiVersion") == "policy/v1beta1":
             body = {**body, "apiVersion": "policy/v1"}
         wanted = in_namespace(read_built_in("policy/v1", "Eviction", body, write_options), request.namespace)
         if wanted.name != request.name:
             raise ApiError(400, "name in URL does not match name in Eviction object")
-        options = read_delete_options(wanted.get("deleteOptions", EMPTY))
+        options = read_delete_options(wanted.get("deleteOptions", EMPTY), request.warnings)
         options = dataclasses.replace(options, dry_run=options.dry_run or write_options.dry_run)
-        on_pod = dataclasses.replace(request, subresource=None)
-        self._perform("api.evict", on_pod, lambda: eviction.evict(self._server, request.kind, request.key, options))
+        handle(self._server, self._call("create", request, options))
         return _ACCEPTED
 
-    def _write(
-        self, point: str, request: Request, write: Callable[[], updates.Written], obj: Object | None, **details: Any
-    ) -> Response:
-        is_new = False
-
-        def real() -> Object:
-            nonlocal is_new
-            written, is_new = write()
-            return written
-
-        result = self._perform(point, request, real, obj, **details)
-        return Response(201 if is_new else 200, result)
-
-    def _perform(
-        self,
-        point: str,
-        request: Request,
-        real: Callable[[], T],
-        obj: Object | None = None,
-        stand_in: Callable[[Any], Any] = stand_in_object,
-        **details: Any,
-    ) -> T:
-        """The action is about `obj`, or else about the stored object that the request names."""
-        kind, (namespace, name) = request.kind, request.key
-        if obj is None and name:
-            obj = self._server.find(kind, request.key)
-        if kind.resource == "pods":
-            details.setdefault("node", dig(obj, ("spec", "nodeName")))
-        action = Action(
-            point,
-            self._actor,
-            kind.kind,
-            namespace or None,
-            name or None,
-            obj,
-            subresource=request.subresource,
-            **details,
+    def _call(
+        self, verb: str, request: ResourceRequest, options: Any, body: Any = None, about: Object | None = None
+    ) -> Call[Any]:
+        user, actor = request.user or self._api.user, self._api.actor
+        return Call(
+            verb, request.kind, request.key, request.subresource, user, options, body, actor, about, from_wire=True
         )
-        return perform(self._server, action, real, stand_in)
 
 
-def _submitted(request: Request, body: Any) -> Object:
+def _submitted(request: ResourceRequest, body: Any) -> Object:
     """A body as its action shows it, however malformed it is."""
     content = body if isinstance(body, dict) else EMPTY
     metadata = content["metadata"] if isinstance(content.get("metadata"), dict) else EMPTY
@@ -252,11 +192,11 @@ def _target_node(wanted: Object) -> str:
     return str(target["name"])
 
 
-def _list_response(request: Request, page: Page) -> Response:
-    kind = request.kind
-    metadata = {"continue": "", **page.metadata} if kind.is_custom else page.metadata
+def _list_response(kind: Kind, objects: Sequence[Object], metadata: Json) -> ResourceResponse:
+    if kind.is_custom:
+        metadata = {"continue": "", **metadata}
     body = {"kind": kind.list_kind, "apiVersion": kind.api_version, "metadata": metadata, "items": []}
-    return Response(200, body, page.objects)
+    return ResourceResponse(200, body, objects)
 
 
 def _stand_in_objects(value: Any) -> Sequence[Object] | None:

@@ -1,25 +1,26 @@
 """A request, its response, and the options in a request's query."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from harness.api import errors
 from harness.api.kinds import Cause, Kind
-from harness.api.options import PROPAGATION_POLICIES, DeleteOptions, WriteOptions
+from harness.api.options import PROPAGATION_POLICIES, DeleteOptions, WriteOptions, refuse_options
+from harness.api.query import Query, parse_flag, parse_number
 from harness.api.schema import decode, named_schema
-from harness.api.selection import Selection
+from harness.api.users import User
 from harness.api.validation.causes import forbidden, invalid, missing, too_long, unsupported
 from harness.core.errors import ApiError
 from harness.model.frozen import EMPTY, Json
 from harness.model.objects import Key, Object
-from harness.model.selectors import parse_selector
 
 LONGEST_MANAGER = 128
 _FIELD_VALIDATIONS = ("", "Ignore", "Strict", "Warn")
 
 
-class Response(NamedTuple):
+class ResourceResponse(NamedTuple):
+    """An answer that is yet to be encoded."""
+
     code: int
     body: Json
     objects: Sequence[Object] | None = None
@@ -27,15 +28,19 @@ class Response(NamedTuple):
 
 
 @dataclass(slots=True)
-class Request:
+class ResourceRequest:
+    """A client's request about a kind, with its path already understood."""
+
     kind: Kind
     namespace: str = ""
     name: str = ""
     subresource: str | None = None
-    query: Mapping[str, str] = field(default_factory=dict)
+    query: Query = field(default_factory=dict)
     user_agent: str = ""
     duplicates: Sequence[str] = ()
     """The paths of keys that the body had twice."""
+    user: User | None = None
+    """`None` for the user of the `Api` that serves it."""
     warnings: list[str] = field(default_factory=list)
     """Filled while the request is served, even if it fails."""
 
@@ -47,25 +52,9 @@ class Request:
     def key(self) -> Key:
         return self.namespace if self.kind.namespaced else "", self.name
 
-    def flag(self, name: str) -> bool | None:
-        return self.query[name].lower() not in ("0", "false") if name in self.query else None
-
-    def number(self, name: str) -> int | None:
-        try:
-            return int(self.query[name]) if self.query.get(name) else None
-        except ValueError:
-            raise ApiError(400, f'{name}: strconv.ParseInt: parsing "{self.query[name]}": invalid syntax') from None
-
-    def selection(self) -> Selection:
-        fields = [self.query.get("fieldSelector"), f"metadata.name={self.name}" if self.name else ""]
-        try:
-            labels = parse_selector(self.query.get("labelSelector", ""))
-            return Selection(self.kind, self.namespace, labels, ",".join(filter(None, fields)))
-        except ValueError as error:
-            raise ApiError(400, str(error)) from None
-
-    def write_options(self, noun: str, *, is_apply: bool = False) -> WriteOptions:
+    def write_options(self, noun: str, patch_type: str = "merge") -> WriteOptions:
         """`noun` is what an error calls them, such as `CreateOptions`."""
+        is_apply = patch_type == "apply"
         manager, validation = self.query.get("fieldManager", ""), self.query.get("fieldValidation", "")
         causes = [*_manager_causes(manager, is_apply), *_dry_run_causes(self._dry_run)]
         if noun == "PatchOptions" and not is_apply and "force" in self.query:
@@ -76,8 +65,9 @@ class Request:
         agent = "".join(filter(str.isprintable, self.user_agent.partition("/")[0]))[:LONGEST_MANAGER]
         return WriteOptions(
             manager or agent or "unknown",
+            patch_type,
             dry_run=bool(self._dry_run),
-            force=bool(self.flag("force")),
+            force=bool(parse_flag(self.query.get("force"))),
             field_validation=validation or "Warn",
             duplicates=self.duplicates,
             warnings=self.warnings,
@@ -87,9 +77,9 @@ class Request:
         """In wire format. A body, if there is one, takes the place of the query."""
         if body is None:
             body = {
-                "gracePeriodSeconds": self.number("gracePeriodSeconds"),
+                "gracePeriodSeconds": parse_number(self.query.get("gracePeriodSeconds")),
                 "propagationPolicy": self.query.get("propagationPolicy"),
-                "orphanDependents": self.flag("orphanDependents"),
+                "orphanDependents": parse_flag(self.query.get("orphanDependents")),
                 "dryRun": self._dry_run,
             }
         if not isinstance(body, dict) or body.get("kind", "DeleteOptions") not in ("DeleteOptions", "", None):
@@ -101,7 +91,7 @@ class Request:
         return [self.query["dryRun"]] if "dryRun" in self.query else []
 
 
-def read_delete_options(wire: Json) -> DeleteOptions:
+def read_delete_options(wire: Json, warnings: list[str]) -> DeleteOptions:
     policy, orphan = wire.get("propagationPolicy"), wire.get("orphanDependents")
     causes = _dry_run_causes(wire.get("dryRun", ()))
     if policy is not None and orphan is not None:
@@ -110,19 +100,17 @@ def read_delete_options(wire: Json) -> DeleteOptions:
     if policy is not None and policy not in PROPAGATION_POLICIES:
         causes.append(unsupported("propagationPolicy", policy, (*PROPAGATION_POLICIES, "nil")))
     refuse_options("DeleteOptions", causes)
+    if orphan is not None:
+        policy = "Orphan" if orphan else "Background"
     preconditions = wire.get("preconditions", EMPTY)
     return DeleteOptions(
         grace_period=wire.get("gracePeriodSeconds"),
-        propagation=policy if orphan is None else "Orphan" if orphan else "Background",
+        propagation=policy,
+        warnings=warnings,
         uid=preconditions.get("uid"),
         version=preconditions.get("resourceVersion"),
         dry_run="dryRun" in wire,
     )
-
-
-def refuse_options(noun: str, causes: Sequence[Cause]) -> None:
-    if causes:
-        raise errors.invalid_value(noun, "meta.k8s.io", "", causes)
 
 
 def _dry_run_causes(values: Sequence[str]) -> list[Cause]:

@@ -1,1 +1,1 @@
-"""The writes that are more than a create or an update: deletion, patches, scaling, binding and eviction."""
+"""What each verb does once its call is authorized and no reactor has answered it."""

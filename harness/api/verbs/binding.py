@@ -2,34 +2,52 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
+from typing import NamedTuple
 
 from harness.api import errors
+from harness.api.call import Call, Result
 from harness.api.kinds import Kind
 from harness.api.options import WriteOptions
-from harness.api.server import Server
+from harness.api.server import ApiServer
 from harness.model.conditions import with_condition
 from harness.model.frozen import EMPTY, FrozenDict, FrozenList
-from harness.model.objects import Object, key_of, with_metadata
+from harness.model.objects import Object, with_metadata
 
 _PATH = "pods/binding"
 _SCHEDULED = FrozenDict(type="PodScheduled", status="True")
 
 
-def bind(
-    server: Server, kind: Kind, pod: Object, node: str, options: WriteOptions, annotations: Mapping[str, str] = EMPTY
-) -> Object:
-    """`pod` is the current version. Nobody comes to own what a binding sets."""
-    server.check_namespace(kind, *key_of(pod))
-    bound = _bound(server, kind, pod, node, annotations)
-    if _PATH in server.mutating_admission or _PATH in server.validating_admission:
-        server.mutated(kind, bound, pod, "binding", options)
-        server.admit(kind, bound, pod, "binding", options)
-        # A step may have written to the pod.
-        bound = _bound(server, kind, server.get(kind, key_of(pod)), node, annotations)
-    return bound if options.dry_run else server.store.put(kind.resource, bound)
+class Binding(NamedTuple):
+    """The body of a call to `pods/binding`."""
+
+    node: str
+    annotations: Mapping[str, str] = EMPTY
+    uid: str = ""
+    """A precondition, as is `version`."""
+    version: str | None = None
 
 
-def _bound(server: Server, kind: Kind, pod: Object, node: str, annotations: Mapping[str, str]) -> Object:
+def bind(server: ApiServer, call: Call[WriteOptions]) -> Result:
+    """Nobody comes to own what a binding sets."""
+    kind, wanted = call.kind, call.body
+    held = None if call.about is None else server.current(kind, call.about)
+    server.check_namespace(kind, *call.key)
+    pod = held or server.get(kind, call.key)
+    if wanted.uid and wanted.uid != pod.uid:
+        raise errors.replaced(kind, pod.name, wanted.uid, pod.uid)
+    if wanted.version not in (None, pod["metadata"]["resourceVersion"]):
+        raise errors.modified(kind, pod.name)
+    bound = _bound(server, kind, pod, wanted.node, wanted.annotations)
+    admitted = server.admit(call, "CREATE", bound, pod)
+    if admitted is not None:
+        # A step may have changed the node or the annotations, or written to the pod.
+        added = {key: value for key, value in admitted.annotations.items() if pod.annotations.get(key) != value}
+        node = admitted["spec"].get("nodeName", wanted.node)
+        bound = _bound(server, kind, server.get(kind, call.key), node, {**wanted.annotations, **added})
+    return Result(bound if call.options.dry_run else server.store.put(kind.resource, bound))
+
+
+def _bound(server: ApiServer, kind: Kind, pod: Object, node: str, annotations: Mapping[str, str]) -> Object:
     spec, status = pod["spec"], pod.get("status", EMPTY)
     if "deletionTimestamp" in pod["metadata"]:
         raise _refusal(kind, pod, "is being deleted, cannot be assigned to a host")

@@ -1,16 +1,15 @@
 """Deletion: at once, after a grace period, or when the finalizers are gone."""
 
-from typing import NamedTuple
-
 from harness.api import errors
+from harness.api.call import Call, Result
 from harness.api.definitions import Definitions
 from harness.api.kinds import Kind
 from harness.api.options import DeleteOptions
-from harness.api.server import Server, is_released
+from harness.api.server import ApiServer, is_released
 from harness.api.versions import stored_resource
 from harness.model import pods
 from harness.model.frozen import replace
-from harness.model.objects import Key, Object, is_terminating, key_of, with_metadata
+from harness.model.objects import Object, is_terminating, key_of, with_metadata
 
 _FINALIZER_OF_POLICY = {"Orphan": "orphan", "Foreground": "foregroundDeletion"}
 _IMMORTAL = {
@@ -22,28 +21,30 @@ _IMMORTAL = {
 }
 
 
-class Deleted(NamedTuple):
-    object: Object
-    """As it now is, or as it last was."""
-    is_gone: bool
+def delete(server: ApiServer, call: Call[DeleteOptions]) -> Result:
+    kind, name = call.kind, call.key[1]
+    if kind.resource in _IMMORTAL and name in _IMMORTAL[kind.resource][0]:
+        raise errors.forbidden(kind, name, _IMMORTAL[kind.resource][1])
+    old = server.get(kind, call.key)
+    check_preconditions(kind, old, call.options)
+    if server.admit(call, "DELETE", old, old) is not None:
+        old = server.get(kind, call.key)  # A step may have written to it.
+    return delete_admitted(server, kind, old, call.options)
 
 
-def delete(server: Server, kind: Kind, key: Key, options: DeleteOptions) -> Deleted:
-    if kind.resource in _IMMORTAL and key[1] in _IMMORTAL[kind.resource][0]:
-        raise errors.forbidden(kind, key[1], _IMMORTAL[kind.resource][1])
-    old = server.get(kind, key)
-    check_preconditions(kind, old, options)
+def delete_admitted(server: ApiServer, kind: Kind, old: Object, options: DeleteOptions) -> Result:
+    """`old` is the current version. The result's value is the object as it now is, or as it last was."""
     new = _mark(server, kind, old, options)
     if new is not None and new != old:
         old = new if options.dry_run else server.put(kind, new)
     if kind.resource == Definitions.RESOURCE and not options.dry_run:
         _delete_custom_objects(server, old.name)
     if new is not None and not is_released(new):
-        return Deleted(old, False)
+        return Result(old)
     if options.dry_run:
-        return Deleted(old, True)
+        return Result(old, is_gone=True)
     server.remove(kind, key_of(old))
-    return Deleted(with_metadata(old, resourceVersion=str(server.store.version)), True)
+    return Result(with_metadata(old, resourceVersion=str(server.store.version)), is_gone=True)
 
 
 def check_preconditions(kind: Kind, obj: Object, options: DeleteOptions) -> None:
@@ -62,17 +63,17 @@ def check_preconditions(kind: Kind, obj: Object, options: DeleteOptions) -> None
         raise errors.conflict(kind, obj.name, f"{why} ({version}). The object might have been modified", kind.kind)
 
 
-def _delete_custom_objects(server: Server, definition: str) -> None:
+def _delete_custom_objects(server: ApiServer, definition: str) -> None:
     kind = server.definitions.stored_kind(definition)
     for key in server.definitions.start_cleanup(definition):
         if kind is None:  # No client could ever remove a finalizer.
             server.store.remove(definition, key)
         else:
-            delete(server, kind, key, DeleteOptions())
+            delete_admitted(server, kind, server.get(kind, key), DeleteOptions())
     server.definitions.release_if_empty(definition)
 
 
-def _mark(server: Server, kind: Kind, old: Object, options: DeleteOptions) -> Object | None:
+def _mark(server: ApiServer, kind: Kind, old: Object, options: DeleteOptions) -> Object | None:
     """The object as it is stored while it waits, or `None` if it is removed without such a step."""
     now = server.runtime.clock.timestamp
     finalizers = _finalizers(kind, old, options.propagation)
@@ -88,7 +89,7 @@ def _mark(server: Server, kind: Kind, old: Object, options: DeleteOptions) -> Ob
     return _terminating(old, min(now, old["metadata"].get("deletionTimestamp", now)), 0, finalizers)
 
 
-def _mark_pod(server: Server, pod: Object, requested: int | None, finalizers: list[str]) -> Object:
+def _mark_pod(server: ApiServer, pod: Object, requested: int | None, finalizers: list[str]) -> Object:
     clock, metadata = server.runtime.clock, pod["metadata"]
     grace = 1 if requested is not None and requested < 0 else requested
     if not is_terminating(pod):

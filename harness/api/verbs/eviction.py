@@ -1,17 +1,16 @@
 """Eviction: deleting a pod if its disruption budget allows."""
 
-import dataclasses
-
 from harness.api import budgets, errors
+from harness.api.call import Call, Result
 from harness.api.kinds import Kind
-from harness.api.options import SERVER_ITSELF, DeleteOptions
-from harness.api.server import Server
-from harness.api.verbs.deletion import check_preconditions, delete
+from harness.api.options import DeleteOptions
+from harness.api.server import ApiServer
+from harness.api.verbs.deletion import check_preconditions, delete_admitted
 from harness.core.errors import ApiError
 from harness.model import pods
 from harness.model.conditions import conditions_of, with_condition
 from harness.model.frozen import EMPTY, replace
-from harness.model.objects import Key, Object
+from harness.model.objects import Object
 
 MAX_DISRUPTED_PODS = 2000
 _TARGET = {
@@ -22,23 +21,26 @@ _TARGET = {
 }
 
 
-def evict(server: Server, kind: Kind, key: Key, options: DeleteOptions) -> Object:
-    server.check_namespace(kind, *key)
-    pod = server.get(kind, key)
+def evict(server: ApiServer, call: Call[DeleteOptions]) -> Result:
+    kind, options = call.kind, call.options
+    server.check_namespace(kind, *call.key)
+    pod = server.get(kind, call.key)
+    if server.admit(call, "CREATE", pod, pod) is not None:
+        pod = server.get(kind, call.key)  # A step may have written to it.
     if pods.is_active(pod) and pods.phase(pod) != "Pending":
         _charge_budget(server, pod, options.dry_run)
     check_preconditions(kind, pod, options)
     conditions = with_condition(conditions_of(pod), _TARGET, server.runtime.clock.timestamp)
     if not options.dry_run and conditions != conditions_of(pod):
-        server.put(kind, replace(pod, status=replace(pod.get("status", EMPTY), conditions=conditions)))
-    return delete(server, kind, key, dataclasses.replace(options, version=None)).object
+        pod = server.put(kind, replace(pod, status=replace(pod.get("status", EMPTY), conditions=conditions)))
+    return delete_admitted(server, kind, pod, options)
 
 
-def budgets_of(server: Server, pod: Object) -> list[Object]:
+def budgets_of(server: ApiServer, pod: Object) -> list[Object]:
     return budgets.budgets_of(server.store, pod)
 
 
-def _charge_budget(server: Server, pod: Object, dry_run: bool) -> None:
+def _charge_budget(server: ApiServer, pod: Object, dry_run: bool) -> None:
     kind, budgets = server.kinds.named("PodDisruptionBudget"), budgets_of(server, pod)
     if len(budgets) > 1:
         raise errors.untyped(
@@ -47,7 +49,7 @@ def _charge_budget(server: Server, pod: Object, dry_run: bool) -> None:
     if budgets and (pods.is_ready(pod) or not _lets_unhealthy_go(budgets[0])):
         _check_allowed(kind, budgets[0])
         if not dry_run:
-            server.update(kind, _charged(server, kind, budgets[0], pod), budgets[0], "status", SERVER_ITSELF)
+            server.update_itself(kind, _charged(server, kind, budgets[0], pod), budgets[0], "status")
 
 
 def _lets_unhealthy_go(budget: Object) -> bool:
@@ -75,7 +77,7 @@ def _too_many(budget: Object, why: str, retry_after: int | None = None) -> ApiEr
     return ApiError(429, message, details={"causes": [cause]}, retry_after=retry_after)
 
 
-def _charged(server: Server, kind: Kind, budget: Object, pod: Object) -> Object:
+def _charged(server: ApiServer, kind: Kind, budget: Object, pod: Object) -> Object:
     now, status = server.runtime.clock.timestamp, dict(budget["status"])
     status["disruptionsAllowed"] -= 1
     status["disruptedPods"] = {**status.get("disruptedPods", EMPTY), pod.name: now}

@@ -18,8 +18,6 @@ def limit_size(api: Api, kind: str) -> None:
     """Refuse the writes that take a workload of this kind beyond the limit."""
     resource = api.kinds.named(kind).resource
     api.admit(resource, _admit, mutating=False)
-    if kind in _WITH_REPLICAS:
-        api.admit(f"{resource}/scale", _admit, mutating=False)
 
 
 def check_size(workload: Object) -> None:

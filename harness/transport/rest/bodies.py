@@ -10,7 +10,6 @@ from typing import Any
 
 from harness.core.errors import ApiError, ManifestError
 from harness.model.documents import MAX_DEPTH, parse_documents
-from harness.transport.rest.messages import JSON, Request
 
 MAX_BYTES = 3 << 20
 
@@ -36,17 +35,6 @@ def too_deep() -> ApiError:
 def unknown_format(*accepted: str) -> ApiError:
     formats = ", ".join(accepted)
     return ApiError(415, f"the body of the request was in an unknown format - accepted media types include: {formats}")
-
-
-def decode_object(request: Request) -> Body:
-    """The one object of a POST, PUT or DELETE."""
-    if request.content_type == PROTOBUF:
-        from harness.transport.rest.protobuf import decode_protobuf
-
-        return Body(decode_protobuf(request.body))
-    if request.content_type not in ("", JSON, YAML):
-        raise unknown_format(JSON, YAML, PROTOBUF)
-    return of_type(dict, decode_yaml(request.body) if request.content_type == YAML else decode_json(request.body))
 
 
 def of_type(expected: type, body: Body) -> Body:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from harness.transport.exec_result import ExecResult
-from harness.transport.rest.messages import encode
+from harness.transport.rest.encoding import encode
 
 PROTOCOLS = ("v5.channel.k8s.io", "v4.channel.k8s.io")
 STDIN, STDOUT, STDERR, OUTCOME, CLOSE = 0, 1, 2, 3, 255

@@ -9,9 +9,10 @@ from harness.api.kinds import Kind
 from harness.core.errors import ApiError, Failure, ScriptedException, Unsupported
 from harness.core.loop import Interrupted
 from harness.model.objects import Object
-from harness.transport.rest import bodies, containers, discovery
+from harness.transport.rest import bodies, discovery
+from harness.transport.rest.encoding import encode
 from harness.transport.rest.logs import LogStream
-from harness.transport.rest.messages import TEXT, Request, Response, encode
+from harness.transport.rest.messages import TEXT, Request, Response
 from harness.transport.rest.resources import Resources, verb_of
 from harness.transport.rest.routes import Route, method_not_allowed, no_such_path, parse_route
 from harness.transport.rest.streams import Stream
@@ -27,7 +28,7 @@ class Handler:
     def __init__(self, api: Api, auto_settle: bool) -> None:
         self._api = api
         self._runtime = api.runtime
-        self._kinds = api.server.kinds
+        self._kinds = api.kinds
         self._auto_settle = auto_settle
         self._resources = Resources(api)
         self._streams: list[Stream] = []
@@ -106,11 +107,7 @@ class Handler:
         verb = verb_of(kind, route, request)
         if "impersonate-user" in request.headers:
             note_impersonation(self._runtime, kind)
-        if route.subresource == "log":
-            return containers.read_log(self._api, route, request)
-        if route.subresource == "exec":
-            return containers.open_exec(self._api, route, request, self._guard)
-        return self._resources.serve(verb, kind, route, request)
+        return self._resources.serve(verb, kind, route, request, self._guard)
 
     def _describe(self, route: Route | None, request: Request) -> Response:
         path = request.path.rstrip("/")

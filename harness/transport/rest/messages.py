@@ -7,7 +7,10 @@ from http import HTTPStatus
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import parse_qs
 
+from harness.api import User
+from harness.api.query import parse_flag, parse_number
 from harness.core.errors import ApiError
+from harness.transport.rest.encoding import encode
 
 if TYPE_CHECKING:
     from harness.transport.rest.exec import ExecSession
@@ -17,24 +20,31 @@ JSON = "application/json"
 TEXT = "text/plain; charset=utf-8"
 
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-
-
-def encode(value: Any) -> bytes:
-    return _encode(value).encode()
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """An HTTP request, whichever library or socket it came through."""
+
     method: str
     path: str
     query: Mapping[str, list[str]]
     headers: Mapping[str, str]
     """By lower-case name."""
     body: bytes
+    user: User | None = None
+    """Who the connection belongs to. `None` is the administrator."""
 
     @classmethod
-    def of(cls, method: str, target: str, headers: Mapping[str, Any] | None, body: str | bytes | None = None) -> Self:
+    def of(
+        cls,
+        method: str,
+        target: str,
+        headers: Mapping[str, Any] | None,
+        body: str | bytes | None = None,
+        *,
+        user: User | None = None,
+    ) -> Self:
         """`target` is the path with its query."""
         path, _, query = target.partition("?")
         return cls(
@@ -43,6 +53,7 @@ class Request:
             parse_qs(query, keep_blank_values=True) if query else {},
             {name.lower(): str(value) for name, value in (headers or {}).items()},
             body.encode() if isinstance(body, str) else body or b"",
+            user,
         )
 
     @property
@@ -53,22 +64,16 @@ class Request:
         return self.query.get(name, [""])[0]
 
     def flag(self, name: str) -> bool:
-        """A parameter that is present is true, unless it is `0` or `false`."""
-        return name in self.query and self.text(name).lower() not in ("0", "false")
+        return name in self.query and bool(parse_flag(self.text(name)))
 
     def number(self, name: str) -> int | None:
-        if not (text := self.text(name)):
-            return None
-        digits = text[1:] if text[0] in "+-" else text
-        if not (digits.isascii() and digits.isdigit()):
-            raise ApiError(400, f'strconv.ParseInt: parsing "{text}": invalid syntax')
-        if len(digits) > 19 or abs(int(text)) >= 2**63:
-            raise ApiError(400, f'strconv.ParseInt: parsing "{text}": value out of range')
-        return int(text)
+        return parse_number(self.text(name))
 
 
 @dataclass(slots=True)
 class Response:
+    """An HTTP response, which may go on as a stream or a WebSocket."""
+
     code: int
     body: bytes = b""
     content_type: str = JSON

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import yaml
 
-from harness.api import Server
+from harness.api import Api
 from harness.api.kinds import Kind
 from harness.core.errors import ApiError
 from harness.model.frozen import Json, derived, dig
 from harness.transport.rest.bodies import YAML
-from harness.transport.rest.messages import JSON, Request, Response, encode
+from harness.transport.rest.encoding import encode
+from harness.transport.rest.messages import JSON, Request, Response
 
 _META_GROUP = "meta.k8s.io"
 _TABLE, _PARTIAL, _PARTIAL_LIST = "Table", "PartialObjectMetadata", "PartialObjectMetadataList"
@@ -57,16 +58,15 @@ def _typed(obj: Json) -> bytes:
 class Renderer:
     """Made before the request is carried out, so that one which can't be answered changes nothing."""
 
-    def __init__(self, server: Server, kind: Kind, request: Request, *, is_list: bool) -> None:
-        self._server = server
+    def __init__(self, api: Api, kind: Kind, request: Request, *, is_list: bool) -> None:
+        self._api = api
         self._kind = kind
         self._form = form = negotiate(request.headers.get("accept", ""))
         self._include = request.text("includeObject") or "Metadata"
         self._has_sent_columns = False
         if form.view == (_PARTIAL if is_list else _PARTIAL_LIST):
-            raise ApiError(
-                406, f"you requested {form.view}, but the requested object is {'not ' * (not is_list)}a list"
-            )
+            what = "a list" if is_list else "not a list"
+            raise ApiError(406, f"you requested {form.view}, but the requested object is {what}")
         if form.view == _TABLE and self._include not in ("Metadata", "Object", "None"):
             raise ApiError(400, f'includeObject: Invalid value: "{self._include}": must be Metadata, Object or None')
 
@@ -119,7 +119,7 @@ class Renderer:
             columns = tables.built_in_columns(str(kind))
         rows = [
             {
-                "cells": [column.cell(tables.Row(obj, self._server.runtime.clock.now)) for column in columns],
+                "cells": [column.cell(tables.Row(obj, self._api.clock.now)) for column in columns],
                 "object": {"Metadata": self._partial(obj), "Object": obj}.get(self._include),
             }
             for obj in objects
@@ -131,6 +131,6 @@ class Renderer:
         return {**head, "columnDefinitions": definitions, "rows": rows}
 
     def _declared_columns(self) -> Sequence[Json]:
-        definition = self._server.find(self._server.kinds.named("CustomResourceDefinition"), ("", self._kind.resource))
+        definition = self._api.find("CustomResourceDefinition", self._kind.resource)
         versions = dig(definition, ("spec", "versions")) or ()
         return next((v.get("additionalPrinterColumns", ()) for v in versions if v["name"] == self._kind.version), ())

@@ -3,9 +3,9 @@
 from harness.api import Api, rest
 from harness.api.kinds import Kind
 from harness.core.errors import ApiError
-from harness.transport.rest import bodies, unstored
+from harness.transport.rest import bodies, containers
 from harness.transport.rest.discovery import verbs_of
-from harness.transport.rest.messages import Request, Response
+from harness.transport.rest.messages import JSON, Request, Response
 from harness.transport.rest.rendering import Renderer
 from harness.transport.rest.routes import Route, method_not_allowed
 from harness.transport.rest.watches import WatchStream
@@ -33,46 +33,50 @@ def verb_of(kind: Kind, route: Route, request: Request) -> str:
 
 
 class Resources:
+    """Serves the requests that name a kind."""
+
     def __init__(self, api: Api) -> None:
         self._api = api
-        self._server = api.server
-        self._rest = rest.Rest(api.server, actor=api.actor)
+        self._rest = rest.Rest(api)
 
     def expire_history(self, kind: Kind | None) -> None:
         self._rest.expire_history(kind)
 
-    def serve(self, verb: str, kind: Kind, route: Route, request: Request) -> Response:
-        renderer = Renderer(self._server, kind, request, is_list=verb in ("list", "deletecollection"))
+    def serve(self, verb: str, kind: Kind, route: Route, request: Request, guard: containers.Guard) -> Response:
+        if route.subresource in ("log", "exec"):
+            target = _as_resource_request(kind, route, request, bodies.Body(None))
+            if route.subresource == "log":
+                return containers.read_log(self._api, target, request)
+            return containers.open_exec(self._api, verb, target, request, guard)
+        renderer = Renderer(self._api, kind, request, is_list=verb in ("list", "deletecollection"))
         body = _decode(verb, request)
-        call = _as_call(kind, route, request, body)
+        target = _as_resource_request(kind, route, request, body)
         try:
-            response = self._perform(verb, call, request, body, renderer)
+            response = self._perform(verb, target, request, body, renderer)
         except ApiError as error:
             response = Response.of_error(error)
-        for warning in call.warnings:
+        for warning in target.warnings:
             response.warn(warning)
         return response
 
     def _perform(
-        self, verb: str, call: rest.Request, request: Request, body: bodies.Body, renderer: Renderer
+        self, verb: str, target: rest.ResourceRequest, request: Request, body: bodies.Body, renderer: Renderer
     ) -> Response:
         match verb:
             case "watch":
-                return Response(200, stream=WatchStream(self._server.runtime, self._rest, call, request, renderer))
+                return Response(200, stream=WatchStream(self._api.runtime, self._rest, target, request, renderer))
             case "get":
-                answer = self._rest.get(call)
+                answer = self._rest.get(target)
             case "list":
-                answer = self._rest.list(call)
-            case "create" if call.kind in unstored.REVIEWS:
-                answer = rest.Response(201, unstored.review(self._api, call.kind, body.value))
+                answer = self._rest.list(target)
             case "create":
-                answer = self._rest.create(call, body.value)
+                answer = self._rest.create(target, body.value)
             case "update":
-                answer = self._rest.update(call, body.value)
+                answer = self._rest.update(target, body.value)
             case "patch":
-                answer = self._rest.patch(call, _PATCH_TYPES[request.content_type], body.value)
+                answer = self._rest.patch(target, _PATCH_TYPES[request.content_type], body.value)
             case _:
-                answer = self._rest.delete(call, body.value)
+                answer = self._rest.delete(target, body.value)
         if answer.objects is None:
             return renderer.one(answer.code, answer.body)
         return renderer.many(answer.code, answer.body, answer.objects)
@@ -86,13 +90,27 @@ def _decode(verb: str, request: Request) -> bodies.Body:
         body = bodies.decode_yaml(request.body) if patch_type == "apply" else bodies.decode_json(request.body)
         return bodies.of_type(list if patch_type == "json" else dict, body)
     if verb in ("create", "update") or (request.method == "DELETE" and request.body):
-        return bodies.decode_object(request)
+        return _decode_object(request)
     return bodies.Body(None)
 
 
-def _as_call(kind: Kind, route: Route, request: Request, body: bodies.Body) -> rest.Request:
+def _decode_object(request: Request) -> bodies.Body:
+    """The one object of a POST, PUT or DELETE."""
+    if request.content_type == bodies.PROTOBUF:
+        from harness.transport.rest.protobuf import decode_protobuf
+
+        return bodies.Body(decode_protobuf(request.body))
+    if request.content_type not in ("", JSON, bodies.YAML):
+        raise bodies.unknown_format(JSON, bodies.YAML, bodies.PROTOBUF)
+    return bodies.of_type(
+        dict,
+        bodies.decode_yaml(request.body) if request.content_type == bodies.YAML else bodies.decode_json(request.body),
+    )
+
+
+def _as_resource_request(kind: Kind, route: Route, request: Request, body: bodies.Body) -> rest.ResourceRequest:
     query = {name: values[0] for name, values in request.query.items()}
     user_agent = request.headers.get("user-agent", "")
-    return rest.Request(
-        kind, route.namespace, route.name, route.subresource or None, query, user_agent, body.duplicates
+    return rest.ResourceRequest(
+        kind, route.namespace, route.name, route.subresource or None, query, user_agent, body.duplicates, request.user
     )

@@ -1,10 +1,10 @@
 """What a real server has and this one does not. It is a 501, so that nobody takes it for a missing object."""
 
 from harness.api.kinds import Kind, is_unserved
+from harness.api.rest import REVIEW_KINDS
 from harness.core.errors import Unsupported
 from harness.core.runtime import Runtime
 from harness.transport.rest.routes import Route
-from harness.transport.rest.unstored import REVIEWS
 
 _SUBRESOURCES = {
     "pods": ("attach", "ephemeralcontainers", "portforward", "proxy", "resize"),
@@ -31,6 +31,6 @@ def check_path_is_served(path: str) -> None:
 
 
 def note_impersonation(runtime: Runtime, kind: Kind) -> None:
-    if kind in REVIEWS:
+    if kind in REVIEW_KINDS:
         raise Unsupported("kube-harness enforces no RBAC, so it can't answer for an impersonated user")
     runtime.warn_once("impersonation", "impersonation is ignored: every request is an administrator's")

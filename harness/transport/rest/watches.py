@@ -16,16 +16,18 @@ BOOKMARK_SECONDS = 60
 
 
 class WatchStream(Stream):
+    """The events of one client's watch."""
+
     def __init__(
-        self, runtime: Runtime, api: rest.Rest, call: rest.Request, request: Request, renderer: Renderer
+        self, runtime: Runtime, api: rest.Rest, target: rest.ResourceRequest, request: Request, renderer: Renderer
     ) -> None:
         timeout = request.number("timeoutSeconds")
-        super().__init__(runtime, f"the watch of {call.kind.resource}", timeout and max(timeout, 1e-6))
-        self.kind = call.kind
+        super().__init__(runtime, f"the watch of {target.kind.resource}", timeout and max(timeout, 1e-6))
+        self.kind = target.kind
         self._renderer = renderer
         self._backlog: deque[tuple[str, Json]] = deque()
         self._limit = float("inf")
-        self._watch = api.watch(call, self._deliver)
+        self._watch = api.watch(target, self._deliver)
         self._limit = len(self._backlog) + MAX_BACKLOG
         self._most_reads += len(self._backlog)
         self.on_finish.append(self._watch.stop)

@@ -1,36 +1,82 @@
-"""Replacing a target with a body, and patching it in each of the four formats."""
+"""The stage that turns a create, an update or a patch in any of the four formats into the object to be written."""
 
 import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from harness.api import errors
-from harness.api.bodies import UnknownFields, at_key, check_fields
+from harness.api.bodies import UnknownFields, at_key, check_fields, in_namespace, read_object
+from harness.api.call import Call
 from harness.api.kinds import Kind
+from harness.api.options import WriteOptions
 from harness.api.ownership import Manager, apply_configuration
 from harness.api.patches import json_patch, strategic_merge, unknown_operation_keys
 from harness.api.schema import Schema
+from harness.api.server import ApiServer
 from harness.api.validation.causes import invalid
-from harness.api.verbs.targets import Target
+from harness.api.verbs.targets import Target, target_of
+from harness.api.write import Write
 from harness.core.errors import ApiError
 from harness.model.frozen import FrozenDict, FrozenList, merge
-from harness.model.objects import Object
+from harness.model.objects import Object, key_of, with_metadata
 
 
-class Written(NamedTuple):
+class DecodedStatus(NamedTuple):
+    """The body of `Api.set_status`, which has had to decode the status to learn that it differs."""
+
     object: Object
-    is_new: bool = False
+    base: Object
+    """The version to which the status was added."""
 
 
-def put(target: Target, body: Any) -> Written:
+def decode(server: ApiServer, call: Call[WriteOptions]) -> Write:
+    if call.verb == "create":
+        return server.new_write(call, _created(call), None)
+    if not call.from_wire:
+        assert call.about is not None
+        old = server.current(call.kind, call.about)
+        if call.subresource != "scale":
+            return server.new_write(call, _changed(call, old), old)
+    target = target_of(server, call)
+    if call.verb == "update":
+        return _put(target, call.body)
+    if call.options.patch_type == "apply":
+        return _apply(target, call.body)
+    patched = _PATCHERS[call.options.patch_type](target, target.current(), call.body)
+    return target.update(_read_patched(target, patched))
+
+
+def _created(call: Call[WriteOptions]) -> Object:
+    obj = read_object(call.kind, call.body, None, call.options)
+    if not call.from_wire:
+        return obj
+    namespace, name = call.key
+    obj = in_namespace(obj, namespace)
+    return obj if obj.name else with_metadata(obj, name=name or None)
+
+
+def _changed(call: Call[WriteOptions], old: Object) -> Object:
+    """For a component or the test, whose bodies need no check against a URL."""
+    body = call.body
+    if type(body) is DecodedStatus:
+        if body.base is old:
+            return body.object
+        body = {**old, "status": body.object.get("status")}  # A reactor has written since.
+    elif call.verb == "patch":
+        body = merge(old, body)
+    new = read_object(call.kind, body, old, call.options)
+    return new if new["metadata"] is old["metadata"] else at_key(new, key_of(old))
+
+
+def _put(target: Target, body: Any) -> Write:
     obj = at_key(target.read(body), target.key)
     if target.stored is None and target.kind.creates_on_update and target.subresource is None:
         if obj.uid:
             raise errors.replaced(target.kind, obj.name, obj.uid, "")
-        return Written(target.create(obj), is_new=True)
+        return target.create(obj)
     if obj.uid and obj.uid != (uid := target.current().uid):
         raise errors.replaced(target.kind, obj.name, obj.uid, uid)
-    return Written(target.write(obj))
+    return target.update(obj)
 
 
 def check_patch_type(kind: Kind, patch_type: str) -> None:
@@ -38,14 +84,6 @@ def check_patch_type(kind: Kind, patch_type: str) -> None:
         accepted = "application/json-patch+json, application/merge-patch+json, application/apply-patch+yaml"
         why = "the body of the request was in an unknown format"
         raise ApiError(415, f"{why} - accepted media types include: {accepted}")
-
-
-def patch(target: Target, patch_type: str, body: Any) -> Written:
-    """`patch_type` is `json`, `merge`, `strategic` or `apply`."""
-    if patch_type == "apply":
-        return _apply(target, body)
-    patched = _PATCHERS[patch_type](target, target.current(), body)
-    return Written(target.write(_read_patched(target, patched)))
 
 
 def _json(target: Target, current: Object, operations: Any) -> Any:
@@ -88,7 +126,7 @@ def _invalid_patch(error: ApiError) -> ApiError:
     return errors.invalid_value("", "", "", [invalid("patch", "", why)])
 
 
-def _apply(target: Target, configuration: Any) -> Written:
+def _apply(target: Target, configuration: Any) -> Write:
     is_new = target.stored is None and target.subresource is None
     live = None if is_new else target.current()
     _check_type(target, configuration)
@@ -103,11 +141,11 @@ def _apply(target: Target, configuration: Any) -> Written:
     )
     obj = _read_applied(target, merged)
     if not is_new:
-        return Written(target.write(obj, owners))
+        return target.update(obj, owners)
     if obj.uid:
         why = f"uid mismatch: the provided object specified uid {obj.uid}, and no existing object was found"
         raise errors.conflict(target.kind, target.key[1], why)
-    return Written(target.create(obj, owners), is_new=True)
+    return target.create(obj, owners)
 
 
 def _read_applied(target: Target, merged: FrozenDict) -> Object:

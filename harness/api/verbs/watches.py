@@ -3,29 +3,37 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from harness.api.rest.lists import requested_version
-from harness.api.rest.request import Request, refuse_options
-from harness.api.server import Server
-from harness.api.store import Change
+from harness.api.kinds import Kind
+from harness.api.lists import requested_version
+from harness.api.options import refuse_options
+from harness.api.query import Query
+from harness.api.selection import selection_of
+from harness.api.server import ApiServer
+from harness.api.store import Change, Subscription
 from harness.api.validation.causes import forbidden
 from harness.api.versions import stored_resource
 from harness.core.errors import ApiError
 from harness.model.frozen import Json
-from harness.model.objects import Object, with_metadata
+from harness.model.objects import Key, Object, with_metadata
 
 Deliver = Callable[[Any, Any], object]
 """Gets an event's type and object, inside the write; `(None, None)` when the server ends the watch."""
 
 
 class Watch:
-    def __init__(self, server: Server, request: Request, deliver: Deliver) -> None:
+    """One watch. Making it checks its options, and `start` or `play` sets it going."""
+
+    def __init__(self, server: ApiServer, kind: Kind, key: Key, query: Query, deliver: Deliver) -> None:
         self.ended = False
-        self._server, self._request, self._deliver = server, request, deliver
-        self._selection = request.selection()
-        self._resource = stored_resource(request.kind)
+        self._server = server
+        self._kind = kind
+        self._deliver = deliver
+        self._selection = selection_of(kind, key, query)
+        self._resource = stored_resource(kind)
         self._table = server.store.table(self._resource)
-        self._since = requested_version(request)
-        unserved = [name for name in ("sendInitialEvents", "resourceVersionMatch") if request.query.get(name)]
+        self._subscription: Subscription | None = None
+        self._since = requested_version(query)
+        unserved = [name for name in ("sendInitialEvents", "resourceVersionMatch") if query.get(name)]
         why = "is forbidden for watch unless the WatchList feature gate is enabled"
         refuse_options("ListOptions", [forbidden(name, f"{name} {why}") for name in unserved])
 
@@ -40,8 +48,8 @@ class Watch:
         else:
             for change in store.changes_since(self._resource, self._since):
                 self._tell(change)
-        self._table.handlers.append(self._on_change)
-        if self._request.kind.is_custom:
+        self._subscription = self._table.subscribe(self._on_change)
+        if self._kind.is_custom:
             self._server.definitions.on_withdrawn.setdefault(self._resource, []).append(self._end)
         return self
 
@@ -54,14 +62,14 @@ class Watch:
 
     def stop(self) -> None:
         self.ended = True
-        # A new list, since this may be called while the store walks the old one.
-        self._table.handlers = [handler for handler in self._table.handlers if handler != self._on_change]
+        if self._subscription is not None:
+            self._subscription.remove()
         waiting = self._server.definitions.on_withdrawn.get(self._resource, [])
         if self._end in waiting:
             waiting.remove(self._end)
 
     def bookmark(self) -> Json:
-        kind, version = self._request.kind, str(self._server.store.version)
+        kind, version = self._kind, str(self._server.store.version)
         return {"kind": kind.kind, "apiVersion": kind.api_version, "metadata": {"resourceVersion": version}}
 
     def _end(self) -> None:

@@ -6,41 +6,47 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from harness.api.kinds import Cause
-from harness.api.rest.request import Request, refuse_options
-from harness.api.selection import Selection
+from harness.api.kinds import Cause, Kind
+from harness.api.options import refuse_options
+from harness.api.query import Query, parse_number
+from harness.api.selection import Selection, selection_of
 from harness.api.store import Store
 from harness.api.validation.causes import forbidden, unsupported
 from harness.api.versions import stored_resource
 from harness.core.errors import ApiError
 from harness.model.frozen import Json
-from harness.model.objects import Object, key_of
+from harness.model.objects import Key, Object, key_of
 
 _MATCHES = ("Exact", "NotOlderThan", "")
 _KEPT_SNAPSHOTS = 8
 
 
 class Page(NamedTuple):
+    """Some or all of a list's objects, and its metadata."""
+
     objects: Sequence[Object]
     metadata: Json
 
 
 class Lister:
+    """Answers clients' lists from one store."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         # Those of unfinished lists, so that paging through n objects does not sort them for each page.
         self._snapshots: dict[tuple[Any, ...], list[Object]] = {}
 
-    def page(self, request: Request) -> Page:
-        selection, limit = request.selection(), request.number("limit") or 0
-        version, after = self._start(request, limit)
-        if request.query.get("resourceVersion") == "0" and after is None:
+    def page(self, kind: Kind, key: Key, query: Query) -> Page:
+        selection = selection_of(kind, key, query)
+        limit = parse_number(query.get("limit")) or 0
+        version, after = self._start(kind, query, limit)
+        if query.get("resourceVersion") == "0" and after is None:
             limit = 0  # The real server answers these from a cache, which does not page.
         identity = (
-            request.kind,
-            request.namespace,
+            kind,
+            key[0],
             version,
-            *map(request.query.get, ("labelSelector", "fieldSelector")),
+            *map(query.get, ("labelSelector", "fieldSelector")),
         )
         objects = self._snapshots.pop(identity, None) or self._snapshot(selection, version)
         start = 0 if after is None else bisect_right(objects, after, key=_path)
@@ -55,12 +61,12 @@ class Lister:
                 metadata["remainingItemCount"] = len(objects) - end
         return Page(objects[start:end], metadata)
 
-    def _start(self, request: Request, limit: int) -> tuple[int, str | None]:
+    def _start(self, kind: Kind, query: Query, limit: int) -> tuple[int, str | None]:
         """The version to read at, and the path after which to begin."""
-        match, token = request.query.get("resourceVersionMatch", ""), request.query.get("continue")
-        refuse_options("ListOptions", _causes(request, match))
-        oldest, current = self._store.oldest_version(stored_resource(request.kind)), self._store.version
-        wanted = requested_version(request, current)
+        match, token = query.get("resourceVersionMatch", ""), query.get("continue")
+        refuse_options("ListOptions", _causes(query, match))
+        oldest, current = self._store.oldest_version(stored_resource(kind)), self._store.version
+        wanted = requested_version(query, current)
         if token and wanted:
             raise ApiError(400, "specifying resource version is not allowed when using continue")
         if token:
@@ -89,9 +95,9 @@ def _path(obj: Object) -> str:
     return "/".join(key_of(obj))
 
 
-def requested_version(request: Request, current: int | None = None) -> int:
+def requested_version(query: Query, current: int | None = None) -> int:
     """The query's `resourceVersion`, or 0. One that is later than `current` is refused."""
-    text = request.query.get("resourceVersion") or "0"
+    text = query.get("resourceVersion") or "0"
     if not (text.isascii() and text.isdigit() and len(text) <= 20):
         why = f'Invalid value: "{text}": strconv.ParseUint: parsing "{text}": invalid syntax'
         raise ApiError(400, f"invalid resource version: resourceVersion: {why}")
@@ -102,17 +108,17 @@ def requested_version(request: Request, current: int | None = None) -> int:
     return int(text)
 
 
-def _causes(request: Request, match: str) -> list[Cause]:
-    version, option = request.query.get("resourceVersion"), "resourceVersionMatch"
+def _causes(query: Query, match: str) -> list[Cause]:
+    version, option = query.get("resourceVersion"), "resourceVersionMatch"
     mistakes = {
         f"{option} is forbidden unless resourceVersion is provided": match and not version,
-        f"{option} is forbidden when continue is provided": match and request.query.get("continue"),
+        f"{option} is forbidden when continue is provided": match and query.get("continue"),
         f'{option} "exact" is forbidden for resourceVersion "0"': match == "Exact" and version == "0",
     }
     causes = [forbidden(option, why) for why, is_made in mistakes.items() if is_made]
     if match not in _MATCHES:
         causes.append(unsupported(option, match, _MATCHES))
-    if "sendInitialEvents" in request.query:
+    if "sendInitialEvents" in query:
         causes.append(forbidden("sendInitialEvents", "sendInitialEvents is forbidden for list"))
     return causes
 

@@ -1,0 +1,50 @@
+"""The admission steps that every cluster starts with, in order. Components add theirs at the end."""
+
+from harness.api.admission import classes, limit_ranges, pods, services, unenforced
+from harness.api.admission.chain import WRITES, Step
+from harness.api.write import Operation
+
+_CREATE: tuple[Operation] = ("CREATE",)
+_UPDATE: tuple[Operation] = ("UPDATE",)
+_CLAIMS = "persistentvolumeclaims"
+_ADMISSION = "admissionregistration.k8s.io"
+_PROTECTED = {
+    _CLAIMS: "kubernetes.io/pvc-protection",
+    "persistentvolumes": "kubernetes.io/pv-protection",
+    "volumeattributesclasses.storage.k8s.io": "kubernetes.io/vac-protection",
+}
+
+BUILT_IN = (
+    Step("LimitRanger", "pods", _CREATE, limit_ranges.default_pod, is_mutating=True),
+    Step("LimitRanger", "pods", _CREATE, limit_ranges.check_pod),
+    Step("LimitRanger", _CLAIMS, WRITES, limit_ranges.check_claim),
+    Step("Priority", "pods", WRITES, pods.set_priority, is_mutating=True),
+    Step("Priority", "priorityclasses.scheduling.k8s.io", WRITES, pods.check_one_default_priority),
+    Step("DefaultTolerationSeconds", "pods", WRITES, pods.tolerate_node_trouble, is_mutating=True),
+    Step("DefaultStorageClass", _CLAIMS, _CREATE, classes.default_storage_class, is_mutating=True),
+    *(
+        Step("StorageObjectInUseProtection", resource, _CREATE, classes.protect(finalizer), is_mutating=True)
+        for resource, finalizer in _PROTECTED.items()
+    ),
+    Step("PersistentVolumeClaimResize", _CLAIMS, _UPDATE, classes.check_expansion),
+    Step("RuntimeClass", "pods", _CREATE, pods.apply_runtime_class, is_mutating=True),
+    Step("RuntimeClass", "pods", _CREATE, pods.check_overhead),
+    Step(
+        "DefaultIngressClass", "ingresses.networking.k8s.io", _CREATE, classes.default_ingress_class, is_mutating=True
+    ),
+    # In Kubernetes these are part of a resource's storage.
+    Step(None, "services", WRITES, services.allocate, is_mutating=True),
+    Step(None, "persistentvolumes/status", WRITES, classes.time_phase, is_mutating=True),
+    # These warn of what is stored but not enforced.
+    Step("PodSecurity", "namespaces", WRITES, unenforced.pod_security),
+    Step("MutatingAdmissionWebhook", f"mutatingwebhookconfigurations.{_ADMISSION}", WRITES, unenforced.webhooks),
+    Step("ValidatingAdmissionWebhook", f"validatingwebhookconfigurations.{_ADMISSION}", WRITES, unenforced.webhooks),
+    Step(
+        "ValidatingAdmissionPolicy",
+        f"validatingadmissionpolicybindings.{_ADMISSION}",
+        WRITES,
+        unenforced.admission_policy,
+    ),
+    Step(None, "apiservices.apiregistration.k8s.io", WRITES, unenforced.api_service),
+    Step(None, "customresourcedefinitions.apiextensions.k8s.io", WRITES, unenforced.definition),
+)

@@ -1,0 +1,72 @@
+"""`AdmissionChain`: one ordered list of steps, each with the calls that it is for.
+
+The mutating steps run before validation and the others after it, each in the order of the list. What matches a path is
+worked out once, so a write pays only for the steps that concern it.
+"""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from harness.api.write import AdmissionStep, Operation, Write
+
+OPERATIONS: tuple[Operation, ...] = ("CREATE", "UPDATE", "DELETE", "CONNECT")
+WRITES: tuple[Operation, ...] = ("CREATE", "UPDATE")
+
+
+class Step(NamedTuple):
+    """One part of an admission plugin."""
+
+    plugin: str | None
+    """Its name in Kubernetes, such as `LimitRanger`. `None` for what is no plugin there, and so is always on."""
+    path: str
+    """`pods`, `deployments.apps/scale`, or with wildcards as in a webhook's rules: `*`, `pods/*`, `*/status`, `*/*`."""
+    operations: Collection[Operation]
+    run: AdmissionStep
+    is_mutating: bool = False
+    needs_decoding: bool = False
+    """What it returns is checked and defaulted again. A built-in step returns objects that need neither."""
+
+
+class Matches(NamedTuple):
+    """The steps for one operation at one path."""
+
+    mutating: tuple[Step, ...]
+    validating: tuple[Step, ...]
+
+
+class AdmissionChain:
+    """The admission steps of one cluster."""
+
+    def __init__(self, steps: Iterable[Step]) -> None:
+        self._steps = list(steps)
+        self._matches: dict[tuple[str, str | None, Operation], Matches] = {}
+
+    def add(self, step: Step) -> None:
+        self._steps.append(step)
+        self._matches.clear()
+
+    def matching(self, resource: str, subresource: str | None, operation: Operation) -> Matches:
+        key = (resource, subresource, operation)
+        if key not in self._matches:
+            suffix = "" if subresource is None else f"/{subresource}"
+            paths = {f"{resource}{suffix}", f"*{suffix}", f"{resource}/*", "*/*"}
+            steps = [step for step in self._steps if step.path in paths and operation in step.operations]
+            mutating = [step for step in steps if step.is_mutating]
+            validating = [step for step in steps if not step.is_mutating]
+            self._matches[key] = Matches(tuple(mutating), tuple(validating))
+        return self._matches[key]
+
+    def admit(self, write: Write) -> None:
+        """Run both kinds of step, for a call that has no validation between them."""
+        steps = self.matching(write.kind.resource, write.subresource, write.operation)
+        mutate(write, steps.mutating)
+        for step in steps.validating:
+            step.run(write)
+
+
+def mutate(write: Write, steps: Iterable[Step]) -> None:
+    for step in steps:
+        changed = step.run(write)
+        if changed is not None:
+            is_of_the_kind = write.subresource != "scale"
+            write.new = write.kind.decode(changed, write.new)[0] if step.needs_decoding and is_of_the_kind else changed

@@ -1,0 +1,10 @@
+"""JSON as it is sent."""
+
+import json
+from typing import Any
+
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+def encode(value: Any) -> bytes:
+    return _encode(value).encode()
