@@ -5,28 +5,29 @@ from typing import Protocol, Self
 
 from harness.api import Api
 from harness.controllers.builtin.autoscaler import AutoscalerNotice
-from harness.controllers.builtin.cronjob import CronJobController
-from harness.controllers.builtin.daemonset import DaemonSetController
-from harness.controllers.builtin.deployment import DeploymentController
+from harness.controllers.builtin.cronjob.controller import CronJobController
+from harness.controllers.builtin.daemonset.controller import DaemonSetController
+from harness.controllers.builtin.deployment.controller import DeploymentController
 from harness.controllers.builtin.disruption import DisruptionController
-from harness.controllers.builtin.endpoints import EndpointsController, EndpointSliceController, MirroringController
+from harness.controllers.builtin.endpoints.endpoints import EndpointsController
+from harness.controllers.builtin.endpoints.mirroring import MirroringController
+from harness.controllers.builtin.endpoints.slices import EndpointSliceController
 from harness.controllers.builtin.garbage_collector import GarbageCollector
-from harness.controllers.builtin.job import JobController, StrayPodController
+from harness.controllers.builtin.job.controller import JobController
+from harness.controllers.builtin.job.orphans import OrphanPodController
 from harness.controllers.builtin.namespace import NamespaceController
-from harness.controllers.builtin.node_lifecycle import NodeLifecycleController
+from harness.controllers.builtin.node_lifecycle.controller import NodeLifecycleController
 from harness.controllers.builtin.pod_gc import PodCollector
 from harness.controllers.builtin.replicaset import ReplicaSetController, ReplicationControllerController
-from harness.controllers.builtin.resourcequota import QuotaController
+from harness.controllers.builtin.resourcequota.controller import QuotaController
 from harness.controllers.builtin.serviceaccount import ServiceAccountController, TokenNotice
-from harness.controllers.builtin.statefulset import StatefulSetController
+from harness.controllers.builtin.statefulset.controller import StatefulSetController
 from harness.controllers.builtin.taint_eviction import TaintEvictionController
 from harness.controllers.builtin.ttl_after_finished import TtlController
-from harness.controllers.builtin.volume import (
-    AttributesClassController,
-    ClaimController,
-    EphemeralVolumeController,
-    VolumeController,
-)
+from harness.controllers.builtin.volume.attributes_classes import AttributesClassController
+from harness.controllers.builtin.volume.claims import ClaimController
+from harness.controllers.builtin.volume.ephemeral import EphemeralVolumeController
+from harness.controllers.builtin.volume.volumes import VolumeController
 from harness.controllers.framework.controller import Controller
 from harness.core.errors import ConfigError, suggestion
 
@@ -43,7 +44,7 @@ BUILT_IN: dict[str, tuple[Callable[[], Startable], ...]] = {
     "replicaset": (ReplicaSetController, ReplicationControllerController),
     "statefulset": (StatefulSetController,),
     "daemonset": (DaemonSetController,),
-    "job": (JobController, StrayPodController),
+    "job": (JobController, OrphanPodController),
     "cronjob": (CronJobController,),
     "ttl-after-finished": (TtlController,),
     "garbage-collector": (GarbageCollector,),

@@ -5,6 +5,8 @@ from harness.model.objects import Object, full_name
 
 
 class AutoscalerNotice(Controller):
+    """Warns that nothing acts on an autoscaler."""
+
     kind = "HorizontalPodAutoscaler"
     name = "horizontal-pod-autoscaler"
 

@@ -32,6 +32,8 @@ class _UnknownScale(Exception):
 
 
 class DisruptionController(PodObserver):
+    """Writes each budget's status, which the eviction API then reads."""
+
     kind = "PodDisruptionBudget"
     name = "disruption-controller"
 
@@ -70,7 +72,8 @@ class DisruptionController(PodObserver):
 
     def _targets(self, budget: Object, cache: PodCache) -> tuple[int, int]:
         """How many pods there should be, and how many of them must stay healthy."""
-        most, least = budget["spec"].get("maxUnavailable"), budget["spec"].get("minAvailable")
+        most = budget["spec"].get("maxUnavailable")
+        least = budget["spec"].get("minAvailable")
         if most is None and not isinstance(least, str):
             return (0, 0) if least is None else (len(cache.pods), least)
         expected = self._expected(budget, cache)
@@ -106,9 +109,10 @@ class DisruptionController(PodObserver):
         definition = self.api.find("CustomResourceDefinition", kind.resource)
         if definition is None and owner.kind in _SCALABLE:
             return int(owner["spec"].get("replicas", 1))
-        for version in definition["spec"]["versions"] if definition else ():
-            if path := dig(version, ("subresources", "scale", "specReplicasPath")):
-                return dig(owner, path.split(".")[1:]) or 0
+        if definition is not None:
+            for version in definition["spec"]["versions"]:
+                if path := dig(version, ("subresources", "scale", "specReplicasPath")):
+                    return dig(owner, path.split(".")[1:]) or 0
         raise _UnknownScale(f"{kind.resource} does not implement the scale subresource")
 
     def _still_disrupted(self, budget: Object, cache: PodCache) -> dict[str, str]:

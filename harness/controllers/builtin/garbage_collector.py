@@ -19,6 +19,8 @@ FOREGROUND, ORPHAN = "foregroundDeletion", "orphan"
 
 
 class GarbageCollector:
+    """Watches every kind. Its queue's keys are a resource with a namespace and a name."""
+
     def start(self, api: Api) -> None:
         self._api = api.acting_as("garbage-collector")
         self._queue = WorkQueue(api.loop, self._process)
@@ -53,7 +55,7 @@ class GarbageCollector:
                 self._queue.add(self._address(obj))
 
     def _report_misplaced(self, obj: Object, reference: Json) -> None:
-        """An owner in another namespace is no owner, which is hard to see without this Event."""
+        """Report an owner in another namespace. That is no owner, which is hard to see without the Event."""
         kind = kind_of_owner(self._api, reference)
         if kind is None or not kind.namespaced or self._api.owner_is_absent(reference["uid"]):
             return
@@ -89,11 +91,11 @@ class GarbageCollector:
             )
             drop_finalizer(self._api, obj, ORPHAN)
         elif _waits_for(obj, FOREGROUND):
-            self._clear_the_way(obj, address)
+            self._delete_in_foreground(obj, address)
         elif not is_terminating(obj):
             self._collect(obj)
 
-    def _clear_the_way(self, owner: Object, address: tuple[str, Key]) -> None:
+    def _delete_in_foreground(self, owner: Object, address: tuple[str, Key]) -> None:
         if owner.uid not in self._waiting:
             self._waiting[owner.uid] = address
             for resource, dependent in self._dependents(owner):
@@ -121,11 +123,12 @@ class GarbageCollector:
                 # Perhaps a cycle, in which each would wait for the next for ever.
                 obj = set_owners(self._api, obj, [{**each, "blockOwnerDeletion": False} for each in references])
             propagation = "Foreground"
+        elif ORPHAN in finalizers_of(obj):
+            propagation = "Orphan"
+        elif FOREGROUND in finalizers_of(obj):
+            propagation = "Foreground"
         else:
-            finalizers = finalizers_of(obj)
-            propagation = (
-                "Orphan" if ORPHAN in finalizers else "Foreground" if FOREGROUND in finalizers else "Background"
-            )
+            propagation = "Background"
         self._api.delete(obj, propagation=propagation)
 
     def _holds(self, reference: Json, dependent: Object) -> bool:

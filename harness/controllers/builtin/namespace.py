@@ -15,7 +15,7 @@ from harness.model.frozen import EMPTY, merge
 from harness.model.objects import Object, is_terminating
 
 _FINALIZER = "kubernetes"
-_ALL_WELL = {
+_WHEN_FALSE = {
     "NamespaceDeletionDiscoveryFailure": ("ResourcesDiscovered", "All resources successfully discovered"),
     "NamespaceDeletionGroupVersionParsingFailure": ("ParsedGroupVersions", "All legacy kube types successfully parsed"),
     "NamespaceDeletionContentFailure": (
@@ -25,11 +25,13 @@ _ALL_WELL = {
     "NamespaceContentRemaining": ("ContentRemoved", "All content successfully removed"),
     "NamespaceFinalizersRemaining": ("ContentHasNoFinalizers", "All content-preserving finalizers finished"),
 }
-Troubles = Mapping[str, tuple[str, str]]
+TrueConditions = Mapping[str, tuple[str, str]]
 """The reason and message of each condition that holds."""
 
 
 class NamespaceController(BuiltInController):
+    """Deletes a terminating namespace's content, and then removes its `kubernetes` finalizer."""
+
     kind = "Namespace"
     name = "namespace-controller"
 
@@ -51,29 +53,29 @@ class NamespaceController(BuiltInController):
             message = f"Failed to delete all resource types, 1 remaining: {message_of(failure)}"
             self._report(namespace, {"NamespaceDeletionContentFailure": ("ContentDeletionFailed", message)})
             raise
-        self._report(namespace, _troubles(remaining))
+        self._report(namespace, _conditions_for(remaining))
         if not has_pods and not remaining:
             others = [name for name in finalizers if name != _FINALIZER]
             current = self.api.get(self.kind, namespace.name)
             self.api.update(merge(current, {"spec": {"finalizers": others or None}}), "finalize")
 
     def _resources(self) -> list[str]:
-        """Those that have objects. Events are stored only when somebody asks for them."""
+        """The resources that have objects. Events are stored only when somebody asks for them."""
         self.api.objects("Event")
         return list(self.api.counts())
 
     def _purge(self, namespace: Object, resources: list[str]) -> dict[str, Collection[Object]]:
         """Delete all objects of these resources. Returns those that linger."""
         indexes = {resource: self.api.informer(resource).index(by_namespace) for resource in resources}
-        doomed = [obj for index in indexes.values() for obj in index[namespace.name] if not is_terminating(obj)]
-        attempt_all(doomed, partial(self.api.delete, propagation="Background"))
+        undeleted = [obj for index in indexes.values() for obj in index[namespace.name] if not is_terminating(obj)]
+        attempt_all(undeleted, partial(self.api.delete, propagation="Background"))
         return {resource: index[namespace.name] for resource, index in indexes.items() if index[namespace.name]}
 
-    def _report(self, namespace: Object, troubles: Troubles) -> None:
+    def _report(self, namespace: Object, true_conditions: TrueConditions) -> None:
         conditions = conditions_of(namespace)
-        for type_, well in _ALL_WELL.items():
-            reason, message = troubles.get(type_, well)
-            condition = {"type": type_, "status": str(type_ in troubles), "reason": reason, "message": message}
+        for type_, when_false in _WHEN_FALSE.items():
+            reason, message = true_conditions.get(type_, when_false)
+            condition = {"type": type_, "status": str(type_ in true_conditions), "reason": reason, "message": message}
             conditions = with_condition(conditions, condition, self.api.clock.timestamp)
         self.report(namespace, {**status_of(namespace), "phase": "Terminating", "conditions": conditions})
 
@@ -84,17 +86,21 @@ class NamespaceController(BuiltInController):
                 self.enqueue(namespace)
 
 
-def _troubles(remaining: Mapping[str, Collection[Object]]) -> Troubles:
-    troubles = {}
+def _with_group(resource: str) -> str:
+    """The conditions write `resource.group` even for the core group, whose name is empty."""
+    return resource if "." in resource else f"{resource}."
+
+
+def _conditions_for(remaining: Mapping[str, Collection[Object]]) -> TrueConditions:
+    true_conditions = {}
     if remaining:
         counts = sorted(
-            f"{resource}{'.' * ('.' not in resource)} has {len(objects)} resource instances"
-            for resource, objects in remaining.items()
+            f"{_with_group(resource)} has {len(objects)} resource instances" for resource, objects in remaining.items()
         )
         message = f"Some resources are remaining: {', '.join(counts)}"
-        troubles["NamespaceContentRemaining"] = ("SomeResourcesRemain", message)
+        true_conditions["NamespaceContentRemaining"] = ("SomeResourcesRemain", message)
     if held := Counter(name for objects in remaining.values() for obj in objects for name in finalizers_of(obj)):
         counts = sorted(f"{name} in {count} resource instances" for name, count in held.items())
         message = f"Some content in the namespace has finalizers remaining: {', '.join(counts)}"
-        troubles["NamespaceFinalizersRemaining"] = ("SomeFinalizersRemain", message)
-    return troubles
+        true_conditions["NamespaceFinalizersRemaining"] = ("SomeFinalizersRemain", message)
+    return true_conditions

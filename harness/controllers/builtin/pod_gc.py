@@ -24,11 +24,14 @@ _NODE_GONE = {
 
 
 class PodCollector:
+    """Watches nodes and pods, and force-deletes the pods that nothing else would remove."""
+
     def start(self, api: Api) -> None:
         self._api = api.acting_as("pod-garbage-collector")
-        self._nodes, self._pods = api.objects("Node"), api.objects("Pod")
+        self._nodes = api.objects("Node")
+        self._pods = api.objects("Pod")
         self._missing_nodes = WorkQueue(api.loop, self._empty_node)
-        self._doomed = WorkQueue(api.loop, self._collect)
+        self._garbage = WorkQueue(api.loop, self._collect)
         self._finished: dict[Key, None] = {}
         api.watch("Node", self._on_node_change)
         api.watch("Pod", self._on_pod_change)
@@ -54,13 +57,13 @@ class PodCollector:
         if is_terminating(new):
             self._finished.pop(key_of(new), None)
             if self._is_abandoned(new):
-                self._doomed.add(key_of(new))
+                self._garbage.add(key_of(new))
         elif pods.is_finished(new):
             self._finished[key_of(new)] = None
             if len(self._finished) > MOST_FINISHED:
                 oldest = next(iter(self._finished))
                 del self._finished[oldest]
-                self._doomed.add(oldest)
+                self._garbage.add(oldest)
 
     def _is_abandoned(self, pod: Object) -> bool:
         """Whether a terminating pod has no node that would end it."""

@@ -20,6 +20,8 @@ from harness.model.objects import Object, controller_of, is_terminating
 
 
 class ReplicaSetController(WorkloadController):
+    """Creates or deletes pods until as many are active as `replicas` says."""
+
     kind = "ReplicaSet"
     name = "replicaset-controller"
 
@@ -47,7 +49,7 @@ class ReplicaSetController(WorkloadController):
         check_size(owner)
         cache = self.pod_cache(owner)
         missing = 0 if is_terminating(owner) else owner["spec"].get("replicas", 1) - len(cache.pods)
-        wait = self.braking(owner)
+        wait = self.creation_delay(owner)
         try:
             if missing > 0 and not wait and self.may_create(owner):
                 slow_start(repeat(pod_from(owner, owner["spec"]["template"]), missing), partial(self.create_pod, owner))
@@ -85,5 +87,7 @@ class ReplicaSetController(WorkloadController):
 
 
 class ReplicationControllerController(ReplicaSetController):
+    """The same for the older kind."""
+
     kind = "ReplicationController"
     name = "replication-controller"

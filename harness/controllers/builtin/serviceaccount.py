@@ -11,6 +11,8 @@ _IN_EVERY_NAMESPACE = (DEFAULT_ACCOUNT, ROOT_CA)
 
 
 class ServiceAccountController(Controller):
+    """Creates a namespace's default objects, and again whenever they are deleted."""
+
     kind = "Namespace"
     name = "serviceaccount-controller"
 
@@ -45,7 +47,7 @@ class ServiceAccountController(Controller):
 
 
 class TokenNotice(Controller):
-    """A real controller fills in such a Secret, and code that waits for that would wait for ever."""
+    """Warns of a token Secret: a real controller fills it in, and code that waits for that would wait for ever."""
 
     kind = "Secret"
     name = "serviceaccount-token-controller"

@@ -10,7 +10,7 @@ from harness.controllers.framework.retries import attempt_all
 from harness.core.clock import MICROS
 from harness.model import pods
 from harness.model.conditions import condition_of, conditions_of, with_condition
-from harness.model.frozen import Json, replace
+from harness.model.frozen import EMPTY, Json, replace
 from harness.model.objects import Object, full_name, is_terminating
 from harness.model.taints import taints_of, tolerates, tolerations_of
 
@@ -23,6 +23,8 @@ _DISRUPTION = {
 
 
 class TaintEvictionController(BuiltInController):
+    """Runs a countdown for each pod on a tainted node, and deletes the pod at its end."""
+
     kind = "Node"
     name = "taint-eviction-controller"
 
@@ -41,7 +43,8 @@ class TaintEvictionController(BuiltInController):
         if not self._watches_pods:
             self._watches_pods = True
             self.api.watch("Pod", self._on_pod)
-        now, earlier = self.api.clock.micros, self._countdowns.pop(node.name, {})
+        now = self.api.clock.micros
+        earlier = self._countdowns.pop(node.name, {})
         running = self._countdowns.setdefault(node.name, {}) if taints else {}
         time_left = []
         for pod in self.api.index("Pod", by_node)[node.name]:
@@ -63,9 +66,8 @@ class TaintEvictionController(BuiltInController):
 
     def _head_start(self, pod: Object, taints: Sequence[Json]) -> int:
         """The microseconds for which a pod had been under the taints before it was loaded or its cluster was forked."""
-        placed = (condition_of(pod, "PodScheduled") or {}).get("lastTransitionTime") or pod["metadata"].get(
-            "creationTimestamp"
-        )
+        scheduled = condition_of(pod, "PodScheduled") or EMPTY
+        placed = scheduled.get("lastTransitionTime") or pod["metadata"].get("creationTimestamp")
         ages = [self.api.clock.since(taint["timeAdded"]) for taint in taints if taint.get("timeAdded")]
         age = min(*ages, self.api.clock.since(placed)) if ages and placed else 0
         return max(int(age), 0) * MICROS  # Whole seconds, as the timestamps are.
@@ -78,10 +80,11 @@ class TaintEvictionController(BuiltInController):
 
 
 def _tolerated_seconds(pod: Object, taints: Sequence[Json]) -> float:
-    """The first toleration that matches a taint is the one that counts for it."""
+    """How long the pod may stay. For each taint, the first toleration that matches is the one that counts."""
     shortest = math.inf
     for taint in taints:
         toleration = next((toleration for toleration in tolerations_of(pod) if tolerates(toleration, taint)), None)
         allowed = 0 if toleration is None else toleration.get("tolerationSeconds")
-        shortest = shortest if allowed is None else min(shortest, allowed)
+        if allowed is not None:
+            shortest = min(shortest, allowed)
     return shortest

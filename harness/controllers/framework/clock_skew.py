@@ -1,17 +1,17 @@
-"""A dump may be younger than the cluster's clock. What counts from a time in it would then wait, perhaps for years."""
+"""Warns of a dump that is younger than the cluster's clock. What counts from a time in it might wait for years."""
 
 from harness.api import Api
 from harness.model.objects import Object, full_name
 
 
-def mind_skew(api: Api, obj: Object, timestamp: str, patience: float, stalled: str) -> float | None:
-    """If the timestamp is yet to come, warn once the cluster has run for `patience` seconds. Returns the wait for that.
+def warn_of_skew(api: Api, obj: Object, timestamp: str, period: float, stalled: str) -> float | None:
+    """If the timestamp is yet to come, warn once the cluster has run for `period` seconds. Returns the wait for that.
 
     Until then the skew has changed no outcome, and most tests of a dump never get there.
     """
     if api.clock.since(timestamp) >= 0:
         return None
-    if (wait := round(patience - api.clock.elapsed, 6)) > 0:
+    if (wait := round(period - api.clock.elapsed, 6)) > 0:
         return wait
     api.runtime.warn_once(
         "clock skew",

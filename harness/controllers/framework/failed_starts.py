@@ -1,4 +1,4 @@
-"""A brake for a workload whose pods fail without ever starting, as when a template names a node that is full.
+"""A backoff for a workload whose pods fail without ever starting, as when a template names a node that is full.
 
 Kubernetes replaces them as fast as it can, for ever. Here that would keep the cluster from ever coming to rest.
 """
@@ -12,16 +12,19 @@ FREE_ROUNDS = 3
 
 
 @dataclass(slots=True)
-class Refusals:
+class FailedStarts:
+    """One workload's recent rounds of pods that failed without starting."""
+
     rounds: int = 0
     last: float = 0
-    is_answered: bool = True
-    """Whether pods have been made since the last refusal. All of those that fail count as one round."""
+    has_retried: bool = True
+    """Whether pods have been made since the last failure. All of those that fail count as one round."""
 
-    def note(self, now: float) -> None:
-        if self.is_answered:
+    def record(self, now: float) -> None:
+        if self.has_retried:
             self.rounds = 1 if now - self.last > 2 * BACKOFF.longest else self.rounds + 1
-            self.last, self.is_answered = now, False
+            self.last = now
+            self.has_retried = False
 
     def wait(self, now: float) -> float:
         """Seconds until pods may be made again."""

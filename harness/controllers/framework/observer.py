@@ -9,11 +9,13 @@ from harness.model.objects import Object, key_of
 
 
 class PodObserver(BuiltInController):
+    """Keeps a `PodCache` of what each object selects, and reconciles the object when one of those pods changes."""
+
     def classify(self, obj: Object, pod: Object) -> Sequence[Hashable]:
         """The groups of the cache that a selected pod is in. They may depend on the object's spec."""
         raise NotImplementedError
 
-    def minds(self, pod: Object) -> bool:
+    def is_relevant(self, pod: Object) -> bool:
         """False for a pod that is in no group, whichever object selects it."""
         return True
 
@@ -26,7 +28,9 @@ class PodObserver(BuiltInController):
         self._pod_caches.pop(obj.uid, None)
 
     def pod_cache(self, obj: Object) -> PodCache:
-        cache, selector = self._pod_caches.get(obj.uid), selector_of(obj)
+        """The pods that the object selects now."""
+        cache = self._pod_caches.get(obj.uid)
+        selector = selector_of(obj)
         if cache is None or cache.basis != obj["spec"]:
             names = [pod.name for pod in selected(self.api, "Pod", obj)]
             cache = self._pod_caches[obj.uid] = PodCache(self.api.clock, obj["spec"], names)
@@ -39,9 +43,11 @@ class PodObserver(BuiltInController):
         return cache
 
     def _on_pod_change(self, old: Object | None, new: Object | None) -> None:
-        if not self._pod_caches or not any(map(self.minds, filter(None, (old, new)))):
+        if not self._pod_caches or not any(map(self.is_relevant, filter(None, (old, new)))):
             return
-        for pod in (new,) if old is not None and new is not None and old.labels is new.labels else (old, new):
+        if old is not None and new is not None and old.labels is new.labels:
+            old = None  # The same objects select both versions.
+        for pod in (old, new):
             if pod is not None:
                 for obj in selecting(self.api, self.kind, pod):
                     self._queue.add(key_of(obj))

@@ -15,9 +15,11 @@ from harness.model.objects import Object
 
 
 class PodCache:
+    """The pods of one object, in named groups such as `ready`. Its controller decides on the groups."""
+
     def __init__(self, clock: Clock, basis: object, names: Iterable[str]) -> None:
         self.basis = basis
-        """Whatever the grouping depends on, besides the pod. When that changes, a new cache is taken."""
+        """Whatever the grouping depends on, besides the pod. When that changes, a new cache is built."""
         self.changed = dict.fromkeys(names)
         """The names of the pods to look at again."""
         self.pods: dict[str, Object] = {}
@@ -27,6 +29,7 @@ class PodCache:
         self._sorted: dict[Hashable, list[Any]] = {}
         self._rendered: dict[Hashable, dict[str, Any]] = {}
         self._reviews: list[tuple[int, str]] = []
+        """A heap of the times at which ready pods become available, with their names."""
 
     def __getitem__(self, group: Hashable) -> Mapping[str, Object]:
         """A group's pods by name. Copy it before writing while you iterate."""
@@ -36,17 +39,18 @@ class PodCache:
         return len(self.groups.get(group, EMPTY))
 
     def counts(self, groups: Iterable[Hashable]) -> Iterator[int]:
+        """The size of each group. It is called for every node at each step of a rollout, hence `map`."""
         return map(len, map(self.groups.get, groups, repeat(EMPTY)))
 
     def ranked(self, groups: Iterable[Hashable], rank: Callable[[Object], Any]) -> list[list[Any]]:
         """The sorted ranks of each group's pods, kept until the group changes. A group has one way of ranking."""
         known = self._sorted
-        return [known.get(each) or known.setdefault(each, sorted(map(rank, self[each].values()))) for each in groups]
+        return [known.get(group) or self._sort(group, rank) for group in groups]
 
     def rendered(self, group: Hashable, render: Callable[[Object], Any]) -> Iterable[Any]:
         """What a group's pods turn into, each kept until the pod changes. A group has one way of rendering."""
-        done, members = self._rendered.setdefault(group, {}), self[group]
-        done.update({name: render(pod) for name, pod in members.items() if name not in done})
+        done = self._rendered.setdefault(group, {})
+        done.update({name: render(pod) for name, pod in self[group].items() if name not in done})
         return done.values()
 
     def refresh(self, examine: Callable[[str], tuple[Object, Sequence[Hashable]] | None]) -> None:
@@ -79,6 +83,10 @@ class PodCache:
     def next_review(self) -> float | None:
         """Seconds until a pod may become available."""
         return max(self._reviews[0][0] - self._clock.micros, 0) / MICROS if self._reviews else None
+
+    def _sort(self, group: Hashable, rank: Callable[[Object], Any]) -> list[Any]:
+        self._sorted[group] = sorted(map(rank, self[group].values()))
+        return self._sorted[group]
 
     def _remove(self, name: str) -> None:
         self.pods.pop(name, None)

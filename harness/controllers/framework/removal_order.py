@@ -30,7 +30,8 @@ def progress(pod: Object) -> tuple[bool, int, bool]:
 
 def seniority(pod: Object) -> tuple[float, int, int, float, str]:
     """The latest to turn ready first, then the most restarted, then the youngest."""
-    status, ready = status_of(pod), condition_of(pod, "Ready") or EMPTY
+    status = status_of(pod)
+    ready = condition_of(pod, "Ready") or EMPTY
     sidecars = [container["name"] for container in pod["spec"].get("initContainers") or () if is_sidecar(container)]
     restarts = [entry.get("restartCount", 0) for entry in status.get("containerStatuses") or ()]
     sidecar_restarts = [
@@ -50,6 +51,7 @@ def first_to_go(cache: PodCache, count: int, related: Sequence[PodCache]) -> lis
     # A rollout one pod at a time comes here for each pod, so the work for each node is kept small.
     nodes = [group for group in cache.groups if isinstance(group, tuple)]
     crowds = map(sum, zip(*[other.counts(nodes) for other in related], strict=True)) if related else repeat(0)
+    # Each node's pods are sorted already, so this merges them: the heap holds the next pod of each node.
     heads = [
         (ranks[0][0], -crowd, ranks[0][1], ranks, 0)
         for ranks, crowd in zip(cache.ranked(nodes, _rank), crowds, strict=False)
@@ -57,11 +59,11 @@ def first_to_go(cache: PodCache, count: int, related: Sequence[PodCache]) -> lis
     heapq.heapify(heads)
     chosen: list[Object] = []
     while heads and len(chosen) < count:
-        _, room, _, ranks, position = heapq.heappop(heads)
+        _, crowding, _, ranks, position = heapq.heappop(heads)
         chosen.append(cache.pods[ranks[position][2]])
         if position + 1 < len(ranks):
-            standing, tenure, _ = ranks[position + 1]
-            heapq.heappush(heads, (standing, room, tenure, ranks, position + 1))
+            progress_and_cost, pod_seniority, _ = ranks[position + 1]
+            heapq.heappush(heads, (progress_and_cost, crowding, pod_seniority, ranks, position + 1))
     return chosen
 
 

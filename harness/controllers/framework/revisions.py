@@ -1,7 +1,6 @@
 """`History`: the ControllerRevisions of a StatefulSet or a DaemonSet, one for each template that it has had."""
 
 from collections.abc import Collection
-from itertools import count
 
 from harness.api import Api
 from harness.controllers.framework.fields import by_age, omit_empty, status_of
@@ -17,11 +16,13 @@ _LONGEST_PREFIX = 223
 
 @derived
 def template_in(revision: Object) -> Json:
-    """A revision holds a patch that replaces the template, which `kubectl rollout undo` sends as it is."""
+    """A revision's pod template. It is held as a patch, which `kubectl rollout undo` sends as it is."""
     return replace(dig(revision, ("data", "spec", "template")) or EMPTY, **{"$patch": None})
 
 
 class History:
+    """One owner's revisions during one reconcile, lowest number first. Making it adopts and releases them."""
+
     def __init__(self, api: Api, owner: Object, hash_label: str) -> None:
         self._api = api
         self._owner = owner
@@ -44,8 +45,8 @@ class History:
         template = self._owner["spec"]["template"]
         found = self.find(template)
         if found is None:
-            hashes = ((tries, template_hash(template, tries)) for tries in count(self.collisions))
-            self.collisions, digest = next(entry for entry in hashes if self.is_free(entry[1]))
+            while not self.is_free(digest := template_hash(template, self.collisions)):
+                self.collisions += 1
             return self.add(template, digest)
         if found is not self.revisions[-1]:
             renumbered = self._api.update(replace(found, revision=self._next_number()))

@@ -29,13 +29,15 @@ def orphans_by_label(obj: Object) -> Collection[Hashable]:
 
 def selecting(api: Api, kind: str, obj: Object) -> list[Object]:
     """The objects of a kind whose selector matches `obj`."""
-    index, labels = api.index(kind, by_selector), obj.labels
+    index = api.index(kind, by_selector)
+    labels = obj.labels
     return [other for value in label_keys(obj) for other in index[value] if selector_of(other).matches(labels)]
 
 
 def selected(api: Api, kind: str, owner: Object, indexer: Indexer = label_keys) -> list[Object]:
     """The objects of a kind that the owner's selector matches."""
-    index, selector = api.index(kind, indexer), selector_of(owner)
+    index = api.index(kind, indexer)
+    selector = selector_of(owner)
     return [obj for value in by_selector(owner) for obj in index[value] if selector.matches(obj.labels)]
 
 

@@ -9,7 +9,7 @@ _DIGITS = str.maketrans("0123456789", "456789bcdf")  # As in real hashes, which 
 
 
 def template_hash(template: Json, collisions: int = 0) -> str:
-    """Looks like the real hash, and differs from it. So templates are compared by content, never by hash."""
+    """A hash that looks like the real one and differs from it, so templates are compared by content, never by hash."""
     return str(zlib.crc32(json.dumps([template, collisions], sort_keys=True).encode())).translate(_DIGITS)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 
 from harness.controllers.framework.base import BuiltInController
-from harness.controllers.framework.failed_starts import Refusals
+from harness.controllers.framework.failed_starts import FailedStarts
 from harness.controllers.framework.fields import message_of, omit_empty
 from harness.controllers.framework.pod_cache import PodCache
 from harness.controllers.framework.selection import candidates, claim, selecting, selector_of
@@ -14,6 +14,8 @@ from harness.model.objects import Object, controller_of, controller_reference, i
 
 
 class WorkloadController(BuiltInController):
+    """Keeps a `PodCache` of each owner's pods. A subclass defines `basis`, `classify` and `reconcile`."""
+
     def basis(self, owner: Object) -> object:
         """What `classify` reads besides the pod."""
         raise NotImplementedError
@@ -26,22 +28,23 @@ class WorkloadController(BuiltInController):
         """Whether the pod should be the owner's. `None` leaves it as it is, and uncounted."""
         return selector_of(owner).matches(pod.labels)
 
-    def tend(self, owner: Object, pod: Object) -> None:
+    def sync_pod(self, owner: Object, pod: Object) -> None:
         """Called for each of the owner's pods when it is first counted, and when it has changed."""
 
     def setup(self) -> None:
         self._pod_caches: dict[str, PodCache] = {}
-        self._refusals: dict[str, Refusals] = {}
+        self._failed_starts: dict[str, FailedStarts] = {}
         self._pods = self.api.objects("Pod")
         self.api.watch("Pod", self._on_pod_change)
 
     def removed(self, obj: Object) -> None:
         self._pod_caches.pop(obj.uid, None)
-        self._refusals.pop(obj.uid, None)
+        self._failed_starts.pop(obj.uid, None)
 
     def pod_cache(self, owner: Object) -> PodCache:
         """The owner's pods as they are now, after any adoption and release."""
-        cache, basis = self._pod_caches.get(owner.uid), (owner["spec"].get("selector"), self.basis(owner))
+        cache = self._pod_caches.get(owner.uid)
+        basis = (owner["spec"].get("selector"), self.basis(owner))
         if cache is None or cache.basis != basis:
             names = [pod.name for pod in candidates(self.api, "Pod", owner)]
             cache = self._pod_caches[owner.uid] = PodCache(self.api.clock, basis, names)
@@ -54,27 +57,27 @@ class WorkloadController(BuiltInController):
             pod = claim(self.api, owner, pod, matches=matches)
             if pod is None:
                 return None
-            self.tend(owner, pod)
+            self.sync_pod(owner, pod)
             pod = self._pods.get((namespace, name))
             return None if pod is None else (pod, self.classify(owner, pod, cache))
 
         cache.refresh(examine)
         return cache
 
-    def braking(self, owner: Object) -> float:
+    def creation_delay(self, owner: Object) -> float:
         """Seconds for which to make no pod, since the last ones all failed without starting."""
-        refusals = self._refusals.get(owner.uid)
-        return 0 if refusals is None else refusals.wait(self.api.clock.elapsed)
+        failed_starts = self._failed_starts.get(owner.uid)
+        return 0 if failed_starts is None else failed_starts.wait(self.api.clock.elapsed)
 
     def create_pod(self, owner: Object, pod: Object) -> None:
-        if owner.uid in self._refusals:
-            self._refusals[owner.uid].is_answered = True
+        if owner.uid in self._failed_starts:
+            self._failed_starts[owner.uid].has_retried = True
         try:
             created = self.api.create(pod)
         except Failure as failure:
-            self.announce(owner, "Create", pod, failure)
+            self.record_creation(owner, pod, failure)
             raise
-        self.announce(owner, "Create", created)
+        self.record_creation(owner, created)
 
     def delete_pod(self, owner: Object, pod: Object) -> None:
         try:
@@ -82,32 +85,40 @@ class WorkloadController(BuiltInController):
         except Failure as failure:
             if isinstance(failure, NotFound) and (pod.namespace, pod.name) not in self._pods:
                 return
-            self.announce(owner, "Delete", pod, failure)
+            self.record_deletion(owner, pod, failure)
             raise
-        self.announce(owner, "Delete", pod)
+        self.record_deletion(owner, pod)
 
-    def announce(self, owner: Object, verb: str, pod: Object, failure: Failure | None = None) -> None:
-        """Report the Event of a `Create` or a `Delete`."""
+    def record_creation(self, owner: Object, pod: Object, failure: Failure | None = None) -> None:
+        """Report the Event for a pod that was created, or that failed to be."""
         if failure is None:
-            self.api.event(owner, "Normal", f"Successful{verb}", f"{verb}d pod: {pod.name}")
+            self.api.event(owner, "Normal", "SuccessfulCreate", f"Created pod: {pod.name}")
         else:
-            self.api.event(owner, "Warning", f"Failed{verb}", f"Error {verb[:-1].lower()}ing: {message_of(failure)}")
+            self.api.event(owner, "Warning", "FailedCreate", f"Error creating: {message_of(failure)}")
+
+    def record_deletion(self, owner: Object, pod: Object, failure: Failure | None = None) -> None:
+        """Report the Event for a pod that was deleted, or that failed to be."""
+        if failure is None:
+            self.api.event(owner, "Normal", "SuccessfulDelete", f"Deleted pod: {pod.name}")
+        else:
+            self.api.event(owner, "Warning", "FailedDelete", f"Error deleting: {message_of(failure)}")
 
     def _on_pod_change(self, old: Object | None, new: Object | None) -> None:
         reference = None if new is None else controller_of(new)
         if old is not None and (previous := controller_of(old)) is not reference:
-            self._note(old, previous)
+            self._enqueue_owner(old, previous)
         if new is None:
             return
         if reference is not None:
-            self._note(new, reference)
+            self._enqueue_owner(new, reference)
             if reference["uid"] in self._pod_caches and pods.phase(new) == "Failed" and _was_waiting(old):
-                self._refusals.setdefault(reference["uid"], Refusals()).note(self.api.clock.elapsed)
+                self._failed_starts.setdefault(reference["uid"], FailedStarts()).record(self.api.clock.elapsed)
         elif old is None or old.labels != new.labels or controller_of(old):
             for owner in selecting(self.api, self.kind, new):
-                self._note(new, controller_reference(owner))
+                self._enqueue_owner(new, controller_reference(owner))
 
-    def _note(self, pod: Object, owner: Json | None) -> None:
+    def _enqueue_owner(self, pod: Object, owner: Json | None) -> None:
+        """Have the owner that a reference names reconciled, with a new look at this pod."""
         if owner is not None and owner["kind"] == self.kind:
             metadata = pod["metadata"]
             self._queue.add((metadata["namespace"], owner["name"]))

@@ -4,10 +4,10 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from harness.api import Api
-from harness.controllers.builtin.cronjob.schedule import Schedule
-from harness.controllers.builtin.job import ending_of
+from harness.controllers.builtin.cronjob.schedule import CronJobSchedule
+from harness.controllers.builtin.job.verdict import ending_of
 from harness.controllers.framework.base import BuiltInController
-from harness.controllers.framework.clock_skew import mind_skew
+from harness.controllers.framework.clock_skew import warn_of_skew
 from harness.controllers.framework.fields import message_of, omit_empty, reference_to, status_of
 from harness.controllers.framework.limits import check_size, limit_size
 from harness.controllers.framework.retries import soonest
@@ -20,10 +20,12 @@ from harness.model.objects import Object, is_terminating, key_of
 
 SCHEDULED_AT = "batch.kubernetes.io/cronjob-scheduled-timestamp"
 MANY_MISSED = 100
-Status = dict[str, Any]
+CronJobStatus = dict[str, Any]
 
 
 class CronJobController(BuiltInController):
+    """Creates a Job at each scheduled time, and sleeps until the next."""
+
     kind = "CronJob"
     name = "cronjob-controller"
 
@@ -37,7 +39,7 @@ class CronJobController(BuiltInController):
             return super().wants(old, new)
         now = self.api.clock.now
         try:
-            upcoming = Schedule(*_timing(new)).next_after(now, self._last_run(new, status_of(new)))
+            upcoming = CronJobSchedule(*_timing(new)).next_after(now, self._last_run(new, status_of(new)))
         except ValueError:
             return True
         if upcoming is not None:
@@ -59,13 +61,13 @@ class CronJobController(BuiltInController):
         now = self.api.clock.now
         since = self._last_run(cron_job, status)
         try:
-            schedule = Schedule(*_timing(cron_job))
+            schedule = CronJobSchedule(*_timing(cron_job))
             due = self._due(cron_job, schedule, since)
         except ValueError as error:
             message = f'unparseable schedule: "{cron_job["spec"]["schedule"]}" : {error}'
             self.api.event(cron_job, "Warning", "UnparseableSchedule", message)
             return None
-        if due is not None and self._make_room(cron_job, status):
+        if due is not None and self._apply_concurrency_policy(cron_job, status):
             self._start(cron_job, status, due.astimezone(schedule.zone))
             self.report(cron_job, omit_empty(**status))
         upcoming = schedule.next_after(now, due or since)
@@ -73,27 +75,29 @@ class CronJobController(BuiltInController):
             message = f"invalid schedule: {cron_job['spec']['schedule']} : no date matches it"
             self.api.event(cron_job, "Warning", "InvalidSchedule", message)
             return None
-        return soonest((upcoming - now).total_seconds(), self._mind_skew(cron_job, schedule, since))
+        return soonest((upcoming - now).total_seconds(), self._warn_of_skew(cron_job, schedule, since))
 
-    def _mind_skew(self, cron_job: Object, schedule: Schedule, since: datetime) -> float | None:
+    def _warn_of_skew(self, cron_job: Object, schedule: CronJobSchedule, since: datetime) -> float | None:
         start = self.api.clock.start
         if since <= self.api.clock.now or (first := schedule.next_after(start, start)) is None:
             return None
-        return mind_skew(self.api, cron_job, format_time(since), (first - start).total_seconds(), "starts no Job")
+        return warn_of_skew(self.api, cron_job, format_time(since), (first - start).total_seconds(), "starts no Job")
 
     def _last_run(self, cron_job: Object, status: Json) -> datetime:
-        created, scheduled = cron_job["metadata"].get("creationTimestamp") or "", status.get("lastScheduleTime") or ""
+        created = cron_job["metadata"].get("creationTimestamp") or ""
+        scheduled = status.get("lastScheduleTime") or ""
         # One from a dump that is younger than the clock does not exist yet, and so has missed nothing.
         time = max(created, scheduled) if created > self.api.clock.timestamp else scheduled or created
         return parse_time(time) if time else self.api.clock.start
 
-    def _observe(self, cron_job: Object, jobs: list[Object]) -> Status:
-        status: Status = {**status_of(cron_job)}
+    def _observe(self, cron_job: Object, jobs: list[Object]) -> CronJobStatus:
+        status: CronJobStatus = {**status_of(cron_job)}
         active = {reference.get("uid"): reference for reference in status.get("active") or ()}
         for job in jobs:
             scheduled = _scheduled_time(cron_job, job)
             if scheduled > status.get("lastScheduleTime", ""):  # It was made, but that was never recorded.
-                status["lastScheduleTime"], active[job.uid] = scheduled, reference_to(job)
+                status["lastScheduleTime"] = scheduled
+                active[job.uid] = reference_to(job)
             ending = ending_of(job)
             if ending and active.pop(job.uid, None):
                 message = f"Saw completed job: {job.name}, condition: {ending['type']}"
@@ -109,9 +113,10 @@ class CronJobController(BuiltInController):
                 self.api.event(cron_job, "Normal", "MissingJob", f"Active job went missing: {reference['name']}")
         return status
 
-    def _due(self, cron_job: Object, schedule: Schedule, since: datetime) -> datetime | None:
+    def _due(self, cron_job: Object, schedule: CronJobSchedule, since: datetime) -> datetime | None:
         """The latest time that has not been served, unless it is past the starting deadline."""
-        now, deadline = self.api.clock.now, cron_job["spec"].get("startingDeadlineSeconds")
+        now = self.api.clock.now
+        deadline = cron_job["spec"].get("startingDeadlineSeconds")
         missed = schedule.missed(since, now, MANY_MISSED + 1)
         if deadline is not None:
             missed = [time for time in missed if now - time <= timedelta(seconds=deadline)]
@@ -120,8 +125,8 @@ class CronJobController(BuiltInController):
             self.api.event(cron_job, "Warning", "TooManyMissedTimes", message)
         return missed[0] if missed else None
 
-    def _make_room(self, cron_job: Object, status: Status) -> bool:
-        """Apply the concurrency policy. False if it forbids another Job."""
+    def _apply_concurrency_policy(self, cron_job: Object, status: CronJobStatus) -> bool:
+        """False if the policy forbids another Job."""
         policy = cron_job["spec"].get("concurrencyPolicy")
         if policy == "Forbid" and status["active"]:
             message = "Not starting job because prior execution is running and concurrency policy is Forbid"
@@ -133,8 +138,9 @@ class CronJobController(BuiltInController):
             status["active"] = status["active"][1:]
         return True
 
-    def _start(self, cron_job: Object, status: Status, due: datetime) -> None:
-        template, name = cron_job["spec"]["jobTemplate"], _job_name(cron_job, due)
+    def _start(self, cron_job: Object, status: CronJobStatus, due: datetime) -> None:
+        template = cron_job["spec"]["jobTemplate"]
+        name = _job_name(cron_job, due)
         if self.api.find("Job", name, cron_job.namespace):
             return  # Somebody else's, or with `@every` an earlier run of the same minute.
         given = template.get("metadata") or EMPTY
@@ -171,12 +177,12 @@ def _timing(cron_job: Object) -> tuple[str, str | None]:
 
 
 def _job_name(cron_job: Object, time: datetime) -> str:
-    """The same for the same time, so that no run is made twice."""
+    """A name that is the same for the same time, so that no run is made twice."""
     return f"{cron_job.name}-{int(time.timestamp()) // 60}"
 
 
 def _scheduled_time(cron_job: Object, job: Object) -> str:
-    """Empty for a Job that was not made by the schedule."""
+    """The time for which a Job was scheduled; empty for a Job that was not made by the schedule."""
     try:
         time = parse_time(job.annotations.get(SCHEDULED_AT, ""))
     except ValueError:

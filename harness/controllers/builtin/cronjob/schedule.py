@@ -1,18 +1,18 @@
-"""`Schedule`: the times of a cron expression in a time zone, in the dialect of Kubernetes."""
+"""`CronJobSchedule`: the times of a cron expression in a time zone, in the dialect of Kubernetes."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 from itertools import islice, takewhile
 
-from harness.api.validation.schedule import Schedule as CronFields
-from harness.api.validation.schedule import parse_schedule
+from harness.api.validation.schedule import Schedule, parse_schedule
 
 _SECOND = timedelta(seconds=1)
+_DAYS, _WEEKDAYS = 2, 4  # Their positions in an expression.
 
 
-class Schedule:
-    """Raises `ValueError` for an expression or a zone that it can't read."""
+class CronJobSchedule:
+    """When a CronJob runs. An expression or a zone that can't be read is a `ValueError`."""
 
     def __init__(self, text: str, zone: str | None) -> None:
         if text.startswith(("TZ=", "CRON_TZ=")):
@@ -20,13 +20,13 @@ class Schedule:
         self.zone = _zone(zone)
         self._interval: timedelta | None = None
         times = parse_schedule(text.strip())
-        if isinstance(times, CronFields):
+        if isinstance(times, Schedule):
             self._expression = _translate(times)
         else:
             self._interval = timedelta(seconds=times)
 
     def next_after(self, now: datetime, since: datetime) -> datetime | None:
-        """`since` is the last run, from which `@every` counts. `None` for a day that never comes."""
+        """The next time, or `None` for a day that never comes. `@every` counts from the last run, `since`."""
         if self._interval:
             return since + self._interval * (max((now - since) // self._interval, 0) + 1)
         first = _following(self._expression, self.zone, since)
@@ -48,7 +48,7 @@ class Schedule:
 
 @lru_cache(maxsize=256)
 def _following(expression: str, zone: tzinfo, time: datetime) -> datetime | None:
-    """Each change to a Job asks this again, and cronsim takes long to read an expression."""
+    """The first time after `time`. It is cached, since each change to a Job asks again and cronsim is slow."""
     return next(_times(expression, zone, time, reverse=False), None)
 
 
@@ -72,8 +72,8 @@ def _zone(name: str | None) -> tzinfo:
 
 
 @lru_cache(maxsize=256)
-def _translate(times: CronFields) -> str:
-    """Into the dialect of cronsim.
+def _translate(times: Schedule) -> str:
+    """The expression in the dialect of cronsim.
 
     With a field for seconds it takes daylight saving time literally, as Kubernetes does: a skipped time does not run,
     and a repeated one runs twice.
@@ -81,5 +81,6 @@ def _translate(times: CronFields) -> str:
     sets = (times.minutes, times.hours, times.days, times.months, times.weekdays)
     fields = [",".join(map(str, sorted(values))) for values in sets]
     if not times.either_day:  # Then one of the two is unrestricted, which cronsim must see as a star.
-        fields[2 if len(times.days) == 31 else 4] = "*"
+        unrestricted = _DAYS if len(times.days) == 31 else _WEEKDAYS
+        fields[unrestricted] = "*"
     return " ".join(["0", *fields])

@@ -22,13 +22,15 @@ _TOLERATED = {
 }
 
 
-class Fit(NamedTuple):
+class DaemonFit(NamedTuple):
+    """Whether a daemon's pod may be started on a node, and whether one that is there may stay."""
+
     may_start: bool
     may_stay: bool
 
 
 def template_generation(owner: Object) -> str | None:
-    """The server counts changes of the template. A pod of this generation is current, whatever its hash."""
+    """The server's count of changes to the template. A pod of this generation is current, whatever its hash."""
     return owner.annotations.get(_TEMPLATE_GENERATION)
 
 
@@ -47,14 +49,15 @@ def daemon_pod(owner: Object, digest: str) -> Object:
     return with_labels(replace(pod, spec=replace(pod["spec"], tolerations=tolerations)), labels)
 
 
-def fit(pod: Object, node: Object) -> Fit:
+def fit(pod: Object, node: Object) -> DaemonFit:
     if pods.node_name(pod) not in ("", node.name) or not suits_node(pod, node):
-        return Fit(False, False)
+        return DaemonFit(may_start=False, may_stay=False)
     repelling = untolerated(taints_of(node), tolerations_of(pod))
-    return Fit(not repelling, not any(taint["effect"] == "NoExecute" for taint in repelling))
+    return DaemonFit(may_start=not repelling, may_stay=not any(taint["effect"] == "NoExecute" for taint in repelling))
 
 
 def pinned(pod: Object, node: str) -> Object:
+    """The pod with an affinity that only this node meets."""
     term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
     return merge(pod, {"spec": {"affinity": {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [term]}}}}})  # type: ignore[no-any-return]
 

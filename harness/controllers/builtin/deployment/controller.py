@@ -4,7 +4,7 @@ from harness.api import Api
 from harness.controllers.builtin.deployment import scaling, strategies
 from harness.controllers.builtin.deployment.rollout import REVISION, Rollout
 from harness.controllers.framework.base import BuiltInController
-from harness.controllers.framework.clock_skew import mind_skew
+from harness.controllers.framework.clock_skew import warn_of_skew
 from harness.controllers.framework.limits import check_size, limit_size
 from harness.controllers.framework.retries import soonest
 from harness.controllers.framework.selection import claim_all, selected, selecting
@@ -15,6 +15,8 @@ from harness.model.objects import Object, controller_of, full_name, is_terminati
 
 
 class DeploymentController(BuiltInController):
+    """Takes one step of a rollout in each reconcile. The change to a ReplicaSet brings the next."""
+
     kind = "Deployment"
     name = "deployment-controller"
     owns = ("ReplicaSet",)
@@ -42,7 +44,8 @@ class DeploymentController(BuiltInController):
         return delay
 
     def _advance(self, rollout: Rollout) -> float | None:
-        spec, status = rollout.deployment["spec"], rollout.status
+        spec = rollout.deployment["spec"]
+        status = rollout.status
         if is_terminating(rollout.deployment):
             status.count(rollout.sets, rollout.new)
             return None
@@ -66,10 +69,13 @@ class DeploymentController(BuiltInController):
         if left is None or not (since := dig(status.progressing, ("lastUpdateTime",))):
             return left
         deadline = spec["progressDeadlineSeconds"]
-        return soonest(left, mind_skew(self.api, rollout.deployment, since, deadline, "reaches no progress deadline"))
+        return soonest(
+            left, warn_of_skew(self.api, rollout.deployment, since, deadline, "reaches no progress deadline")
+        )
 
     def _report(self, rollout: Rollout) -> None:
-        deployment, metadata = rollout.deployment, None
+        deployment = rollout.deployment
+        metadata = None
         revision = rollout.new and rollout.new.annotations.get(REVISION)
         if revision and revision != deployment.annotations.get(REVISION):
             # Sent with the status, as a change of annotations would otherwise raise the generation.
@@ -90,7 +96,7 @@ class DeploymentController(BuiltInController):
                 self.enqueue(deployment)
 
     def _watch_pods(self) -> None:
-        """Only Recreate waits for pods to end, which no ReplicaSet's status shows."""
+        """Start to watch pods. Only Recreate waits for them to end, which no ReplicaSet's status shows."""
         if not self._watches_pods:
             self._watches_pods = True
             self.api.watch("Pod", self._on_pod_change)

@@ -1,8 +1,8 @@
 """`Rollout`: a Deployment and its ReplicaSets during one reconcile, and the writes to those."""
 
 from harness.api import Api
-from harness.controllers.builtin.deployment.status import Status, fenceposts, replicas
-from harness.controllers.framework.fields import by_age, generation, message_of, omit_empty, status_of
+from harness.controllers.builtin.deployment.status import DeploymentStatus, fenceposts, replicas
+from harness.controllers.framework.fields import generation, message_of, omit_empty, status_of
 from harness.controllers.framework.templates import content_of, template_hash
 from harness.controllers.framework.workload import min_ready_seconds
 from harness.core.errors import ApiError, Failure
@@ -35,26 +35,31 @@ def revision_of(replica_set: Object) -> int:
 
 
 class Rollout:
+    """A Deployment with its ReplicaSets, which it keeps current as it writes to them."""
+
     def __init__(self, api: Api, deployment: Object, replica_sets: list[Object]) -> None:
         self.api = api
         self.deployment = deployment
-        self.status = Status(api.clock, deployment)
+        self.status = DeploymentStatus(api.clock, deployment)
         self.wanted = replicas(deployment)
         self.surge, self.unavailable = fenceposts(deployment)
         # Many revisions may be made in one virtual second.
-        ordered = sorted(replica_sets, key=lambda each: (by_age(each)[0], revision_of(each), each.name))
+        ordered = sorted(
+            replica_sets,
+            key=lambda each: (each["metadata"].get("creationTimestamp") or "", revision_of(each), each.name),
+        )
         self._sets = {each.name: each for each in ordered}
         content = content_of(deployment["spec"]["template"])
         self._new_name = next((each.name for each in ordered if content_of(each["spec"]["template"]) == content), "")
 
     @property
     def sets(self) -> list[Object]:
-        """The oldest first."""
+        """All its ReplicaSets, the oldest first."""
         return list(self._sets.values())
 
     @property
     def new(self) -> Object | None:
-        """The one with the Deployment's template."""
+        """The ReplicaSet with the Deployment's template."""
         return self._sets.get(self._new_name)
 
     @property
@@ -69,7 +74,8 @@ class Rollout:
         """Give the new ReplicaSet the Deployment's annotations and, after a rollback, the next revision."""
         if (new := self.new) is None:
             return
-        annotations, revision = self._copied_annotations(), self._next_revision()
+        annotations = self._copied_annotations()
+        revision = self._next_revision()
         if revision_of(new) < revision:
             annotations[REVISION] = str(revision)
             if revision_of(new):
@@ -97,17 +103,19 @@ class Rollout:
                 self.status.set_progressing("False", "ReplicaSetCreateError", message)
                 self.api.event(self.deployment, "Warning", "ReplicaSetCreateError", message)
             raise
-        self._sets[name], self._new_name = created, name
-        self._announce(name, 0, size)
+        self._sets[name] = created
+        self._new_name = name
+        self._record_scaling(name, 0, size)
         self.status.set_progressing("True", "NewReplicaSetCreated", f'Created new replica set "{name}"')
 
     def scale(self, replica_set: Object, size: int) -> None:
         """Set its size, and note on it the Deployment's own, by which a later resize is recognised."""
-        current, sizes = self._sets[replica_set.name], self._size_annotations()
+        current = self._sets[replica_set.name]
+        sizes = self._size_annotations()
         if replicas(current) != size or not sizes.items() <= current.annotations.items():
             patch = {"metadata": {"annotations": sizes}, "spec": {"replicas": size}}
             self._sets[current.name] = self.api.update(merge(current, patch))
-            self._announce(current.name, replicas(current), size)
+            self._record_scaling(current.name, replicas(current), size)
 
     def prune_history(self) -> None:
         kept = sorted((each for each in self.old if not is_terminating(each)), key=revision_of)
@@ -117,7 +125,8 @@ class Rollout:
                 self.api.delete(each)
 
     def _new_manifest(self, size: int) -> Object:
-        deployment, spec = self.deployment, self.deployment["spec"]
+        deployment = self.deployment
+        spec = self.deployment["spec"]
         digest = template_hash(spec["template"], self.status.collisions)
         label = {"pod-template-hash": digest}
         template = merge(spec["template"], {"metadata": {"labels": label}})
@@ -143,7 +152,11 @@ class Rollout:
     def _size_annotations(self) -> dict[str, str]:
         return {DESIRED: str(self.wanted), MAXIMUM: str(self.wanted + self.surge)}
 
-    def _announce(self, name: str, before: int, after: int) -> None:
-        if before != after:
-            message = f"Scaled {'up' if after > before else 'down'} replica set {name} from {before} to {after}"
-            self.api.event(self.deployment, "Normal", "ScalingReplicaSet", message)
+    def _record_scaling(self, name: str, before: int, after: int) -> None:
+        if before == after:
+            return
+        if after > before:
+            message = f"Scaled up replica set {name} from {before} to {after}"
+        else:
+            message = f"Scaled down replica set {name} from {before} to {after}"
+        self.api.event(self.deployment, "Normal", "ScalingReplicaSet", message)

@@ -15,13 +15,21 @@ def is_resized(rollout: Rollout) -> bool:
 def resize(rollout: Rollout) -> None:
     active = rollout.active
     if len(active) <= 1:
-        for latest in active or ([rollout.new] if rollout.new else rollout.sets[-1:]):
+        if (latest := _active_or_latest(rollout)) is not None:
             rollout.scale(latest, rollout.wanted)
     elif _is_saturated(rollout):
         for each in filter(replicas, rollout.old):
             rollout.scale(each, 0)
     elif rollout.deployment["spec"]["strategy"]["type"] == "RollingUpdate":
         _resize_in_proportion(rollout, active)
+
+
+def _active_or_latest(rollout: Rollout) -> Object | None:
+    if rollout.active:
+        return rollout.active[0]
+    if rollout.new is not None:
+        return rollout.new
+    return rollout.sets[-1] if rollout.sets else None
 
 
 def _is_saturated(rollout: Rollout) -> bool:

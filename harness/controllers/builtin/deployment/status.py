@@ -20,7 +20,8 @@ def replicas(obj: Json) -> int:
 
 def fenceposts(deployment: Json) -> tuple[int, int]:
     """How many pods a rollout may add to the wanted number, and how many of that number may be unavailable."""
-    strategy, wanted = deployment["spec"]["strategy"], replicas(deployment)
+    strategy = deployment["spec"]["strategy"]
+    wanted = replicas(deployment)
     if strategy["type"] != "RollingUpdate":
         return 0, 0
     surge = scaled(strategy["rollingUpdate"]["maxSurge"], wanted, round_up=True)
@@ -28,8 +29,8 @@ def fenceposts(deployment: Json) -> tuple[int, int]:
     return surge, min(unavailable if surge or unavailable else 1, wanted)
 
 
-class Status:
-    """The status as it is being worked out."""
+class DeploymentStatus:
+    """A Deployment's status as it is being worked out."""
 
     def __init__(self, clock: Clock, deployment: Object) -> None:
         self._clock = clock
@@ -57,7 +58,7 @@ class Status:
             self._set("Progressing", status, reason, message, renew=renew)
 
     def note_pause(self) -> None:
-        """The deadline does not run during a pause, and starts again after it."""
+        """Record a pause or its end. The deadline does not run during a pause, and starts again after it."""
         if self._deployment["spec"].get("paused"):
             if self._reason != _TIMED_OUT:
                 self.set_progressing("Unknown", _PAUSED, "Deployment is paused")
@@ -106,7 +107,8 @@ class Status:
         return self.progressing.get("reason") if self.progressing else None
 
     def _has_progressed(self) -> bool:
-        now, before = self._counts, self._before
+        now = self._counts
+        before = self._before
         gains = ("updatedReplicas", "readyReplicas", "availableReplicas")
         return _outdated(now) < _outdated(before) or any(now.get(key, 0) > before.get(key, 0) for key in gains)
 
@@ -118,8 +120,9 @@ class Status:
         self._conditions.pop("ReplicaFailure", None)
 
     def _set(self, type_: str, status: str, reason: str, message: str, *, renew: bool = False) -> None:
-        """A condition that changes moves to the end of the list."""
-        old, now = self._conditions.get(type_), self._clock.timestamp
+        """Set a condition. One that changes moves to the end of the list."""
+        old = self._conditions.get(type_)
+        now = self._clock.timestamp
         since = now
         if old is not None:
             if old["status"] == status:

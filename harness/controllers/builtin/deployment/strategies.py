@@ -55,7 +55,7 @@ def _shrink_old(rollout: Rollout, new: Object) -> None:
 
 
 def _available(replica_set: Object) -> int:
-    """Pods beyond its size are as good as gone, though its status may not say so yet."""
+    """Its available pods. Those beyond its size are as good as gone, though its status may not say so yet."""
     return min(int(status_of(replica_set).get("availableReplicas", 0)), replicas(replica_set))
 
 

@@ -12,6 +12,8 @@ _HEADLESS = "service.kubernetes.io/headless"
 
 
 class Port(NamedTuple):
+    """A port of an endpoint, in a form that can be sorted and hashed."""
+
     name: str
     port: int
     protocol: str
@@ -54,7 +56,7 @@ def address_of(pod: Object, family: str) -> str | None:
 
 
 def ports_of(service: Json, pod: Object) -> tuple[Port, ...]:
-    """Without those whose name no container of the pod knows."""
+    """The Service's ports as this pod serves them, without those whose name none of its containers knows."""
     ports = (Port.of({**port, "port": _target(port, pod)}) for port in service["spec"].get("ports") or ())
     return tuple(sorted(port for port in ports if port.port))
 

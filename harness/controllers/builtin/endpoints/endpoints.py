@@ -20,6 +20,8 @@ _FIELDS = ("addresses", "notReadyAddresses")
 
 
 class EndpointsController(PodObserver):
+    """Lists a Service's pods by their ports and their readiness."""
+
     kind = "Service"
     name = "endpoint-controller"
 
@@ -27,7 +29,7 @@ class EndpointsController(PodObserver):
         super().setup()
         self.api.watch("Endpoints", self._on_endpoints_change)
 
-    def minds(self, pod: Object) -> bool:
+    def is_relevant(self, pod: Object) -> bool:
         return backends.has_address(pod)
 
     def classify(self, service: Object, pod: Object) -> Sequence[Hashable]:
@@ -37,7 +39,8 @@ class EndpointsController(PodObserver):
         ports = backends.ports_of(service, pod)
         if service["spec"].get("ports") and not ports:
             return ()
-        return [(_FIELDS[not (publishes_all or pods.is_ready(pod))], ports)]
+        field = "addresses" if publishes_all or pods.is_ready(pod) else "notReadyAddresses"
+        return [(field, ports)]
 
     def removed(self, service: Object) -> None:
         super().removed(service)
@@ -62,7 +65,11 @@ class EndpointsController(PodObserver):
         base = current or blank
         annotations = replace(base.annotations, **{_OVER_CAPACITY: "truncated" if is_truncated else None})
         wanted = with_metadata(base, labels=labels | {_MANAGED_BY: self.name}, annotations=annotations or None)
-        (self.api.update if current else self.api.create)(replace(wanted, subsets=subsets or None))
+        wanted = replace(wanted, subsets=subsets or None)
+        if current is None:
+            self.api.create(wanted)
+        else:
+            self.api.update(wanted)
 
     def _on_endpoints_change(self, old: Object | None, new: Object | None) -> None:
         if old is not None and new is None:
@@ -71,7 +78,8 @@ class EndpointsController(PodObserver):
 
 def _subsets(service: Object, cache: PodCache) -> tuple[list[Json], bool]:
     """One subset for each set of ports, and whether addresses had to be left out. The unready are the first to be."""
-    family, room = backends.families(service)[0], MOST_ADDRESSES
+    family = backends.families(service)[0]
+    room = MOST_ADDRESSES
     subsets: dict[tuple[Port, ...], dict[str, Any]] = {}
 
     def address(pod: Object) -> Json:
@@ -93,6 +101,7 @@ def _content(subsets: Sequence[Json]) -> object:
     for subset in subsets:
         for field in _FIELDS:
             addresses = {(each["ip"], each.get("targetRef", {}).get("uid")): each for each in subset.get(field) or ()}
-            for port in subset.get("ports") or [{}] if addresses else ():
-                content.setdefault((field, Port.of(port)), {}).update(addresses)
+            if addresses:
+                for port in subset.get("ports") or [{}]:
+                    content.setdefault((field, Port.of(port)), {}).update(addresses)
     return content

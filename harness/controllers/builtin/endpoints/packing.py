@@ -25,13 +25,17 @@ def identity(endpoint: Json) -> tuple[str, str]:
 
 @dataclass(slots=True)
 class _Draft:
+    """What one slice is to hold, and the stored slice that it will replace."""
+
     shape: Shape
     endpoints: list[Json]
     stored: Object | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Packer:
+class SliceWriter:
+    """Writes the slices that one manager keeps for one owner, each with up to `capacity` endpoints."""
+
     api: Api
     owner: Object
     manager: str
@@ -39,7 +43,7 @@ class Packer:
     capacity: int
 
     def pack(self, wanted: Mapping[Shape, Iterable[Json]], placeholders: Iterable[str] = ()) -> None:
-        """`placeholders` are the address types that get an empty slice when they have no endpoint."""
+        """Make the slices hold `wanted`. An address type in `placeholders` gets an empty slice if it has no other."""
         unplaced = {shape: {identity(each): each for each in endpoints} for shape, endpoints in wanted.items()}
         drafts = [self._keep(stored, unplaced) for stored in self._slices()]
         for shape, remaining in unplaced.items():
@@ -49,12 +53,13 @@ class Packer:
                     draft.endpoints += islice(rest, max(self.capacity - len(draft.endpoints), 0))
             while batch := list(islice(rest, self.capacity)):
                 drafts.append(_Draft(shape, batch))
-        kept, spare = [draft for draft in drafts if draft.endpoints], [draft for draft in drafts if not draft.endpoints]
+        kept = [draft for draft in drafts if draft.endpoints]
+        spare = [draft for draft in drafts if not draft.endpoints]
         kept += [_Draft((family, ()), []) for family in placeholders if all(each.shape[0] != family for each in kept)]
         for draft in kept:
-            twin = next((each for each in spare if each.shape[0] == draft.shape[0]), None)
-            if draft.stored is None and twin is not None:
-                draft.stored = spare.pop(spare.index(twin)).stored
+            reusable = next((each for each in spare if each.shape[0] == draft.shape[0]), None)
+            if draft.stored is None and reusable is not None:
+                draft.stored = spare.pop(spare.index(reusable)).stored
         attempt_all(kept, self._write)
         attempt_all([draft.stored for draft in spare if draft.stored], self.api.delete)
 
@@ -70,12 +75,9 @@ class Packer:
         return _Draft(shape, [each for each in found if each is not None], stored)
 
     def _write(self, draft: _Draft) -> None:
-        labels, stored = {**self.labels, SERVICE_NAME: self.owner.name, MANAGED_BY: self.manager}, draft.stored
-        if stored and (_shape_of(stored), stored.get("endpoints") or [], stored.labels) == (
-            draft.shape,
-            draft.endpoints,
-            labels,
-        ):
+        labels = {**self.labels, SERVICE_NAME: self.owner.name, MANAGED_BY: self.manager}
+        stored = draft.stored
+        if stored and stored.labels == labels and _is_up_to_date(stored, draft):
             return
         metadata = FrozenDict(
             generateName=f"{self.owner.name}-",
@@ -85,7 +87,15 @@ class Packer:
         base = stored or Object(apiVersion="discovery.k8s.io/v1", kind="EndpointSlice", metadata=metadata)
         ports = [{"name": "", **port.to_json()} for port in draft.shape[1]]
         wanted = replace(base, addressType=draft.shape[0], endpoints=draft.endpoints or None, ports=ports or None)
-        (self.api.update if stored else self.api.create)(with_metadata(wanted, labels=labels))
+        wanted = with_metadata(wanted, labels=labels)
+        if stored is None:
+            self.api.create(wanted)
+        else:
+            self.api.update(wanted)
+
+
+def _is_up_to_date(stored: Object, draft: _Draft) -> bool:
+    return _shape_of(stored) == draft.shape and (stored.get("endpoints") or []) == draft.endpoints
 
 
 def _shape_of(stored: Object) -> Shape:

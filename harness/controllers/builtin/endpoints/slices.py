@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from harness.controllers.builtin.endpoints import backends
-from harness.controllers.builtin.endpoints.packing import Packer
+from harness.controllers.builtin.endpoints.packing import SliceWriter
 from harness.controllers.framework.fields import omit_empty
 from harness.controllers.framework.observer import PodObserver
 from harness.model import pods
@@ -14,9 +14,13 @@ from harness.model.objects import Object, full_name, is_terminating
 
 _ZONE = "topology.kubernetes.io/zone"
 _TOPOLOGY_MODE = "service.kubernetes.io/topology-mode"
+_MANAGER = "endpointslice-controller.k8s.io"
+_SLICE_CAPACITY = 100
 
 
 class EndpointSliceController(PodObserver):
+    """Lists a Service's pods by their address family and their ports."""
+
     kind = "Service"
     name = "endpointslice-controller"
 
@@ -24,7 +28,7 @@ class EndpointSliceController(PodObserver):
         super().setup()
         self.api.watch("EndpointSlice", self._on_slice_change)
 
-    def minds(self, pod: Object) -> bool:
+    def is_relevant(self, pod: Object) -> bool:
         return backends.has_address(pod)
 
     def classify(self, service: Object, pod: Object) -> Sequence[Hashable]:
@@ -40,19 +44,21 @@ class EndpointSliceController(PodObserver):
         cache = self.pod_cache(service)
         shapes: list[Any] = list(cache.groups)
         wanted = {shape: cache.rendered(shape, partial(self._endpoint, service, shape[0])) for shape in shapes}
-        packer = Packer(self.api, service, "endpointslice-controller.k8s.io", backends.inherited_labels(service), 100)
-        packer.pack(wanted, backends.families(service))
+        writer = SliceWriter(self.api, service, _MANAGER, backends.inherited_labels(service), _SLICE_CAPACITY)
+        writer.pack(wanted, backends.families(service))
 
     def _endpoint(self, service: Object, family: str, pod: Object) -> Json:
-        is_serving, is_leaving = pods.is_ready(pod), is_terminating(pod)
+        is_serving = pods.is_ready(pod)
+        is_leaving = is_terminating(pod)
         is_ready = bool(service["spec"].get("publishNotReadyAddresses")) or (is_serving and not is_leaving)
         node = self.api.find("Node", pods.node_name(pod))
         zone = node and node.labels.get(_ZONE)
         distribution = service["spec"].get("trafficDistribution")
-        hints = omit_empty(
-            forZones=is_ready and distribution and zone and [{"name": zone}],
-            forNodes=is_ready and distribution == "PreferSameNode" and node and [{"name": node.name}],
-        )
+        hints = {}
+        if is_ready and distribution and zone:
+            hints["forZones"] = [{"name": zone}]
+        if is_ready and distribution == "PreferSameNode" and node:
+            hints["forNodes"] = [{"name": node.name}]
         endpoint = {
             "addresses": [backends.address_of(pod, family)],
             "conditions": {"ready": is_ready, "serving": is_serving, "terminating": is_leaving},

@@ -6,11 +6,11 @@ from itertools import islice, repeat
 
 from harness.api import Api
 from harness.controllers.builtin.job import failures, indexes
-from harness.controllers.builtin.job.failures import Streak
-from harness.controllers.builtin.job.status import Status
-from harness.controllers.builtin.job.tally import TRACKING, Tally, is_tracked
+from harness.controllers.builtin.job.failures import BackoffRecord
+from harness.controllers.builtin.job.status import JobStatus
+from harness.controllers.builtin.job.tally import TRACKING, JobTally, is_tracked
 from harness.controllers.builtin.job.verdict import FAILURE, Verdict, ending_of, verdict_on
-from harness.controllers.framework.clock_skew import mind_skew
+from harness.controllers.framework.clock_skew import warn_of_skew
 from harness.controllers.framework.fields import status_of
 from harness.controllers.framework.finalizers import drop_finalizer, finalizers_of
 from harness.controllers.framework.limits import check_size, limit_size
@@ -27,6 +27,8 @@ OWN_MANAGER = "kubernetes.io/job-controller"
 
 
 class JobController(WorkloadController):
+    """Reconciles the Jobs that no other manager has, until they are complete or have failed."""
+
     kind = "Job"
     name = "job-controller"
 
@@ -37,12 +39,12 @@ class JobController(WorkloadController):
         limit_size(api, self.kind)
 
     def setup(self) -> None:
-        self._streaks: dict[str, Streak] = {}
+        self._backoff_records: dict[str, BackoffRecord] = {}
         super().setup()
 
     def removed(self, job: Object) -> None:
         super().removed(job)
-        self._streaks.pop(job.uid, None)
+        self._backoff_records.pop(job.uid, None)
 
     def basis(self, job: Object) -> object:
         return job["spec"].get("completions")
@@ -51,8 +53,10 @@ class JobController(WorkloadController):
         groups: list[Hashable] = []
         if is_tracked(pod):
             groups.append("tracked")
-            if pods.phase(pod) == "Succeeded" or failures.has_failed(job, pod):
-                groups.append("succeeded" if pods.phase(pod) == "Succeeded" else "failed")
+            if pods.phase(pod) == "Succeeded":
+                groups.append("succeeded")
+            elif failures.has_failed(job, pod):
+                groups.append("failed")
         if pods.is_finished(pod):
             return groups
         if any(status.get("restartCount") for status in failures.container_statuses(pod)):
@@ -60,7 +64,10 @@ class JobController(WorkloadController):
         index = indexes.index_of(job, pod)
         if is_terminating(pod):
             return [*groups, "terminating", ("terminating", index)]
-        return [*groups, "active", ("index", index), *(["ready"] if pods.is_ready(pod) else [])]
+        groups += ["active", ("index", index)]
+        if pods.is_ready(pod):
+            groups.append("ready")
+        return groups
 
     def reconcile(self, job: Object) -> float | None:
         if ending_of(job) or job["spec"].get("managedBy", OWN_MANAGER) != OWN_MANAGER:
@@ -68,29 +75,32 @@ class JobController(WorkloadController):
             return None
         check_size(job)
         cache = self.pod_cache(job)
-        tally = Tally(job, cache)
-        status = Status(self.api.clock, job, tally)
-        verdict, wait = verdict_on(job, cache, tally, status.time_left), None
+        tally = JobTally(job, cache)
+        status = JobStatus(self.api.clock, job, tally)
+        verdict = verdict_on(job, cache, tally, status.time_left)
+        wait = None
         try:
             if verdict is not None:
                 status.note_verdict(verdict)
                 attempt_all(list(cache["active"].values()), partial(self.delete_pod, job))
             elif not is_terminating(job):
-                wait = self._staff(job, cache, tally)
+                wait = self._manage_pods(job, cache, tally)
                 status.note_suspension()
         except Failure:
-            self._account(job, tally, status, verdict)
+            self._track_finished_pods(job, tally, status, verdict)
             raise
-        self._account(job, tally, status, verdict)
-        return None if verdict else soonest(wait, status.time_left, self._mind_skew(job))
+        self._track_finished_pods(job, tally, status, verdict)
+        return None if verdict else soonest(wait, status.time_left, self._warn_of_skew(job))
 
-    def _mind_skew(self, job: Object) -> float | None:
-        deadline, started = job["spec"].get("activeDeadlineSeconds"), status_of(job).get("startTime")
-        return mind_skew(self.api, job, started, deadline, "reaches no deadline") if deadline and started else None
+    def _warn_of_skew(self, job: Object) -> float | None:
+        deadline = job["spec"].get("activeDeadlineSeconds")
+        started = status_of(job).get("startTime")
+        return warn_of_skew(self.api, job, started, deadline, "reaches no deadline") if deadline and started else None
 
-    def _staff(self, job: Object, cache: PodCache, tally: Tally) -> float | None:
+    def _manage_pods(self, job: Object, cache: PodCache, tally: JobTally) -> float | None:
         """Delete or create pods. Returns the seconds for which a backoff holds a creation back."""
-        spec, active = job["spec"], cache.count("active")
+        spec = job["spec"]
+        active = cache.count("active")
         if spec.get("suspend"):
             wanted = 0
         elif "completions" in spec:
@@ -98,12 +108,12 @@ class JobController(WorkloadController):
         else:  # A work queue: after the first success, the others only finish what they have.
             wanted = active if tally.succeeded else spec.get("parallelism", 1)
         if surplus := _surplus(job, cache, wanted):
-            attempt_all(surplus, partial(self._dismiss, job))
+            attempt_all(surplus, partial(self._delete_uncounted, job))
             return None
         missing = wanted - active - (cache.count("terminating") if failures.waits_for_termination(job) else 0)
         if missing <= 0 or not self.may_create(job):
             return None
-        if "backoffLimitPerIndex" not in spec and (wait := self._streak(job, tally).wait(self.api.clock)):
+        if "backoffLimitPerIndex" not in spec and (wait := self._backoff_record(job, tally).wait(self.api.clock)):
             return wait
         pod = pod_from(job, spec["template"])
         pod = with_metadata(pod, finalizers=list(dict.fromkeys([*finalizers_of(pod), TRACKING])))
@@ -113,7 +123,7 @@ class JobController(WorkloadController):
         return min(waits, default=None)
 
     def _indexed_pods(
-        self, job: Object, pod: Object, cache: PodCache, tally: Tally, waits: list[float]
+        self, job: Object, pod: Object, cache: PodCache, tally: JobTally, waits: list[float]
     ) -> Iterator[Object]:
         """A pod for each index that needs one, lowest first. The backoffs that hold others back go to `waits`."""
         clock = self.api.clock
@@ -124,45 +134,49 @@ class JobController(WorkloadController):
                 continue
             counted, ignored = tally.failure_counts(index)
             failed = tally.awaiting_retry.get(index)
-            if failed and (wait := Streak(counted + ignored, failures.end_time(clock, failed)).wait(clock)):
+            if failed and (wait := BackoffRecord(counted + ignored, failures.end_time(clock, failed)).wait(clock)):
                 waits.append(wait)
                 continue
             history = {indexes.FAILURES: str(counted)} if "backoffLimitPerIndex" in job["spec"] else {}
-            history |= {indexes.IGNORED_FAILURES: str(ignored)} if ignored else {}
+            if ignored:
+                history[indexes.IGNORED_FAILURES] = str(ignored)
             yield indexes.with_index(job, pod, index, history)
 
-    def _dismiss(self, job: Object, pod: Object) -> None:
+    def _delete_uncounted(self, job: Object, pod: Object) -> None:
         """Delete a pod so that it counts as no failure."""
         drop_finalizer(self.api, pod, TRACKING)
         self.delete_pod(job, pod)
 
-    def _streak(self, job: Object, tally: Tally) -> Streak:
+    def _backoff_record(self, job: Object, tally: JobTally) -> BackoffRecord:
         failed = [pod for pod, _ in tally.new_failures]
-        return self._streaks.get(job.uid, Streak()).after(self.api.clock, tally.new_successes, failed)
+        return self._backoff_records.get(job.uid, BackoffRecord()).after(self.api.clock, tally.new_successes, failed)
 
-    def _account(self, job: Object, tally: Tally, status: Status, verdict: Verdict | None) -> None:
+    def _track_finished_pods(self, job: Object, tally: JobTally, status: JobStatus, verdict: Verdict | None) -> None:
+        """Count the pods that have ended, take their finalizers off, and write the status."""
         cache = self.pod_cache(job)
         is_over = verdict is not None or is_terminating(job)
         held = {pod.uid for pod in tally.awaiting_retry.values() if not is_over}
-        failed = [pod for pod, ruling in tally.new_failures if ruling.action != "Ignore" and pod.uid not in held]
+        failed = [pod for pod, match in tally.new_failures if match.action != "Ignore" and pod.uid not in held]
         seen = tally.known | {pod.uid for pod in tally.new_successes} | {pod.uid for pod, _ in tally.new_failures}
         ended = seen - held
-        released = [pod for pod in cache["tracked"].values() if is_over or pod.uid in ended] if ended or is_over else []
+        released = []
+        if ended or is_over:
+            released = [pod for pod in cache["tracked"].values() if is_over or pod.uid in ended]
         if verdict is not None and verdict.type == FAILURE:
             failed += [pod for pod in released if pod.uid not in seen]  # Cut short by the Job's own failure.
         status.note("succeeded", () if indexes.is_indexed(job) else tally.new_successes)
         status.note("failed", failed)
         if released:
-            self._publish(job, status, cache)
-            self._streaks[job.uid] = self._streak(job, tally)
+            self._write_status(job, status, cache)
+            self._backoff_records[job.uid] = self._backoff_record(job, tally)
             attempt_all(released, lambda pod: drop_finalizer(self.api, pod, TRACKING))
             cache = self.pod_cache(job)
         status.count_released()
         if verdict is not None and not cache.count("active") and not cache.count("terminating"):
             status.finish(verdict)
-        self._publish(job, status, cache)
+        self._write_status(job, status, cache)
 
-    def _publish(self, job: Object, status: Status, cache: PodCache) -> None:
+    def _write_status(self, job: Object, status: JobStatus, cache: PodCache) -> None:
         self.report(job, status.result(cache))
         while status.events:
             self.api.event(job, *status.events.pop(0))
@@ -173,17 +187,17 @@ def _surplus(job: Object, cache: PodCache, wanted: int) -> list[Object]:
     active = cache["active"]
     if len(active) <= wanted and not indexes.is_indexed(job):
         return []
-    misfits = []
+    without_index = []
     if indexes.is_indexed(job):
-        misfits = list(cache["index", None].values())
+        without_index = list(cache["index", None].values())
         for group, members in cache.groups.items():
             if len(members) > 1 and isinstance(group, tuple) and group[0] == "index" and group[1] is not None:
-                misfits += sorted(members.values(), key=_rank)[:-1]
-    excess = len(active) - len(misfits) - wanted
+                without_index += sorted(members.values(), key=_rank)[:-1]
+    excess = len(active) - len(without_index) - wanted
     if excess <= 0:
-        return misfits
-    doomed = {pod.name for pod in misfits}
-    return misfits + sorted((pod for name, pod in active.items() if name not in doomed), key=_rank)[:excess]
+        return without_index
+    chosen = {pod.name for pod in without_index}
+    return without_index + sorted((pod for name, pod in active.items() if name not in chosen), key=_rank)[:excess]
 
 
 def _rank(pod: Object) -> tuple[object, ...]:

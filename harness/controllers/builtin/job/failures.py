@@ -15,7 +15,9 @@ from harness.model.objects import Object, full_name, is_terminating
 POD_BACKOFF = Backoff(10, 600)
 
 
-class Ruling(NamedTuple):
+class PolicyMatch(NamedTuple):
+    """What the pod failure policy says about one failed pod."""
+
     action: str
     """`Count`, `Ignore`, `FailIndex` or `FailJob`."""
     message: str = ""
@@ -37,20 +39,22 @@ def container_statuses(pod: Object) -> list[Json]:
     return [*(status.get("containerStatuses") or ()), *(status.get("initContainerStatuses") or ())]
 
 
-def ruling(job: Json, pod: Object) -> Ruling:
+def match_policy(job: Json, pod: Object) -> PolicyMatch:
     """What the first matching rule of the pod failure policy says about a failed pod."""
     for position, rule in enumerate(dig(job, ("spec", "podFailurePolicy", "rules")) or ()):
         if cause := _exit_code_cause(rule, pod) or _condition_cause(rule, pod):
-            return Ruling(rule["action"], f"{cause} matching {rule['action']} rule at index {position}")
-    return Ruling("Count")
+            return PolicyMatch(rule["action"], f"{cause} matching {rule['action']} rule at index {position}")
+    return PolicyMatch("Count")
 
 
 def _exit_code_cause(rule: Json, pod: Object) -> str | None:
     wanted = rule.get("onExitCodes")
-    for status in container_statuses(pod) if wanted else ():
+    if not wanted:
+        return None
+    for status in container_statuses(pod):
         code = dig(status, ("state", "terminated", "exitCode"))
-        is_named = rule["onExitCodes"].get("containerName", status["name"]) == status["name"]
-        if wanted and code and is_named and (code in wanted["values"]) == (wanted["operator"] == "In"):
+        is_named = wanted.get("containerName", status["name"]) == status["name"]
+        if code and is_named and (code in wanted["values"]) == (wanted["operator"] == "In"):
             return f"Container {status['name']} for pod {full_name(pod)} failed with exit code {code}"
     return None
 
@@ -65,7 +69,8 @@ def _condition_cause(rule: Json, pod: Object) -> str | None:
 
 def end_time(clock: Clock, pod: Object) -> float:
     """When a pod ended, in the clock's elapsed seconds, by the best evidence that it carries."""
-    metadata, ready = pod["metadata"], condition_of(pod, "Ready") or EMPTY
+    metadata = pod["metadata"]
+    ready = condition_of(pod, "Ready") or EMPTY
     ends = [
         dig(status, ("state", "terminated", "finishedAt")) for status in status_of(pod).get("containerStatuses") or ()
     ]
@@ -81,18 +86,18 @@ def end_time(clock: Clock, pod: Object) -> float:
 
 
 @dataclass(frozen=True, slots=True)
-class Streak:
+class BackoffRecord:
     """The failures since the last success."""
 
     failures: int = 0
     last: float = 0
 
-    def after(self, clock: Clock, succeeded: Iterable[Object], failed: Iterable[Object]) -> "Streak":
-        streak = self
+    def after(self, clock: Clock, succeeded: Iterable[Object], failed: Iterable[Object]) -> "BackoffRecord":
+        record = self
         ends = [(end_time(clock, pod), False) for pod in failed] + [(end_time(clock, pod), True) for pod in succeeded]
         for time, is_success in sorted(ends):
-            streak = Streak() if is_success else Streak(streak.failures + 1, time)
-        return streak
+            record = BackoffRecord() if is_success else BackoffRecord(record.failures + 1, time)
+        return record
 
     def wait(self, clock: Clock) -> float:
         """Seconds until the next pod may be made."""

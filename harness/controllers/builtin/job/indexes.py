@@ -23,14 +23,15 @@ def number_in(pod: Object, annotation: str, missing: int = 0) -> int:
 
 
 def index_of(job: Json, pod: Object) -> int | None:
-    """`None` unless the pod has an index that the Job wants."""
+    """The pod's index, or `None` unless it has one that the Job wants."""
     index = number_in(pod, INDEX, -1)
     return index if is_indexed(job) and 0 <= index < job["spec"]["completions"] else None
 
 
 def with_index(job: Object, pod: Object, index: int, annotations: Json) -> Object:
     """The pod to create for an index, which it learns from its name, its host name, a label and a variable."""
-    spec, suffix = pod["spec"], f"-{index}-"
+    spec = pod["spec"]
+    suffix = f"-{index}-"
     containers = {
         key: [_with_variable(each) for each in spec[key]] for key in ("initContainers", "containers") if key in spec
     }

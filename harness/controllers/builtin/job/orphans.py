@@ -9,22 +9,24 @@ from harness.controllers.framework.selection import find_owner
 from harness.model.objects import Object, controller_of, is_terminating
 
 
-class StrayPodController(BuiltInController):
+class OrphanPodController(BuiltInController):
+    """Releases a tracked pod whose Job is gone or has ended."""
+
     kind = "Pod"
     name = "job-controller"
 
     def wants(self, old: Object | None, new: Object) -> bool:
         # The first pod of any Job sets up the watch on Jobs.
-        return is_tracked(new) and (not self._worker.is_set_up or self._is_stray(new))
+        return is_tracked(new) and (not self._worker.is_set_up or self._is_orphan(new))
 
     def setup(self) -> None:
         self.api.watch("Job", self._on_job_change)
 
     def reconcile(self, pod: Object) -> None:
-        if self._is_stray(pod):
+        if self._is_orphan(pod):
             drop_finalizer(self.api, pod, TRACKING)
 
-    def _is_stray(self, pod: Object) -> bool:
+    def _is_orphan(self, pod: Object) -> bool:
         reference = controller_of(pod)
         if reference is None or reference["kind"] != "Job":
             return True

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from harness.controllers.builtin.job import indexes
-from harness.controllers.builtin.job.tally import Tally
+from harness.controllers.builtin.job.tally import JobTally
 from harness.controllers.builtin.job.verdict import SUCCESS, Verdict
 from harness.controllers.framework.fields import omit_empty, status_of
 from harness.controllers.framework.pod_cache import PodCache
@@ -16,8 +16,10 @@ from harness.model.objects import Object
 _OMITTED_IF_EMPTY = ("active", "succeeded", "failed", "completedIndexes", "conditions")
 
 
-class Status:
-    def __init__(self, clock: Clock, job: Object, tally: Tally) -> None:
+class JobStatus:
+    """A Job's status during one reconcile. `result` gives what to write."""
+
+    def __init__(self, clock: Clock, job: Object, tally: JobTally) -> None:
         self._clock = clock
         self._job = job
         self._uncounted = tally.uncounted

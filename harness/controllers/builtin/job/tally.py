@@ -1,11 +1,11 @@
-"""`Tally`: a Job's successes and failures, those in its status together with those of pods that have just ended.
+"""`JobTally`: a Job's successes and failures, those in its status together with those of pods that have just ended.
 
 Each pod is counted exactly once, whichever write fails. It keeps a finalizer until its uid is in the status, and the
 uid stays there until the finalizer is gone and a counter has taken its place.
 """
 
 from harness.controllers.builtin.job import indexes
-from harness.controllers.builtin.job.failures import Ruling, ruling
+from harness.controllers.builtin.job.failures import PolicyMatch, match_policy
 from harness.controllers.builtin.job.index_set import IndexSet
 from harness.controllers.framework.fields import status_of
 from harness.controllers.framework.finalizers import finalizers_of
@@ -20,7 +20,9 @@ def is_tracked(pod: Object) -> bool:
     return TRACKING in finalizers_of(pod)
 
 
-class Tally:
+class JobTally:
+    """One Job's counts during one reconcile."""
+
     def __init__(self, job: Object, cache: PodCache) -> None:
         self.job = job
         status = status_of(job)
@@ -28,11 +30,11 @@ class Tally:
         self.uncounted: dict[str, list[str]] = {key: list(pending.get(key) or ()) for key in ("succeeded", "failed")}
         self.known = {*self.uncounted["succeeded"], *self.uncounted["failed"]}
         self.new_successes = [pod for pod in cache["succeeded"].values() if pod.uid not in self.known]
-        self.new_failures: list[tuple[Object, Ruling]] = [
-            (pod, ruling(job, pod)) for pod in cache["failed"].values() if pod.uid not in self.known
+        self.new_failures: list[tuple[Object, PolicyMatch]] = [
+            (pod, match_policy(job, pod)) for pod in cache["failed"].values() if pod.uid not in self.known
         ]
         self.failed: int = status.get("failed", 0) + len(self.uncounted["failed"])
-        self.failed += sum(verdict.action != "Ignore" for _, verdict in self.new_failures)
+        self.failed += sum(match.action != "Ignore" for _, match in self.new_failures)
         self.succeeded: int = status.get("succeeded", 0) + len(self.uncounted["succeeded"]) + len(self.new_successes)
         self.completed_indexes = IndexSet()
         self.failed_indexes = IndexSet()
@@ -46,9 +48,11 @@ class Tally:
         pod = self.awaiting_retry.get(index)
         if pod is None:
             return 0, 0
-        is_ignored = ruling(self.job, pod).action == "Ignore"
-        counted, ignored = indexes.number_in(pod, indexes.FAILURES), indexes.number_in(pod, indexes.IGNORED_FAILURES)
-        return counted + (not is_ignored), ignored + is_ignored
+        counted = indexes.number_in(pod, indexes.FAILURES)
+        ignored = indexes.number_in(pod, indexes.IGNORED_FAILURES)
+        if match_policy(self.job, pod).action == "Ignore":
+            return counted, ignored + 1
+        return counted + 1, ignored
 
     def _count_indexes(self, cache: PodCache) -> None:
         job = self.job
@@ -60,7 +64,7 @@ class Tally:
             return
         self.failed_indexes = self._recorded("failedIndexes")
         newly_failed: set[int] = set()
-        for pod, verdict in sorted(self.new_failures, key=lambda entry: _attempt(entry[0])):
+        for pod, match in sorted(self.new_failures, key=lambda entry: _attempt(entry[0])):
             index = indexes.index_of(job, pod)
             if (
                 index is None
@@ -69,8 +73,8 @@ class Tally:
                 or index in newly_failed
             ):
                 continue
-            is_spent = verdict.action != "Ignore" and indexes.number_in(pod, indexes.FAILURES) >= limit
-            if verdict.action == "FailIndex" or is_spent:
+            is_spent = match.action != "Ignore" and indexes.number_in(pod, indexes.FAILURES) >= limit
+            if match.action == "FailIndex" or is_spent:
                 newly_failed.add(index)
                 self.awaiting_retry.pop(index, None)
             elif not cache.count(("index", index)):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from harness.controllers.builtin.job.failures import container_statuses
 from harness.controllers.builtin.job.index_set import IndexSet
-from harness.controllers.builtin.job.tally import Tally
+from harness.controllers.builtin.job.tally import JobTally
 from harness.controllers.framework.pod_cache import PodCache
 from harness.model.conditions import conditions_of
 from harness.model.frozen import Json, dig
@@ -26,18 +26,18 @@ def ending_of(job: Json) -> Json | None:
     return _first_true(job, ("Complete", "Failed"))
 
 
-def verdict_on(job: Object, cache: PodCache, tally: Tally, time_left: float | None) -> Verdict | None:
+def verdict_on(job: Object, cache: PodCache, tally: JobTally, time_left: float | None) -> Verdict | None:
     if given := _first_true(job, (SUCCESS, FAILURE)):
         return Verdict(given["type"], given.get("reason", ""), given.get("message", ""))
     return _failure(job, cache, tally, time_left) or _success(job, cache, tally)
 
 
-def _failure(job: Object, cache: PodCache, tally: Tally, time_left: float | None) -> Verdict | None:
+def _failure(job: Object, cache: PodCache, tally: JobTally, time_left: float | None) -> Verdict | None:
     spec = job["spec"]
     lost = len(tally.failed_indexes)
-    for _, ruling in tally.new_failures:
-        if ruling.action == "FailJob":
-            return Verdict(FAILURE, "PodFailurePolicy", ruling.message)
+    for _, match in tally.new_failures:
+        if match.action == "FailJob":
+            return Verdict(FAILURE, "PodFailurePolicy", match.message)
     limit = spec.get("backoffLimit", 6)
     if tally.failed > limit or _restarts(job, cache) >= max(limit, 1):
         return Verdict(FAILURE, "BackoffLimitExceeded", "Job has reached the specified backoff limit")
@@ -51,7 +51,7 @@ def _failure(job: Object, cache: PodCache, tally: Tally, time_left: float | None
     return None
 
 
-def _success(job: Object, cache: PodCache, tally: Tally) -> Verdict | None:
+def _success(job: Object, cache: PodCache, tally: JobTally) -> Verdict | None:
     completions = job["spec"].get("completions", 1)
     for position, rule in enumerate(dig(job, ("spec", "successPolicy", "rules")) or ()):
         wanted = IndexSet.parse(rule.get("succeededIndexes", f"0-{completions}"), completions)

@@ -1,7 +1,11 @@
 """Node lifecycle: a silent node turns Unknown, a node's conditions become taints, and its pods go unready with it."""
 
 from harness.api.indexers import by_node
-from harness.controllers.builtin.node_lifecycle.no_execute_taints import NoExecuteTaints, is_for_trouble, trouble_of
+from harness.controllers.builtin.node_lifecycle.no_execute_taints import (
+    NoExecuteTaints,
+    is_not_ready_taint,
+    not_ready_key,
+)
 from harness.controllers.framework.base import BuiltInController
 from harness.controllers.framework.fields import status_of
 from harness.controllers.framework.retries import attempt_all
@@ -9,6 +13,7 @@ from harness.model import pods
 from harness.model.conditions import condition_of, conditions_of, with_condition
 from harness.model.frozen import EMPTY, replace
 from harness.model.heartbeats import LEASE_NAMESPACE, is_silent
+from harness.model.nodes import CORDON_TAINT, is_cordoned
 from harness.model.objects import Object
 from harness.model.taints import taints_of
 
@@ -16,50 +21,53 @@ GRACE_SECONDS = 50
 _Taint = tuple[str, str]
 
 _HEARTBEAT_CONDITIONS = ("Ready", "MemoryPressure", "DiskPressure", "PIDPressure")
-_UNSCHEDULABLE = "node.kubernetes.io/unschedulable", "NoSchedule"
+_UNSCHEDULABLE = CORDON_TAINT["key"], CORDON_TAINT["effect"]
+_NOT_READY = "node.kubernetes.io/not-ready"
+_UNREACHABLE = "node.kubernetes.io/unreachable"
 _TAINTS: dict[tuple[str, str], list[_Taint]] = {
-    finding: [(f"node.kubernetes.io/{key}", effect) for effect in effects]
-    for finding, key, effects in (
-        (("Ready", "False"), "not-ready", ("NoSchedule", "NoExecute")),
-        (("Ready", "Unknown"), "unreachable", ("NoSchedule", "NoExecute")),
-        (("MemoryPressure", "True"), "memory-pressure", ("NoSchedule",)),
-        (("DiskPressure", "True"), "disk-pressure", ("NoSchedule",)),
-        (("PIDPressure", "True"), "pid-pressure", ("NoSchedule",)),
-        (("NetworkUnavailable", "True"), "network-unavailable", ("NoSchedule",)),
-    )
+    ("Ready", "False"): [(_NOT_READY, "NoSchedule"), (_NOT_READY, "NoExecute")],
+    ("Ready", "Unknown"): [(_UNREACHABLE, "NoSchedule"), (_UNREACHABLE, "NoExecute")],
+    ("MemoryPressure", "True"): [("node.kubernetes.io/memory-pressure", "NoSchedule")],
+    ("DiskPressure", "True"): [("node.kubernetes.io/disk-pressure", "NoSchedule")],
+    ("PIDPressure", "True"): [("node.kubernetes.io/pid-pressure", "NoSchedule")],
+    ("NetworkUnavailable", "True"): [("node.kubernetes.io/network-unavailable", "NoSchedule")],
 }
+"""The keys and effects that stand for each type and status of a condition."""
 _MANAGED = frozenset([_UNSCHEDULABLE, *(taint for taints in _TAINTS.values() for taint in taints)])
 
 
 class NodeLifecycleController(BuiltInController):
+    """Follows each node's Lease and conditions."""
+
     kind = "Node"
     name = "node-controller"
 
     def setup(self) -> None:
         self._leases = self.api.objects("Lease")
-        self._fading: dict[str, None] = {}  # The silent nodes whose grace has yet to run out.
+        self._in_grace: dict[str, None] = {}  # The silent nodes whose grace has yet to run out.
         self._no_execute = NoExecuteTaints(self.api)
         self.api.watch("Lease", self._on_lease)
 
     def reconcile(self, node: Object, /) -> float | None:
-        patience = self._patience(node)
-        if patience is not None and patience > 0:
-            self._fading[node.name] = None
-        elif patience is not None:
-            node, patience = self._mark_unknown(node), None
-            if node.name in self._fading:
+        grace_left = self._grace_left(node)
+        if grace_left is not None and grace_left > 0:
+            self._in_grace[node.name] = None
+        elif grace_left is not None:
+            node = self._mark_unknown(node)
+            grace_left = None
+            if node.name in self._in_grace:
                 self._mark_all_overdue()
         self._mirror_conditions(node)
-        if trouble_of(node):
+        if not_ready_key(node):
             self._no_execute.notice(node)
             attempt_all(list(self.api.index("Pod", by_node)[node.name]), self._mark_unready)
-        return patience
+        return grace_left
 
     def _on_lease(self, old: Object | None, new: Object | None) -> None:
         if new is not None and is_silent(new):
             self.enqueue(("", new.name))
 
-    def _patience(self, node: Object) -> float | None:
+    def _grace_left(self, node: Object) -> float | None:
         """How much longer a silent node keeps its conditions. `None` for a node that sends heartbeats."""
         lease = self._leases.get((LEASE_NAMESPACE, node.name))
         if lease is None or not is_silent(lease):
@@ -69,12 +77,12 @@ class NodeLifecycleController(BuiltInController):
 
     def _mark_all_overdue(self) -> None:
         """Nodes that failed together turn Unknown together, before anything is concluded from how many are down."""
-        for name in list(self._fading):
+        for name in list(self._in_grace):
             node = self.api.find("Node", name)
-            patience = None if node is None else self._patience(node)
-            if patience is None or patience <= 0:
-                del self._fading[name]
-                if node is not None and patience is not None:
+            grace_left = None if node is None else self._grace_left(node)
+            if grace_left is None or grace_left <= 0:
+                del self._in_grace[name]
+                if node is not None and grace_left is not None:
                     self._mark_unknown(node)
 
     def _mark_unknown(self, node: Object) -> Object:
@@ -94,10 +102,10 @@ class NodeLifecycleController(BuiltInController):
 
     def _mirror_conditions(self, node: Object) -> None:
         wanted = [taint for it in conditions_of(node) for taint in _TAINTS.get((it["type"], it["status"]), ())]
-        if not any(map(is_for_trouble, taints_of(node))):
+        if not any(map(is_not_ready_taint, taints_of(node))):
             # A node waits its turn for its first `NoExecute` taint, but swaps one for the other at once.
             wanted = [(key, effect) for key, effect in wanted if effect != "NoExecute"]
-        if (node.get("spec") or EMPTY).get("unschedulable"):
+        if is_cordoned(node):
             wanted.append(_UNSCHEDULABLE)
         present = {(taint["key"], taint["effect"]): taint for taint in taints_of(node)}
         kept = [taint for key, taint in present.items() if key in wanted or key not in _MANAGED]

@@ -1,7 +1,7 @@
 """Gives nodes that are not ready their `NoExecute` taint, as cautiously as the real node controller does.
 
 Many nodes that fail together suggest a fault of the network, where evictions would only do harm. So each zone has one
-node tainted at a time, a zone that is mostly down slows or stops, and when every node is down all are let off.
+node tainted at a time, a zone that is mostly down slows or stops, and when every node is down all lose the taint.
 """
 
 import math
@@ -26,12 +26,12 @@ _Zone = tuple[str, str]
 
 
 class NoExecuteTaints:
-    """Nothing is indexed or watched until a node is in trouble."""
+    """The rate-limited tainting of all zones. Nothing is indexed or watched until a node is not ready."""
 
     def __init__(self, api: Api) -> None:
         self._api = api
         self._queue: WorkQueue[str] = WorkQueue(api.loop, lambda _: self._review())
-        self._last_tainted: dict[_Zone, float] = {}  # For each zone that has had trouble, in the clock's microseconds.
+        self._last_tainted: dict[_Zone, float] = {}  # For each zone with a node down, in the clock's microseconds.
 
     def notice(self, node: Object) -> None:
         """Take note of a node that is not ready."""
@@ -47,7 +47,7 @@ class NoExecuteTaints:
         self._queue.cancel_timer("")
         # A lone node is taken to be a worker whose control plane is healthy, so that the smallest test can evict.
         if len(nodes["down"]) == len(nodes["counted"]) > 1:
-            attempt_all(list(nodes["tainted"]), self._let_off)
+            attempt_all(list(nodes["tainted"]), self._untaint)
             return
         for zone, last in self._last_tainted.items():
             node = next(iter(nodes["waiting", zone]), None)
@@ -62,30 +62,34 @@ class NoExecuteTaints:
                 self._last_tainted[zone] = self._api.clock.micros
 
     def _latest_taint(self, zone: _Zone) -> float:
-        """A cluster that was loaded or forked keeps the pace that it had."""
+        """When a node of the zone was last tainted, so that a loaded or forked cluster keeps its pace."""
         taints = [it for node in self._api.index("Node", _groups)["tainted", zone] for it in taints_of(node)]
-        ages = [self._api.clock.since(it["timeAdded"]) for it in taints if is_for_trouble(it) and it.get("timeAdded")]
+        ages = [
+            self._api.clock.since(it["timeAdded"]) for it in taints if is_not_ready_taint(it) and it.get("timeAdded")
+        ]
         return self._api.clock.micros - max(min(ages, default=math.inf), 0) * MICROS
 
     def _taint(self, node: Object) -> None:
-        taint = {"key": trouble_of(node), "effect": "NoExecute", "timeAdded": self._api.clock.timestamp}
+        taint = {"key": not_ready_key(node), "effect": "NoExecute", "timeAdded": self._api.clock.timestamp}
         self._api.patch(node, {"spec": {"taints": [*taints_of(node), taint]}})
 
-    def _let_off(self, node: Object) -> None:
-        self._api.patch(node, {"spec": {"taints": [it for it in taints_of(node) if not is_for_trouble(it)] or None}})
+    def _untaint(self, node: Object) -> None:
+        self._api.patch(
+            node, {"spec": {"taints": [it for it in taints_of(node) if not is_not_ready_taint(it)] or None}}
+        )
 
 
-def trouble_of(node: Object) -> str | None:
+def not_ready_key(node: Object) -> str | None:
     """The key of the taints that a node deserves for not being ready."""
     return _KEYS.get((condition_of(node, "Ready") or EMPTY).get("status", ""))
 
 
-def is_for_trouble(taint: Json) -> bool:
+def is_not_ready_taint(taint: Json) -> bool:
     return taint.get("effect") == "NoExecute" and taint["key"] in _KEYS.values()
 
 
 def _gap(down: int, size: int) -> int | None:
-    """`None` stops the evictions. A zone that is down altogether is given up, so its pods move at the usual pace."""
+    """Seconds between two taints in a zone, or `None` for no more. A zone that is all down keeps the usual pace."""
     if not 2 < down < size or down / size < UNHEALTHY_SHARE:
         return USUAL_GAP
     return SLOW_GAP if size > LARGEST_SMALL_ZONE else None
@@ -101,8 +105,10 @@ def _zone(node: Object) -> _Zone:
 
 def _groups(node: Object) -> list[Hashable]:
     """Each group that the node is in, for the whole cluster and for its zone."""
-    is_counted, is_down = _EXCLUDED not in node.labels, trouble_of(node) is not None
-    is_tainted, zone = any(map(is_for_trouble, taints_of(node))), _zone(node)
+    is_counted = _EXCLUDED not in node.labels
+    is_down = not_ready_key(node) is not None
+    is_tainted = any(map(is_not_ready_taint, taints_of(node)))
+    zone = _zone(node)
     groups = {
         "counted": is_counted,
         "down": is_counted and is_down,

@@ -25,8 +25,8 @@ _CLASS_SUFFIX = ".storageclass.storage.k8s.io/"
 _MUST_BE_STATED = ("cpu", "memory", "requests.cpu", "requests.memory", "limits.cpu", "limits.memory")
 
 
-class Charge(NamedTuple):
-    """Hashable, so that objects which count alike can be counted together."""
+class QuotaUsage(NamedTuple):
+    """What one object uses. It is hashable, so that objects which use the same can be counted together."""
 
     amounts: tuple[tuple[str, str], ...]
     """Quantities by the name of the quota's resource."""
@@ -52,50 +52,55 @@ def resource_behind(name: str) -> str:
     return base if base in _COUNTED_BY_NAME else "pods"
 
 
-def charge_of(resource: str, obj: Object) -> Charge:
-    amounts = [(f"count/{resource}", "1"), *([(resource, "1")] if resource in _COUNTED_BY_NAME else ())]
+def usage_of(resource: str, obj: Object) -> QuotaUsage:
+    """What an object of the resource uses."""
+    amounts = [(f"count/{resource}", "1")]
+    if resource in _COUNTED_BY_NAME:
+        amounts.append((resource, "1"))
     if resource == "pods":
-        running = _pod_charge(obj["spec"])
-        return Charge((*amounts, *(() if pods.is_finished(obj) else running.amounts)), running.scopes)
+        running = _pod_usage(obj["spec"])
+        if not pods.is_finished(obj):
+            amounts += running.amounts
+        return QuotaUsage(tuple(amounts), running.scopes)
     if resource == "services":
         amounts += _service_amounts(obj["spec"])
     elif resource == "persistentvolumeclaims":
-        size, storage_class = (
-            dig(obj, ("spec", "resources", "requests", "storage")),
-            obj["spec"].get("storageClassName"),
-        )
+        size = dig(obj, ("spec", "resources", "requests", "storage"))
+        storage_class = obj["spec"].get("storageClassName")
         amounts.append(("requests.storage", size or "0"))
         if storage_class:
             prefix = storage_class + _CLASS_SUFFIX
             amounts += [(f"{prefix}requests.storage", size or "0"), (prefix + resource, "1")]
         if attributes := obj["spec"].get("volumeAttributesClassName"):
-            return Charge(tuple(amounts), (("VolumeAttributesClass", attributes),))
-    return Charge(tuple(amounts))
+            return QuotaUsage(tuple(amounts), (("VolumeAttributesClass", attributes),))
+    return QuotaUsage(tuple(amounts))
 
 
-def unstated(pod: Object, hard: Json) -> Iterator[str]:
-    """A quota on cpu or memory demands that every container says how much it takes."""
+def unspecified_resources(pod: Object, hard: Json) -> Iterator[str]:
+    """Each of the quota's cpu and memory resources that some containers fail to specify, with their names."""
     spec = pod["spec"]
-    for name in () if spec.get("resources") else sorted(hard.keys() & _MUST_BE_STATED):
+    if spec.get("resources"):
+        return
+    for name in sorted(hard.keys() & _MUST_BE_STATED):
         field, _, resource = name.rpartition(".")
-        silent = [
+        lacking = [
             each["name"] for each in _containers(spec) if not dig(each, ("resources", field or "requests", resource))
         ]
-        if silent:
-            yield f"{name} for: {','.join(sorted(silent))}"
+        if lacking:
+            yield f"{name} for: {','.join(sorted(lacking))}"
 
 
-def spell(amount: Fraction, *, is_binary: bool) -> str:
+def format_amount(amount: Fraction, *, is_binary: bool) -> str:
     return format_quantity(amount, "binary" if is_binary else "decimal")
 
 
 @derived
-def _pod_charge(spec: Json) -> Charge:
+def _pod_usage(spec: Json) -> QuotaUsage:
     amounts = [("pods", "1")]
     for field in ("requests", "limits"):
         for name, amount in pod_total(spec, field).items():
             stated = (dig(each, ("resources", field, name)) for each in (spec, *_containers(spec)))
-            quantity = spell(amount, is_binary=str(next(filter(None, stated), "")).endswith("i"))
+            quantity = format_amount(amount, is_binary=str(next(filter(None, stated), "")).endswith("i"))
             if field == "requests" or name in _COMPUTE:
                 amounts.append((f"{field}.{name}", quantity))
             if field == "requests" and (name in _COMPUTE or name.startswith("hugepages-")):
@@ -108,7 +113,7 @@ def _pod_charge(spec: Json) -> Charge:
         scopes["PriorityClass"] = spec["priorityClassName"]
     if _reaches_other_namespaces(spec):
         scopes["CrossNamespacePodAffinity"] = ""
-    return Charge(tuple(amounts), tuple(scopes.items()))
+    return QuotaUsage(tuple(amounts), tuple(scopes.items()))
 
 
 def _containers(spec: Json) -> list[Json]:
@@ -128,5 +133,5 @@ def _service_amounts(spec: Json) -> list[tuple[str, str]]:
     node_ports = sum(bool(allocates or port.get("nodePort")) for port in spec.get("ports") or ())
     return [
         ("services.nodeports", str(node_ports)),
-        ("services.loadbalancers", str(int(spec["type"] == "LoadBalancer"))),
+        ("services.loadbalancers", "1" if spec["type"] == "LoadBalancer" else "0"),
     ]

@@ -22,6 +22,8 @@ _CLAIM = "PersistentVolumeClaim"
 
 
 class StatefulSetController(WorkloadController):
+    """Creates, replaces and deletes a set's pods in the order of their ordinals."""
+
     kind = "StatefulSet"
     name = "statefulset-controller"
 
@@ -48,7 +50,7 @@ class StatefulSetController(WorkloadController):
     def claims(self, owner: Object, pod: Object) -> bool | None:
         return ordinal_of(owner, pod) is not None and super().claims(owner, pod)
 
-    def tend(self, owner: Object, pod: Object) -> None:
+    def sync_pod(self, owner: Object, pod: Object) -> None:
         if is_terminating(owner):
             return
         ordinal = ordinal_of(owner, pod) or 0
@@ -66,7 +68,7 @@ class StatefulSetController(WorkloadController):
         if not is_terminating(pod):
             groups.append(("revision", pod.labels.get(REVISION)))
         if is_wanted and pods.phase(pod) != "Running":
-            groups.append("idle")
+            groups.append("not running")
         if pods.phase(pod) == "Running" and pods.is_ready(pod):
             groups.append("ready")
             if cache.is_available(pod, min_ready_seconds(owner)):
@@ -86,8 +88,8 @@ class StatefulSetController(WorkloadController):
         current_name = status_of(owner).get("currentRevision") or update.name
         current = history.named(current_name) or update
         try:
-            if self._fill(owner, cache, current, update) and self._shrink(owner, cache):
-                self._roll(owner, cache, update)
+            if self._scale_up(owner, cache, current, update) and self._scale_down(owner, cache):
+                self._rolling_update(owner, cache, update)
         except Failure:
             self._report(owner, self.pod_cache(owner), current_name, update.name, history.collisions)
             raise
@@ -96,45 +98,54 @@ class StatefulSetController(WorkloadController):
         history.prune(
             {*in_use, update.name, status_of(self._objects[owner.namespace, owner.name]).get("currentRevision")}
         )
-        return soonest(self.braking(owner), cache.next_review)
+        return soonest(self.creation_delay(owner), cache.next_review)
 
-    def announce(self, owner: Object, verb: str, pod: Object, failure: Failure | None = None) -> None:
-        subject = f"{verb.lower()} Pod {pod.name} in StatefulSet {owner.name}"
+    def record_creation(self, owner: Object, pod: Object, failure: Failure | None = None) -> None:
+        subject = f"create Pod {pod.name} in StatefulSet {owner.name}"
         if failure is None:
-            self.api.event(owner, "Normal", f"Successful{verb}", f"{subject} successful")
+            self.api.event(owner, "Normal", "SuccessfulCreate", f"{subject} successful")
         else:
-            self.api.event(owner, "Warning", f"Failed{verb}", f"{subject} failed error: {message_of(failure)}")
+            self.api.event(owner, "Warning", "FailedCreate", f"{subject} failed error: {message_of(failure)}")
+
+    def record_deletion(self, owner: Object, pod: Object, failure: Failure | None = None) -> None:
+        subject = f"delete Pod {pod.name} in StatefulSet {owner.name}"
+        if failure is None:
+            self.api.event(owner, "Normal", "SuccessfulDelete", f"{subject} successful")
+        else:
+            self.api.event(owner, "Warning", "FailedDelete", f"{subject} failed error: {message_of(failure)}")
 
     def _restore_history(self, owner: Object, history: History) -> None:
-        """A dump may lack the revision that its pods are labelled with. Under a new hash, they would all roll."""
+        """Remake the revision of a dump's pods, if the dump lacks it. Under a new hash, they would all roll."""
         if (loaded := self._as_loaded.get(owner.uid)) is None:
             return
-        status, template = status_of(loaded), loaded["spec"]["template"]
+        status = status_of(loaded)
+        template = loaded["spec"]["template"]
         digest = status["updateRevision"].rpartition("-")[2]
         is_observed = status.get("observedGeneration", 0) >= generation(loaded)
         if is_observed and history.find(template) is None and history.is_free(digest):
             history.add(template, digest)
         del self._as_loaded[owner.uid]
 
-    def _fill(self, owner: Object, cache: PodCache, current: Object, update: Object) -> bool:
-        """See to each ordinal that lacks a running pod. False if the order demands a wait."""
-        revive = partial(self._revive, owner, cache, current, update)
+    def _scale_up(self, owner: Object, cache: PodCache, current: Object, update: Object) -> bool:
+        """Sync each ordinal that lacks a running pod. False if the order demands a wait."""
+        sync = partial(self._sync_ordinal, owner, cache, current, update)
         if _is_ordered(owner):
-            healthy, prefix = cache["healthy"], f"{owner.name}-"
+            healthy = cache["healthy"]
+            prefix = f"{owner.name}-"
             first = next((each for each in ordinals(owner) if f"{prefix}{each}" not in healthy), None)
             if first is not None:
-                revive(first)
+                sync(first)
             return first is None
-        needy = [ordinal_of(owner, pod) or 0 for pod in cache["idle"].values()]
+        not_running = [ordinal_of(owner, pod) or 0 for pod in cache["not running"].values()]
         if len(cache.pods) - cache.count("condemned") < len(ordinals(owner)):
-            needy += [each for each in ordinals(owner) if f"{owner.name}-{each}" not in cache.pods]
-        slow_start(sorted(needy), revive)
+            not_running += [each for each in ordinals(owner) if f"{owner.name}-{each}" not in cache.pods]
+        slow_start(sorted(not_running), sync)
         return True
 
-    def _revive(self, owner: Object, cache: PodCache, current: Object, update: Object, ordinal: int) -> None:
+    def _sync_ordinal(self, owner: Object, cache: PodCache, current: Object, update: Object, ordinal: int) -> None:
         pod = cache.pods.get(f"{owner.name}-{ordinal}")
         if pod is None:
-            if self.may_create(owner) and not self.braking(owner) and not self._has_stale_claim(owner, ordinal):
+            if self.may_create(owner) and not self.creation_delay(owner) and not self._has_stale_claim(owner, ordinal):
                 self._create_claims(owner, ordinal)
                 revision = current if ordinal < _first_updated(owner, for_new_pod=True) else update
                 self.create_pod(owner, identity.new_pod(owner, ordinal, revision))
@@ -144,20 +155,22 @@ class StatefulSetController(WorkloadController):
             elif pods.phase(pod) == "Pending":
                 self._create_claims(owner, ordinal)
 
-    def _shrink(self, owner: Object, cache: PodCache) -> bool:
+    def _scale_down(self, owner: Object, cache: PodCache) -> bool:
         """Delete the pods outside the range, the highest first. False if the order demands a wait."""
         condemned = sorted(cache["condemned"].values(), key=lambda pod: ordinal_of(owner, pod) or 0, reverse=True)
         if not _is_ordered(owner) or not condemned:
             attempt_all([pod for pod in condemned if not is_terminating(pod)], partial(self.delete_pod, owner))
             return True
-        last, unhealthy = condemned[0], [pod for pod in condemned if pod.name not in cache["healthy"]]
+        last = condemned[0]
+        unhealthy = [pod for pod in condemned if pod.name not in cache["healthy"]]
         if not is_terminating(last) and (last.name in cache["healthy"] or len(unhealthy) == 1):
             self.delete_pod(owner, last)
         return False
 
-    def _roll(self, owner: Object, cache: PodCache, update: Object) -> None:
+    def _rolling_update(self, owner: Object, cache: PodCache, update: Object) -> None:
         """Delete the highest outdated pod, once all above it are healthy."""
-        updated, healthy = cache["revision", update.name], cache["healthy"]
+        updated = cache["revision", update.name]
+        healthy = cache["healthy"]
         if owner["spec"]["updateStrategy"]["type"] == "OnDelete" or len(updated) == len(cache.pods):
             return
         for ordinal in reversed(range(_first_updated(owner), ordinals(owner).stop)):
@@ -181,7 +194,7 @@ class StatefulSetController(WorkloadController):
                 self.api.event(owner, "Normal", "SuccessfulCreate", f"{subject} success")
 
     def _has_stale_claim(self, owner: Object, ordinal: int) -> bool:
-        """A claim that is on its way out, perhaps with an earlier pod of this ordinal, must be gone first."""
+        """Whether a claim is on its way out, perhaps with an earlier pod of this ordinal. It must be gone first."""
         for name in identity.claims_of(owner, ordinal):
             claim = self.api.find(_CLAIM, name, owner.namespace)
             if claim is not None and (is_terminating(claim) or any(each["kind"] == "Pod" for each in owners_of(claim))):
@@ -193,7 +206,8 @@ class StatefulSetController(WorkloadController):
     def _report(
         self, owner: Object, cache: PodCache, current: str | None, update: str | None, collisions: int = 0
     ) -> None:
-        updated, wanted = cache.count(("revision", update)), len(ordinals(owner))
+        updated = cache.count(("revision", update))
+        wanted = len(ordinals(owner))
         is_rolling = owner["spec"]["updateStrategy"]["type"] == "RollingUpdate"
         if is_rolling and min(updated, cache.count("ready")) >= wanted:
             current = update

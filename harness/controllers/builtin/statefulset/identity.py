@@ -15,7 +15,7 @@ def ordinals(owner: Json) -> range:
 
 
 def ordinal_of(owner: Object, pod: Object) -> int | None:
-    """`None` for a pod whose name is not that of a member."""
+    """The pod's ordinal, or `None` for a pod whose name is not that of a member."""
     parent, _, digits = pod.name.rpartition("-")
     return int(digits) if parent == owner.name and digits.isdecimal() else None
 
@@ -34,12 +34,13 @@ def claims_of(owner: Object, ordinal: int) -> dict[str, Json]:
 
 
 def _name_of(template: Json) -> str:
-    """The server takes a template without one, and then refuses its claims."""
+    """A claim template's name. The server takes a template without one, and then refuses its claims."""
     return dig(template, ("metadata", "name")) or ""
 
 
 def new_pod(owner: Object, ordinal: int, revision: Object) -> Object:
-    pod, name = pod_from(owner, template_in(revision)), f"{owner.name}-{ordinal}"
+    pod = pod_from(owner, template_in(revision))
+    name = f"{owner.name}-{ordinal}"
     claimed = {_name_of(template): claim for claim, template in claims_of(owner, ordinal).items()}
     volumes = [{"name": volume, "persistentVolumeClaim": {"claimName": claim}} for volume, claim in claimed.items()]
     volumes += [volume for volume in pod["spec"].get("volumes") or () if volume["name"] not in claimed]

@@ -9,6 +9,8 @@ _USERS = ("PersistentVolume", "PersistentVolumeClaim")
 
 
 class AttributesClassController(Controller):
+    """Removes a terminating class's finalizer once nothing uses the class."""
+
     kind = "VolumeAttributesClass"
     name = ACTOR
 

@@ -4,20 +4,23 @@ from collections.abc import Collection, Hashable
 
 from harness.api import Api
 from harness.controllers.builtin.volume import matching, provisioning
-from harness.controllers.builtin.volume.matching import (
-    BIND_COMPLETED,
-    BOUND_BY_CONTROLLER,
-    SELECTED_NODE,
-    claim_ref,
-    class_of,
-)
 from harness.controllers.framework.base import BuiltInController
 from harness.controllers.framework.fields import omit_empty, reference_to, status_of
 from harness.controllers.framework.finalizers import add_finalizer, drop_finalizer
 from harness.model import pods
 from harness.model.frozen import merge
 from harness.model.objects import Key, Object, is_terminating, key_of
-from harness.model.quantity import parse_quantity
+from harness.model.storage import (
+    BIND_COMPLETED,
+    BOUND_BY_CONTROLLER,
+    SELECTED_NODE,
+    capacity,
+    claim_ref,
+    class_name,
+    is_reserved_for,
+    mismatch,
+    requested_size,
+)
 
 _PROTECTION = "kubernetes.io/pvc-protection"
 _DEFAULT_CLASS = ("storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
@@ -25,12 +28,14 @@ _UNBOUND = ("unbound",)
 
 
 class ClaimController(BuiltInController):
+    """Binds each PersistentVolumeClaim, and expands its volume when it asks for more."""
+
     kind = "PersistentVolumeClaim"
     name = matching.ACTOR
 
     def start(self, api: Api, name: str | None = None) -> None:
         super().start(api, name)
-        self._bereft: set[str] = set()
+        self._volume_removed: set[str] = set()
         """Claims whose volume was removed. One that a dump merely lacks is not lost."""
         api.watch("PersistentVolume", self._on_volume_change)
 
@@ -39,7 +44,7 @@ class ClaimController(BuiltInController):
         self.api.watch("Pod", self._on_pod_change)
 
     def removed(self, claim: Object) -> None:
-        self._bereft.discard(claim.uid)
+        self._volume_removed.discard(claim.uid)
 
     def reconcile(self, claim: Object) -> None:
         if not is_terminating(claim):
@@ -56,26 +61,26 @@ class ClaimController(BuiltInController):
             self._find_volume(self._with_default_class(claim))
 
     def _find_volume(self, claim: Object) -> None:
-        storage_class = self.api.find("StorageClass", class_of(claim))
+        storage_class = self.api.find("StorageClass", class_name(claim))
         is_delayed = storage_class is not None and storage_class.get("volumeBindingMode") == "WaitForFirstConsumer"
         if volume := matching.best_volume(self.api, claim, reserved_only=is_delayed):
             self._bind(claim, volume)
         elif is_delayed and SELECTED_NODE not in claim.annotations:
             message = "waiting for first consumer to be created before binding"
             self.api.event(claim, "Normal", "WaitForFirstConsumer", message)
-        elif not class_of(claim):
+        elif not class_name(claim):
             message = "no persistent volumes available for this claim and no storage class is set"
             self.api.event(claim, "Normal", "FailedBinding", message)
         elif not is_terminating(claim):
             provisioning.provision(self.api, claim, storage_class)
 
     def _take_named(self, claim: Object, volume: Object) -> None:
-        if matching.is_reserved_for(volume, claim):
+        if is_reserved_for(volume, claim):
             self._bind(claim, volume)
         elif claim_ref(volume):
             message = f'volume "{volume.name}" already bound to a different claim.'
             self.api.event(claim, "Warning", "FailedBinding", message)
-        elif reason := matching.mismatch(volume, claim):
+        elif reason := mismatch(volume, claim):
             message = f'Cannot bind to requested volume "{volume.name}": {reason}'
             self.api.event(claim, "Warning", "VolumeMismatch", message)
         else:
@@ -83,9 +88,9 @@ class ClaimController(BuiltInController):
 
     def _check_binding(self, claim: Object, volume: Object | None) -> None:
         if volume is None:
-            if claim.uid in self._bereft or status_of(claim).get("phase") != "Bound":
+            if claim.uid in self._volume_removed or status_of(claim).get("phase") != "Bound":
                 self._lose(claim, "ClaimLost", "Bound claim has lost its PersistentVolume. Data on the volume is lost!")
-        elif not claim_ref(volume) or matching.is_reserved_for(volume, claim):
+        elif not claim_ref(volume) or is_reserved_for(volume, claim):
             self._bind(claim, volume)
         else:
             self._lose(claim, "ClaimMisbound", "Two claims are bound to the same volume, this one is bound incorrectly")
@@ -95,8 +100,10 @@ class ClaimController(BuiltInController):
             chosen = {} if claim_ref(volume) else {"metadata": {"annotations": {BOUND_BY_CONTROLLER: "yes"}}}
             volume = self.api.update(merge(volume, {**chosen, "spec": {"claimRef": reference_to(claim)}}))
         if BIND_COMPLETED not in claim.annotations:
-            marks = {BIND_COMPLETED: "yes"} | ({} if claim["spec"].get("volumeName") else {BOUND_BY_CONTROLLER: "yes"})
-            patch = {"metadata": {"annotations": marks}, "spec": {"volumeName": volume.name}}
+            annotations = {BIND_COMPLETED: "yes"}
+            if not claim["spec"].get("volumeName"):
+                annotations[BOUND_BY_CONTROLLER] = "yes"
+            patch = {"metadata": {"annotations": annotations}, "spec": {"volumeName": volume.name}}
             claim = self.api.update(merge(claim, patch))
         if status_of(claim).get("phase") == "Bound" and self._may_grow(claim, volume):
             volume = self.api.patch(volume, {"spec": {"capacity": {"storage": matching.request(claim)}}})
@@ -104,9 +111,9 @@ class ClaimController(BuiltInController):
         self.report(claim, {**status_of(claim), "phase": "Bound", **offered})
 
     def _may_grow(self, claim: Object, volume: Object) -> bool:
-        storage_class = self.api.find("StorageClass", class_of(claim))
+        storage_class = self.api.find("StorageClass", class_name(claim))
         is_allowed = storage_class is not None and bool(storage_class.get("allowVolumeExpansion"))
-        return is_allowed and parse_quantity(matching.request(claim)) > matching.capacity(volume)
+        return is_allowed and requested_size(claim) > capacity(volume)
 
     def _lose(self, claim: Object, reason: str, message: str) -> None:
         if status_of(claim).get("phase") != "Lost":
@@ -115,7 +122,7 @@ class ClaimController(BuiltInController):
 
     def _with_default_class(self, claim: Object) -> Object:
         """A claim that names no class, and that nothing suits, gets a default class that came after it."""
-        if "storageClassName" in claim["spec"] or class_of(claim):
+        if "storageClassName" in claim["spec"] or class_name(claim):
             return claim
         classes = self.api.list("StorageClass")
         defaults = [each for each in classes if any(each.annotations.get(key) == "true" for key in _DEFAULT_CLASS)]
@@ -136,7 +143,7 @@ class ClaimController(BuiltInController):
             else:
                 self._wake(_UNBOUND)
         elif old is not None:
-            self._bereft.update(claim.uid for claim in self.api.index(self.kind, _by_volume)[old.name])
+            self._volume_removed.update(claim.uid for claim in self.api.index(self.kind, _by_volume)[old.name])
             self._wake(old.name)
 
     def _on_pod_change(self, old: Object | None, new: Object | None) -> None:
@@ -150,7 +157,7 @@ def _by_volume(claim: Object) -> Collection[Hashable]:
 
 
 def _claims_in_use(pod: Object) -> list[Key]:
-    """A pod holds its claims from being bound until it is gone, and lets its own ephemeral ones go a little sooner."""
+    """The claims that a pod holds: from being bound until it is gone, and its ephemeral ones not quite so long."""
     if not pods.node_name(pod):
         return []
     volumes = pod["spec"].get("volumes") or ()

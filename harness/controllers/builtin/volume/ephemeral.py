@@ -6,6 +6,8 @@ from harness.model.objects import Key, Object, is_terminating, key_of
 
 
 class EphemeralVolumeController(Controller):
+    """Creates a pod's ephemeral claims, and again if they are deleted."""
+
     kind = "Pod"
     name = "ephemeral-volume-controller"
 
@@ -17,10 +19,13 @@ class EphemeralVolumeController(Controller):
         self.watch("PersistentVolumeClaim", lambda claim: self.api.index(self.kind, _by_own_claim)[key_of(claim)])
 
     def reconcile(self, pod: Object) -> None:
-        for volume in () if is_terminating(pod) else pod["spec"].get("volumes") or ():
+        if is_terminating(pod):
+            return
+        for volume in pod["spec"].get("volumes") or ():
             if "ephemeral" not in volume:
                 continue
-            name, template = f"{pod.name}-{volume['name']}", volume["ephemeral"]["volumeClaimTemplate"]
+            name = f"{pod.name}-{volume['name']}"
+            template = volume["ephemeral"]["volumeClaimTemplate"]
             claim = self.api.find("PersistentVolumeClaim", name, pod.namespace)
             if claim is None:
                 metadata = {**template.get("metadata", {}), "name": name}

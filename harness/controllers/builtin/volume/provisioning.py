@@ -1,10 +1,15 @@
 """Stands in for the provisioner of every StorageClass."""
 
 from harness.api import Api
-from harness.controllers.builtin.volume.matching import PROVISIONED_BY, SELECTED_NODE, class_of, request
+from harness.controllers.builtin.volume.matching import request
 from harness.controllers.framework.fields import omit_empty, reference_to
 from harness.model.frozen import Json
 from harness.model.objects import Object
+from harness.model.storage import (
+    PROVISIONED_BY,
+    SELECTED_NODE,
+    class_name,
+)
 
 _NO_PROVISIONER = "kubernetes.io/no-provisioner"
 _PROVISIONER_KEYS = ("volume.kubernetes.io/storage-provisioner", "volume.beta.kubernetes.io/storage-provisioner")
@@ -24,7 +29,9 @@ def provision(api: Api, claim: Object, storage_class: Object | None) -> None:
     """Make a volume that is reserved for the claim, or say in an Event why not."""
     name = f"pvc-{claim.uid}"
     if storage_class is None:
-        api.event(claim, "Warning", "ProvisioningFailed", f'storageclass.storage.k8s.io "{class_of(claim)}" not found')
+        api.event(
+            claim, "Warning", "ProvisioningFailed", f'storageclass.storage.k8s.io "{class_name(claim)}" not found'
+        )
         return
     provisioner = _CSI_DRIVERS.get(storage_class["provisioner"], storage_class["provisioner"])
     node = api.find("Node", claim.annotations.get(SELECTED_NODE, ""))

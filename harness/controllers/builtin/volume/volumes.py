@@ -3,33 +3,33 @@
 from harness.api import Api
 from harness.controllers.builtin.volume.matching import (
     ACTOR,
-    BOUND_BY_CONTROLLER,
-    PROVISIONED_BY,
     by_claim_or_class,
-    claim_ref,
 )
 from harness.controllers.framework.base import BuiltInController
 from harness.controllers.framework.fields import omit_empty, status_of
 from harness.controllers.framework.finalizers import add_finalizer, drop_finalizer
 from harness.model.frozen import dig, merge
 from harness.model.objects import Object, is_terminating, key_of
+from harness.model.storage import BOUND_BY_CONTROLLER, PROVISIONED_BY, claim_ref
 
 _PROTECTION = "kubernetes.io/pv-protection"
 _PROVISIONERS_FINALIZER = "external-provisioner.volume.kubernetes.io/finalizer"
 
 
 class VolumeController(BuiltInController):
+    """Keeps each PersistentVolume's phase in step with its claim, and applies its reclaim policy."""
+
     kind = "PersistentVolume"
     name = ACTOR
 
     def start(self, api: Api, name: str | None = None) -> None:
         super().start(api, name)
-        self._bereft: set[str] = set()
+        self._claim_removed: set[str] = set()
         """Volumes whose claim was removed. One that a dump merely lacks releases nothing."""
         api.watch("PersistentVolumeClaim", self._on_claim_change)
 
     def removed(self, volume: Object) -> None:
-        self._bereft.discard(volume.uid)
+        self._claim_removed.discard(volume.uid)
 
     def reconcile(self, volume: Object) -> None:
         if not is_terminating(volume):
@@ -46,7 +46,7 @@ class VolumeController(BuiltInController):
         if not reference.get("uid"):
             self._set_phase(volume, "Available")
         elif claim is None or claim.uid != reference["uid"]:
-            if volume.uid in self._bereft or _phase(volume) != "Bound":
+            if volume.uid in self._claim_removed or _phase(volume) != "Bound":
                 self._reclaim(volume)
         elif claim["spec"].get("volumeName") == volume.name:
             self._set_phase(volume, "Bound")
@@ -85,10 +85,12 @@ class VolumeController(BuiltInController):
 
     def _on_claim_change(self, old: Object | None, new: Object | None) -> None:
         claim = new or old
-        for volume in self.api.index(self.kind, by_claim_or_class)[key_of(claim)] if claim else ():
+        if claim is None:
+            return
+        for volume in self.api.index(self.kind, by_claim_or_class)[key_of(claim)]:
             self.enqueue(volume)
             if old is not None and (new is None or new.uid != old.uid):
-                self._bereft.add(volume.uid)
+                self._claim_removed.add(volume.uid)
 
 
 def _phase(volume: Object) -> str | None:
@@ -100,7 +102,7 @@ def _policy(volume: Object) -> str | None:
 
 
 def _why_undeletable(volume: Object) -> str | None:
-    """Only a provisioner deletes volumes, apart from host paths under /tmp."""
+    """Why nothing can delete the volume, or `None`. Only a provisioner does, apart from host paths under /tmp."""
     path = dig(volume, ("spec", "hostPath", "path"))
     if PROVISIONED_BY in volume.annotations or (path and path.startswith("/tmp/")):
         return None
