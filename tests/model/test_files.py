@@ -33,6 +33,7 @@ VARIANTS = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "PowerShell": CLEAN.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 with no mark": CLEAN.encode("utf-16-be"),
+    "UTF-32": CLEAN.encode("utf-32"),
     "CRLF": CLEAN.replace("\n", "\r\n").encode(),
     "joined files with marks": CLEAN.replace("---\n", "---\n\ufeff").encode("utf-8-sig"),
     "helm template": f"---\n# Source: a.yaml\n---\n\n---\n{CLEAN}---\n# nothing\n...\n".encode(),

@@ -109,7 +109,7 @@ def test_explain_agrees_with_a_fresh_cluster(seed):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_no_pod_stays_parked_that_could_be_bound(seed):
+def test_no_pod_stays_unschedulable_that_could_be_bound(seed):
     rng = random.Random(seed)
     cluster = Cluster(seed=seed, controllers=False, agents=False)
     cluster.apply(CLASSES, make.namespace("other"), [random_node(rng, name) for name in NODES[:2]])

@@ -1,4 +1,4 @@
-"""The order of pods, backoff, and what wakes a parked pod."""
+"""The order of pods, backoff, and what wakes an unschedulable pod."""
 
 import pytest
 
@@ -67,7 +67,7 @@ def test_a_failure_to_report_is_made_up_for(cluster):
     assert "Insufficient cpu" in condition_of(cluster, "p")["message"]
 
 
-def test_parked_pods_sleep_through_other_bindings_heartbeats_and_time(cluster):
+def test_unschedulable_pods_sleep_through_other_bindings_heartbeats_and_time(cluster):
     stuck = [
         make.pod("big", cpu=100),
         make.pod("picky", node_selector={"pool": "none"}),
@@ -184,7 +184,7 @@ def test_a_test_that_catches_its_own_error_loses_no_pod_and_no_room(cluster, poi
     assert node_of(cluster, "a") == node_of(cluster, "b") == "n"
 
 
-def test_a_pod_that_takes_the_name_of_a_parked_one_is_a_new_pod(cluster):
+def test_a_pod_that_takes_the_name_of_an_unschedulable_one_is_a_new_pod(cluster):
     cluster.apply(make.node("n", cpu=1), make.pod("p", cpu=2))
     cluster.settle()
     cluster.delete("Pod", "p")
