@@ -36,7 +36,7 @@ class QuotaController(BuiltInController):
         """By resource: its objects by namespace and usage, and the usages that each namespace has seen."""
         self._enforced: set[str] = set()
         super().start(api, name)
-        api.admit("resourcequotas", self._enforce_written, mutating=False)
+        api.admit_as("ResourceQuota", "resourcequotas", self._enforce_written, mutating=False)
 
     def wants(self, old: Object | None, new: Object) -> bool:
         self._enforce(new)  # A loaded quota passes no admission.
@@ -57,7 +57,7 @@ class QuotaController(BuiltInController):
                 self._enforced.add(resource)
                 paths = ["pods", "pods/resize"] if resource == "pods" else [resource]
                 for path in paths:
-                    self.api.admit(path, self._admit, mutating=False)
+                    self.api.admit_as("ResourceQuota", path, self._admit, mutating=False)
                 self.api.informer(resource).watch(partial(self._on_usage_change, resource), replay=False)
 
     def _admit(self, write: Write) -> None:
