@@ -37,6 +37,10 @@ def test_a_stricter_schema_blames_an_update_only_for_what_it_changes(server):
         ({"pattern": r"^[[:alpha:]]\d\z"}, "a1", "a\N{ARABIC-INDIC DIGIT ONE}"),
         ({"pattern": r"^[\p{L}$]+$"}, "é$", "a1"),
         ({"pattern": "^(?i)(?<word>on|off)$"}, "ON", "maybe"),
+        ({"pattern": r"^\p{Lu}\p{Greek}$"}, "Éλ", "éλ"),
+        ({"pattern": r"^\Q1+1\E$"}, "1+1", "11"),
+        ({"pattern": "^([a-z0-9]+-?)+$"}, "a-b", "a" * 200 + "_"),  # An engine that backtracks would never end.
+        ({"pattern": r"^[\p{L}\p{N}]{1,1000}$"}, "é1", "-"),
         ({"format": "date-time"}, "2030-01-01T00:00:00+02:00", "2030-13-01T00:00:00Z"),
         ({"format": "uuid"}, "11111111-2222-3333-4444-555555555555", "1111"),
         ({"format": "duration"}, "1h30m", "soon"),
@@ -48,6 +52,24 @@ def test_patterns_and_formats_mean_what_they_do_in_kubernetes(server, rules, goo
     server.apply(definition(text={"type": "string", **rules}), widget("good", text=good))
     with pytest.raises(ApiError, match="text in body"):
         server.apply(widget("bad", text=bad))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "problem"),
+    [
+        ("(a", "missing closing ): `(a`"),
+        ("[a", "missing closing ]: `[a`"),
+        ("a(?=b)", "invalid or unsupported Perl syntax: `(?=`"),
+        (r"(a)\1", r"invalid escape sequence: `\1`"),
+        ("*a", "missing argument to repetition operator: `*`"),
+        ("a**", "invalid nested repetition operator: `**`"),
+        ("a{1001}", "invalid repeat count: `{1001}`"),
+    ],
+)
+def test_a_pattern_that_go_cannot_read_is_refused_in_its_words(server, pattern, problem):
+    with pytest.raises(ApiError) as refusal:
+        server.apply(definition(text={"type": "string", "pattern": pattern}))
+    assert f"error parsing regexp: {problem}" in refusal.value.message
 
 
 def test_a_set_refuses_equal_objects_whatever_the_order_of_their_keys(server):

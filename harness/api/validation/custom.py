@@ -20,9 +20,10 @@ from harness.api.validation.causes import (
     wrong_type,
 )
 from harness.api.validation.checks import holds, repeats, required, struct
-from harness.api.validation.formats import FORMATS, compile_pattern
+from harness.api.validation.formats import FORMATS
 from harness.api.validation.metadata import Rules, common_metadata
 from harness.api.validation.names import kind_name, path_segment
+from harness.api.validation.patterns import matches
 from harness.model.frozen import EMPTY, Json, dig
 
 _TYPE_NAMES = {type(None): "null", bool: "boolean", int: "integer", float: "number", str: "string"}
@@ -91,7 +92,7 @@ def _text_faults(schema: Json, text: str, path: str) -> Iterator[Cause]:
         yield too_long(path, schema["maxLength"])
     elif len(text) < schema.get("minLength", 0):
         yield _should(path, text, f"be at least {schema['minLength']} chars long")
-    elif "pattern" in schema and not compile_pattern(schema["pattern"]).search(text):
+    elif "pattern" in schema and not matches(schema["pattern"], text):
         yield _should(path, text, f"match '{schema['pattern']}'")
     is_well_formed = FORMATS.get(schema.get("format", "").replace("-", ""))
     if is_well_formed and not is_well_formed(text):

@@ -1,65 +1,11 @@
-"""The `format`s and `pattern`s of strings in a custom resource's schema. An unknown format allows anything."""
+"""The `format`s of strings in a custom resource's schema. An unknown format allows anything."""
 
 import base64
 import re
-import warnings
 from collections.abc import Callable
 from datetime import date, datetime
-from functools import lru_cache
 
 from harness.api.validation.names import dns_label, dns_subdomain, parse_cidr, parse_ip
-
-_CLASSES = {
-    "[:alnum:]": "a-zA-Z0-9",
-    "[:alpha:]": "a-zA-Z",
-    "[:ascii:]": r"\x00-\x7f",
-    "[:blank:]": r" \t",
-    "[:digit:]": "0-9",
-    "[:graph:]": "!-~",
-    "[:lower:]": "a-z",
-    "[:print:]": " -~",
-    "[:punct:]": r"!-/:-@\[-`{-~",
-    "[:space:]": r"\s",
-    "[:upper:]": "A-Z",
-    "[:word:]": r"\w",
-    "[:xdigit:]": "0-9a-fA-F",
-}
-# Python has no Unicode classes. These stand in for them, exactly within ASCII and generously beyond it.
-_UNICODE_CLASSES = {
-    "L": "a-zA-Z",
-    "Ll": "a-z",
-    "Lu": "A-Z",
-    "N": "0-9",
-    "Nd": "0-9",
-    "Z": " ",
-    "Zs": " ",
-    "M": "",
-    "P": r"!-#%-*,-/:;?@\[-\]_{}",
-    "S": r"$+<=>^`|~",
-}
-_TOKEN = r"\\p\{\w+\}|\\p\w|\\.|\[:[a-z]+:\]|\[\^?\]?|\(\?<(?![=!])|\(\?[ims]+\)|."
-
-
-@lru_cache(maxsize=512)
-def compile_pattern(pattern: str) -> re.Pattern[str]:
-    """Reads a pattern in Go's dialect. Raises `re.error`, also for the look-arounds that only Python has."""
-    parts, flags, in_class = [], "a", False
-    for token in re.findall(_TOKEN, pattern, re.DOTALL):
-        if token.startswith("\\p"):
-            members = _UNICODE_CLASSES.get(token[2:].strip("{}"), "") + "\x80-\U0010ffff"
-            parts.append(members if in_class else f"[{members}]")
-        elif in_class:
-            parts.append(_CLASSES.get(token, token))
-            in_class = token not in ("]", "[]", "[^]")
-        elif re.fullmatch(r"\(\?[ims]+\)", token):
-            flags += token[2:-1]
-        else:
-            parts.append({"$": "$" if "m" in flags else r"\Z", r"\z": r"\Z", "(?<": "(?P<"}.get(token, token))
-            in_class = token.startswith("[") and token not in _CLASSES
-    if unsupported := re.search(r"(?<![\\\[])\(\?<?[=!]", pattern):
-        raise re.error(f"invalid or unsupported Perl syntax: `{unsupported[0]}`")
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):
-        return re.compile(f"(?{flags}){''.join(parts)}")
 
 
 def _matching(pattern: str) -> Callable[[str], object]:

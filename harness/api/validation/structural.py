@@ -1,13 +1,12 @@
 """Checks the `openAPIV3Schema` of a definition: it must be structural, and use only what Kubernetes supports."""
 
-import re
 from collections.abc import Iterator
 
 from harness.api.schema import custom_schema
 from harness.api.schema.unknown import unknown_fields
 from harness.api.validation.causes import Cause, Causes, forbidden, invalid, missing, under, unsupported
 from harness.api.validation.custom import schema_faults
-from harness.api.validation.formats import compile_pattern
+from harness.api.validation.patterns import syntax_error
 from harness.model.frozen import EMPTY, Json
 
 _TYPES = ("array", "boolean", "integer", "number", "object", "string")
@@ -105,12 +104,9 @@ def _is_unreadable(node: Json) -> bool:
 
 
 def _pattern_faults(pattern: str) -> Iterator[Cause]:
-    try:
-        compile_pattern(pattern)
-    except re.error as error:
-        yield invalid(
-            "pattern", pattern, f"must be a valid regular expression, but isn't: error parsing regexp: {error.msg}"
-        )
+    if (problem := syntax_error(pattern)) is not None:
+        why = f"must be a valid regular expression, but isn't: error parsing regexp: {problem}"
+        yield invalid("pattern", pattern, why)
 
 
 def _keyword_faults(node: Json) -> Iterator[Cause]:
