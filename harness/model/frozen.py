@@ -10,9 +10,18 @@ from typing import Any, NoReturn, TypeVar
 
 import yaml
 
+from harness.core.errors import ManifestError
+
 Json = Mapping[str, Any]
 T = TypeVar("T")
 V = TypeVar("V")
+
+MAX_DEPTH = 100
+"""How far dicts and lists may be nested, in text and in Python values alike."""
+
+
+def too_deep() -> ManifestError:
+    return ManifestError(f"a value is nested more than {MAX_DEPTH} levels deep, or contains itself")
 
 
 def _refuse(self: object, *args: object, **kwargs: object) -> NoReturn:
@@ -60,15 +69,20 @@ EMPTY = FrozenDict()
 D = TypeVar("D", bound=FrozenDict)
 
 
-def freeze(value: Any) -> Any:
-    """A read-only version of a JSON value. Parts that are frozen already are shared, not copied."""
+def freeze(value: Any, levels: int = MAX_DEPTH) -> Any:
+    """A read-only version of a JSON value. Parts that are frozen already are shared, not copied.
+
+    A value that is nested more than `levels` deep is a `ManifestError`, and so one that contains itself is too.
+    """
     kind = type(value)
     if kind is str or kind is int or isinstance(value, (FrozenDict, FrozenList)):
         return value
+    if not levels and isinstance(value, (dict, list, tuple)):
+        raise too_deep()
     if isinstance(value, dict):
-        return FrozenDict({key: item if type(item) is str else freeze(item) for key, item in value.items()})
+        return FrozenDict({key: item if type(item) is str else freeze(item, levels - 1) for key, item in value.items()})
     if isinstance(value, (list, tuple)):
-        return FrozenList([freeze(item) for item in value])
+        return FrozenList([freeze(item, levels - 1) for item in value])
     return value
 
 

@@ -12,7 +12,7 @@ from harness.core.clock import format_time
 from harness.core.errors import ConfigError, ManifestError
 from harness.core.loop import gc_paused
 from harness.model.documents import Document, FieldPath, parse_documents, read_text
-from harness.model.frozen import Json
+from harness.model.frozen import MAX_DEPTH, Json, too_deep
 
 Source = Any
 """A dict, a model of the official client, YAML or JSON text, a file or folder, or a list of those."""
@@ -76,26 +76,33 @@ def is_model(value: object) -> bool:
     return hasattr(value, "attribute_map") or hasattr(value, "model_dump")
 
 
-def from_models(value: Any) -> Any:
-    """Wire format for a model of the official client, or for JSON that has models or datetimes in it."""
+def from_models(value: Any, levels: int = MAX_DEPTH) -> Any:
+    """Wire format for a model of the official client, or for JSON that has models or datetimes in it.
+
+    A value that is nested more than `levels` deep is a `ManifestError`, as in `freeze`.
+    """
     if isinstance(value, (str, int, float)) or value is None:
         return value
-    if isinstance(value, Mapping):
-        return {key: from_models(item) for key, item in value.items()}
-    if isinstance(value, (list, tuple)):
-        return [from_models(item) for item in value]
     if isinstance(value, datetime):
         return value.isoformat() if value.microsecond else format_time(value)
+    if not levels:
+        raise too_deep()
+    if isinstance(value, Mapping):
+        return {key: from_models(item, levels - 1) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [from_models(item, levels - 1) for item in value]
     if hasattr(value, "attribute_map"):
         fields = {wire: getattr(value, name) for name, wire in value.attribute_map.items()}
-        return {wire: from_models(item) for wire, item in fields.items() if item is not None}
+        return {wire: from_models(item, levels - 1) for wire, item in fields.items() if item is not None}
     if hasattr(value, "model_dump"):
-        return from_models(value.model_dump(by_alias=True, exclude_none=True))
+        return from_models(value.model_dump(by_alias=True, exclude_none=True), levels)
     return value
 
 
-def read_documents(*sources: Source) -> Iterator[Manifest]:
+def read_documents(*sources: Source, levels: int = MAX_DEPTH) -> Iterator[Manifest]:
     """Whatever the sources hold, document by document."""
+    if not levels:
+        raise too_deep()
     for source in sources:
         if isinstance(source, Manifest):
             yield source
@@ -109,7 +116,7 @@ def read_documents(*sources: Source) -> Iterator[Manifest]:
         elif is_model(source):
             yield Manifest(_typed(source))
         elif isinstance(source, Iterable) and not isinstance(source, bytes):
-            yield from read_documents(*source)
+            yield from read_documents(*source, levels=levels - 1)
         else:
             raise TypeError(f"expected a dict, a client model, YAML text, a path or a list of those, got {source!r}")
 
@@ -154,6 +161,8 @@ def _typed(model: Any) -> Json:
 
 def _unpack(manifest: Manifest) -> Iterator[Manifest]:
     content = manifest.content
+    if len(manifest.path) > MAX_DEPTH:
+        raise too_deep()
     if isinstance(content, list):
         for index in range(len(content)):
             yield from _unpack(manifest[index])

@@ -12,7 +12,8 @@ from typing import Any
 
 from harness.core.errors import ManifestError
 from harness.model.documents.scalars import json_number
-from harness.model.documents.yaml_reader import MAX_DEPTH, FieldPath, YamlReader
+from harness.model.documents.yaml_reader import FieldPath, YamlReader
+from harness.model.frozen import MAX_DEPTH
 
 _LOOKS_LIKE_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 _SPACE = re.compile(r"\s*")

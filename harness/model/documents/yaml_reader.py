@@ -12,10 +12,10 @@ import yaml
 
 from harness.core.errors import ManifestError
 from harness.model.documents.scalars import as_key, resolve
+from harness.model.frozen import MAX_DEPTH
 
 FieldPath = tuple[str | int, ...]
 
-MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 100_000
 """How much aliases may add to a document, besides ten times what is written in it."""
 
