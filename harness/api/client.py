@@ -63,6 +63,14 @@ class Api(Reader, Writer):
         """Have `check` see each call before anything else does. It raises `ApiError` to refuse."""
         self._server.authorizers.append(check)
 
+    def call_soon(self, task: Callable[[], object]) -> None:
+        """Run `task` once the present work is done. This is how a watch's handler gets something written."""
+        self.loop.call_soon(task)
+
+    def warn_once(self, topic: str, message: str) -> None:
+        """Issue a `NotSimulatedWarning`, once for each topic and cluster."""
+        self.runtime.warn_once(topic, message)
+
     def define_on_demand(self, kind: str, resource: str, load: Callable[[], Json]) -> None:
         """Have a CustomResourceDefinition installed when the test first applies or loads an object of its kind."""
         self._server.definitions.on_demand[kind] = OnDemand(resource, load)
