@@ -9,8 +9,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
 
 from harness.agent import ImageOptions, NodeHandle, PodHandle
-from harness.agent.agents import Agents
-from harness.agent.node_handle import NO_AGENTS
+from harness.agent.agents import NO_AGENTS, Agents
 from harness.api import direct
 from harness.core.chain import ReactionFunc, name_of
 from harness.core.clock import DEFAULT_START, Duration, format_duration, seconds

@@ -1,9 +1,13 @@
-"""Node agents: a kubelet's behaviour on top of soil's provision evaluator."""
+"""Node agents: a kubelet's behaviour on top of soil's provision evaluator.
 
-from harness.agent.drain import DrainError
-from harness.agent.images import ImageOptions
-from harness.agent.node_handle import NodeHandle
-from harness.agent.pod_handle import PodHandle
+Each part imports only from those after it: `handles` (a test's verbs), `agents` (the component), `nodes`, `pods`,
+`host` (what a pod finds on its node), and then `runtime` (what runs in a container) beside `soil`.
+"""
+
+from harness.agent.handles.drain import DrainError
+from harness.agent.handles.node import NodeHandle
+from harness.agent.handles.pod import PodHandle
+from harness.agent.runtime.images import ImageOptions
 from harness.agent.soil.allocation import Allocation, Blob, SystemPaths, UnitFile
 from harness.agent.soil.constraints import interpolate, satisfies
 from harness.agent.soil.evaluator import Evaluator, EvaluatorConfig

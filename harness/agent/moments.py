@@ -15,9 +15,11 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def moment_of(time: datetime | str) -> Moment:
+    """The moment of a time, or of its RFC 3339 text."""
     return ((parse_time(time) if isinstance(time, str) else time) - _EPOCH) // timedelta(microseconds=1)
 
 
 @lru_cache(maxsize=1024)
 def timestamp_of(moment: Moment) -> str:
+    """A moment as the API writes it, to the second."""
     return format_time(_EPOCH + timedelta(microseconds=moment))

@@ -6,10 +6,9 @@ from functools import partial
 from typing import Protocol
 
 from harness.agent.agents import Agents
-from harness.agent.images import UNSCRIPTED
 from harness.api import Api
 from harness.api.indexers import by_node
-from harness.core.clock import MICROS, Duration, format_duration, seconds
+from harness.core.clock import Duration, format_duration, seconds
 from harness.descheduler import Report
 from harness.descheduler.plugins.utilization import Usage
 from harness.descheduler.policy import Policy
@@ -69,9 +68,10 @@ class _Simulation:
         self._interrupted: set[str] = set()
         """The uids of the owners whose pods were evicted with their work unfinished."""
         if copy.agents is not None:
-            _let_pods_linger(copy.agents)
+            # A real pod still holds its resources when its replacement is scheduled.
+            copy.agents.slow_down_stops()
             # A replacement that completed at once would leave nothing to evict, and so hide a loop.
-            copy.agents.keeps_running = lambda pod: owner_uid(pod) in self._interrupted
+            copy.agents.keep_running(lambda pod: owner_uid(pod) in self._interrupted)
         self._notes = [*gaps.catch_up_clock(copy.api), *gaps.fill_gaps(copy.api)]
         self._stand_ins = stand_ins.StandIns(copy.api, copy.reconciled_kinds)
         self._notes += self._stand_ins.prepare()
@@ -196,12 +196,6 @@ class _Simulation:
                 yield f'the scheduler "{name}" does not run here, so its pods stay Pending and can show no loop'
         yield from last.errors
         yield from (note for note in last.notes if "is skipped" in note)
-
-
-def _let_pods_linger(agents: Agents) -> None:
-    """A real pod takes a moment to stop, so it still holds its resources when its replacement is scheduled."""
-    scripts = [("*", UNSCRIPTED), *agents.images.scripts]
-    agents.images.scripts[:] = [(glob, it._replace(stops_in=max(it.stops_in, MICROS))) for glob, it in scripts]
 
 
 def _utilization(api: Api) -> Utilization:

@@ -48,7 +48,7 @@ def disturb(cluster, rng, texts):
 
 def assert_nothing_is_shared(cluster):
     for agent in cluster._wiring.agents.nodes.values():
-        state = agent.provisioner.evaluator.state
+        state = agent.machine.provisioner.evaluator.state
         owners = {}
         for allocation in filter(None, [*state.finished.values(), *state.running.values()]):
             for holding in allocation.holdings():

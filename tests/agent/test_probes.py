@@ -3,7 +3,8 @@
 import random
 
 from harness.agent.moments import NEVER, SECOND
-from harness.agent.probes import verdicts
+from harness.agent.runtime.interface import Answers
+from harness.agent.runtime.probes import verdicts
 from tests.agent.helpers import commands, condition, container, events, first, is_ready, probe, run
 
 
@@ -91,29 +92,39 @@ def test_a_readiness_gate_holds_the_pod(cluster):
     assert is_ready(cluster)
 
 
-def probe_every_second(spec, up, hang):
-    """The second at which a kubelet that really probes would kill the container."""
-    has_started, failures = "startupProbe" not in spec, 0
+def probe_every_second(spec, windows):
+    """When a kubelet that really probes would change the container's readiness, and when it would kill it."""
+    has_started, changes, streaks = "startupProbe" not in spec, [], {kind: [] for kind in spec}
     for second in range(400):
-        for kind in ("startupProbe", "livenessProbe"):
-            settings = spec.get(kind)
-            if settings is None or has_started != (kind == "livenessProbe"):
-                continue
+        for kind, settings in spec.items():
             since_first = second - settings["initialDelaySeconds"]
-            if since_first >= 0 and since_first % settings["periodSeconds"] == 0:
-                failures = 0 if up <= second < hang else failures + 1
-                has_started = has_started or not failures
-                if failures == settings["failureThreshold"]:
-                    return second
-    return NEVER
+            if has_started == (kind == "startupProbe") or since_first < 0 or since_first % settings["periodSeconds"]:
+                continue
+            passes = any(up <= second < down for up, down in windows)
+            streaks[kind] = [*streaks[kind], passes] if passes in streaks[kind] else [passes]
+            if len(streaks[kind]) < settings.get("successThreshold" if passes else "failureThreshold", 1):
+                continue
+            if kind == "readinessProbe":
+                changes += [second] if passes != len(changes) % 2 else []
+            elif not passes:
+                return changes, second
+            has_started = True
+    return changes, NEVER
 
 
 def test_the_verdicts_are_those_of_probing_every_period():
     rng = random.Random(0)
-    for _ in range(500):
+    for _ in range(300):
         limits = {"initialDelaySeconds": (0, 20), "periodSeconds": (1, 12), "failureThreshold": (1, 5)}
-        kinds = rng.sample(["startupProbe", "livenessProbe"], rng.randint(1, 2))
+        kinds = ["startupProbe"] if rng.random() < 0.5 else []
+        kinds += ["readinessProbe", "livenessProbe"][: rng.randint(1, 2)]
         spec = {kind: {key: rng.randint(*bounds) for key, bounds in limits.items()} for kind in kinds}
-        up, hang = rng.randint(0, 40), rng.choice([NEVER, rng.randint(0, 80)])
+        spec["readinessProbe"]["successThreshold"] = rng.randint(1, 3)
+        edges = [*sorted(rng.sample(range(200), rng.randint(1, 6))), NEVER]
+        windows = list(zip(edges[::2], edges[1::2], strict=False))
+        in_micros = tuple((up * SECOND, down * SECOND) for up, down in windows)
 
-        assert verdicts(spec, 0, up * SECOND, hang * SECOND).killed_at / SECOND == probe_every_second(spec, up, hang)
+        found = verdicts(spec, 0, Answers(in_micros, in_micros))
+
+        changes = [moment / SECOND for moment in found.readiness if moment <= found.killed_at]
+        assert (changes, found.killed_at / SECOND) == probe_every_second(spec, windows)

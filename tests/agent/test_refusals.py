@@ -86,3 +86,12 @@ def test_a_pod_may_be_named_with_its_namespace(cluster):
     cluster.settle()
 
     assert cluster.get("Pod", "dns", "kube-system")["status"]["containerStatuses"][0]["restartCount"] == 1
+
+
+def test_a_sidecars_host_port_is_taken(cluster):
+    proxy = container("proxy", restartPolicy="Always", ports=[{"containerPort": 80, "hostPort": 80}])
+    run(cluster, "first", initContainers=[proxy])
+    run(cluster, "second", initContainers=[proxy])
+
+    assert is_ready(cluster, "first")
+    assert status(cluster, "second")["reason"] == "NodePorts"

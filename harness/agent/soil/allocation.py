@@ -26,6 +26,8 @@ DEFAULT_PATHS = SystemPaths()
 
 
 class Header(NamedTuple):
+    """What tells allocations apart: the pod's name, and the hashes of its manifest and of its environment."""
+
     name: str
     namespace: str
     pod_mark: int
@@ -93,7 +95,8 @@ class PodUnitText:
         self.pod_exec = pod_exec
 
     def render(self) -> str:
-        pod, header = self.allocation, self.allocation.header
+        pod = self.allocation
+        header = pod.header
         marks = {"PodMark": header.pod_mark, "AgentMark": header.agent_mark}
         lines = [_comment("SOIL", Revision="1.0"), _comment("POD", Name=pod.name, **marks, Namespace=pod.namespace)]
         for unit in pod.units:
@@ -104,7 +107,9 @@ class PodUnitText:
         ]
         lines += [_comment("PROVIDER", Kind=it.kind, Name=it.name, Config=_sorted(it.config)) for it in pod.providers]
         for request, values in pod.claims:
-            asked = _filled({"Name": request.name, "Provider": request.provider, "Config": _sorted(request.config)})
+            asked = _without_empty(
+                {"Name": request.name, "Provider": request.provider, "Config": _sorted(request.config)}
+            )
             lines.append(_comment("RESOURCE", Request=asked, Values=_sorted(values)))
         lines += ["", "[Unit]", f"Description={pod.name}", f"Before={' '.join(unit.name for unit in pod.units)}"]
         lines += ["[Service]", self.pod_exec, "[Install]", f"WantedBy={self.target}", ""]
@@ -112,10 +117,10 @@ class PodUnitText:
 
 
 def _comment(tag: str, /, **fields: object) -> str:
-    return f"### {tag} {json.dumps(_filled(fields), separators=(',', ':'))}"
+    return f"### {tag} {json.dumps(_without_empty(fields), separators=(',', ':'))}"
 
 
-def _filled(fields: Mapping[str, object]) -> dict[str, object]:
+def _without_empty(fields: Mapping[str, object]) -> dict[str, object]:
     return {key: value for key, value in fields.items() if value}
 
 
@@ -173,6 +178,7 @@ class Allocation:
     def from_manifest(
         cls, manifest: Manifest, env: Mapping[str, str], paths: SystemPaths = DEFAULT_PATHS
     ) -> "Allocation":
+        """The manifest's units and blobs, with their names and sources interpolated."""
         names = manifest.name_variables
         folder = paths.runtime if manifest.runtime else paths.local
         scope = {**env, **names, "pod.target": manifest.target}

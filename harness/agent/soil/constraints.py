@@ -26,6 +26,7 @@ def interpolate(text: str, env: Mapping[str, str]) -> str:
 
 
 def quoted_keys(text: str) -> list[str]:
+    """The key of each `${key}` in the text."""
     return [variable.partition("|")[0] for variable in re.findall(_VARIABLE, text)]
 
 

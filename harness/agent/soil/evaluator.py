@@ -21,12 +21,14 @@ Executor = Callable[[str, Instruction], Job | None]
 
 
 class EvaluatorConfig(NamedTuple):
+    """Where units go, which allocations were found on the node, and who is told of each pod's state."""
+
     system_paths: SystemPaths = DEFAULT_PATHS
     recovery: Sequence[Allocation] = ()
     status_consumer: StatusConsumer | None = None
 
 
-class _Run:
+class _Progress:
     """The progress of one evaluation, or of a retry (`evaluation` is `None`) of what an earlier one left undone."""
 
     __slots__ = ("evaluation", "name", "remaining", "waiting")
@@ -39,7 +41,10 @@ class _Run:
 
 
 class Evaluator:
-    """Works between `open()` and `close()`. It goes as far as it can, and resumes when a job ends."""
+    """Brings a node's units and files to the allocations that it is given.
+
+    It works between `open()` and `close()`, goes as far as it can, and resumes when a job ends.
+    """
 
     def __init__(
         self,
@@ -59,9 +64,10 @@ class Evaluator:
         self._executor = executor or self._execute_directly
         self._is_open = False
         self._is_working = False
-        self._runs: list[_Run] = []
+        self._runs: list[_Progress] = []
 
     def open(self) -> None:
+        """Begin to work, and report the recovered pods as `dirty`."""
         self._is_open = True
         dirty = {allocation.name: {"present": "true", "state": "dirty"} for allocation in self.config.recovery}
         self._report("", dirty)
@@ -77,12 +83,15 @@ class Evaluator:
         self._runs.clear()
 
     def allocate(self, manifest: Manifest, env: Mapping[str, str]) -> None:
+        """Create or update a pod."""
         self.submit(manifest.name, Allocation.from_manifest(manifest, env, self.config.system_paths))
 
     def deallocate(self, name: str) -> None:
+        """Remove a pod."""
         self.submit(name, None)
 
     def submit(self, name: str, allocation: Allocation | None) -> None:
+        """Say what is wanted under a name: an allocation, or nothing."""
         if not self._is_open:
             raise RuntimeError("the evaluator is not open: call open() first")
         self._begin(self.state.submit(name, allocation))
@@ -96,7 +105,7 @@ class Evaluator:
     def retry(self, name: str) -> None:
         """Run a pod's failed instructions again, but for those that a later plan has overtaken."""
         if self._is_open and name in self.journal.committed and not self.is_busy(name):
-            self._runs.append(_Run(name, [debt.instruction for debt in self.journal.owed_by(name)], None))
+            self._runs.append(_Progress(name, [entry.instruction for entry in self.journal.entries_of(name)], None))
             self._work()
 
     def is_busy(self, name: str) -> bool:
@@ -107,8 +116,11 @@ class Evaluator:
 
     def _begin(self, evaluations: list[Evaluation]) -> None:
         for evaluation in evaluations:
-            self._runs.append(_Run(evaluation.name, evaluation.plan, evaluation))
-            state = "create" if evaluation.left is None else "destroy" if evaluation.right is None else "update"
+            self._runs.append(_Progress(evaluation.name, evaluation.plan, evaluation))
+            if evaluation.left is None:
+                state = "create"
+            else:
+                state = "destroy" if evaluation.right is None else "update"
             self._report(evaluation.name, {"present": "true", "state": state})
 
     def _work(self) -> None:
@@ -122,17 +134,19 @@ class Evaluator:
         finally:
             self._is_working = False
 
-    def _advance(self, run: _Run) -> None:
-        remaining, phase = run.remaining, None
+    def _advance(self, run: _Progress) -> None:
+        """Run instructions until the plan is done, or its next phase must wait for a job."""
+        remaining = run.remaining
+        phase = None
         while remaining and self._is_open and (not run.waiting or remaining[0].phase == phase):
             instruction = remaining.popleft()
             phase = instruction.phase
-            if run.evaluation is not None or self.journal.is_owed(instruction):
+            if run.evaluation is not None or self.journal.is_outstanding(instruction):
                 self._execute(run, instruction)
         if self._is_open and not run.waiting:
             self._finish(run)
 
-    def _execute(self, run: _Run, instruction: Instruction) -> None:
+    def _execute(self, run: _Progress, instruction: Instruction) -> None:
         try:
             job = self._executor(run.name, instruction)
         except Failure as error:
@@ -141,25 +155,25 @@ class Evaluator:
         if job is not None:
             run.waiting.append(instruction)
             job.on_done = partial(self._job_done, run, instruction)
-        elif self.journal.debts:
+        elif self.journal.entries:
             self._record(run, instruction, None)
 
-    def _job_done(self, run: _Run, instruction: Instruction, error: Failure | None) -> None:
+    def _job_done(self, run: _Progress, instruction: Instruction, error: Failure | None) -> None:
         if self._is_open:
             run.waiting.remove(instruction)
-            if run.evaluation is not None or self.journal.is_owed(instruction):
+            if run.evaluation is not None or self.journal.is_outstanding(instruction):
                 self._record(run, instruction, error)
             self._work()
 
-    def _record(self, run: _Run, instruction: Instruction, error: Failure | None) -> None:
+    def _record(self, run: _Progress, instruction: Instruction, error: Failure | None) -> None:
         self.journal.record(run.name, instruction, None if error is None else str(error), is_retry=not run.evaluation)
 
-    def _finish(self, run: _Run) -> None:
+    def _finish(self, run: _Progress) -> None:
         self._runs.remove(run)
         name = run.name
         ready = self.state.commit(name) if run.evaluation else []
         result = run.evaluation.right if run.evaluation else self.state.finished.get(name)
-        if self.journal.debts and self.journal.owed_by(name):
+        if self.journal.entries and self.journal.entries_of(name):
             self.journal.committed[name] = result
             self._report(name, {"present": "true", "state": "failed", "failure": self.journal.describe(name)})
         else:

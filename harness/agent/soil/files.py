@@ -14,6 +14,8 @@ class NodeError(Failure):
 
 
 class File(Protocol):
+    """What `FakeFiles` stores: a blob or a unit's file."""
+
     @property
     def path(self) -> str: ...
     @property

@@ -29,11 +29,15 @@ class SoilSyntaxError(ManifestError):
 
 
 class Number(NamedTuple):
+    """A number, with the text that it was written as."""
+
     value: int | float
     text: str
 
 
 class Block(NamedTuple):
+    """The items between two braces, or of a whole document."""
+
     items: list["Item"]
 
 
@@ -65,12 +69,14 @@ def read(text: str) -> Block:
 
 def _tokenize(text: str) -> Iterator[_Token]:
     pattern = re.compile(_TOKEN)
-    position, line = 0, 1
+    position = 0
+    line = 1
     while position < len(text):
         match = pattern.match(text, position)
         if match is None:
             raise SoilSyntaxError(_describe_stray(text[position : position + 2]), line)
-        kind, end = match.lastgroup, match.end()
+        kind = match.lastgroup
+        end = match.end()
         if kind == "heredoc":
             body, end = _read_heredoc(text, match, line)
             yield _Token(kind, body, line)
@@ -89,13 +95,16 @@ def _tokenize(text: str) -> Iterator[_Token]:
 def _describe_stray(start: str) -> str:
     if start[0] == '"':
         return "the string is not closed on its line"
-    return {"/*": "the comment is not closed", "<<": "a heredoc starts with <<MARKER and a new line"}.get(
-        start, f"unexpected character {start[0]!r}"
-    )
+    if start == "/*":
+        return "the comment is not closed"
+    if start == "<<":
+        return "a heredoc starts with <<MARKER and a new line"
+    return f"unexpected character {start[0]!r}"
 
 
 def _read_heredoc(text: str, opening: re.Match[str], line: int) -> tuple[str, int]:
-    marker, start = opening["marker"], opening.end()
+    marker = opening["marker"]
+    start = opening.end()
     while start < len(text):
         end = text.find("\n", start)
         end = len(text) if end < 0 else end
@@ -129,6 +138,8 @@ def _number(token: _Token) -> Number:
 
 
 class _Reader:
+    """A recursive-descent parser that looks one token ahead."""
+
     def __init__(self, text: str) -> None:
         self._tokens = _tokenize(text.removeprefix("\ufeff"))
         self._next = next(self._tokens)
@@ -141,7 +152,8 @@ class _Reader:
         return Block(items)
 
     def _item(self, closer: str, depth: int) -> Item:
-        line, keys = self._next.line, []
+        line = self._next.line
+        keys = []
         while self._next.kind in ("word", "string"):
             keys.append(self._take().text)
         if not keys:
@@ -174,7 +186,8 @@ class _Reader:
         return values
 
     def _take(self) -> _Token:
-        token, self._next = self._next, next(self._tokens)
+        token = self._next
+        self._next = next(self._tokens)
         return token
 
     def _skip(self, kind: str) -> bool:

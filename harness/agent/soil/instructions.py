@@ -7,9 +7,12 @@ from harness.agent.soil.files import FakeFiles
 from harness.agent.soil.systemd import FakeSystemd, Job
 
 DESTROY_COMMAND, DELETE_UNIT, WRITE, ENABLE, DEPLOY_COMMAND, DELETE_BLOB = range(6)
+"""The phases of a plan, in order."""
 
 
 class Instruction(ABC):
+    """One step of a plan. Steps run in the order of their phases."""
+
     __slots__ = ()
     phase: int
     action: str
@@ -27,6 +30,8 @@ class Instruction(ABC):
 
 
 class UnitInstruction(Instruction):
+    """A step that concerns one unit."""
+
     __slots__ = ("path", "unit_file")
 
     def __init__(self, unit_file: UnitFile) -> None:
@@ -35,6 +40,8 @@ class UnitInstruction(Instruction):
 
 
 class CommandInstruction(UnitInstruction):
+    """Gives a unit a systemd command, such as `start`."""
+
     __slots__ = ("action", "phase")
 
     def __init__(self, phase: int, unit_file: UnitFile, command: str) -> None:
@@ -48,8 +55,11 @@ class CommandInstruction(UnitInstruction):
 
 
 class WriteUnitInstruction(UnitInstruction):
+    """Writes a unit's file, and has systemd read it."""
+
     __slots__ = ()
-    phase, action = WRITE, "write-unit"
+    phase = WRITE
+    action = "write-unit"
 
     def execute(self, systemd: FakeSystemd, files: FakeFiles) -> None:
         files.write(self.unit_file)
@@ -57,8 +67,11 @@ class WriteUnitInstruction(UnitInstruction):
 
 
 class DeleteUnitInstruction(UnitInstruction):
+    """Disables a unit and removes its file."""
+
     __slots__ = ()
-    phase, action = DELETE_UNIT, "delete-unit"
+    phase = DELETE_UNIT
+    action = "delete-unit"
 
     def execute(self, systemd: FakeSystemd, files: FakeFiles) -> None:
         name = self.unit_file.name
@@ -71,22 +84,30 @@ class DeleteUnitInstruction(UnitInstruction):
 
 
 class EnableUnitInstruction(UnitInstruction):
+    """Has a unit start at boot."""
+
     __slots__ = ()
-    phase, action = ENABLE, "enable-unit"
+    phase = ENABLE
+    action = "enable-unit"
 
     def execute(self, systemd: FakeSystemd, files: FakeFiles) -> None:
         systemd.enable(self.unit_file.name, _is_runtime(self.path, systemd))
 
 
 class DisableUnitInstruction(UnitInstruction):
+    """Keeps a unit from starting at boot."""
+
     __slots__ = ()
-    phase, action = ENABLE, "disable-unit"
+    phase = ENABLE
+    action = "disable-unit"
 
     def execute(self, systemd: FakeSystemd, files: FakeFiles) -> None:
         systemd.disable(self.unit_file.name)
 
 
 class BlobInstruction(Instruction):
+    """A step that concerns one plain file."""
+
     __slots__ = ("blob", "path", "phase")
 
     def __init__(self, phase: int, blob: Blob) -> None:
@@ -96,6 +117,8 @@ class BlobInstruction(Instruction):
 
 
 class WriteBlobInstruction(BlobInstruction):
+    """Writes a file."""
+
     __slots__ = ()
     action = "write-blob"
 
@@ -104,6 +127,8 @@ class WriteBlobInstruction(BlobInstruction):
 
 
 class DestroyBlobInstruction(BlobInstruction):
+    """Removes a file."""
+
     __slots__ = ()
     action = "delete-blob"
 

@@ -1,4 +1,4 @@
-"""The instructions that are still owed to a node, because they failed or the agent stopped before it reached them.
+"""The instructions that are still outstanding on a node, because they failed or the agent stopped before it reached them.
 
 An evaluation always commits, so no later plan repeats what failed. The journal is what lets a node converge anyway.
 It belongs to the node and outlasts the agent, like a file in its state folder.
@@ -22,40 +22,50 @@ from harness.agent.soil.instructions import (
 from harness.agent.soil.plan import Evaluation
 
 _Subject = tuple[str, str]
+"""What an instruction acts on: `command` or `enablement` with a unit's name, or `file` with a path."""
 _REBOOTED = "the node rebooted"
 
 
-class Debt(NamedTuple):
+class Entry(NamedTuple):
+    """An instruction that must be run again."""
+
     pod: str
     instruction: Instruction
     error: str | None  # `None` if it worked, but on a file that could not be written.
 
 
 class Journal:
-    __slots__ = ("committed", "debts")
+    """A node's outstanding instructions: at most one for each file, and for each unit's command and enablement."""
+
+    __slots__ = ("committed", "entries")
 
     def __init__(self) -> None:
-        self.debts: dict[_Subject, Debt] = {}
+        self.entries: dict[_Subject, Entry] = {}
         self.committed: dict[str, Allocation | None] = {}
-        """What each pod in debt should be. Its files can't tell, so recovery takes this in their place."""
+        """What each pod with entries should be. Its files can't tell, so recovery takes this in their place."""
 
-    def owed_by(self, pod: str) -> list[Debt]:
-        return sorted((debt for debt in self.debts.values() if debt.pod == pod), key=lambda it: str(it.instruction))
+    def entries_of(self, pod: str) -> list[Entry]:
+        """A pod's entries, in the order of a plan."""
+        return sorted(
+            (entry for entry in self.entries.values() if entry.pod == pod), key=lambda it: str(it.instruction)
+        )
 
     def describe(self, pod: str) -> str:
         """Each of a pod's failed instructions, with its error."""
-        return "; ".join(f"{it.instruction}: {it.error}" for it in self.owed_by(pod) if it.error is not None)
+        return "; ".join(f"{it.instruction}: {it.error}" for it in self.entries_of(pod) if it.error is not None)
 
     def note_reboot(self, allocations: Iterable[Allocation], paths: SystemPaths) -> None:
-        """Owe what a reboot has made necessary."""
+        """Enter what a reboot has made necessary."""
         runtime = f"{paths.runtime}/"
-        for pod, instruction, _ in list(self.debts.values()):
+        for pod, instruction, _ in list(self.entries.values()):
             # The boot has started a unit that was still to be deleted, and not one that was still to be enabled.
             is_local = not instruction.path.startswith(runtime)
             if is_local and isinstance(instruction, (DeleteUnitInstruction, EnableUnitInstruction)):
-                phase, command = (DEPLOY_COMMAND, "start") if instruction.phase == ENABLE else (DESTROY_COMMAND, "stop")
-                owed = CommandInstruction(phase, instruction.unit_file, command)
-                self.debts.setdefault(_subject(owed), Debt(pod, owed, _REBOOTED))
+                if instruction.phase == ENABLE:
+                    command = CommandInstruction(DEPLOY_COMMAND, instruction.unit_file, "start")
+                else:
+                    command = CommandInstruction(DESTROY_COMMAND, instruction.unit_file, "stop")
+                self.entries.setdefault(_subject(command), Entry(pod, command, _REBOOTED))
         # Runtime pods have lost their units, so nothing would recover and remove their blobs.
         for allocation in allocations:
             if allocation.pod_unit.path.startswith(runtime):
@@ -63,33 +73,33 @@ class Journal:
                     if isinstance(instruction, DestroyBlobInstruction):
                         self.record(allocation.name, instruction, _REBOOTED)
                     elif isinstance(instruction, DeleteUnitInstruction):
-                        self.debts.pop(_subject(instruction), None)
-                        self._forgive_unit(instruction.unit_file.name)
+                        self.entries.pop(_subject(instruction), None)
+                        self._discard_unit(instruction.unit_file.name)
                 self.committed[allocation.name] = None
 
-    def is_owed(self, instruction: Instruction) -> bool:
-        debt = self.debts.get(_subject(instruction))
-        return debt is not None and debt.instruction is instruction
+    def is_outstanding(self, instruction: Instruction) -> bool:
+        entry = self.entries.get(_subject(instruction))
+        return entry is not None and entry.instruction is instruction
 
     def record(self, pod: str, instruction: Instruction, error: str | None, *, is_retry: bool = False) -> None:
-        """Note an outcome. It replaces whatever was owed on the same subject, by any pod."""
+        """Note an outcome. It replaces whatever was outstanding on the same subject, by any pod."""
         subject = _subject(instruction)
-        self.debts.pop(subject, None)
+        self.entries.pop(subject, None)
         if isinstance(instruction, DeleteUnitInstruction) and not is_retry:
-            self._forgive_unit(instruction.unit_file.name)
-        if error is not None or ("file", instruction.path) in self.debts:
-            self.debts[subject] = Debt(pod, instruction, error)
+            self._discard_unit(instruction.unit_file.name)
+        if error is not None or ("file", instruction.path) in self.entries:
+            self.entries[subject] = Entry(pod, instruction, error)
 
-    def forgive(self, instruction: Instruction) -> None:
+    def discard(self, instruction: Instruction) -> None:
         """Note a step that was taken outside any plan, so that no retry undoes it."""
-        self.debts.pop(_subject(instruction), None)
+        self.entries.pop(_subject(instruction), None)
 
-    def _forgive_unit(self, name: str) -> None:
-        self.debts.pop(("enablement", name), None)
-        command = self.debts.get(("command", name))
+    def _discard_unit(self, name: str) -> None:
+        self.entries.pop(("enablement", name), None)
+        command = self.entries.get(("command", name))
         # A process can still be stopped when its file is gone, and nothing else can be done to it.
         if command is not None and command.instruction.action != "stop":
-            del self.debts["command", name]
+            del self.entries["command", name]
 
 
 def _subject(instruction: Instruction) -> _Subject:

@@ -12,6 +12,8 @@ DEFAULT_TARGET = "multi-user.target"
 
 
 class UnitSpec(NamedTuple):
+    """A systemd unit, with the commands that accompany its creation, update and removal."""
+
     name: str
     source: str = ""
     create: str = "start"
@@ -21,6 +23,8 @@ class UnitSpec(NamedTuple):
 
 
 class BlobSpec(NamedTuple):
+    """A plain file, whose `name` is its path. With `leave` it outlasts its pod."""
+
     name: str
     source: str = ""
     permissions: int = 0o644
@@ -28,6 +32,8 @@ class BlobSpec(NamedTuple):
 
 
 class Provider(NamedTuple):
+    """A source of values, such as a range of ports, that pods may ask for."""
+
     kind: str
     name: str
     config: Mapping[str, Any] = EMPTY

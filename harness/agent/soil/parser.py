@@ -14,6 +14,7 @@ from harness.core.errors import suggestion
 from harness.model.frozen import freeze
 
 _BLOCKS = ("constraint", "unit", "blob", "provider", "resource")
+_NAME_COUNTS = {0: "no name", 1: "one name", 2: "two names"}
 _JSON_LISTS = {
     "Units": ("unit", ("Name",)),
     "Blobs": ("blob", ("Name",)),
@@ -34,6 +35,7 @@ def parse_pods(text: str, namespace: str = "private") -> list[Manifest]:
 
 
 def dedent_source(source: str) -> str:
+    """A heredoc without the indentation that all its lines share."""
     lines = source.split("\n")
     if len(lines) == 1:
         return source
@@ -54,8 +56,10 @@ def _pod(item: Item, namespace: str, dedent: bool) -> Manifest:
         raise _error(item, "the name must be usable as part of a file name")
     body = _body(item)
     fields = _fields([part for part in body if part.key not in _BLOCKS], {"runtime": bool, "target": str}, _BLOCKS)
-    units, blobs = _labelled(body, "unit", 1), _labelled(body, "blob", 1)
-    providers, resources = _labelled(body, "provider", 2), _labelled(body, "resource", 2)
+    units = _labelled(body, "unit", 1)
+    blobs = _labelled(body, "blob", 1)
+    providers = _labelled(body, "provider", 2)
+    resources = _labelled(body, "resource", 2)
     _refuse_repeats("provider", [(part.labels[1], part) for part in providers])
     _refuse_repeats("resource", [(part.labels[1], part) for part in resources])
     manifest = Manifest(
@@ -78,7 +82,7 @@ def _labelled(items: Iterable[Item], key: str, count: int) -> list[Item]:
     blocks = [item for item in items if item.key == key]
     for block in blocks:
         if len(block.labels) != count:
-            raise _error(block, f"takes {('no name', 'one name', 'two names')[count]}, found {len(block.labels)}")
+            raise _error(block, f"takes {_NAME_COUNTS[count]}, found {len(block.labels)}")
         _body(block)
     return sorted(blocks, key=lambda block: block.labels[-1:])
 
@@ -134,9 +138,10 @@ def _blob(item: Item, dedent: bool) -> BlobSpec:
 
 def _provider(item: Item) -> Provider:
     provider = Provider(item.labels[0], item.labels[1], _plain(item.value))
-    for bound in _body(item) if provider.kind == "range" else ():
-        if bound.key in ("min", "max") and not re.fullmatch("-?[0-9]{1,20}", str(provider.config[bound.key])):
-            raise _error(bound, "must be a whole number")
+    if provider.kind == "range":
+        for bound in _body(item):
+            if bound.key in ("min", "max") and not re.fullmatch("-?[0-9]{1,20}", str(provider.config[bound.key])):
+                raise _error(bound, "must be a whole number")
     return provider
 
 

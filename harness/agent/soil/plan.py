@@ -32,6 +32,7 @@ class Evaluation:
         self.plan = _plan(left, right)
 
     def explain(self) -> str:
+        """The plan on one line."""
         return f"[{' '.join(map(str, self.plan))}]"
 
     def __str__(self) -> str:
@@ -63,6 +64,7 @@ def _plan(left: Allocation | None, right: Allocation | None) -> list[Instruction
 
 
 def plan_unit(left: UnitFile | None, right: UnitFile | None) -> list[Instruction]:
+    """The instructions that create, update or remove one unit."""
     if right is None:
         return [] if left is None else [*_command(DESTROY_COMMAND, left, left.destroy), DeleteUnitInstruction(left)]
     if left is None:
@@ -75,6 +77,7 @@ def plan_unit(left: UnitFile | None, right: UnitFile | None) -> list[Instruction
 
 
 def plan_blob(left: Blob | None, right: Blob | None) -> list[Instruction]:
+    """The instructions that write or remove one file."""
     if right is None:
         return [] if left is None or left.leave else [DestroyBlobInstruction(DELETE_BLOB, left)]
     if left is None or (left.source, left.permissions) != (right.source, right.permissions):

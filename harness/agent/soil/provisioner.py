@@ -10,7 +10,7 @@ from harness.agent.soil.files import FakeFiles
 from harness.agent.soil.journal import Journal
 from harness.agent.soil.manifest import Manifest
 from harness.agent.soil.recovery import recover
-from harness.agent.soil.resources import Resources
+from harness.agent.soil.resources import Grants
 from harness.agent.soil.systemd import FakeSystemd
 from harness.core.errors import NotSettled, suggestion
 
@@ -31,8 +31,12 @@ class Provisioner:
         journal: Journal | None = None,
         executor: Executor | None = None,
     ) -> None:
-        found: dict[str, Allocation | None] = {pod.name: pod for pod in recover(files, systemd.paths)} if files else {}
-        recovered = [pod for pod in (found | (journal.committed if journal else {})).values() if pod is not None]
+        found: dict[str, Allocation | None] = {}
+        if files:
+            found.update((pod.name, pod) for pod in recover(files, systemd.paths))
+        if journal is not None:
+            found.update(journal.committed)
+        recovered = [pod for pod in found.values() if pod is not None]
         config = EvaluatorConfig(systemd.paths, recovered, self._on_status)
         self.evaluator = Evaluator(config, systemd, files, executor=executor, journal=journal)
         self.status: dict[str, Mapping[str, str]] = {}
@@ -42,13 +46,15 @@ class Provisioner:
         self._sets: dict[str, dict[str, Manifest]] = {}
         self._unclaimed = {pod.name: pod for pod in recovered if pod.namespace in NAMESPACES}
         self._submitted: dict[str, tuple[Manifest, Mapping[str, str]] | None] = dict.fromkeys(self._unclaimed)
-        self._resources = Resources(self._unclaimed.values())
-        self._is_open = self._is_stale = self._is_reconciling = False
+        self._grants = Grants(self._unclaimed.values())
+        self._is_open = False
+        self._is_stale = False
+        self._is_reconciling = False
 
     @property
     def environment(self) -> dict[str, str]:
         """What sources may quote."""
-        return self._own_environment() | self._resources.environment()
+        return self._own_environment() | self._grants.environment()
 
     def open(self) -> None:
         self.evaluator.open()
@@ -68,8 +74,10 @@ class Provisioner:
 
     def configure(self, sets: Mapping[str, Iterable[Manifest]], meta: Mapping[str, str], draining: bool) -> None:
         """`sync` of both namespaces, `set_meta` and `set_drain` in one step, with no state in between."""
-        was_open, self._is_open = self._is_open, False
-        self._meta, self._is_draining = meta, draining
+        was_open = self._is_open
+        self._is_open = False
+        self._meta = meta
+        self._is_draining = draining
         for namespace in NAMESPACES:
             self.sync(namespace, sets.get(namespace, ()))
         self._is_open = was_open
@@ -98,6 +106,7 @@ class Provisioner:
             self._consumer(topic, payload)
 
     def _reconcile(self) -> None:
+        """Decide again and again, until no pod's state changes what another's constraint sees."""
         self._is_stale = True
         if not self._is_open or self._is_reconciling or not (self._sets or self._submitted):
             return
@@ -114,10 +123,12 @@ class Provisioner:
         raise NotSettled(f"the constraints of the soil pods {', '.join(watchers)} keep undoing each other")
 
     def _decide(self) -> None:
-        wanted = {} if self._is_draining else self._wanted()
-        untouched = (
-            {} if self._is_draining else {name: it for name, it in self._unclaimed.items() if name not in wanted}
-        )
+        """Submit the pods whose constraints hold, and remove the others."""
+        wanted: dict[str, Manifest] = {}
+        untouched: dict[str, Allocation] = {}
+        if not self._is_draining:
+            wanted = self._wanted()
+            untouched = {name: it for name, it in self._unclaimed.items() if name not in wanted}
         self._update_resources(wanted.values(), untouched.values())
         env = self.environment
         seen = env | {f"provision.{name}.{key}": it[key] for name, it in self.status.items() for key in it}
@@ -149,7 +160,7 @@ class Provisioner:
         env = self._own_environment()
         pods = [(pod.name, pod.providers, pod.resources) for pod in wanted if satisfies(_own_pairs(pod), env)]
         declared = [*((pod.name, pod.providers, [claim.request for claim in pod.claims]) for pod in untouched), *pods]
-        self._resources.update(
+        self._grants.update(
             {f"{name}.{provider.name}": provider for name, providers, _ in declared for provider in providers},
             {(name, request.name): request.provider for name, _, requests in declared for request in requests},
         )

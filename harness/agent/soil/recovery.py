@@ -47,8 +47,14 @@ def _read_pod_unit(path: str, files: FakeFiles) -> Allocation:
 
 
 def _unit(fields: dict[str, Any], files: FakeFiles) -> UnitFile:
-    create, update, destroy = (fields.get(key, "") for key in ("Create", "Update", "Destroy"))
-    return UnitFile(fields["Path"], files.get(fields["Path"]), create, update, destroy, fields.get("Permanent", False))
+    return UnitFile(
+        fields["Path"],
+        files.get(fields["Path"]),
+        create=fields.get("Create", ""),
+        update=fields.get("Update", ""),
+        destroy=fields.get("Destroy", ""),
+        permanent=fields.get("Permanent", False),
+    )
 
 
 def _blob(fields: dict[str, Any], files: FakeFiles) -> Blob:

@@ -6,15 +6,17 @@ from harness.agent.soil.allocation import Allocation
 from harness.agent.soil.manifest import Provider
 
 RANGE_MAX = 4294967295
-Request = tuple[str, str]
+RequestKey = tuple[str, str]
 """The name of a pod, and that of one of its resources."""
 
 
-class Resources:
+class Grants:
+    """The values that one node's providers have given out, and the requests that wait for one."""
+
     def __init__(self, recovered: Iterable[Allocation] = ()) -> None:
         self._providers: Mapping[str, Provider] = {}
-        self._requests: dict[Request, str] = {}  # To their providers, in order of arrival.
-        self._granted: dict[Request, int] = {}
+        self._requests: dict[RequestKey, str] = {}  # To their providers, in order of arrival.
+        self._granted: dict[RequestKey, int] = {}
         self._remembered = {
             (pod.name, request.name): (request.provider, int(values["value"]))
             for pod in recovered
@@ -22,10 +24,11 @@ class Resources:
             if str(values.get("value")).removeprefix("-").isdecimal()
         }
 
-    def update(self, providers: Mapping[str, Provider], requests: Mapping[Request, str]) -> None:
+    def update(self, providers: Mapping[str, Provider], requests: Mapping[RequestKey, str]) -> None:
         """Replace all providers and requests. Whoever has a value keeps it while it is in range."""
         kept = {request: provider for request, provider in self._requests.items() if requests.get(request) == provider}
-        self._providers, self._requests = providers, kept | dict(requests)
+        self._providers = providers
+        self._requests = kept | dict(requests)
         self._granted = {
             request: value
             for request, value in self._granted.items()
@@ -42,13 +45,14 @@ class Resources:
                 taken.add((provider, value))
 
     def environment(self) -> dict[str, str]:
+        """The `resource.*` variables."""
         return {
             f"resource.{pod}.{name}.{key}": value
             for (pod, name), provider in self._requests.items()
             for key, value in self._describe((pod, name), provider).items()
         }
 
-    def _describe(self, request: Request, provider: str) -> dict[str, str]:
+    def _describe(self, request: RequestKey, provider: str) -> dict[str, str]:
         if request in self._granted:
             return {"allocated": "true", "value": str(self._granted[request]), "provider": provider}
         if provider not in self._providers:
@@ -56,7 +60,7 @@ class Resources:
         is_range = self._providers[provider].kind == "range"
         return {"allocated": "false", "failure": "not-available" if is_range else "invalid-provider-kind"}
 
-    def _choose(self, request: Request, provider: str, taken: set[tuple[str, int]]) -> int | None:
+    def _choose(self, request: RequestKey, provider: str, taken: set[tuple[str, int]]) -> int | None:
         values = self._range(provider)
         former = self._remembered.get(request)
         if former is not None and former[0] == provider and former[1] in values and former not in taken:

@@ -8,6 +8,8 @@ from harness.agent.soil.plan import Evaluation
 
 
 class Blocker(NamedTuple):
+    """The pod that holds a unit or file which another wants, and that path."""
+
     holder: str
     path: str
 
@@ -46,7 +48,8 @@ class EvaluatorState:
         """Say that a name's running evaluation is over. Returns the evaluations that start now."""
         if name not in self.running:
             raise KeyError(f"no evaluation of the pod {name!r} is running")
-        old, new = self.finished.pop(name, None), self.running.pop(name)
+        old = self.finished.pop(name, None)
+        new = self.running.pop(name)
         if new is not None:
             self.finished[name] = new
         if old is not None:
@@ -70,15 +73,19 @@ class EvaluatorState:
         return started
 
     def _blocker(self, name: str, wanted: Allocation | None) -> Blocker | None:
-        for holding in wanted.holdings() if wanted else ():
+        if wanted is None:
+            return None
+        for holding in wanted.holdings():
             for holder in self._holders.get(holding, ()):
-                if holder != name and wanted is not None:
+                if holder != name:
                     paths = {unit.name: unit.path for unit in (wanted.pod_unit, *wanted.units)}
                     return Blocker(holder, paths.get(holding, holding))
         return None
 
     def _hold(self, name: str, allocation: Allocation | None) -> None:
-        for holding in allocation.holdings() if allocation else ():
+        if allocation is None:
+            return
+        for holding in allocation.holdings():
             holders = self._holders.get(holding, ())
             if name not in holders:
                 self._holders[holding] = (*holders, name)

@@ -38,7 +38,7 @@ class Job:
 
 
 class FakeSystemd:
-    """Jobs finish at once, unless `hold` keeps them waiting."""
+    """One node's units. Their jobs finish at once, unless `hold` keeps them waiting."""
 
     __slots__ = ("_held", "jobs", "paths", "units")
 

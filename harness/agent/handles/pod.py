@@ -1,15 +1,17 @@
 """`cluster.pod(name)`: makes things happen to the containers of one pod."""
 
-from harness.agent.agents import Agents, Wish
-from harness.agent.container import Role
-from harness.agent.images import check_exit_code
+from harness.agent.agents import Agents
+from harness.agent.pods.container import Role
+from harness.agent.runtime.images import check_exit_code
+from harness.agent.runtime.interface import Exit
+from harness.agent.runtime.run import Effect
 from harness.core.errors import suggestion
 from harness.model import pods
 from harness.model.objects import Object
 
 
 class PodHandle:
-    """Each verb acts on the named container, or else on all that are running, sidecars aside.
+    """One pod, for a test to act on. Each verb acts on the named container, or else on all that run but the sidecars.
 
     The effects show when the cluster next settles. Inside a reaction, a container that is not running yet is affected
     as soon as it starts.
@@ -20,15 +22,16 @@ class PodHandle:
         if "/" in name:  # As `drain` and `deschedule` return it.
             namespace, _, name = name.partition("/")
         self._agents = agents
+        self._deps = agents.deps
         self._name = name
         self._namespace = namespace
-        with agents.api.runtime.lock:
-            agents.api.get("Pod", name, namespace)
+        with self._deps.api.runtime.lock:
+            self._deps.api.get("Pod", name, namespace)
 
     def crash(self, exit_code: int = 1, *, container: str | None = None) -> None:
         """Exit with an error. What follows is up to the restart policy."""
         check_exit_code(exit_code)
-        self._apply(container, lambda process: process.end(self._agents.now, exit_code))
+        self._apply(container, lambda run: run.process.kill(Exit(self._deps.now, exit_code)))
 
     def complete(self, *, container: str | None = None) -> None:
         """Exit with 0."""
@@ -38,34 +41,38 @@ class PodHandle:
         """Override readiness, with or without a probe, until the container restarts."""
         if not isinstance(ready, bool):
             raise TypeError(f"set_ready takes True or False, got {ready!r}")
-        self._apply(container, lambda process: process.set_ready(ready, self._agents.now))
+        self._apply(container, lambda run: run.set_ready(ready, self._deps.now))
 
     def hang(self, *, container: str | None = None) -> None:
         """Keep running, but answer no more probes."""
-        self._apply(container, lambda process: process.hang(self._agents.now))
+        self._apply(container, lambda run: run.hang(self._deps.now))
 
     def __repr__(self) -> str:
         return f"<PodHandle {self._namespace}/{self._name}>"
 
-    def _apply(self, name: str | None, wish: Wish) -> None:
-        agents = self._agents
-        with agents.api.runtime.lock:
-            pod = agents.api.get("Pod", self._name, self._namespace)
+    def _apply(self, name: str | None, effect: Effect) -> None:
+        deps = self._deps
+        with deps.api.runtime.lock:
+            pod = deps.api.get("Pod", self._name, self._namespace)
             _check_container(pod, name)
-            worker = agents.worker_of(pod)
-            if worker is not None and worker.node.is_down:
-                raise RuntimeError(f"the pod {worker.name} is out of reach: its node {worker.node.name} has failed")
-            containers = worker.containers if worker else []
-            chosen = [it for it in containers if (it.name == name if name else it.role is not Role.SIDECAR)]
-            running = [(container, process) for container in chosen if (process := container.running)]
+            worker = self._agents.worker_of(pod)
+            if worker is not None and worker.sandbox.machine.is_down:
+                node = pods.node_name(pod)
+                raise RuntimeError(f"the pod {worker.sandbox.name} is out of reach: its node {node} has failed")
+            containers = worker.state.containers if worker else []
+            if name:
+                chosen = [container for container in containers if container.name == name]
+            else:
+                chosen = [container for container in containers if container.role is not Role.SIDECAR]
+            running = [(container, run) for container in chosen if (run := container.running)]
             if running and worker is not None:
-                for container, process in running:
+                for container, run in running:
                     container.kept_status = None
-                    wish(process)
-                worker.wake()
-            elif agents.api.loop.holds and not pods.is_finished(pod):
+                    effect(run)
+                worker.sandbox.wake()
+            elif deps.api.loop.holds and not pods.is_finished(pod):
                 names = [name] if name else [container["name"] for container in pod["spec"]["containers"]]
-                agents.wishes.setdefault(pod.uid, []).extend((each, wish) for each in names)
+                deps.deferred_effects.setdefault(pod.uid, []).extend((each, effect) for each in names)
             else:
                 reasons = [container.waiting[0] for container in chosen if container.waiting]
                 raise RuntimeError(_not_running(pod, name, reasons, is_unseen=worker is None))
@@ -85,5 +92,9 @@ def _check_container(pod: Object, name: str | None) -> None:
 
 def _not_running(pod: Object, name: str | None, reasons: list[str], is_unseen: bool) -> str:
     subject = f'the container "{name}" is not running' if name else "no container is running"
-    why = f" ({', '.join(reasons)})" if reasons else "; no node has taken it yet, so settle first" if is_unseen else ""
+    why = ""
+    if reasons:
+        why = f" ({', '.join(reasons)})"
+    elif is_unseen:
+        why = "; no node has taken it yet, so settle first"
     return f"{subject} in the pod {pod.namespace}/{pod.name}, which is {pods.phase(pod)}{why}"

@@ -3,25 +3,29 @@
 import json
 import math
 from base64 import b64decode
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
+from harness.agent.runtime.interface import SourceReader
 from harness.agent.soil.allocation import Blob
 from harness.model.frozen import EMPTY, Json
 from harness.model.objects import Object
 from harness.model.quantity import parse_quantity
 
-Reader = Callable[[str, str], Object | None]
-"""Finds an object by kind and name in the pod's namespace, and notes that the pod depends on it."""
 _File = tuple[str, str, int | None]
+"""A path within a volume, the text, and the mode if it is not the volume's default."""
 
 _ROOT_CA = "kube-root-ca.crt"
+_MISSING_KEY = {
+    "ConfigMap": "configmap references non-existent config key",
+    "Secret": "references non-existent secret key",
+}
 
 
 class MountError(Exception):
     """A volume's source is missing."""
 
 
-def volume_blobs(pod: Object, volume: Json, node: Object, read: Reader) -> list[Blob]:
+def volume_blobs(pod: Object, volume: Json, node: Object, read: SourceReader) -> list[Blob]:
     """The files of one volume. Raises `MountError`."""
     if claim := volume.get("persistentVolumeClaim"):
         if read("PersistentVolumeClaim", claim["claimName"]) is None:
@@ -31,7 +35,7 @@ def volume_blobs(pod: Object, volume: Json, node: Object, read: Reader) -> list[
     if settings is None:
         return []
     folder = f"/var/lib/kubelet/pods/{pod.namespace}_{pod.name}/volumes/{volume['name']}"
-    sources = settings.get("sources") or () if "projected" in volume else [volume]
+    sources = (settings.get("sources") or ()) if "projected" in volume else [volume]
     files = {path: (text, mode) for source in sources for path, text, mode in _files(pod, source, node, read)}
     default_mode = settings.get("defaultMode", 0o644)
     return [
@@ -39,7 +43,7 @@ def volume_blobs(pod: Object, volume: Json, node: Object, read: Reader) -> list[
     ]
 
 
-def environment_problem(container: Json, read: Reader) -> str | None:
+def environment_problem(container: Json, read: SourceReader) -> str | None:
     """Why a container's variables can't be filled in."""
     for source in container.get("envFrom") or ():
         for kind, field in (("ConfigMap", "configMapRef"), ("Secret", "secretRef")):
@@ -53,7 +57,7 @@ def environment_problem(container: Json, read: Reader) -> str | None:
     return None
 
 
-def _key_problem(kind: str, ref: Json, read: Reader) -> str | None:
+def _key_problem(kind: str, ref: Json, read: SourceReader) -> str | None:
     found = read(kind, ref.get("name", ""))
     if found is None:
         return f'{kind.lower()} "{ref.get("name", "")}" not found'
@@ -62,7 +66,7 @@ def _key_problem(kind: str, ref: Json, read: Reader) -> str | None:
     return None
 
 
-def _files(pod: Object, source: Json, node: Object, read: Reader) -> Iterator[_File]:
+def _files(pod: Object, source: Json, node: Object, read: SourceReader) -> Iterator[_File]:
     if (settings := source.get("configMap")) is not None:
         yield from _keys_as_files("ConfigMap", settings.get("name", ""), settings, read)
     elif (settings := source.get("secret")) is not None:
@@ -76,7 +80,7 @@ def _files(pod: Object, source: Json, node: Object, read: Reader) -> Iterator[_F
         yield settings["path"], f"not-a-token.{pod.uid}", None
 
 
-def _keys_as_files(kind: str, name: str, settings: Json, read: Reader) -> Iterator[_File]:
+def _keys_as_files(kind: str, name: str, settings: Json, read: SourceReader) -> Iterator[_File]:
     found = read(kind, name)
     if found is None and (kind, name) == ("ConfigMap", _ROOT_CA):
         data: Mapping[str, str] = {"ca.crt": ""}  # A real cluster publishes this one in every namespace.
@@ -88,15 +92,15 @@ def _keys_as_files(kind: str, name: str, settings: Json, read: Reader) -> Iterat
         if item["key"] in data:
             yield item["path"], data[item["key"]], item.get("mode")
         elif not settings.get("optional"):
-            what = (
-                "configmap references non-existent config" if kind == "ConfigMap" else "references non-existent secret"
-            )
-            raise MountError(f"{what} key: {item['key']}")
+            raise MountError(f"{_MISSING_KEY[kind]}: {item['key']}")
 
 
 def _data(source: Object) -> dict[str, str]:
-    plain, encoded = (None, "data") if source.kind == "Secret" else (source.get("data"), "binaryData")
-    return dict(plain or EMPTY) | {key: _decode(value) for key, value in (source.get(encoded) or EMPTY).items()}
+    """The keys of a ConfigMap or a Secret, with their values as text."""
+    is_secret = source.kind == "Secret"
+    plain = None if is_secret else source.get("data")
+    encoded = source.get("data" if is_secret else "binaryData")
+    return dict(plain or EMPTY) | {key: _decode(value) for key, value in (encoded or EMPTY).items()}
 
 
 def _decode(encoded: str) -> str:

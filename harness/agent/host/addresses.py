@@ -6,6 +6,8 @@ _CLUSTER_RANGE = (0x0AF40000, 0x0B000000)  # 10.244.0.0 to the end of 10.0.0.0/8
 
 
 class Addresses:
+    """The addresses that pods hold, each with its pod's uid."""
+
     def __init__(self) -> None:
         self._owners: dict[str, str] = {}
         self._ranges: dict[str, tuple[int, int]] = {"": _CLUSTER_RANGE}
@@ -26,8 +28,11 @@ class Addresses:
         for offset in range(cursor, cursor + size):
             number = first + 2 + offset % size
             address = _format(number)
-            if address not in self._owners and (cidr or 1 < number & 255 < 255):
-                self._owners[address], self._cursors[cidr] = uid, (offset + 1) % size
+            # The cluster's range is used as if it were many of 256 addresses, each with its own three exceptions.
+            is_usable = bool(cidr) or 1 < number % 256 < 255
+            if is_usable and address not in self._owners:
+                self._owners[address] = uid
+                self._cursors[cidr] = (offset + 1) % size
                 return address
         return None
 

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple, TypedDict, Unpack
 
 from harness.agent.moments import NEVER, SECOND
+from harness.agent.runtime.interface import KILLED
 from harness.core.clock import Duration, seconds
 from harness.core.errors import suggestion
 from harness.model.objects import Object
@@ -22,6 +23,8 @@ _REFERENCE = rf"({_HOST}/)?{_FOLDER}(/{_FOLDER})*(:\w[\w.-]{{0,127}})?(@[a-z0-9]
 
 
 class ImageOptions(TypedDict, total=False):
+    """The keyword arguments of `cluster.image`."""
+
     starts_in: Duration
     ready_after: Duration
     runs_for: Duration | None
@@ -34,7 +37,7 @@ class ImageOptions(TypedDict, total=False):
 
 
 class ImageScript(NamedTuple):
-    """Lengths are in microseconds."""
+    """What the containers of an image do. Lengths are in microseconds."""
 
     starts_in: float = 0
     ready_after: float = 0
@@ -54,6 +57,8 @@ UNSCRIPTED = ImageScript()
 
 
 class Images:
+    """The scripts of one cluster, each with the glob of its images. The last match wins."""
+
     def __init__(self) -> None:
         self.scripts: list[tuple[str, ImageScript]] = []
         self._unused: dict[str, None] = {}  # The globs that have yet to match a container that starts.
@@ -106,39 +111,52 @@ def timed_lines(lines: Lines) -> TimedLines:
     """Each line with its delay, in order. A line without a time follows the one before it."""
     if isinstance(lines, bytes) or not isinstance(lines, Iterable):
         raise TypeError(f"logs are text, a list of lines or of (time, line) pairs, or a dict by time; got {lines!r}")
-    entries = [lines] if isinstance(lines, str) else lines.items() if isinstance(lines, Mapping) else lines
+    entries: Iterable[str | tuple[Duration, str]]
+    if isinstance(lines, str):
+        entries = [lines] if lines else []
+    else:
+        entries = lines.items() if isinstance(lines, Mapping) else lines
     timed: list[tuple[float, str]] = []
     delay = 0.0
     for entry in entries:
         text: object = entry
         if isinstance(entry, (tuple, list)) and len(entry) == 2:
-            delay, text = _length("the time of a log line", entry[0]), entry[1]
+            delay = _length("the time of a log line", entry[0])
+            text = entry[1]
         if not isinstance(text, str):
             raise TypeError(f"a log line is text or a (time, text) pair, got {entry!r}")
         timed += [(delay, line) for line in text.removesuffix("\n").split("\n")]
-    return () if lines == "" else tuple(sorted(timed, key=lambda pair: pair[0]))
+    return tuple(sorted(timed, key=lambda pair: pair[0]))
 
 
 def _script(options: ImageOptions) -> ImageScript:
     for name in options:
         if name not in ImageScript._fields:
             raise TypeError(f'an image script has no option "{name}"{suggestion(name, ImageScript._fields)}')
-    oom, code, pull_error = options.get("oom", False), options.get("exit_code"), options.get("pull_error", False)
+    oom = options.get("oom", False)
+    code = options.get("exit_code")
+    pull_error = options.get("pull_error", False)
     if not isinstance(oom, bool) or not isinstance(pull_error, (bool, str)):
         raise TypeError(f"oom is a bool, and pull_error a bool or a message; got {oom!r} and {pull_error!r}")
-    runs_for, hangs_after, logs = options.get("runs_for"), options.get("hangs_after"), options.get("logs")
+    runs_for = options.get("runs_for")
+    hangs_after = options.get("hangs_after")
+    logs = options.get("logs")
     if runs_for is None and (oom or code is not None):
         runs_for = 0
+    if code is None:
+        code = KILLED if oom else 0
+    if logs is None:
+        logs = ()
     return ImageScript(
         starts_in=_length("starts_in", options.get("starts_in", 0)),
         ready_after=_length("ready_after", options.get("ready_after", 0)),
         runs_for=None if runs_for is None else _length("runs_for", runs_for),
         hangs_after=NEVER if hangs_after is None else _length("hangs_after", hangs_after),
         stops_in=_length("stops_in", options.get("stops_in", 0)),
-        exit_code=(137 if oom else 0) if code is None else check_exit_code(code),
+        exit_code=check_exit_code(code),
         oom=oom,
         pull_error=pull_error,
-        logs=logs if callable(logs) else timed_lines(() if logs is None else logs),
+        logs=logs if callable(logs) else timed_lines(logs),
     )
 
 

@@ -9,14 +9,14 @@ from collections.abc import Sequence
 
 from harness.agent.soil.allocation import DEFAULT_PATHS, Allocation, Blob, PodUnitText, UnitFile
 from harness.model.frozen import Json, derived
-from harness.model.objects import Object
+from harness.model.objects import Object, key_of
 
 NAMESPACE = "kube"
 
 
 def allocate(pod: Object, containers: Sequence[Json], blobs: Sequence[Blob]) -> Allocation:
-    """Its name is `namespace/name`, which no soil pod can have."""
-    namespace, name = pod.namespace, pod.name
+    """The allocation of a pod. Its name is `namespace/name`, which no soil pod can have."""
+    namespace, name = key_of(pod)
     sources = [_unit_source(container) for container in containers]
     units = [container_unit(pod, it["name"], source) for it, source in zip(containers, sources, strict=True)]
     allocation = Allocation(f"{namespace}/{name}", NAMESPACE, units, blobs, origin=(pod.uid, sources, blobs))

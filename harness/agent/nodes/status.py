@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from harness.agent.admission import PRESSURES
+from harness.agent.pods.admission import PRESSURES
 from harness.api import Api
 from harness.model.conditions import condition_of, conditions_of, with_condition
 from harness.model.frozen import EMPTY, replace
@@ -30,6 +30,7 @@ _WORDING = {
     ),
     ("PIDPressure", False): ("KubeletHasSufficientPID", "NodeHasSufficientPID", "kubelet has sufficient PID available"),
 }
+"""For a condition and whether it holds: its reason, the reason of its Event, and its message."""
 HEALTHY = {"Ready": True, **dict.fromkeys(PRESSURES.values(), False)}
 
 
@@ -40,7 +41,8 @@ def post_conditions(api: Api, reporter: Api, node: Object, wanted: Mapping[str, 
         for type_, holds in wanted.items()
         if (condition_of(node, type_) or EMPTY).get("status", "False") != str(holds)
     }
-    conditions, now = conditions_of(node), api.clock.timestamp
+    conditions = conditions_of(node)
+    now = api.clock.timestamp
     for type_, holds in changed.items():
         reason, _, message = _WORDING[type_, holds]
         fields = {"type": type_, "status": str(holds), "lastHeartbeatTime": now, "reason": reason, "message": message}

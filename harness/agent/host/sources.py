@@ -11,6 +11,8 @@ _Source = tuple[str, str, str]
 
 
 class Sources:
+    """The objects that each pod has read. A kind is watched from the first time that a pod reads one of it."""
+
     def __init__(self, api: Api, on_change: Callable[[PodKey], None]) -> None:
         self._api = api
         self._on_change = on_change
@@ -19,6 +21,7 @@ class Sources:
         self._read: dict[PodKey, dict[_Source, None]] = {}
 
     def read(self, pod: PodKey, kind: str, name: str) -> Object | None:
+        """Find an object in the pod's namespace, and note that the pod depends on it even if it is missing."""
         if kind not in self._watched:
             self._watched.add(kind)
             self._api.watch(kind, self._changed)

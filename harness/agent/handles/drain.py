@@ -7,6 +7,7 @@ from harness.core.action import Action
 from harness.core.clock import format_duration
 from harness.core.errors import ApiError, WaitTimeout
 from harness.model import pods
+from harness.model.nodes import is_cordoned
 from harness.model.objects import Object, controller_of, full_name, key_of
 from harness.model.selectors import label_selector
 
@@ -24,6 +25,7 @@ class DrainTimeout(DrainError, WaitTimeout):
 def drain(
     api: Api, name: str, timeout: float, *, force: bool, delete_emptydir_data: bool, grace_period: int | None
 ) -> list[str]:
+    """Cordon a node, evict its pods and wait until they are gone. Returns each as `namespace/name`."""
     api.loop.advance(0)  # This also refuses a call from a reaction or another thread before anything is changed.
     targets = [pod for pod in _cordon_and_list(api, name) if not _stays(pod)]
     _check_protections(name, targets, force, delete_emptydir_data)
@@ -42,6 +44,8 @@ def drain(
 
 
 class _Evictions:
+    """The progress of evicting one node's pods."""
+
     def __init__(self, api: Api, targets: list[Object], grace_period: int | None) -> None:
         self._api = api
         self._grace_period = grace_period
@@ -50,7 +54,8 @@ class _Evictions:
         self.errors: list[str] = []  # Those that are not worth a retry.
 
     def attempt(self) -> None:
-        candidates, self.refused = self._present(self.refused), []
+        candidates = self._present(self.refused)
+        self.refused = []
         for pod in candidates:
             try:
                 self._api.evict(pod, grace_period=self._grace_period)
@@ -78,7 +83,7 @@ class _Evictions:
 def _cordon_and_list(api: Api, name: str) -> list[Object]:
     node = api.get("Node", name)
     try:
-        if not (node.get("spec") or {}).get("unschedulable"):
+        if not is_cordoned(node):
             api.patch(node, {"spec": {"unschedulable": True}})
         listing = Action("api.list", api.actor, "Pod")
         return api.reactors.step(listing, lambda: api.list("Pod", fields=f"spec.nodeName={name}"))
@@ -111,9 +116,9 @@ def _why_refused(api: Api, pod: Object) -> str:
         for budget in api.list("PodDisruptionBudget", pod.namespace)
         if label_selector(budget["spec"].get("selector")).matches(pod.labels)
     ]
-    return (
-        f"{full_name(pod)} is held by {' and '.join(budgets)}" if budgets else f"{full_name(pod)} is refused with 429"
-    )
+    if not budgets:
+        return f"{full_name(pod)} is refused with 429"
+    return f"{full_name(pod)} is held by {' and '.join(budgets)}"
 
 
 def _health(budget: Object) -> str:

@@ -1,17 +1,16 @@
 """A node's own check of a pod that the default scheduler did not place."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
+from harness.agent.pods.state import PodFailure
 from harness.model import pods
 from harness.model.conditions import holds
 from harness.model.frozen import dig
 from harness.model.node_affinity import suits_node
 from harness.model.objects import Object
+from harness.model.ports import host_ports
 from harness.model.resources import allocatable, pod_requests
 from harness.model.taints import taints_of, tolerations_of, untolerated
-
-Verdict = tuple[str, str]
-"""A reason and a message."""
 
 PRESSURES = {"memory": "MemoryPressure", "disk": "DiskPressure", "pid": "PIDPressure"}
 _CRITICAL_PRIORITY = 2_000_000_000
@@ -19,40 +18,41 @@ _MEMORY_TAINT = {"key": "node.kubernetes.io/memory-pressure", "effect": "NoSched
 
 
 def needs_check(pod: Object) -> bool:
-    """The default scheduler has just made the same checks."""
+    """Whether the node must check that the pod fits. The default scheduler has just done so for its own."""
     return (
         not holds(pod, "PodScheduled") or pod["spec"].get("schedulerName", "default-scheduler") != "default-scheduler"
     )
 
 
 def is_critical(pod: Object) -> bool:
+    """Whether the pod is one that a node never evicts."""
     return pods.priority(pod) >= _CRITICAL_PRIORITY or "kubernetes.io/config.mirror" in pod.annotations
 
 
-def wrong_system(pod: Object, node: Object) -> Verdict | None:
-    """No scheduler looks at `spec.os`."""
+def wrong_system(pod: Object, node: Object) -> PodFailure | None:
+    """The failure of a pod that asks for another operating system, which no scheduler looks at."""
     wanted = dig(pod, ("spec", "os", "name"))
     if wanted is None or wanted == node.labels.get("kubernetes.io/os", wanted):
         return None
-    return "PodOSNotSupported", "Pod was rejected: Failed to admit pod as the OS field doesn't match node OS"
+    return PodFailure("PodOSNotSupported", "Failed to admit pod as the OS field doesn't match node OS")
 
 
-def refusal(pod: Object, node: Object, neighbours: Sequence[Object]) -> Verdict | None:
-    verdict = _pressure(pod, node) or _shortage(pod, node, neighbours) or _mismatch(pod, node, neighbours)
-    return None if verdict is None else (verdict[0], f"Pod was rejected: {verdict[1]}")
+def refusal(pod: Object, node: Object, neighbours: Sequence[Object]) -> PodFailure | None:
+    """Why the pod does not fit on the node, beside those that are there."""
+    return _pressure(pod, node) or _shortage(pod, node, neighbours) or _mismatch(pod, node, neighbours)
 
 
-def _pressure(pod: Object, node: Object) -> Verdict | None:
+def _pressure(pod: Object, node: Object) -> PodFailure | None:
     active = [condition for condition in PRESSURES.values() if holds(node, condition)]
     if not active or is_critical(pod):
         return None
     is_best_effort = (pod.get("status") or {}).get("qosClass", "BestEffort") == "BestEffort"
     if active == ["MemoryPressure"] and not (is_best_effort and untolerated([_MEMORY_TAINT], tolerations_of(pod))):
         return None
-    return "Evicted", f"The node had condition: [{' '.join(active)}]. "
+    return PodFailure("Evicted", f"The node had condition: [{' '.join(active)}]. ")
 
 
-def _shortage(pod: Object, node: Object, neighbours: Sequence[Object]) -> Verdict | None:
+def _shortage(pod: Object, node: Object, neighbours: Sequence[Object]) -> PodFailure | None:
     room = allocatable(node)
     if not room:
         return None  # A node that was applied without a status has said nothing about its size.
@@ -63,27 +63,22 @@ def _shortage(pod: Object, node: Object, neighbours: Sequence[Object]) -> Verdic
         used = len(neighbours) if name == "pods" else sum(pod_requests(other).get(name, 0) for other in neighbours)
         if used + wanted > room.get(name, 0):
             figures = f"requested: {wanted}, used: {used}, capacity: {room.get(name, 0)}"
-            return f"OutOf{name}", f"Node didn't have enough resource: {name}, {figures}"
+            return PodFailure(f"OutOf{name}", f"Node didn't have enough resource: {name}, {figures}")
     return None
 
 
-def _mismatch(pod: Object, node: Object, neighbours: Iterable[Object]) -> Verdict | None:
+def _mismatch(pod: Object, node: Object, neighbours: Iterable[Object]) -> PodFailure | None:
     if not suits_node(pod, node):
-        return "NodeAffinity", "Predicate NodeAffinity failed: node(s) didn't match Pod's node affinity/selector"
-    for address, port in _host_ports(pod):
-        for other_address, other_port in (entry for other in neighbours for entry in _host_ports(other)):
-            if port == other_port and (address == other_address or "0.0.0.0" in (address, other_address)):
-                return (
-                    "NodePorts",
-                    "Predicate NodePorts failed: node(s) didn't have free ports for the requested pod ports",
-                )
+        return _failed_predicate("NodeAffinity", "node(s) didn't match Pod's node affinity/selector")
+    wanted = host_ports(pod)
+    if wanted and any(
+        port.conflicts_with(taken) for other in neighbours for taken in host_ports(other) for port in wanted
+    ):
+        return _failed_predicate("NodePorts", "node(s) didn't have free ports for the requested pod ports")
     if untolerated(taints_of(node), tolerations_of(pod), ("NoExecute",)):
-        return "TaintToleration", "Predicate TaintToleration failed: node(s) had taints that the pod didn't tolerate"
+        return _failed_predicate("TaintToleration", "node(s) had taints that the pod didn't tolerate")
     return None
 
 
-def _host_ports(pod: Object) -> Iterator[tuple[str, tuple[str, int]]]:
-    for container in pod["spec"]["containers"]:
-        for port in container.get("ports") or ():
-            if port.get("hostPort"):
-                yield port.get("hostIP") or "0.0.0.0", (port.get("protocol", "TCP"), port["hostPort"])
+def _failed_predicate(name: str, why: str) -> PodFailure:
+    return PodFailure(name, f"Predicate {name} failed: {why}")

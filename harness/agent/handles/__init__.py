@@ -1,0 +1,1 @@
+"""The verbs with which a test acts on a node or a pod."""

@@ -1,0 +1,1 @@
+"""What a pod finds on its node: a machine with files and units, an address, and the objects that it reads."""

@@ -1,0 +1,57 @@
+"""A container's log, as the API server reads it."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+
+from harness.agent.host.dependencies import Dependencies
+from harness.agent.moments import SECOND, Moment
+from harness.agent.pods.container import Container
+from harness.agent.runtime.run import Run
+from harness.core.errors import ApiError
+from harness.model.objects import Object
+
+_WAITING_REASONS = {"ErrImagePull": "image can't be pulled", "ImagePullBackOff": "trying and failing to pull image"}
+
+
+class RunLog:
+    """A live view of what one run writes. Times are the loop's seconds."""
+
+    def __init__(self, run: Run, pod: Object, deps: Dependencies) -> None:
+        self._run = run
+        self._pod = pod
+        self._deps = deps
+
+    @property
+    def ended(self) -> bool:
+        return self._run.exit is not None
+
+    def read(self, start: int) -> Sequence[tuple[float, str]]:
+        """The lines from number `start` that have been written by now."""
+        lines = self._run.process.log(self._pod)
+        end = bisect_right(lines, min(self._deps.now, self._run.ends_at), key=lambda line: line[0])
+        return [(self._loop_time(moment), text) for moment, text in lines[start:end]]
+
+    def next_time(self, start: int) -> float | None:
+        """When line number `start` is due, if that is known and the container lives to write it."""
+        lines = self._run.process.log(self._pod)
+        if start >= len(lines) or lines[start][0] > self._run.ends_at:
+            return None
+        return self._loop_time(lines[start][0])
+
+    def _loop_time(self, moment: Moment) -> float:
+        return (moment - self._deps.epoch) / SECOND
+
+
+def logged_run(pod: Object, name: str, container: Container | None, previous: bool) -> Run:
+    """The run whose log a request is for. A container that waits to restart serves its last run either way."""
+    run = container.run if container else None
+    if previous and container is not None and container.waiting is None:
+        run = container.previous
+    if run is not None:
+        return run
+    if previous:
+        raise ApiError(400, f'previous terminated container "{name}" in pod "{pod.name}" not found')
+    default = "PodInitializing" if pod["spec"].get("initContainers") else "ContainerCreating"
+    reason = container.waiting[0] if container and container.waiting else default
+    why = _WAITING_REASONS.get(reason, reason)
+    raise ApiError(400, f'container "{name}" in pod "{pod.name}" is waiting to start: {why}')

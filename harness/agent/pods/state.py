@@ -1,0 +1,37 @@
+"""`PodState`: how far a pod has come on its node. Its worker changes this, and its status is made from it."""
+
+from typing import NamedTuple
+
+from harness.agent.moments import NEVER, Moment
+from harness.agent.pods.container import Container, Role, containers_of
+from harness.model.frozen import Json
+
+
+class PodFailure(NamedTuple):
+    """Why a node has rejected, evicted or otherwise failed a pod."""
+
+    reason: str
+    message: str
+
+
+class PodState:
+    """Plain data, which a fork can copy."""
+
+    def __init__(self, spec: Json, started_at: Moment) -> None:
+        self.containers = containers_of(spec)
+        self.started_at = started_at
+        self.initialized_count = 0  # How many of the init containers and sidecars are out of the way.
+        self.was_initialized = self.containers[0].role is Role.MAIN
+        self.failure: PodFailure | None = None
+        self.final_phase = ""
+        self.kill_at = NEVER  # When the grace period ends, once the pod is ending.
+        self.keeps_status = False  # An adopted pod does, until something happens to it.
+
+    @property
+    def main_containers(self) -> list[Container]:
+        return [container for container in self.containers if container.role is Role.MAIN]
+
+    @property
+    def init_containers(self) -> list[Container]:
+        """Sidecars included."""
+        return [container for container in self.containers if container.role is not Role.MAIN]

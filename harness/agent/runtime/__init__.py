@@ -1,0 +1,1 @@
+"""What stands in for a container runtime: the interface, image scripts, and the probing of what runs."""
