@@ -117,11 +117,7 @@ class Evaluator:
     def _begin(self, evaluations: list[Evaluation]) -> None:
         for evaluation in evaluations:
             self._runs.append(_Progress(evaluation.name, evaluation.plan, evaluation))
-            if evaluation.left is None:
-                state = "create"
-            else:
-                state = "destroy" if evaluation.right is None else "update"
-            self._report(evaluation.name, {"present": "true", "state": state})
+            self._report(evaluation.name, {"present": "true", "state": _state_during(evaluation)})
 
     def _work(self) -> None:
         # The status consumer may submit more. That only queues a run, which the outermost call picks up.
@@ -184,3 +180,9 @@ class Evaluator:
     def _report(self, topic: str, payload: Mapping[str, Any] | None) -> None:
         if self.config.status_consumer is not None:
             self.config.status_consumer(topic, payload)
+
+
+def _state_during(evaluation: Evaluation) -> str:
+    if evaluation.left is None:
+        return "create"
+    return "destroy" if evaluation.right is None else "update"

@@ -1,4 +1,4 @@
-"""The instructions that are still outstanding on a node, because they failed or the agent stopped before it reached them.
+"""A node's outstanding instructions: those that failed, or that the agent stopped before reaching.
 
 An evaluation always commits, so no later plan repeats what failed. The journal is what lets a node converge anyway.
 It belongs to the node and outlasts the agent, like a file in its state folder.
@@ -35,7 +35,7 @@ class Entry(NamedTuple):
 
 
 class Journal:
-    """A node's outstanding instructions: at most one for each file, and for each unit's command and enablement."""
+    """At most one entry for each file, and for each unit's command and enablement."""
 
     __slots__ = ("committed", "entries")
 
