@@ -10,7 +10,6 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import grimp
-import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -27,7 +26,6 @@ def circles(graph):
     return sorted(groups)
 
 
-@pytest.mark.xfail(strict=True, reason="some circles are not dissolved yet")
 def test_there_is_no_import_circle():
     assert circles(grimp.build_graph("harness", "pytest_kube_harness", cache_dir=None)) == []
 

@@ -1,7 +1,7 @@
 """The agent on a container runtime whose processes do not know their own future."""
 
 import pytest
-from kubernetes import client
+from kubernetes import client, stream
 
 from harness.agent.moments import NEVER
 from harness.agent.runtime.interface import Answers, ExecOutput, Exit, Process
@@ -96,6 +96,12 @@ def test_a_process_hears_of_its_nodes_failure(cluster, processes):
     cluster.node(NODE).recover()
 
     assert processes[0].heard == ["start", "cut off", "connected"]
+
+
+def test_exec_reaches_the_process(processes):
+    execute = client.CoreV1Api().connect_get_namespaced_pod_exec
+
+    assert stream.stream(execute, "web", "default", command=["echo", "hi"], stdout=True) == "echo hi"
 
 
 def test_a_fork_keeps_the_container_running_without_its_process(cluster, processes):
