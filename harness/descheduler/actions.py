@@ -42,6 +42,8 @@ class VoteAction(Action):
 
 @dataclass(slots=True, eq=False, repr=False)
 class DescheduleAction(RunAction):
+    """A call of `deschedule`."""
+
     point: str = DESCHEDULE
 
     def can_deschedule(self) -> bool:
@@ -50,6 +52,8 @@ class DescheduleAction(RunAction):
 
 @dataclass(slots=True, eq=False, repr=False)
 class BalanceAction(RunAction):
+    """A call of `balance`."""
+
     point: str = BALANCE
 
     def can_balance(self) -> bool:
@@ -58,6 +62,8 @@ class BalanceAction(RunAction):
 
 @dataclass(slots=True, eq=False, repr=False)
 class FilterAction(VoteAction):
+    """A call of `filter`."""
+
     point: str = FILTER
 
     def can_filter(self) -> bool:
@@ -66,6 +72,8 @@ class FilterAction(VoteAction):
 
 @dataclass(slots=True, eq=False, repr=False)
 class PreEvictionFilterAction(VoteAction):
+    """A call of `pre_eviction_filter`."""
+
     point: str = PRE_EVICTION_FILTER
 
     def can_pre_eviction_filter(self) -> bool:

@@ -22,12 +22,16 @@ class PolicyWarning(UserWarning):
 
 @dataclass(frozen=True)
 class PluginNames:
+    """The plugins that a profile enables and disables at one point."""
+
     enabled: tuple[str, ...] = ()
     disabled: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Plugins:
+    """A profile's `plugins`, by extension point."""
+
     presort: PluginNames = PluginNames()
     sort: PluginNames = PluginNames()
     deschedule: PluginNames = PluginNames()
@@ -46,12 +50,16 @@ class Plugins:
 
 @dataclass(frozen=True)
 class PluginConfig:
+    """An item of `pluginConfig`."""
+
     name: str = ""
     args: Any = None
 
 
 @dataclass(frozen=True)
 class ProfileSpec:
+    """An item of `profiles`."""
+
     name: str = ""
     plugin_config: tuple[PluginConfig, ...] = ()
     plugins: Plugins = Plugins()

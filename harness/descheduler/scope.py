@@ -16,6 +16,8 @@ _TAKES_VALUES = {"In": True, "NotIn": True, "Exists": False, "DoesNotExist": Fal
 
 @dataclass(frozen=True)
 class Namespaces:
+    """The namespaces to include, or those to exclude. With neither, it contains all."""
+
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
 
@@ -29,6 +31,8 @@ class Namespaces:
 
 @dataclass(frozen=True)
 class Expression:
+    """An item of `matchExpressions`."""
+
     key: str = ""
     operator: str = ""
     values: tuple[str, ...] = ()
@@ -48,7 +52,7 @@ class Expression:
 
 @dataclass(frozen=True)
 class LabelSelector:
-    """With no terms, it selects every pod."""
+    """A label selector as a policy writes it. With no terms, it selects every pod."""
 
     match_labels: Mapping[str, str] | None = None
     match_expressions: tuple[Expression, ...] = ()

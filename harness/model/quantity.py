@@ -25,7 +25,12 @@ def _split(quantity: Quantity) -> tuple[Fraction, str]:
     digits, exponent, suffix = match.groups()
     amount = Fraction(digits) * (_SCALES[suffix] if exponent is None else Fraction(10) ** int(exponent))
     size = Fraction(math.ceil(abs(amount) * _NANO), _NANO)
-    notation = "exponent" if exponent is not None else "binary" if suffix.endswith("i") else "decimal"
+    if exponent is not None:
+        notation = "exponent"
+    elif suffix.endswith("i"):
+        notation = "binary"
+    else:
+        notation = "decimal"
     if notation == "binary":
         size = min(size, Fraction(_LARGEST_BINARY))
     return (size if amount >= 0 else -size), notation
@@ -62,7 +67,9 @@ def format_quantity(amount: Fraction | int, notation: str = "decimal") -> str:
     if notation == "binary" and amount.denominator == 1 and not -1024 < amount < 1024:
         power = max(power for power in range(len(_BINARY)) if amount % 1024**power == 0)
         return f"{amount // 1024**power}{_BINARY[power]}"
-    digits, power = math.ceil(amount * _NANO), -9
+    digits = math.ceil(amount * _NANO)
+    power = -9
     while digits % 1000 == 0 and (notation == "exponent" or power < max(_DECIMAL)):
-        digits, power = digits // 1000, power + 3
+        digits //= 1000
+        power += 3
     return f"{digits}e{power}" if notation == "exponent" and power else f"{digits}{_DECIMAL[power]}"

@@ -14,12 +14,12 @@ SELECTED_NODE = "volume.kubernetes.io/selected-node"
 LEGACY_CLASS = "volume.beta.kubernetes.io/storage-class"
 
 
-def class_name(claim_or_volume: Object) -> str:
+def class_name(claim_or_volume: Json) -> str:
     """The name of the storage class. The legacy annotation wins over the field, even if it is empty."""
-    legacy: str | None = claim_or_volume.annotations.get(LEGACY_CLASS)
+    legacy: str | None = dig(claim_or_volume, ("metadata", "annotations", LEGACY_CLASS))
     if legacy is not None:
         return legacy
-    return claim_or_volume["spec"].get("storageClassName") or ""
+    return dig(claim_or_volume, ("spec", "storageClassName")) or ""
 
 
 def capacity(volume: Json) -> Fraction:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from harness.model.frozen import EMPTY
-from harness.model.node_affinity import REQUIRED, node_affinity_of, suits_node
+from harness.model.node_affinity import REQUIRED, node_affinity_of, required_terms, suits_node
 from harness.model.nodes import CORDON_TAINT, is_cordoned
 from harness.model.objects import Key, Object
 from harness.model.ports import host_ports
@@ -47,8 +47,8 @@ class NodeRules:
         return not untolerated(taints, tolerations_of(self.pod)) and suits_node(self.pod, node)
 
     def names_host_label(self, key: str) -> bool:
-        terms = node_affinity_of(self.pod).get(REQUIRED, EMPTY).get("nodeSelectorTerms", ())
-        in_affinity = any(entry["key"] == key for term in terms for entry in term.get("matchExpressions", ()))
+        terms = required_terms(self.pod) or ()
+        in_affinity = any(entry.key == key for term in terms for entry in term.labels.requirements)
         return in_affinity or key in self.pod["spec"].get("nodeSelector", EMPTY)
 
     def __str__(self) -> str:

@@ -7,6 +7,7 @@ from harness.core.wording import abridged
 from harness.model import pods
 from harness.model.conditions import condition_of
 from harness.model.objects import Object, full_name
+from harness.model.pods import scheduler_name
 
 LAST_ACTIONS = 15
 MOST_PODS = 10
@@ -47,7 +48,7 @@ def why_pending(pod: Object) -> str:
     if not pods.node_name(pod):
         scheduled = condition_of(pod, "PodScheduled")
         if scheduled is None:
-            return f'the scheduler "{pod["spec"].get("schedulerName", "default-scheduler")}" has not tried it'
+            return f'the scheduler "{scheduler_name(pod)}" has not tried it'
         return str(scheduled.get("message") or scheduled.get("reason"))
     status = pod.get("status", {})
     for container in (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())):

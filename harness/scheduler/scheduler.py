@@ -18,7 +18,7 @@ from harness.scheduler.config.likely_mistakes import likely_mistakes
 from harness.scheduler.decision import Decision
 from harness.scheduler.framework import Handle, SchedulerPlugin
 from harness.scheduler.plugins import BUILT_IN
-from harness.scheduler.profiles.profile import Profile
+from harness.scheduler.profiles.profile import SchedulerProfile
 from harness.scheduler.profiles.registry import Installed, attach
 from harness.scheduler.profiles.vetting import check_installable
 from harness.scheduler.scheduling.attempt import ACTOR
@@ -34,7 +34,7 @@ class Scheduler:
         self.explainers: dict[str, Callable[[Object], Decision]] = {}
         """By `schedulerName`, the dry runs of the cluster's other schedulers."""
         self._installed: dict[str, Installed] = {}
-        self._profiles: dict[str, Profile] = {}
+        self._profiles: dict[str, SchedulerProfile] = {}
         self._plugins: defaultdict[str, dict[str, SchedulerPlugin]] = defaultdict(dict)
         self._runner: SchedulingLoop | None = None
 
@@ -49,7 +49,7 @@ class Scheduler:
             # One that names only built-in plugins can be checked now.
             names = [entry.name for plugins in profile.plugins.values() for entry in plugins.enabled]
             if profile.plugins and all(name in BUILT_IN for name in names):
-                Profile(profile, {}, self.handle, self._plugins[profile.name])
+                SchedulerProfile(profile, {}, self.handle, self._plugins[profile.name])
 
     def fork(self) -> "Scheduler":
         """A scheduler with the same configuration, whose file may be gone by now."""
@@ -78,11 +78,11 @@ class Scheduler:
             return Decision(full_name(pod), message=message)
         return explain(pod, self._profile(name), self._cache, self._runner.next_start if self._runner else 0)
 
-    def _profile(self, name: str) -> Profile:
+    def _profile(self, name: str) -> SchedulerProfile:
         """Names resolve on first use, since a profile may name a plugin that is installed after the cluster is made."""
         if not self._profiles:
             self._profiles = {
-                config.name: Profile(config, self._installed, self.handle, self._plugins[config.name])
+                config.name: SchedulerProfile(config, self._installed, self.handle, self._plugins[config.name])
                 for config in self.configuration.profiles
             }
             known = [*BUILT_IN, *self._installed, *(chain.name for chain in self.handle.api.reactors.chains)]

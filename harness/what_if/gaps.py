@@ -14,6 +14,7 @@ from harness.model.frozen import EMPTY, Json, dig
 from harness.model.manifests import Manifest
 from harness.model.objects import Object
 from harness.model.pods import node_name, phase, priority
+from harness.model.storage import BIND_COMPLETED
 from harness.what_if.result import counted
 
 Need = tuple[str, str, dict[str, Any]]
@@ -97,7 +98,7 @@ def _storage(api: Api, namespace: str, name: str) -> Iterator[Need]:
         "PersistentVolumeClaim",
         name,
         {
-            "metadata": {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}},
+            "metadata": {"annotations": {BIND_COMPLETED: "yes"}},
             "spec": {**common, "resources": {"requests": _SIZE}, "volumeName": volume},
             **bound,
         },

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import pytest
 
-from harness import make
+from harness import ApiError, ApiWarning, make
 from harness.core.clock import parse_go_duration
 from harness.model.decoding import FieldError, Parsed, Percentage, decode
 from harness.model.labels import is_label_key
@@ -72,10 +72,24 @@ def test_label_keys():
     assert not any(map(is_label_key, ["", "/a", "A.io/b", "a/b/c", "x" * 64, "x" * 254 + "/a"]))
 
 
+def test_a_claim_whose_legacy_annotation_is_empty_binds_to_a_volume_without_a_class(cluster):
+    cluster.apply(volume("fast", "fast"), volume("plain", ""))
+    with pytest.warns(ApiWarning, match="deprecated"):
+        cluster.apply(claim("c", "fast", annotations={LEGACY_CLASS: ""}))
+    cluster.settle()
+    assert cluster.get("PersistentVolumeClaim", "c")["spec"]["volumeName"] == "plain"
+
+
 def test_a_go_duration_has_a_sign_and_no_days():
     assert parse_go_duration("-1h30m") == -5400
     with pytest.raises(ValueError, match="the longest unit is the hour"):
         parse_go_duration("1d")
+
+
+def test_a_cron_jobs_interval_is_a_go_duration(cluster):
+    cluster.apply(make.cron_job("signed", "@every +1h"))
+    with pytest.raises(ApiError, match="failed to parse duration @every 1d"):
+        cluster.apply(make.cron_job("days", "@every 1d"))
 
 
 @dataclass(frozen=True)

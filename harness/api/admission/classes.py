@@ -5,10 +5,9 @@ from harness.api.validation.networking import CLASS_ANNOTATION
 from harness.api.write import AdmissionStep, Write
 from harness.model.frozen import dig, replace
 from harness.model.objects import Object, with_metadata
-from harness.model.quantity import parse_quantity
+from harness.model.storage import LEGACY_CLASS, class_name, requested_size
 
 _STORAGE_CLASSES = "storageclasses.storage.k8s.io"
-_OLD_CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
 
 
 def _default_class(write: Write, resource: str, *marks: str) -> str | None:
@@ -22,7 +21,7 @@ def _default_class(write: Write, resource: str, *marks: str) -> str | None:
 
 def default_storage_class(write: Write) -> Object | None:
     claim = write.new
-    if "storageClassName" in claim["spec"] or _OLD_CLASS_ANNOTATION in claim.annotations:
+    if "storageClassName" in claim["spec"] or LEGACY_CLASS in claim.annotations:
         return None
     marks = ("storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
     return Object(claim, spec=replace(claim["spec"], storageClassName=_default_class(write, _STORAGE_CLASSES, *marks)))
@@ -62,11 +61,8 @@ def time_phase(write: Write) -> Object | None:
 def check_expansion(write: Write) -> None:
     if write.old is None:
         return
-    size, previous = (
-        parse_quantity(dig(each, ("spec", "resources", "requests", "storage")) or 0) for each in (write.new, write.old)
-    )
-    if size > previous:
-        name = write.new.annotations.get(_OLD_CLASS_ANNOTATION) or write.new["spec"].get("storageClassName", "")
+    if requested_size(write.new) > requested_size(write.old):
+        name = class_name(write.new)
         if not dig(write.objects(_STORAGE_CLASSES).get(("", name)), ("allowVolumeExpansion",)):
             raise refusal(
                 write,

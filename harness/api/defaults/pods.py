@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from harness.api.defaults.common import Defaults, Fields, in_thousandths
 from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json, derived, replace
+from harness.model.pods import DEFAULT_SCHEDULER
 from harness.model.quantity import format_quantity, parse_quantity
 
 _FILE_MODE = {"defaultMode": 0o644}
@@ -131,7 +132,7 @@ DEFAULTS: Defaults = {
             "terminationGracePeriodSeconds": 30,
             "dnsPolicy": "ClusterFirst",
             "securityContext": EMPTY,
-            "schedulerName": "default-scheduler",
+            "schedulerName": DEFAULT_SCHEDULER,
         },
         _service_account_alias,
         in_thousandths("overhead"),

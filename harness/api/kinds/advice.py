@@ -9,6 +9,7 @@ from harness.api.validation.networking import CLASS_ANNOTATION
 from harness.api.validation.pod_spec import all_containers
 from harness.model.frozen import EMPTY, Json, derived, dig
 from harness.model.objects import Object
+from harness.model.storage import LEGACY_CLASS
 
 _NO_SELECTOR = "a null labelSelector results in matching no pod"
 _RETIRED_VOLUMES = {
@@ -54,8 +55,8 @@ def service(new: Object, old: Object | None) -> Iterator[str]:
 
 
 def claim(new: Object, old: Object | None) -> Iterator[str]:
-    if (key := "volume.beta.kubernetes.io/storage-class") in new.annotations:
-        yield f'metadata.annotations[{key}]: deprecated since v1.8; use "storageClassName" attribute instead'
+    if LEGACY_CLASS in new.annotations:
+        yield f'metadata.annotations[{LEGACY_CLASS}]: deprecated since v1.8; use "storageClassName" attribute instead'
 
 
 def ingress(new: Object, old: Object | None) -> Iterator[str]:

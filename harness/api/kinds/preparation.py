@@ -7,7 +7,7 @@ from harness.api.validation.jobs import generated_labels
 from harness.model.frozen import EMPTY, FrozenDict, Json, derived, merge, replace
 from harness.model.node_affinity import PREFERRED, REQUIRED
 from harness.model.objects import Object, with_metadata
-from harness.model.quantity import parse_quantity
+from harness.model.qos import qos_class
 
 
 def pod(new: Object, old: Object | None) -> Object:
@@ -32,25 +32,6 @@ def pod(new: Object, old: Object | None) -> Object:
 @cache
 def _pending(qos: str) -> FrozenDict:
     return FrozenDict(phase="Pending", qosClass=qos)
-
-
-@derived
-def qos_class(spec: Json) -> str:
-    if "resources" in spec:
-        return _qos_of_holder(spec["resources"])
-    classes = {
-        _qos_of_holder(each["resources"]) for key in ("containers", "initContainers") for each in spec.get(key, ())
-    }
-    return "Burstable" if len(classes) > 1 else classes.pop() if classes else "BestEffort"
-
-
-def _qos_of_holder(resources: Json) -> str:
-    requests, limits = resources.get("requests", EMPTY), resources.get("limits", EMPTY)
-    amounts = [side.get(name, "0") for side in (requests, limits) for name in ("cpu", "memory")]
-    if amounts == ["0"] * 4:
-        return "BestEffort"
-    is_exact = "0" not in amounts and [*map(parse_quantity, amounts[:2])] == [*map(parse_quantity, amounts[2:])]
-    return "Guaranteed" if is_exact else "Burstable"
 
 
 def _with_own_labels(spec: FrozenDict, labels: Json) -> FrozenDict:

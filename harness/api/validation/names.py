@@ -7,10 +7,8 @@ from functools import lru_cache
 
 from harness.api.validation.causes import Cause, Causes, invalid, missing
 from harness.api.validation.checks import Check, port_number
+from harness.model.labels import DNS_LABEL, DNS_SUBDOMAIN, LABEL_NAME
 
-_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-_SUBDOMAIN = rf"{_LABEL}(\.{_LABEL})*"
-_NAME = "([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]"
 _EDGES = "must start and end with an alphanumeric character"
 
 Faults = Callable[[str], Iterable[str]]
@@ -29,20 +27,20 @@ def _shape(pattern: str, rule: str, *examples: str, longest: int | None = None, 
         if longest is not None and len(text) > longest:
             yield f"must be no more than {longest} {unit}"
         if not re.fullmatch(pattern, text):
-            yield "must not contain dots" if pattern == _LABEL and re.fullmatch(_SUBDOMAIN, text) else message
+            yield "must not contain dots" if pattern == DNS_LABEL and re.fullmatch(DNS_SUBDOMAIN, text) else message
 
     return faults
 
 
 label_faults = _shape(
-    _LABEL,
+    DNS_LABEL,
     f"a lowercase RFC 1123 label must consist of lower case alphanumeric characters or '-', and {_EDGES}",
     "my-name",
     "123-abc",
     longest=63,
 )
 subdomain_faults = _shape(
-    _SUBDOMAIN,
+    DNS_SUBDOMAIN,
     f"a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '-' or '.', and {_EDGES}",
     "example.com",
     longest=253,
@@ -56,7 +54,7 @@ letter_label_faults = _shape(
     longest=63,
 )
 _NAME_RULE = f"must consist of alphanumeric characters, '-', '_' or '.', and {_EDGES}"
-_name_faults = _shape(_NAME, _NAME_RULE, "MyName", "my.name", "123-abc", longest=63)
+_name_faults = _shape(LABEL_NAME, _NAME_RULE, "MyName", "my.name", "123-abc", longest=63)
 _key_faults = _shape(
     "[-._a-zA-Z0-9]+",
     "a valid config key must consist of alphanumeric characters, '-', '_' or '.'",
@@ -74,7 +72,7 @@ dns_subdomain = text_check(subdomain_faults)
 letter_label = text_check(letter_label_faults)
 label_value = text_check(
     _shape(
-        f"({_NAME})?",
+        f"({LABEL_NAME})?",
         f"a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or '.', and {_EDGES}",
         "MyValue",
         "my_value",
@@ -84,7 +82,7 @@ label_value = text_check(
 )
 wildcard_subdomain = text_check(
     _shape(
-        rf"\*\.{_SUBDOMAIN}",
+        rf"\*\.{DNS_SUBDOMAIN}",
         "a wildcard DNS-1123 subdomain must start with '*.', followed by a valid DNS subdomain, which must consist of "
         "lower case alphanumeric characters, '-' or '.' and end with an alphanumeric character",
         "*.example.com",

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from harness.core.clock import seconds
+from harness.core.clock import parse_go_duration
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
@@ -36,9 +36,10 @@ def parse_schedule(text: str) -> Schedule | float:
     """The times that match, or the seconds between runs for `@every`. Raises `ValueError`."""
     if text.startswith("@every "):
         length = text.removeprefix("@every ")
-        if not re.fullmatch(r"0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+", length):
-            raise ValueError(f'failed to parse duration {text}: time: invalid duration "{length}"')
-        return max(1, int(seconds(length))) if length != "0" else 1
+        try:
+            return max(1, int(parse_go_duration(length)))
+        except (ValueError, OverflowError):
+            raise ValueError(f'failed to parse duration {text}: time: invalid duration "{length}"') from None
     if text.startswith("@") and text not in _SHORTHANDS:
         raise ValueError(f"unrecognized descriptor: {text}")
     fields = _SHORTHANDS.get(text, text).split()

@@ -19,6 +19,8 @@ Percentages = Mapping[str, float]
 
 @dataclass(frozen=True, kw_only=True)
 class UtilizationArgs(PluginArgs):
+    """The arguments that both utilization strategies take."""
+
     thresholds: Percentages
     number_of_nodes: int = 0
     evictable_namespaces: Namespaces = field(default_factory=Namespaces)

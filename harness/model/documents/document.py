@@ -21,6 +21,8 @@ _SPACE = re.compile(r"\s*")
 
 @dataclass(frozen=True)
 class Document:
+    """One YAML or JSON document of a file."""
+
     content: Any
     name: str
     line: int
@@ -74,7 +76,8 @@ def _json_documents(text: str, name: str) -> Iterator[Document]:
     decoder = json.JSONDecoder(object_pairs_hook=_unique, parse_float=json_number, parse_constant=_no_constant)
     end = lines_before = counted = 0
     while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
-        lines_before, counted = lines_before + text.count("\n", counted, start), start
+        lines_before += text.count("\n", counted, start)
+        counted = start
         try:
             content, end = decoder.raw_decode(text, start)
             _check_depth(content)

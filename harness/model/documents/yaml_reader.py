@@ -25,7 +25,10 @@ _STANDARD_TAG = "tag:yaml.org,2002:"
 
 
 class YamlReader:
-    """With `keep_lines`, `lines` has the line of every key and list item in the document that was read last."""
+    """Builds JSON values from the YAML parser's events.
+
+    With `keep_lines`, `lines` has the line of every key and list item in the document that was read last.
+    """
 
     def __init__(self, text: str, name: str, *, keep_lines: bool = False) -> None:
         self.lines: dict[FieldPath, int] = {}
@@ -41,7 +44,9 @@ class YamlReader:
             self._next = _Parser(self._text).get_event
             while (event := self._next()) is not None:
                 if type(event) is yaml.DocumentStartEvent:
-                    self.lines, self._anchors, self._written, self._aliased = {}, {}, 0, 0
+                    self.lines = {}
+                    self._anchors = {}
+                    self._written = self._aliased = 0
                     first = self._next()
                     if (content := self._value(first, 0, ())) is not None:
                         yield first.start_mark.line + 1, content
@@ -60,7 +65,9 @@ class YamlReader:
             return self._alias(event, depth)
         if event.anchor is None:
             return self._node(event, depth, path)
-        before, outer_deepest, self._deepest = self._written + self._aliased, self._deepest, depth
+        before = self._written + self._aliased
+        outer_deepest = self._deepest
+        self._deepest = depth
         value = self._node(event, depth, path)
         self._anchors[event.anchor] = value, self._written + self._aliased - before, self._deepest - depth
         self._deepest = max(self._deepest, outer_deepest)
@@ -74,7 +81,9 @@ class YamlReader:
                 return _tagged(event.tag, event.value)
             return resolve(event.value) if event.implicit[0] else event.value
         self._reach(depth + 1)
-        return (self._mapping if type(event) is yaml.MappingStartEvent else self._sequence)(depth + 1, path)
+        if type(event) is yaml.MappingStartEvent:
+            return self._mapping(depth + 1, path)
+        return self._sequence(depth + 1, path)
 
     def _sequence(self, depth: int, path: FieldPath) -> list[Any]:
         items: list[Any] = []
@@ -104,7 +113,8 @@ class YamlReader:
     @staticmethod
     def _merge(mapping: dict[str, Any], merged: Any) -> None:
         """As in kubectl, a merge overrides the keys before it, and the first of several merged mappings wins."""
-        for part in reversed(merged) if isinstance(merged, list) else [merged]:
+        parts = merged if isinstance(merged, list) else [merged]
+        for part in reversed(parts):
             if not isinstance(part, dict):
                 raise ValueError('"<<" takes a mapping, or a list of mappings')
             mapping.update(part)

@@ -31,7 +31,7 @@ def percent(part: Column, whole: Column | float) -> Column:
     return np.floor(part, out=part)
 
 
-class Resource:
+class ResourceColumns:
     """One resource on every node."""
 
     __slots__ = (

@@ -81,7 +81,9 @@ class PodInfo:
 
     def counts_the_same_as(self, pod: Object) -> bool:
         """Whether another version of the pod takes the same room, and matches the same selectors."""
-        metadata, spec, own_spec = pod["metadata"], pod["spec"], self.object["spec"]
+        metadata = pod["metadata"]
+        spec = pod["spec"]
+        own_spec = self.object["spec"]
         if (
             spec.get("nodeName") != self.node_name
             or (metadata.get("labels") or EMPTY) != self.labels

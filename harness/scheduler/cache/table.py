@@ -10,7 +10,7 @@ from harness.model.frozen import Json
 from harness.model.objects import Object
 from harness.model.partition import Column, Mask, Partition
 from harness.model.selectors import Selector, as_selector
-from harness.scheduler.cache.columns import Resource
+from harness.scheduler.cache.columns import ResourceColumns
 from harness.scheduler.cache.node_info import NodeInfo
 from harness.scheduler.cache.placed_pods import PlacedPods
 from harness.scheduler.cache.pod_info import PodInfo
@@ -33,7 +33,7 @@ class NodeTable:
         self.rows: list[NodeInfo] = []
         self.altered: Mapping[int, NodeInfo] = {}
         self._objects: tuple[Object, ...] | None = None
-        self._resources: dict[str, Resource] = {}
+        self._resources: dict[str, ResourceColumns] = {}
         self._labels: dict[str, Partition] = {}
         self._memos: dict[Hashable, Any] = {}
 
@@ -97,10 +97,10 @@ class NodeTable:
             value.flags.writeable = False
         return value
 
-    def resource(self, name: str) -> Resource:
+    def resource(self, name: str) -> ResourceColumns:
         columns = self._resources.get(name)
         if columns is None:
-            columns = self._resources[name] = Resource(name, self.rows)
+            columns = self._resources[name] = ResourceColumns(name, self.rows)
         return columns
 
     def by_label(self, key: str) -> Partition:

@@ -14,6 +14,8 @@ KIND = "KubeSchedulerConfiguration"
 
 @dataclass(frozen=True)
 class PluginEntry:
+    """An item of `enabled`."""
+
     name: str = ""
     weight: Annotated[int, range(2**31)] = 0
 
@@ -23,6 +25,8 @@ class PluginEntry:
 
 @dataclass(frozen=True)
 class DisabledEntry:
+    """An item of `disabled`, whose weight nothing reads."""
+
     name: str = ""
     weight: Any = None
 
@@ -32,6 +36,8 @@ class DisabledEntry:
 
 @dataclass(frozen=True)
 class PointEntry:
+    """What `plugins` says of one extension point."""
+
     enabled: tuple[PluginEntry, ...] = ()
     disabled: tuple[DisabledEntry, ...] = ()
 
@@ -42,6 +48,8 @@ class PointEntry:
 
 @dataclass(frozen=True)
 class ArgsEntry:
+    """An item of `pluginConfig`."""
+
     name: str = ""
     args: Json = field(default_factory=dict)
 
@@ -51,6 +59,8 @@ class ArgsEntry:
 
 @dataclass(frozen=True)
 class ProfileEntry:
+    """An item of `profiles`."""
+
     scheduler_name: str | None = None
     percentage_of_nodes_to_score: Percentage | None = None
     plugins: Mapping[str, PointEntry] = field(default_factory=dict)
@@ -70,13 +80,17 @@ class ProfileEntry:
 
 
 @dataclass(frozen=True)
-class Header:
+class TypeMeta:
+    """What says that a document is a scheduler's configuration."""
+
     kind: Literal["KubeSchedulerConfiguration"] = "KubeSchedulerConfiguration"
     api_version: Literal["kubescheduler.config.k8s.io/v1"] = "kubescheduler.config.k8s.io/v1"
 
 
 @dataclass(frozen=True)
-class KubeSchedulerConfiguration(Header):
+class KubeSchedulerConfiguration(TypeMeta):
+    """The whole document."""
+
     profiles: tuple[ProfileEntry, ...] = ()
     extenders: tuple[Json, ...] = ()
     percentage_of_nodes_to_score: Percentage | None = None

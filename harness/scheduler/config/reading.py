@@ -13,10 +13,10 @@ from harness.scheduler.config.document import (
     API_VERSION,
     KIND,
     ArgsEntry,
-    Header,
     KubeSchedulerConfiguration,
     PointEntry,
     ProfileEntry,
+    TypeMeta,
 )
 from harness.scheduler.plugins import BUILT_IN
 
@@ -48,7 +48,7 @@ def _from_config_map(config_map: Manifest) -> Manifest:
 
 def _configuration(manifest: Manifest) -> Configuration:
     # First the header, since a document of another kind has nothing but unknown fields.
-    decode(Header, manifest.content, on_unknown=ignore_unknown)
+    decode(TypeMeta, manifest.content, on_unknown=ignore_unknown)
     document = decode(KubeSchedulerConfiguration, manifest.content)
     if document.extenders:
         where = _where(manifest, "extenders")

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from harness.model.decoding import FieldError, first_repeat
-from harness.scheduler.cache.columns import Resource
+from harness.scheduler.cache.columns import ResourceColumns
 from harness.scheduler.framework import Column, Mask, NodeTable, PodInfo
 from harness.scheduler.framework.builtin import BuiltInPlugin
 from harness.scheduler.plugins.resource_strategies import ResourceWeight, scored_resources, weights_of
@@ -50,7 +50,7 @@ class NodeResourcesBalancedAllocation(BuiltInPlugin):
         return np.floor(deviation, out=deviation)
 
 
-def _share(resource: Resource, request: int) -> Column:
+def _share(resource: ResourceColumns, request: int) -> Column:
     used = resource.requested + resource.bounded(request)
     np.minimum(used, resource.allocatable, out=used)
     if used.dtype == object:

@@ -9,6 +9,8 @@ _REACHED = "DynamicResources"
 
 
 class SchedulingGates(BuiltInPlugin):
+    """Keeps a pod out of the queue while it has `schedulingGates`."""
+
     def pre_enqueue(self, pod: PodInfo) -> Status | None:
         if gates := pod.object["spec"].get("schedulingGates"):
             return Status.unresolvable(f"waiting for scheduling gates: [{' '.join(gate['name'] for gate in gates)}]")
@@ -16,6 +18,8 @@ class SchedulingGates(BuiltInPlugin):
 
 
 class PrioritySort(BuiltInPlugin):
+    """Orders the queue by priority, the highest first."""
+
     def queue_sort(self, pod: PodInfo) -> int:
         return -pod.priority
 
@@ -27,7 +31,7 @@ class NodeName(BuiltInPlugin):
 
 
 class DynamicResources(BuiltInPlugin):
-    """Resource claims are not simulated. What is left is this plugin's part in every failure's message."""
+    """ResourceColumns claims are not simulated. What is left is this plugin's part in every failure's message."""
 
     also_at = ("preEnqueue", "filter", "reserve", "preBind")
 
@@ -48,5 +52,7 @@ class DynamicResources(BuiltInPlugin):
 
 
 class DefaultBinder(BuiltInPlugin):
+    """Binds a pod through the API."""
+
     def bind(self, pod: PodInfo, node: NodeInfo) -> None:
         self.handle.api.bind(pod.object, node.name)

@@ -10,7 +10,7 @@ import numpy as np
 
 from harness.model.decoding import FieldError, Percentage, require
 from harness.model.resources import Amounts
-from harness.scheduler.cache.columns import Resource, percent
+from harness.scheduler.cache.columns import ResourceColumns, percent
 from harness.scheduler.framework import Column, NodeTable
 
 _ALWAYS_SCORED = ("cpu", "memory", "ephemeral-storage")
@@ -19,6 +19,8 @@ _RATIO = "RequestedToCapacityRatio"
 
 @dataclass(frozen=True)
 class ResourceWeight:
+    """How much one resource counts in a score."""
+
     name: str = ""
     weight: Percentage = 1
 
@@ -34,7 +36,7 @@ def weights_of(resources: Iterable[ResourceWeight]) -> dict[str, int]:
     return weights or {"cpu": 1, "memory": 1}
 
 
-def scored_resources(weights: Mapping[str, int], requests: Amounts, nodes: NodeTable) -> Iterator[Resource]:
+def scored_resources(weights: Mapping[str, int], requests: Amounts, nodes: NodeTable) -> Iterator[ResourceColumns]:
     """An extended resource counts only for a pod that requests it."""
     return (nodes.resource(name) for name in weights if name in _ALWAYS_SCORED or requests.get(name))
 
@@ -47,6 +49,8 @@ class ShapePoint:
 
 @dataclass(frozen=True)
 class RequestedToCapacityRatio:
+    """A score for each utilization, as straight lines between points."""
+
     shape: tuple[ShapePoint, ...] = ()
 
     def __post_init__(self) -> None:
@@ -107,7 +111,7 @@ class ScoringStrategy:
             total += 0.5
         return np.floor(total, out=total)
 
-    def _score_one(self, resource: Resource, request: int) -> Column:
+    def _score_one(self, resource: ResourceColumns, request: int) -> Column:
         used = resource.scored + resource.bounded(request)
         np.minimum(used, resource.allocatable, out=used)
         if self.type == "LeastAllocated":

@@ -20,6 +20,8 @@ _TAINTED = Status.unresolvable("node(s) had untolerated taint(s)")
 
 
 class NodeUnschedulable(BuiltInPlugin):
+    """Refuses cordoned nodes, unless the pod tolerates the cordon."""
+
     def filter_nodes(self, pod: PodInfo, nodes: NodeTable) -> Sequence[Refusal]:
         cordoned = nodes.memo("cordoned", lambda: _if_any(nodes.column(is_cordoned, is_cordoned)))
         if cordoned is None or not untolerated([CORDON_TAINT], tolerations_of(pod.object)):
@@ -31,6 +33,8 @@ class NodeUnschedulable(BuiltInPlugin):
 
 
 class TaintToleration(BuiltInPlugin):
+    """Refuses nodes with a taint that the pod does not tolerate, and scores down for `PreferNoSchedule`."""
+
     weight = 3
     also_at = ("preScore",)
 

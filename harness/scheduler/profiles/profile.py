@@ -1,4 +1,4 @@
-"""`Profile`: the plugins of one `schedulerName`, ready to be called."""
+"""`SchedulerProfile`: the plugins of one `schedulerName`, ready to be called."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -69,7 +69,7 @@ class Hook:
         return TypeError(f'the plugin "{self.name}" returned {shown} from {method}; a result there is {wanted}')
 
 
-class Profile:
+class SchedulerProfile:
     """The plugins of one `schedulerName`, as hooks for each point in the order in which they are asked."""
 
     def __init__(

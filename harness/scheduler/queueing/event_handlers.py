@@ -53,7 +53,7 @@ class EventHandlers:
 
     def wake(self, refused_by: str | None, keys: Iterable[Key] | None) -> None:
         unschedulable = self._queue.unschedulable.refusers
-        keys = [key for key in (unschedulable if keys is None else keys) if key in unschedulable]
+        keys = list(unschedulable) if keys is None else [key for key in keys if key in unschedulable]
         self._queue.wake([key for key in keys if refused_by is None or refused_by in unschedulable[key]])
 
     def _on_pod(self, old: Object | None, new: Object | None) -> None:

@@ -8,7 +8,7 @@ from harness.core.errors import Failure, PluginError
 from harness.core.reactors import Answer
 from harness.core.status import SUCCESS, Code, Status
 from harness.scheduler.framework import PodInfo
-from harness.scheduler.profiles.profile import Profile
+from harness.scheduler.profiles.profile import SchedulerProfile
 from harness.scheduler.profiles.registry import POINT_OF_METHOD
 
 ACTOR = "scheduler"
@@ -25,7 +25,7 @@ class Attempt:
 
     __slots__ = ("_log", "handle", "pod", "profile", "reactors", "skipped")
 
-    def __init__(self, pod: PodInfo, profile: Profile) -> None:
+    def __init__(self, pod: PodInfo, profile: SchedulerProfile) -> None:
         self.pod = pod
         self.profile = profile
         self.handle = profile.handle
@@ -38,7 +38,8 @@ class Attempt:
         """Record the action of a point. It is a success unless it is concluded otherwise."""
         pod = self.pod
         action = Action(_POINTS[method], ACTOR, "Pod", pod.key[0], pod.key[1], pod.object)
-        action.node, action.handle = node, self.handle
+        action.node = node
+        action.handle = self.handle
         return self._log.record(action)
 
     def vote(self, method: str, action: Action, *args: Any) -> list[Answer]:

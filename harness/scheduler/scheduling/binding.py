@@ -56,7 +56,8 @@ class BindingCycle:
             self._fail(*refusal)
 
     def _try(self, votes: Sequence[str]) -> Answer | None:
-        attempt, node = self.attempt, self._node
+        attempt = self.attempt
+        node = self._node
         for method in votes:
             action = attempt.begin(method, node.name)
             if answers := attempt.vote(method, action, node):
@@ -95,7 +96,8 @@ class BindingCycle:
 
     def _warn_unless_bound(self, plugin: str) -> None:
         """No error, since a plugin may bind later. But one that only meant to look on leaves the pod stuck."""
-        pod, api = self.attempt.pod, self.attempt.handle.api
+        pod = self.attempt.pod
+        api = self.attempt.handle.api
         stored = api.find("Pod", pod.name, pod.namespace)
         if stored is not None and not stored["spec"].get("nodeName"):
             message = (

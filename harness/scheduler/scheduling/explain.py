@@ -12,12 +12,12 @@ from harness.model.objects import Object, full_name
 from harness.scheduler.cache.cache import Cache
 from harness.scheduler.decision import Decision, Rejection
 from harness.scheduler.framework import Handle, PodInfo
-from harness.scheduler.profiles.profile import Profile
+from harness.scheduler.profiles.profile import SchedulerProfile
 from harness.scheduler.scheduling.attempt import Attempt
 from harness.scheduler.scheduling.cycle import CycleResult, decide
 
 
-def explain(pod: Object, profile: Profile, cache: Cache, start: int) -> Decision:
+def explain(pod: Object, profile: SchedulerProfile, cache: Cache, start: int) -> Decision:
     if pod["spec"].get("nodeName"):
         pod = replace(pod, spec=replace(pod["spec"], nodeName=None), status=None)
     attempt = Attempt(PodInfo(pod), profile)
@@ -44,7 +44,9 @@ def _dry_run(handle: Handle) -> Iterator[None]:
 
 
 def _decision(pod: str, outcome: CycleResult) -> Decision:
-    diagnosis, scores, nomination = outcome.diagnosis, outcome.scores, outcome.nomination
+    diagnosis = outcome.diagnosis
+    scores = outcome.scores
+    nomination = outcome.nomination
 
     def by_name(rows: Iterable[int]) -> dict[str, int]:
         return dict(sorted((diagnosis.nodes.rows[row].name, row) for row in rows))

@@ -17,7 +17,7 @@ from harness.scheduler.framework import Handle, PodInfo
 from harness.scheduler.framework.builtin import BuiltInPlugin
 from harness.scheduler.framework.hints import ClusterEvent, QueueingHint
 from harness.scheduler.plugins.preemption import NOT_ELIGIBLE
-from harness.scheduler.profiles.profile import Profile
+from harness.scheduler.profiles.profile import SchedulerProfile
 from harness.scheduler.queueing.changes import departure
 from harness.scheduler.queueing.event_handlers import EventHandlers
 from harness.scheduler.queueing.queue import QueuedPod, SchedulingQueue
@@ -30,7 +30,9 @@ from harness.scheduler.scheduling.reporting import make_room, report_failure
 class SchedulingLoop:
     """Makes one attempt after another, for as long as the queue has pods that can be tried."""
 
-    def __init__(self, handle: Handle, cache: Cache, config: Configuration, profile: Callable[[str], Profile]) -> None:
+    def __init__(
+        self, handle: Handle, cache: Cache, config: Configuration, profile: Callable[[str], SchedulerProfile]
+    ) -> None:
         self.next_start = 0
         self._handle = handle
         self._cache = cache

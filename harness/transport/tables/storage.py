@@ -1,5 +1,6 @@
 """The columns of volumes, claims, storage classes and CSI objects."""
 
+from harness.model.storage import class_name
 from harness.transport.tables.columns import AGE, NAME, UNSET, Cell, Column, Row, count, field, flag, joined, wide
 
 _MODES = {"ReadWriteOnce": "RWO", "ReadOnlyMany": "ROX", "ReadWriteMany": "RWX", "ReadWriteOncePod": "RWOP"}
@@ -18,8 +19,7 @@ def _once_bound(cell: Cell) -> Cell:
 
 
 def _class(row: Row) -> str:
-    annotated = row.get("metadata.annotations", {}).get("volume.beta.kubernetes.io/storage-class")
-    return str(annotated or row.get("spec.storageClassName", ""))
+    return class_name(row.object)
 
 
 def _claim(row: Row) -> str:

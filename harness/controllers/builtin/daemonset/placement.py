@@ -5,7 +5,7 @@ from typing import NamedTuple
 from harness.controllers.framework.workload import pod_from, with_labels
 from harness.model import pods
 from harness.model.frozen import merge, replace
-from harness.model.node_affinity import REQUIRED, node_affinity_of, suits_node
+from harness.model.node_affinity import REQUIRED, required_terms, suits_node
 from harness.model.objects import Object
 from harness.model.taints import taints_of, tolerations_of, untolerated
 
@@ -66,8 +66,8 @@ def target_node(pod: Object) -> str:
     """The node that the pod is on, or is pinned to."""
     if name := pods.node_name(pod):
         return name
-    for term in node_affinity_of(pod).get(REQUIRED, {}).get("nodeSelectorTerms") or ():
-        for field in term.get("matchFields") or ():
-            if field["key"] == "metadata.name" and field["operator"] == "In":
-                return str(field["values"][0])
+    for term in required_terms(pod) or ():
+        for field in term.name:
+            if field.key == "metadata.name" and field.operator == "In":
+                return field.values[0]
     return ""
