@@ -96,7 +96,7 @@ def thaw(value: Any) -> Any:
 
 
 def replace(value: D, /, **changes: Any) -> D:
-    """`value` with some keys replaced. `None` removes a key."""
+    """`value` with some keys replaced. Unlike in `dataclasses.replace`, `None` removes a key."""
     result = dict(value)
     for key, item in changes.items():
         if item is None:
@@ -110,8 +110,14 @@ def merge(value: Any, patch: Any) -> Any:
     """Apply a JSON merge patch (RFC 7386) to a frozen value. What the patch leaves as it was keeps its identity."""
     if not isinstance(patch, dict):
         return value if type(value) is not bool and type(patch) is not bool and value == patch else freeze(patch)
-    base = value if isinstance(value, FrozenDict) else freeze(value) if isinstance(value, dict) else EMPTY
-    result, changed = dict(base), False
+    if isinstance(value, FrozenDict):
+        base = value
+    elif isinstance(value, dict):
+        base = freeze(value)
+    else:
+        base = EMPTY
+    result = dict(base)
+    changed = False
     for key, item in patch.items():
         if item is not None:
             old = base.get(key)

@@ -68,7 +68,8 @@ def read_config(source: Source, what: str) -> Manifest:
         raise ConfigError(f"{what}: {error}") from None
     if len(documents) != 1 or not isinstance(documents[0].content, Mapping):
         found = "something else" if len(documents) == 1 else f"{len(documents)} documents"
-        raise ConfigError(f"{f'{source}: ' * _names_a_file(source)}{what}: expected one mapping, found {found}")
+        where = f"{source}: {what}" if _names_a_file(source) else what
+        raise ConfigError(f"{where}: expected one mapping, found {found}")
     return documents[0]
 
 
@@ -183,5 +184,10 @@ def _items(items: Manifest, api_version: str | None, kind: str) -> Iterator[Mani
     """The server leaves the type out of the items of a typed list, such as a `PodList`."""
     implied = {"apiVersion": api_version, "kind": kind} if kind else {}
     for index, item in enumerate(items.content or ()):
-        content = _typed(item) if is_model(item) else {**implied, **item} if isinstance(item, Mapping) else item
+        if is_model(item):
+            content = _typed(item)
+        elif isinstance(item, Mapping):
+            content = {**implied, **item}
+        else:
+            content = item
         yield from _unpack(Manifest(content, items.document, (*items.path, index)))

@@ -8,6 +8,7 @@ from harness.model.conditions import holds
 from harness.model.frozen import dig
 from harness.model.node_affinity import suits_node
 from harness.model.objects import Object
+from harness.model.pods import DEFAULT_SCHEDULER, scheduler_name
 from harness.model.ports import host_ports
 from harness.model.resources import allocatable, pod_requests
 from harness.model.taints import taints_of, tolerations_of, untolerated
@@ -19,9 +20,7 @@ _MEMORY_TAINT = {"key": "node.kubernetes.io/memory-pressure", "effect": "NoSched
 
 def needs_check(pod: Object) -> bool:
     """Whether the node must check that the pod fits. The default scheduler has just done so for its own."""
-    return (
-        not holds(pod, "PodScheduled") or pod["spec"].get("schedulerName", "default-scheduler") != "default-scheduler"
-    )
+    return not holds(pod, "PodScheduled") or scheduler_name(pod) != DEFAULT_SCHEDULER
 
 
 def is_critical(pod: Object) -> bool:
