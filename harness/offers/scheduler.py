@@ -42,7 +42,7 @@ class Offers:
     def _on_pod(self, old: Object | None, new: Object | None) -> None:
         if not self._has_engine and new is not None and reading.is_ours(new):
             self._has_engine = True
-            self._handle.api.loop.call_soon(partial(OffersScheduler, self._handle))
+            self._handle.api.call_soon(partial(OffersScheduler, self._handle))
 
 
 class OffersScheduler:
@@ -120,7 +120,7 @@ class OffersScheduler:
             self._dispatcher.submit(task)
             for name in reading.ignored_fields(pod):
                 message = f"the offers scheduler ignores {name}, as in the pod {full_name(pod)}"
-                self._api.loop.call_soon(partial(self._api.runtime.warn_once, f"offers/{name}", message))
+                self._api.call_soon(partial(self._api.warn_once, f"offers/{name}", message))
 
     def _count_expected_pods(self) -> None:
         pods = {f"expected/{pod.uid}": pod for pod in reading.expected_pods(self._handle)}
@@ -161,7 +161,7 @@ class OffersScheduler:
         del self._failures[key]
 
     def _warn(self, about: Object, reason: str, message: str) -> None:
-        self._api.loop.call_soon(partial(self._api.event, about, "Warning", reason, message))
+        self._api.call_soon(partial(self._api.event, about, "Warning", reason, message))
 
 
 def _takes_room(pod: Object) -> bool:

@@ -118,7 +118,7 @@ class PlacementPolicyPlugin(SchedulerPlugin):
                 self._quotas.add(new, rule)
             else:
                 message = f"the policy is skipped: {rule}"
-                api.loop.call_soon(partial(api.event, new, "Warning", "InvalidPlacementPolicy", message))
+                api.call_soon(partial(api.event, new, "Warning", "InvalidPlacementPolicy", message))
         self.idle = not self._quotas
         self._requeue()
 
@@ -129,13 +129,13 @@ class PlacementPolicyPlugin(SchedulerPlugin):
             api = self.handle.api
             policy = quotas[0].policy.name
             message = f'the {name} scheduler ignores placement policies, such as "{policy}" for {full_name(new)}'
-            api.loop.call_soon(partial(api.runtime.warn_once, f"{NAME}/{name}", message))
+            api.call_soon(partial(api.warn_once, f"{NAME}/{name}", message))
 
     def _requeue(self) -> None:
         """Once for a whole batch of changes, since waking looks at every unschedulable pod."""
         if not self._will_requeue:
             self._will_requeue = True
-            self.handle.api.loop.call_soon(self._wake_refused)
+            self.handle.api.call_soon(self._wake_refused)
 
     def _wake_refused(self) -> None:
         self._will_requeue = False

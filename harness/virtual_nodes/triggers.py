@@ -70,7 +70,7 @@ class VirtualNodes:
             self._problems[source] = read(new).problems
         if new is not None and read(new).problems != reported:
             for problem in read(new).problems:
-                api.loop.call_soon(partial(api.event, new, "Warning", "InvalidSelector", problem))
+                api.call_soon(partial(api.event, new, "Warning", "InvalidSelector", problem))
         for pod in api.index("Pod", by_node)[""]:
             self._on_pod_change(None, pod)
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from harness import ApiError, Controller, SchedulerPlugin, make
+from harness import ApiError, Controller, NotSimulatedWarning, SchedulerPlugin, make
 
 PLAIN_TEST = """
 import sys
@@ -106,3 +106,25 @@ def test_a_selector_is_applied_before_a_users_admission_step(cluster):
     cluster.apply(BILLED, make.pod("web"))
 
     assert applied_by_then == [1]
+
+
+def test_a_users_plugin_writes_and_warns_from_a_watch_as_an_extension_does(cluster):
+    class Greeter(SchedulerPlugin):
+        def setup(self):
+            self.handle.api.watch("Node", lambda old, new: old or self.handle.api.call_soon(lambda: self.greet(new)))
+
+        def greet(self, node):
+            self.handle.api.patch(node, {"metadata": {"labels": {"greeted": "yes"}}})
+            self.handle.api.warn_once("greeter", "greetings are not sent")
+
+        def filter(self, pod, node):
+            return True
+
+    cluster.install(Greeter())
+    cluster.apply(make.nodes(2))
+
+    with pytest.warns(NotSimulatedWarning, match="greetings are not sent") as warned:
+        cluster.settle()
+
+    assert len(warned) == 1
+    assert len(cluster.list("Node", labels="greeted=yes")) == 2
