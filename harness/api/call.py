@@ -4,6 +4,7 @@
 rule that is written there therefore holds for all three.
 """
 
+from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from harness.api.kinds import Kind
@@ -38,7 +39,8 @@ class Call(NamedTuple, Generic[OptionsT]):
     """A client's call is meant for whatever has the name. Any other is meant for the very object `about`."""
 
 
-class Result(NamedTuple):
+@dataclass(slots=True)
+class Result:
     """The answer to a call."""
 
     value: Any

@@ -24,7 +24,9 @@ def not_found(kind: Kind, name: str) -> NotFound:
 
 
 def already_exists(kind: Kind, name: str, *, is_being_deleted: bool = False) -> ApiError:
-    message = "object is being deleted: " * is_being_deleted + f'{kind.resource} "{name}" already exists'
+    message = f'{kind.resource} "{name}" already exists'
+    if is_being_deleted:
+        message = f"object is being deleted: {message}"
     return ApiError(409, message, reason="AlreadyExists", details=_details(name, kind.group, kind.plural))
 
 

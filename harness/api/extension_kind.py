@@ -32,6 +32,8 @@ LABEL_SELECTOR = fields(matchLabels=TEXT_MAP, matchExpressions={"type": "array",
 
 @dataclass(frozen=True)
 class ExtensionKind:
+    """A custom kind that comes with an extension: its definition, and the rules that its schema can't state."""
+
     api_version: str
     kind: str
     plural: str

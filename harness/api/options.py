@@ -7,6 +7,7 @@ from harness.api import errors
 from harness.api.kinds import Cause
 from harness.api.query import Query
 from harness.core.errors import suggestion
+from harness.model.objects import Object
 
 PROPAGATION_POLICIES = ("Foreground", "Background", "Orphan")
 
@@ -78,6 +79,14 @@ class ContainerOptions(Options):
     stdin: str | None = None
     stream_fault: str = ""
     """Why the request's streams can't be opened. That is reported only if the pod is in order."""
+
+
+@dataclass(slots=True)
+class LoadOptions:
+    """Those of a load."""
+
+    replaces: Object | None
+    """The stored object of the same name."""
 
 
 def refuse_options(noun: str, causes: Sequence[Cause]) -> None:

@@ -35,7 +35,8 @@ def handle(server: ApiServer, call: Call[Any], stand_in: StandIn = stand_in_obje
             return _delete_collection(server, call)
         call = _with_generated_name(server, call)
 
-    verb = _BY_SUBRESOURCE.get((call.verb, call.subresource)) or _VERBS[call.verb]
+    route = (call.verb, call.subresource)
+    verb = _BY_SUBRESOURCE[route] if route in _BY_SUBRESOURCE else _VERBS[call.verb]
     action = _action_of(server, call, verb)
     result = _NO_RESULT
 
@@ -128,7 +129,7 @@ def _action_of(server: ApiServer, call: Call[Any], verb: Verb) -> Action:
         action.node = spec.get("nodeName")
     if call.verb == "patch":
         action.patch = call.body
-    elif call.verb == "load" and server.find(call.kind, call.key) is not None:
+    elif call.verb == "load" and call.options.replaces is not None:
         action.point = "api.update"
     elif call.subresource in ("log", "exec"):
         action.container = call.options.container or containers.only_container(obj)

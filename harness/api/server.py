@@ -60,7 +60,7 @@ class ApiServer:
         self.last_applied: dict[str, Object] = {}
         """What the test last applied, by the object's uid."""
         self._clock = runtime.clock
-        self._namespaces = self.store.table("namespaces").objects
+        self.namespaces = self.store.table("namespaces").objects
 
     def write(self, write: Write) -> Object:
         """Mutate, validate, admit and store a create or an update. One that changes nothing gives `old` back."""
@@ -90,10 +90,13 @@ class ApiServer:
 
     def admit(self, call: Call[Any], operation: Operation, new: Object, old: Object) -> Object | None:
         """Admission for a call that does not go through `write`. Gives `new` as it came out, if any step saw it."""
-        if not any(self.admission.matching(call.kind.resource, call.subresource, operation)):
+        steps = self.admission.matching(call.kind.resource, call.subresource, operation)
+        if not steps.mutating and not steps.validating:
             return None
         write = Write(self.store, self.runtime, call, operation, call.kind, call.subresource, new, old)
-        self.admission.admit(write)
+        mutate(write, steps.mutating)
+        for step in steps.validating:
+            step.run(write)
         return write.new
 
     def create_itself(self, manifest: Json) -> Object:
@@ -121,7 +124,9 @@ class ApiServer:
     def current(self, kind: Kind, obj: Object) -> Object:
         """The stored version of an object. Another that has taken its name is a conflict."""
         metadata = obj["metadata"]
-        current = self.get(kind, (metadata.get("namespace", ""), metadata["name"]))
+        current = self.find(kind, (metadata.get("namespace", ""), metadata["name"]))
+        if current is None:
+            raise errors.not_found(kind, obj.name)
         if current is not obj and metadata.get("uid", current.uid) != current.uid:
             raise errors.replaced(kind, obj.name, obj.uid, current.uid)
         return current
@@ -149,7 +154,7 @@ class ApiServer:
 
     def check_namespace(self, kind: Kind, name: str, object_name: str) -> None:
         """Nothing is created in a namespace that is missing or terminating, not even a binding or an eviction."""
-        namespace = self._namespaces.get(("", name))
+        namespace = self.namespaces.get(("", name))
         if namespace is None:
             raise errors.not_found(self.kinds.named("Namespace"), name)
         if namespace.get("status", EMPTY).get("phase") == "Terminating":
@@ -161,7 +166,7 @@ class ApiServer:
         """Check that the object has a place, and give it its uid and its time."""
         kind, obj = write.kind, write.new
         if kind.namespaced:
-            self.check_namespace(kind, obj.namespace, obj.name)
+            self.check_namespace(kind, *write.call.key)
         if kind.is_custom:
             self.definitions.check_open(kind, obj.name)
         metadata = FrozenDict(obj["metadata"], uid=self.generator.uid(), creationTimestamp=self._clock.timestamp)

@@ -138,16 +138,16 @@ class Store(Publisher):
         self.forgotten_before = 0
         self._loop = loop
         self._transaction: _Transaction | None = None
-        self._next_aging, self._aged_version = HISTORY_MICROS, 0
+        self._next_aging = HISTORY_MICROS
+        self._aged_version = 0
         loop.on_idle(self._age_history)
 
     def table(self, resource: str) -> Table:
-        table = self.tables.get(resource)
-        if table is None:
+        if resource not in self.tables:
             table = self.tables[resource] = Table()
             if resource in self.on_first_use:
                 self.on_first_use.pop(resource)(table)
-        return table
+        return self.tables[resource]
 
     def put(self, resource: str, obj: Object, **metadata: Any) -> Object:
         """Store an object under the next version, with some last additions to its metadata."""
@@ -227,7 +227,8 @@ class Store(Publisher):
             for table in self.tables.values():
                 while len(table.history) > AGED_HISTORY_LENGTH and table.history[0][0] <= self._aged_version:
                     table.forgotten_before = table.history.popleft()[0]
-            self._next_aging, self._aged_version = self._loop.clock.micros + HISTORY_MICROS, self.version
+            self._next_aging = self._loop.clock.micros + HISTORY_MICROS
+            self._aged_version = self.version
 
     def _undo(self, transaction: _Transaction) -> None:
         for table, (_, key, old, _), _ in reversed(transaction.changes):

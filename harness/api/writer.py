@@ -56,7 +56,8 @@ class Writer:
         submitted = read_object(kind, {**current, "status": status}, current, self._options)
         if submitted.get("status") is current.get("status"):
             return current
-        return self._call("update", kind, submitted, "status", self._options, DecodedStatus(submitted, current))
+        body = DecodedStatus(submitted, current, self._server.store.version)
+        return self._call("update", kind, submitted, "status", self._options, body)
 
     def set_scale(self, obj: Object, replicas: int) -> Object:
         """Update the `scale` subresource of the object's current version, and return the Scale."""

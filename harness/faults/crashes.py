@@ -13,6 +13,8 @@ class Crash(BaseException):
 
 
 class Supervisor:
+    """Runs a function, and runs it again whenever a fault kills it."""
+
     def __init__(self) -> None:
         self.is_running = False
         self.is_dead = False
@@ -47,4 +49,6 @@ class Supervisor:
             if not self.is_dead:
                 raise
         finally:
-            died, self.is_dead, self.is_running = self.is_dead, False, False
+            died = self.is_dead
+            self.is_dead = False
+            self.is_running = False

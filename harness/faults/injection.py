@@ -36,6 +36,8 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class Fault:
+    """One way in which a request can go wrong."""
+
     name: str
     description: str
     can_strike: Callable[[Request], bool]

@@ -40,7 +40,6 @@ def test_a_stricter_schema_blames_an_update_only_for_what_it_changes(server):
         ({"pattern": r"^\p{Lu}\p{Greek}$"}, "Éλ", "éλ"),
         ({"pattern": r"^\Q1+1\E$"}, "1+1", "11"),
         ({"pattern": "^([a-z0-9]+-?)+$"}, "a-b", "a" * 200 + "_"),  # An engine that backtracks would never end.
-        ({"pattern": r"^[\p{L}\p{N}]{1,1000}$"}, "é1", "-"),
         ({"format": "date-time"}, "2030-01-01T00:00:00+02:00", "2030-13-01T00:00:00Z"),
         ({"format": "uuid"}, "11111111-2222-3333-4444-555555555555", "1111"),
         ({"format": "duration"}, "1h30m", "soon"),

@@ -56,13 +56,6 @@ class AdmissionChain:
             self._matches[key] = Matches(tuple(mutating), tuple(validating))
         return self._matches[key]
 
-    def admit(self, write: Write) -> None:
-        """Run both kinds of step, for a call that has no validation between them."""
-        steps = self.matching(write.kind.resource, write.subresource, write.operation)
-        mutate(write, steps.mutating)
-        for step in steps.validating:
-            step.run(write)
-
 
 def mutate(write: Write, steps: Iterable[Step]) -> None:
     for step in steps:

@@ -13,6 +13,7 @@ from harness.api.direct import essentials
 from harness.api.direct.batches import all_or_nothing, write_each
 from harness.api.indexers import by_owner
 from harness.api.kinds import Kind, is_unserved
+from harness.api.options import LoadOptions
 from harness.api.pipeline import handle
 from harness.api.server import ApiServer
 from harness.model.frozen import Json, dig
@@ -66,9 +67,10 @@ def _is_definition(manifest: Manifest) -> bool:
 def _load_one(api: Api, kind: Kind, given: Object) -> Object:
     server = server_of(api)
     obj = _read(server, kind, given)
-    if kind.namespaced and api.find("Namespace", obj.namespace) is None:
+    if kind.namespaced and ("", obj.namespace) not in server.namespaces:
         server.create_itself({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": obj.namespace}})
-    old = server.find(kind, key_of(obj))
+    key = key_of(obj)
+    old = server.find(kind, key)
     # What is loaded again without an identity is still the same object.
     uid = obj.uid or (server.generator.uid() if old is None else old.uid)
     since = (old or obj)["metadata"].get("creationTimestamp", api.clock.timestamp)
@@ -78,7 +80,7 @@ def _load_one(api: Api, kind: Kind, given: Object) -> Object:
     obj = essentials.completed(server, kind, obj, old)
     if causes := essentials.faults(kind, obj):
         raise errors.invalid(kind, obj.name, causes)
-    call = Call("load", kind, key_of(obj), None, api.user, None, obj, api.actor, obj)
+    call = Call("load", kind, key, None, api.user, LoadOptions(old), obj, api.actor, obj)
     loaded: Object = handle(server, call).value
     return loaded
 

@@ -62,6 +62,8 @@ def _bare_finalizers(new: Object, old: Object | None) -> Iterator[str]:
     known = old["metadata"].get("finalizers", ()) if old else ()
     for name in new["metadata"].get("finalizers", ()):
         if name not in known and standard_finalizer(name):
-            advice = "a domain-qualified finalizer name" + " including a path (/)" * ("." in name)
+            advice = "a domain-qualified finalizer name"
+            if "." in name:
+                advice += " including a path (/)"
             reason = "to avoid accidental conflicts with other finalizer writers"
             yield f'metadata.finalizers: "{name}": prefer {advice} {reason}'

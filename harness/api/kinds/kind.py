@@ -34,6 +34,8 @@ def _no_warnings(new: Object, old: Object | None) -> Iterable[str]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Kind:
+    """One version of one kind: its names, its subresources, and the rules for writing it."""
+
     api_version: str
     kind: str
     plural: str

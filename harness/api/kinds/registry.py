@@ -71,6 +71,8 @@ class Kinds:
         other = self.find(f"{name}.{group}") or self.find(name)
         if other is not None:
             hint = f"; use {other.api_version} {other.kind}"
-            return problem + hint + ", or add its CustomResourceDefinition" * is_custom
+            return f"{problem}{hint}, or add its CustomResourceDefinition" if is_custom else problem + hint
         hint = "" if is_custom else suggestion(name, (kind.kind for kind in self))
-        return problem + (hint or "; add its CustomResourceDefinition" * ("." in group))
+        if not hint and "." in group:
+            hint = "; add its CustomResourceDefinition"
+        return problem + hint

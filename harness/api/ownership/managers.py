@@ -29,6 +29,8 @@ class Manager(NamedTuple):
 
 
 class Claim(NamedTuple):
+    """What one manager owns of an object."""
+
     fields: FieldSet | None
     time: str | None
 

@@ -65,8 +65,10 @@ def unsupported(field: str, value: Any, choices: Iterable[Any]) -> Cause:
 
 
 def too_long(field: str, limit: int) -> Cause:
-    return _cause("TooLong", field, "Too long", f"may not be more than {limit} byte{'s' * (limit != 1)}")
+    unit = "byte" if limit == 1 else "bytes"
+    return _cause("TooLong", field, "Too long", f"may not be more than {limit} {unit}")
 
 
 def too_many(field: str, count: int, limit: int) -> Cause:
-    return _cause("TooMany", field, "Too many", str(count), f"must have at most {limit} item{'s' * (limit != 1)}")
+    unit = "item" if limit == 1 else "items"
+    return _cause("TooMany", field, "Too many", str(count), f"must have at most {limit} {unit}")

@@ -68,9 +68,8 @@ NODE = Rules(
 def _phase_follows_deletion(namespace: Json) -> Iterator[Cause]:
     is_deleted, phase = "deletionTimestamp" in namespace["metadata"], namespace["status"]["phase"]
     if phase != (expected := "Terminating" if is_deleted else "Active"):
-        yield invalid(
-            "status.Phase", phase, f"may only be '{expected}' if `deletionTimestamp` is {'not ' * is_deleted}empty"
-        )
+        state = "not empty" if is_deleted else "empty"
+        yield invalid("status.Phase", phase, f"may only be '{expected}' if `deletionTimestamp` is {state}")
 
 
 NAMESPACE = Rules(

@@ -171,6 +171,7 @@ def _combination_faults(schema: Json, value: Any, path: str) -> Iterator[Cause]:
         yield from () if count else faults["oneOf"][0]
     if any(faults["allOf"]):
         yield from (cause for causes in faults["allOf"] for cause in causes)
-        yield whole("validate all the schemas (allOf)" + ". None validated" * all(faults["allOf"]))
+        ending = ". None validated" if all(faults["allOf"]) else ""
+        yield whole(f"validate all the schemas (allOf){ending}")
     if "not" in schema and not any(schema_faults(schema["not"], value, path)):
         yield whole("not validate the schema (not)")

@@ -11,17 +11,18 @@ from harness.model.frozen import Json
 def count_indexes(text: str, completions: int) -> int:
     """How many indexes a list such as `1,3-5` names."""
     count, last = 0, -1
-    for interval in text.split(",") if text else ():
-        if not re.fullmatch("[0-9]{1,18}(-[0-9]{1,18})?", interval):
-            raise ValueError(f'cannot convert string to integer for index: "{interval}"')
-        ends = [int(end) for end in interval.split("-")]
-        for end in ends:
-            if end >= completions:
-                raise ValueError(f'too large index: "{end}"')
-            if end <= last:
-                raise ValueError(f"non-increasing order, previous: {last}, current: {end}")
-            last = end
-        count += ends[-1] - ends[0] + 1
+    if text:
+        for interval in text.split(","):
+            if not re.fullmatch("[0-9]{1,18}(-[0-9]{1,18})?", interval):
+                raise ValueError(f'cannot convert string to integer for index: "{interval}"')
+            ends = [int(end) for end in interval.split("-")]
+            for end in ends:
+                if end >= completions:
+                    raise ValueError(f'too large index: "{end}"')
+                if end <= last:
+                    raise ValueError(f"non-increasing order, previous: {last}, current: {end}")
+                last = end
+            count += ends[-1] - ends[0] + 1
     return count
 
 
@@ -91,11 +92,12 @@ def _index_faults(spec: Json, status: Json) -> Iterator[Cause]:
             status["failedIndexes"],
             "cannot set non-null failedIndexes when backoffLimitPerIndex is null",
         )
-    for key in ("completedIndexes", "failedIndexes") if "completions" in spec else ():
-        try:
-            count_indexes(status.get(key, ""), spec["completions"])
-        except ValueError as error:
-            yield invalid(key, status[key], f"error parsing {key}: {error}")
+    if "completions" in spec:
+        for key in ("completedIndexes", "failedIndexes"):
+            try:
+                count_indexes(status.get(key, ""), spec["completions"])
+            except ValueError as error:
+                yield invalid(key, status[key], f"error parsing {key}: {error}")
 
 
 def status_change(job: Json, stored: Json) -> Iterator[Cause]:

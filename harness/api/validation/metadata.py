@@ -166,8 +166,9 @@ class Rules:
         name, prefix = metadata.get("name"), metadata.get("generateName")
         found = self.name(name) if name else [missing("", "name or generateName is required")]
         causes = under("name", found) if found else []
-        for cause in self.name(as_prefix(prefix)) if prefix else ():
-            causes += [invalid("generateName", prefix, cause.message.split('": ', 1)[-1])]
+        if prefix:
+            for cause in self.name(as_prefix(prefix)):
+                causes += [invalid("generateName", prefix, cause.message.split('": ', 1)[-1])]
         return causes
 
 

@@ -74,11 +74,12 @@ def _container_in_pod(value: Json, spec: Json) -> Iterator[Cause]:
             yield invalid(f"lifecycle.{name}.sleep", seconds, detail)
     if value.get("securityContext", EMPTY).get("procMount") == "Unmasked" and spec.get("hostUsers", True):
         yield invalid("securityContext.procMount", "Unmasked", "`hostUsers` must be false to use `Unmasked`")
-    for policy in value.get("resizePolicy", ()) if spec["restartPolicy"] == "Never" else ():
-        if policy["restartPolicy"] != "NotRequired":
-            yield invalid(
-                "resizePolicy", policy["restartPolicy"], "must be 'NotRequired' when `restartPolicy` is 'Never'"
-            )
+    if spec["restartPolicy"] == "Never":
+        for policy in value.get("resizePolicy", ()):
+            if policy["restartPolicy"] != "NotRequired":
+                yield invalid(
+                    "resizePolicy", policy["restartPolicy"], "must be 'NotRequired' when `restartPolicy` is 'Never'"
+                )
     target = value.get("targetContainerName")
     if target and all(other["name"] != target for key in CONTAINER_LISTS[:2] for other in spec.get(key, ())):
         yield not_found("targetContainerName", target)

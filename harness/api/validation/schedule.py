@@ -21,6 +21,8 @@ _SHORTHANDS = {
 
 
 class Schedule(NamedTuple):
+    """A CronJob's schedule, parsed."""
+
     minutes: frozenset[int]
     hours: frozenset[int]
     days: frozenset[int]

@@ -1,8 +1,8 @@
 """Binding: giving a pod its node."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 from harness.api import errors
 from harness.api.call import Call, Result
@@ -17,11 +17,12 @@ _PATH = "pods/binding"
 _SCHEDULED = FrozenDict(type="PodScheduled", status="True")
 
 
-class Binding(NamedTuple):
+@dataclass(slots=True)
+class Binding:
     """The body of a call to `pods/binding`."""
 
     node: str
-    annotations: Mapping[str, str] = EMPTY
+    annotations: Mapping[str, str]
     uid: str = ""
     """A precondition, as is `version`."""
     version: str | None = None

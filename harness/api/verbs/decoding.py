@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from harness.api import errors
 from harness.api.bodies import UnknownFields, at_key, check_fields, in_namespace, read_object
@@ -21,12 +21,15 @@ from harness.model.frozen import FrozenDict, FrozenList, merge
 from harness.model.objects import Object, key_of, with_metadata
 
 
-class DecodedStatus(NamedTuple):
+@dataclasses.dataclass(slots=True)
+class DecodedStatus:
     """The body of `Api.set_status`, which has had to decode the status to learn that it differs."""
 
     object: Object
     base: Object
     """The version to which the status was added."""
+    store_version: int
+    """While this is the store's version, `base` is still current."""
 
 
 def decode(server: ApiServer, call: Call[WriteOptions]) -> Write:
@@ -34,6 +37,8 @@ def decode(server: ApiServer, call: Call[WriteOptions]) -> Write:
         return server.new_write(call, _created(call), None)
     if not call.from_wire:
         assert call.about is not None
+        if type(call.body) is DecodedStatus and call.body.store_version == server.store.version:
+            return server.new_write(call, call.body.object, call.body.base)
         old = server.current(call.kind, call.about)
         if call.subresource != "scale":
             return server.new_write(call, _changed(call, old), old)
@@ -59,8 +64,6 @@ def _changed(call: Call[WriteOptions], old: Object) -> Object:
     """For a component or the test, whose bodies need no check against a URL."""
     body = call.body
     if type(body) is DecodedStatus:
-        if body.base is old:
-            return body.object
         body = {**old, "status": body.object.get("status")}  # A reactor has written since.
     elif call.verb == "patch":
         body = merge(old, body)

@@ -2,14 +2,15 @@
 
 from harness.api.call import Call, Result
 from harness.api.definitions import Definitions
+from harness.api.options import LoadOptions
 from harness.api.server import ApiServer
 from harness.api.versions import as_stored, stored_resource
 
 
-def load(server: ApiServer, call: Call[None]) -> Result:
+def load(server: ApiServer, call: Call[LoadOptions]) -> Result:
     """Store the body as it is, under its own `resourceVersion` if it has one."""
     kind, obj, resource = call.kind, call.body, stored_resource(call.kind)
-    old = server.find(kind, call.key)
+    old = call.options.replaces
     if old is not None and old.uid != obj.uid:
         server.store.remove(resource, call.key)
     if "resourceVersion" not in obj["metadata"]:

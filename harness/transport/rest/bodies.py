@@ -19,6 +19,8 @@ PROTOBUF = "application/vnd.kubernetes.protobuf"
 
 @dataclass(frozen=True, slots=True)
 class Body:
+    """A request's body, decoded to JSON values."""
+
     value: Any
     duplicates: tuple[str, ...] = ()
     """The paths of keys that were given twice. The last value counts."""

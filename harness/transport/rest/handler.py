@@ -25,6 +25,8 @@ _OPENAPI_PROTOBUF = "application/com.github.proto-openapi.spec.v2"
 
 
 class Handler:
+    """The REST API of one cluster, with the streams that it has open."""
+
     def __init__(self, api: Api, auto_settle: bool) -> None:
         self._api = api
         self._runtime = api.runtime

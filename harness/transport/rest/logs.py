@@ -26,17 +26,22 @@ class ContainerLog(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class LogOptions:
+    """Which part of a container's log a request asks for, and in what form."""
+
     since: float
     tail: int | None
     limit: int | None
     timestamps: bool
 
 
+_BOUNDS = {0: "greater than or equal to 0", 1: "greater than 0"}
+
+
 def log_options(request: Request, pod: str, clock: Clock) -> LogOptions:
     minimums = {"tailLines": 0, "limitBytes": 1, "sinceSeconds": 1}
     given = {name: value for name in minimums if (value := request.number(name)) is not None}
     problems = [
-        (name, "FieldValueInvalid", f"Invalid value: {value}: must be greater than {'or equal to ' * (not least)}0")
+        (name, "FieldValueInvalid", f"Invalid value: {value}: must be {_BOUNDS[least]}")
         for name, value in given.items()
         if value < (least := minimums[name])
     ]

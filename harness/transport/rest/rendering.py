@@ -21,6 +21,8 @@ _TYPE_KEYS = ("kind", "apiVersion")
 
 
 class Form(NamedTuple):
+    """How an answer is to be written."""
+
     media_type: str = JSON
     view: str = ""
     """The kind of `meta.k8s.io` to show objects as, if any."""

@@ -59,6 +59,8 @@ Cell = Callable[[Row], Any]
 
 @dataclass(frozen=True, slots=True)
 class Column:
+    """One column of what `kubectl get` prints."""
+
     name: str
     cell: Cell
     type: str = "string"
