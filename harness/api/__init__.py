@@ -4,7 +4,6 @@ from harness.api.call import TEST_ACTOR, Call
 from harness.api.client import Api
 from harness.api.errors import ApiWarning
 from harness.api.reader import Informer, Reader
-from harness.api.server import ApiServer as Server
 from harness.api.store import Handler, Index, Indexer, Subscription
 from harness.api.users import ADMINISTRATOR, User
 from harness.api.write import Write
@@ -21,7 +20,6 @@ __all__ = [
     "Indexer",
     "Informer",
     "Reader",
-    "Server",
     "Subscription",
     "User",
     "Write",

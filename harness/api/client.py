@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from harness.api.admission import OPERATIONS, WRITES, Step
-from harness.api.call import TEST_ACTOR, Call
+from harness.api.call import Call
 from harness.api.containers import Containers
 from harness.api.definitions import OnDemand
 from harness.api.options import WriteOptions
@@ -19,8 +19,6 @@ from harness.api.users import ADMINISTRATOR, User
 from harness.api.write import AdmissionStep, Operation
 from harness.api.writer import Writer
 from harness.model.frozen import Json
-
-__all__ = ["TEST_ACTOR", "Api"]
 
 
 class Api(Reader, Writer):

@@ -54,7 +54,6 @@ class ApiServer:
         """Each may refuse a call, by raising `ApiError`. With none, everybody may do everything."""
         self.admission = AdmissionChain(BUILT_IN)
         self.containers: Containers | None = None
-        self.log_source: Callable[[Object, str, bool], Any] | None = None
         self.absent_owners: set[str] = set()
         """The uids of owners that loaded objects named and that were not loaded. They count as existing."""
         self.last_applied: dict[str, Object] = {}

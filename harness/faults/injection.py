@@ -15,7 +15,7 @@ _WRITES = ("api.create", "api.update", "api.patch", "api.delete", "api.evict", "
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class NotedRequest:
     """One request of a client. Requests of two runs are equal if they ask for the same."""
 
     verb: str
@@ -40,7 +40,7 @@ class Fault:
 
     name: str
     description: str
-    can_strike: Callable[[Request], bool]
+    can_strike: Callable[[NotedRequest], bool]
     strike: Callable[[Api, Supervisor, Action], Any]
     """A reaction."""
 
@@ -68,7 +68,7 @@ def _watch_ending_with(*events: Any) -> Callable[[Api, Supervisor, Action], list
     return lambda api, supervisor, action: list(events)
 
 
-def _is_watch(request: Request) -> bool:
+def _is_watch(request: NotedRequest) -> bool:
     return request.verb == "watch"
 
 
@@ -92,7 +92,7 @@ class Injector:
     """Notes the clients' requests to any number of clusters, and lets `fault` strike the one with this number."""
 
     def __init__(self, fault: Fault | None = None, number: int = 0) -> None:
-        self.requests: list[Request] = []
+        self.requests: list[NotedRequest] = []
         self._fault = fault
         self._number = number
 
@@ -112,7 +112,7 @@ class Injector:
         body = action.object if action.point == "api.update" else action.patch
         is_conditional = bool(dig(body, ("metadata", "resourceVersion")))
         verb = action.point.removeprefix("api.")
-        self.requests.append(Request(verb, action.kind, target, action, supervisor.is_running, is_conditional))
+        self.requests.append(NotedRequest(verb, action.kind, target, action, supervisor.is_running, is_conditional))
         if self._fault is not None and len(self.requests) == self._number:
             return self._fault.strike(api, supervisor, action)
         return None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from harness.core.errors import suggestion
-from harness.faults.injection import FAULTS, Injector, Request
+from harness.faults.injection import FAULTS, Injector, NotedRequest
 
 _NAME = re.compile(r"(?:seed=(?P<seed>-?[0-9]+),?)?(?:(?P<fault>[^@]+)@(?P<number>[1-9][0-9]*))?")
 
@@ -46,7 +46,7 @@ class Run:
 class Outcome:
     """How a run ended, and the requests that it made."""
 
-    requests: Sequence[Request]
+    requests: Sequence[NotedRequest]
     error: BaseException | None = None
     place: str = ""
     """The file and line at which it failed. Failures of one type at one place are alike."""

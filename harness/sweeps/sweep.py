@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from harness.api.kinds import Kinds
 from harness.core.errors import suggestion
 from harness.core.wording import abridged
-from harness.faults.injection import FAULTS, Request
+from harness.faults.injection import FAULTS, NotedRequest
 from harness.sweeps.options import FaultOptions
 from harness.sweeps.run import Outcome, Run
 
@@ -31,7 +31,7 @@ class Sweep:
         self.pending = deque(Run(seed) for seed in seeds)
         self.runs = 0
         self._options = options
-        self._clean: Sequence[Request] = ()
+        self._clean: Sequence[NotedRequest] = ()
         self._accepted = 0
         self._left_out: list[Run] = []
         self._failures: dict[tuple[type, str], list[_Failure]] = {}
@@ -136,7 +136,7 @@ class Sweep:
         self._left_out += [run for run in runs if run not in chosen]
         self.pending.extendleft(run for run in reversed(runs) if run in chosen)
 
-    def _difference(self, run: Run, requests: Sequence[Request]) -> str | None:
+    def _difference(self, run: Run, requests: Sequence[NotedRequest]) -> str | None:
         """How a run departed from the clean one before its fault struck, if it did."""
         for index, expected in enumerate(self._clean[: run.number]):
             if index >= len(requests):

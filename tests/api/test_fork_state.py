@@ -34,3 +34,10 @@ def test_a_fork_completes_a_namespace_that_the_original_had_not_got_to(cluster):
 def test_the_first_namespaces_have_accounts_if_that_controller_runs(controllers, accounts):
     with Cluster(controllers=controllers) as cluster:
         assert (len(cluster.list("ServiceAccount")), list(cluster.actions)) == (accounts, [])
+
+
+def test_the_same_write_gives_the_same_object_in_a_fork(cluster):
+    cluster.apply(make.nodes(2), make.deployment("web", 2))
+    cluster.settle()
+    fork = cluster.fork()
+    assert fork.apply(make.service("web")) == cluster.apply(make.service("web"))

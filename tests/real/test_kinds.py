@@ -54,7 +54,7 @@ def compare(real, seed, count, only=""):
     """Each case, with the real answer and ours."""
     with warnings.catch_warnings(action="ignore"), Cluster(scheduler=False, controllers=False, agents=False) as cluster:
         set_up(ours := sender_for(cluster))
-        kinds, seeds = wiring_of(cluster).api.server.kinds, [name for name in SEEDS if re.match(only, name)]
+        kinds, seeds = wiring_of(cluster).api.kinds, [name for name in SEEDS if re.match(only, name)]
         for case in cases(random.Random(seed), ours, kinds, seeds, count):
             yield case, answer_to(real, *case), answer_to(ours, *case)
 

@@ -3,7 +3,8 @@
 from datetime import datetime
 from functools import lru_cache
 
-from harness.api.client import TEST_ACTOR, Api, server_of
+from harness.api.call import TEST_ACTOR
+from harness.api.client import Api, server_of
 from harness.api.definitions import Definitions
 from harness.api.events import RESOURCE as EVENTS
 from harness.api.namespace_defaults import DEFAULT_ACCOUNT, ROOT_CA
@@ -58,12 +59,12 @@ def _first_objects(start: datetime) -> list[tuple[str, Object]]:
     return [(server.kinds.of(manifest).resource, server.create_itself(manifest)) for manifest in manifests]
 
 
-def copy_state(original: Api | ApiServer, fork: Api | ApiServer) -> None:
-    """Make a new server hold what `source` holds, Events aside. The objects are shared, since they never change.
+def copy_state(original: Api, fork: Api) -> None:
+    """Make a new server hold what the original holds, Events aside. The objects are shared, since they never change.
 
-    Handlers that `target` has already hear of each object. Its history starts now.
+    Handlers that the fork has already hear of each object. Its history starts now.
     """
-    source, target = (server_of(each) if isinstance(each, Api) else each for each in (original, fork))
+    source, target = server_of(original), server_of(fork)
     store = target.store
     target.absent_owners |= source.absent_owners
     target.last_applied |= source.last_applied
@@ -78,4 +79,6 @@ def copy_state(original: Api | ApiServer, fork: Api | ApiServer) -> None:
                     store.restore(resource, obj)
         for definition in store.table(Definitions.RESOURCE).objects.values():
             target.definitions.serve(definition.name, definition)
-    store.forgotten_before = store.version = max(store.version, source.store.version)
+    for table in store.tables.values():
+        table.history.clear()
+    store.forgotten_before = store.version = source.store.version

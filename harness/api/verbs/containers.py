@@ -22,10 +22,9 @@ def read_log(server: ApiServer, call: Call[ContainerOptions]) -> Result:
     container = _container(pod, call.options.container)
     if not pod["spec"].get("nodeName"):
         return Result("", 204)
-    source = server.containers.log if server.containers else server.log_source
-    if source is None:
+    if server.containers is None:
         raise Unsupported('a cluster without agents has no logs; script them: react("api.log", returns="text")')
-    return Result(call.body(source(pod, container, call.options.previous)))
+    return Result(call.body(server.containers.log(pod, container, call.options.previous)))
 
 
 def check_exec(server: ApiServer, call: Call[ContainerOptions]) -> None:

@@ -1,6 +1,7 @@
 """Eviction: deleting a pod if its disruption budget allows."""
 
-from harness.api import budgets, errors
+from harness.api import errors
+from harness.api.budgets import budgets_of
 from harness.api.call import Call, Result
 from harness.api.kinds import Kind
 from harness.api.options import DeleteOptions
@@ -36,12 +37,8 @@ def evict(server: ApiServer, call: Call[DeleteOptions]) -> Result:
     return delete_admitted(server, kind, pod, options)
 
 
-def budgets_of(server: ApiServer, pod: Object) -> list[Object]:
-    return budgets.budgets_of(server.store, pod)
-
-
 def _charge_budget(server: ApiServer, pod: Object, dry_run: bool) -> None:
-    kind, budgets = server.kinds.named("PodDisruptionBudget"), budgets_of(server, pod)
+    kind, budgets = server.kinds.named("PodDisruptionBudget"), budgets_of(server.store, pod)
     if len(budgets) > 1:
         raise errors.untyped(
             "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support."
