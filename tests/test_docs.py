@@ -36,3 +36,9 @@ def test_every_example_passes(tmp_path):
 def test_every_link_leads_to_a_file(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_path_that_the_architecture_names_exists():
+    paths = re.findall(r"`(\w+/[\w./]*)`", (ROOT / "docs" / "architecture.md").read_text())
+    assert paths
+    assert [path for path in paths if not ((ROOT / path).exists() or (ROOT / "harness" / path).exists())] == []
