@@ -3,6 +3,8 @@
 import itertools
 import os
 import threading
+import types
+from collections.abc import Generator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +12,7 @@ from harness.api import Api
 from harness.core.errors import ApiError
 from harness.transport.access import Access
 from harness.transport.clients import capture, routing
+from harness.transport.guard import servers
 from harness.transport.rest.messages import Request, Response
 from harness.transport.server import Server
 
@@ -20,7 +23,15 @@ if TYPE_CHECKING:
 _numbers = itertools.count(1)
 
 
+@types.coroutine
+def _let_others_run() -> Generator[None, None, None]:
+    """Give other tasks a turn. A real request would, and a polling loop relies on it."""
+    yield
+
+
 class Gateway:
+    """One cluster's side of its clients: the REST handler, the capture of the process's clients, and HTTPS."""
+
     def __init__(self, api: Api, auto_settle: bool) -> None:
         self.process = os.getpid()
         self.is_closed = False
@@ -43,21 +54,30 @@ class Gateway:
             response.stream.finish()
         return response
 
+    async def handle_async(self, request: Request) -> Response:
+        await _let_others_run()
+        if self.is_closed:
+            raise routing.ClusterClosed
+        return self.handle(request)
+
     def capture_clients(self, *, unless_captured: bool = False) -> None:
         """Until the cluster closes, lead every client in the process here, whatever it was configured for."""
-        is_captured = any(captor.process == self.process for captor in routing.captors)
-        if not self.is_closed and not (unless_captured and is_captured):
-            self._capture = self._capture or capture.Capture(self, self._served_access)
+        captor = routing.captor()
+        is_captured = captor is not None and captor.destination.process == self.process
+        if self.is_closed or (unless_captured and is_captured):
+            return
+        if self._capture is None:
+            self._capture = capture.Capture(self._api.runtime.keep, self, self._served_access)
+        else:
             self._capture.take_precedence()
 
     def client(self) -> Any:
         from kubernetes import client
 
-        from harness.transport.clients.blocking import RoutedPool
-
         capture.install_hooks()
-        api_client = client.ApiClient(client.Configuration(host=f"https://{self._own_host}"))
-        api_client.rest_client.pool_manager = RoutedPool(api_client.rest_client.pool_manager)
+        configuration = client.Configuration(host=f"https://{self._own_host}")
+        api_client = client.ApiClient(configuration)
+        api_client.kube_harness_gateway = self  # Routing holds it only weakly, and the client may be all that is left.
         return api_client
 
     def serve(self, port: int = 0) -> Server:
@@ -70,7 +90,9 @@ class Gateway:
 
             listener = Listener(self._handle_remote, port)
             self._server = Server(listener.access, partial(self._stop_serving, listener))
-            routing.by_address[listener.access.address] = self
+            address = servers.Address(listener.access.host, listener.access.port)
+            routing.by_address[address] = self
+            servers.served.add(address)
             self._point_clients_at(listener.access)
         if port not in (0, self._server.port):
             raise ValueError(f"the cluster is already served at {self._server.url}; close that server first")
@@ -78,7 +100,7 @@ class Gateway:
 
     def interrupt_watches(self, kind: str | None, *, expire: bool) -> int:
         with self._api.runtime.lock:
-            found = None if kind is None else self._api.server.kinds.named(kind)
+            found = None if kind is None else self._api.kinds.named(kind)
             return self._handler.interrupt_watches(found, expire=expire)
 
     @property
@@ -92,8 +114,8 @@ class Gateway:
 
     @cached_property
     def _own_host(self) -> str:
-        host = f"cluster-{next(_numbers)}.{routing.DOMAIN}"
-        routing.by_address[host] = self
+        host = f"cluster-{next(_numbers)}.{servers.DOMAIN}"
+        routing.by_address[servers.Address(host, 443)] = self
         return host
 
     def _handle_remote(self, request: Request) -> Response:
@@ -106,7 +128,9 @@ class Gateway:
     def _stop_serving(self, listener: "Listener") -> None:
         listener.stop()
         self._server = None
-        routing.by_address.pop(listener.access.address, None)
+        address = servers.Address(listener.access.host, listener.access.port)
+        routing.by_address.pop(address, None)
+        servers.served.discard(address)
         self._point_clients_at(None)
 
     def _point_clients_at(self, served: Access | None) -> None:

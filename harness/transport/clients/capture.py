@@ -1,172 +1,141 @@
-"""Capturing the process's clients: hooking them as they are imported, and leading their configuration to a cluster."""
+"""Opening and closing guards, and with them the hooks in the libraries and the redirected configuration."""
 
-import os
-import shutil
-import sys
 import threading
-from collections.abc import Callable
-from functools import cache, partial, wraps
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
-from pathlib import Path
-from types import ModuleType
-from typing import Any
 
-from harness.transport.access import Access, new_folder
-from harness.transport.clients import kubeconfigs, routing
-from harness.transport.clients.imports import Hook, when_imported
+from harness.transport.access import Access
+from harness.transport.clients import environment, kubeconfigs, kubernetes_clients, routing
+from harness.transport.guard import inheritance, scope, servers, sockets
+from harness.transport.guard.imports import Hook, ImportHooks
 
-_PACKAGES = ("kubernetes", "kubernetes.aio", "kubernetes_asyncio")
-_LOCATION = "KUBE_CONFIG_DEFAULT_LOCATION"
-
-# Clients insist on a certificate that parses, though in process none is ever presented. Its key no longer exists.
-_PLACEHOLDER_CERTIFICATE = b"""\
------BEGIN CERTIFICATE-----
-MIIBojCCAUmgAwIBAgIUY9oHWtW9tSzX/g8+3zHAv/Aj69QwCgYIKoZIzj0EAwIw
-LTEVMBMGA1UECgwMa3ViZS1oYXJuZXNzMRQwEgYDVQQLDAtwbGFjZWhvbGRlcjAg
-Fw0wMDAxMDEwMDAwMDBaGA8zMDAwMDEwMTAwMDAwMFowLTEVMBMGA1UECgwMa3Vi
-ZS1oYXJuZXNzMRQwEgYDVQQLDAtwbGFjZWhvbGRlcjBZMBMGByqGSM49AgEGCCqG
-SM49AwEHA0IABONnQaf1kk2Fh1H75X5BnTpfJhZMc3tfkrYbYisLzSLmg9oOG1c9
-EyqLdi+VIxQUkTW8vlpaSsJZ4CzdoCChtH2jRTBDMB0GA1UdDgQWBBTVE+CPCTpk
-hnkmz/WItkykTMgkzjASBgNVHRMBAf8ECDAGAQH/AgEJMA4GA1UdDwEB/wQEAwIB
-hjAKBggqhkjOPQQDAgNHADBEAiBdqCocmRlzqZwOSvZDx9UDP64GRkdJ7x/qBm4p
-9sAZPAIgOi3zwvMkK+OqFDNiareANtb4xpgpdGtuqkZTXzYXxiU=
------END CERTIFICATE-----
-"""
+Report = Callable[[BaseException], object]
 
 _lock = threading.RLock()
-_captures: list["Capture"] = []
-_users_variables: dict[str, str | None] = {}
-_users_attributes: dict[tuple[object, str], Any] = {}
+_served: dict[scope.Guard, Access | None] = {}
+"""For each open guard that has a cluster, the way to it over HTTPS."""
 
 
 class Capture:
-    """While it lasts and is the latest, every client in the process talks to its cluster."""
+    """An open guard. While it is the latest that has a destination, every client in the process talks to that."""
 
-    def __init__(self, destination: routing.Destination, served: Access | None) -> None:
-        self.access = served or _in_process_access()
-        self.destination = destination
-        self._folder: Path | None = None
+    def __init__(
+        self, report: Report, destination: routing.Destination | None = None, served: Access | None = None
+    ) -> None:
+        install_hooks()
+        self.guard = scope.Guard(report, destination, loaded=environment.default_servers())
+        self._thread = threading.current_thread()
+        self._earlier_origin = scope.origin()
+        # A test stays the origin of what it starts, also while one of its clusters is open.
+        is_origin = destination is None or self._earlier_origin is None or self._earlier_origin.is_over
+        self._token = scope.ORIGIN.set(self.guard) if is_origin else None
+        routing.claimed.set(None)
+        with _lock:
+            if not servers.lasting_settings:
+                servers.lasting_settings.add(self.guard.settings)
+            scope.open_guards.append(self.guard)
+            self.point_at(served)
 
     def take_precedence(self) -> None:
-        install_hooks()
         with _lock:
-            _captures[:] = [*(each for each in _captures if each is not self), self]
+            scope.open_guards[:] = [*(each for each in scope.open_guards if each is not self.guard), self.guard]
             _redirect()
 
     def point_at(self, served: Access | None) -> None:
         with _lock:
-            self.access = served or _in_process_access()
+            _served[self.guard] = served
             _redirect()
 
     def release(self) -> None:
         with _lock:
-            _captures.remove(self)
+            had_cluster = self.guard.destination is not None
+            if not had_cluster and (captor := routing.captor()) is not None:
+                self.guard.destination = captor.destination  # The test's threads may go on with a longer-lived one.
+            self.guard.is_over = True
+            scope.open_guards.remove(self.guard)
+            del _served[self.guard]
+            if routing.captor() is None:
+                environment.restore_defaults()
             _redirect()
-            if not _captures:
-                _restore()
-        if self._folder is not None:
-            shutil.rmtree(self._folder, ignore_errors=True)
+        kubernetes_clients.forget_discovery(self.guard)
+        self._stop_being_origin()
 
-    def discovery_cache(self, client: Any) -> str:
-        """The dynamic client caches kinds on disk by host name, where one test's would be found by the next."""
-        self._folder = self._folder or new_folder()
-        host = client.configuration.host.encode().hex()[:150]
-        return str(self._folder / f"{type(client).__module__}-{host}.json")
-
-
-@cache
-def _in_process_access() -> Access:
-    return Access.write(routing.DOMAIN, 443, "in-process", _PLACEHOLDER_CERTIFICATE)
+    def _stop_being_origin(self) -> None:
+        if self._token is None:
+            return
+        try:
+            scope.ORIGIN.reset(self._token)
+        except ValueError:  # This is not the context that opened it.
+            self.guard.released = self._thread
 
 
-def install_hooks() -> None:
-    # Checked each time, because tools such as pytester put back an earlier `sys.meta_path`.
-    with _lock:
-        if not any(type(finder).__module__ == when_imported.__module__ for finder in sys.meta_path):
-            when_imported(_hooks())
+@contextmanager
+def routed_by(route: routing.Route, report: Report) -> Iterator[None]:
+    """Within the block, and for ever in the threads, tasks and jobs that it starts, `route` chooses destinations.
 
-
-def _hooks() -> dict[str, Hook]:
-    hooks = {"kubernetes.stream.ws_client": _seam("websocket")}
-    for package in _PACKAGES:
-        hooks[f"{package}.client.rest"] = _seam("blocking" if package == "kubernetes" else "asynchronous")
-        hooks[f"{package}.client.api_client"] = _seam("frozen_dates")
-        hooks[f"{package}.config"] = _redirect_fresh_import
-        hooks[f"{package}.config.kube_config"] = partial(kubeconfigs.intercept, captured=_captured_access)
-        hooks[f"{package}.dynamic.discovery"] = _isolate_discovery
-    return hooks
-
-
-def _captured_access() -> Access | None:
-    return next((each.access for each in reversed(_captures)), None)
-
-
-def _seam(name: str) -> Hook:
-    return lambda module: import_module(f"{__package__}.{name}").intercept(module)
-
-
-def _isolate_discovery(module: ModuleType) -> None:
-    original: Callable[..., None] = module.Discoverer.__init__
-
-    @wraps(original)
-    def init(self: object, client: Any, cache_file: str | None) -> None:
-        original(self, client, cache_file or (_captures[-1].discovery_cache(client) if _captures else None))
-
-    module.Discoverer.__init__ = init
-
-
-def _redirect_fresh_import(config: ModuleType) -> None:
-    if not _captures:
-        return
-    # The module has just read our KUBECONFIG, which is not what it should go back to.
-    users = _users_variables.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")  # noqa: PTH111
-    for module in (config, config.kube_config):
-        _users_attributes.setdefault((module, _LOCATION), users)
-    _redirect_package(config, _captures[-1].access)
+    Every request for Kubernetes is then served in process, and clients keep their pauses between retries, so time
+    should be virtual here. `report` is given each refusal of a real server. The process's configuration is not
+    redirected: `Gateway.capture_clients` does that.
+    """
+    install_hooks()
+    with scope.originating_from(scope.Guard(report, route=route)):
+        yield
 
 
 def _redirect() -> None:
-    routing.captors[:] = [each.destination for each in _captures]
-    if not _captures:
-        return
-    access = _captures[-1].access
-    variables = {
-        "KUBECONFIG": str(access.kubeconfig),
-        "KUBERNETES_SERVICE_HOST": access.host,
-        "KUBERNETES_SERVICE_PORT": str(access.port),
+    if not scope.open_guards:
+        environment.restore()
+    elif (captor := routing.captor()) is not None:
+        environment.redirect(_served[captor])
+    else:
+        environment.redirect(None)
+
+
+def install_hooks() -> None:
+    """Raises `Unsupported` if a library that is loaded has changed so that it can't be guarded."""
+    with _lock:
+        sockets.watch_connections()
+        inheritance.follow_threads()
+        _HOOKS.install()
+
+
+def _adapter(name: str) -> Hook:
+    """An adapter imports its library, so it is itself imported only after that."""
+    return lambda library: import_module(f"{__package__}.{name}").install(library)
+
+
+def _hooks() -> dict[str, Hook]:
+    hooks: dict[str, Hook] = {
+        "ssl": sockets.watch_ssl,
+        "uvloop": sockets.watch_uvloop,
+        "concurrent.futures.thread": inheritance.follow_thread_executor,
+        "concurrent.futures.process": inheritance.follow_process_executor,
+        "multiprocessing.pool": inheritance.follow_pools,
+        "subprocess": partial(inheritance.follow_subprocesses, variables=environment.variables),
+        "aiohttp": _adapter("for_aiohttp"),
+        "httpcore": _adapter("for_httpcore"),
+        "httpcore2": _adapter("for_httpcore"),
+        "urllib3": _adapter("for_urllib3"),
+        "websocket": _adapter("for_websocket"),
+        "kubernetes.client.rest": kubernetes_clients.claim_blocking_requests,
+        "kubernetes.stream.ws_client": _adapter("for_official_exec"),
+        "lightkube.core.generic_client": kubernetes_clients.claim_lightkube_requests,
     }
-    for name, value in variables.items():
-        _users_variables.setdefault(name, os.environ.get(name))
-        os.environ[name] = value
-    for package in _PACKAGES:
-        if hasattr(config := sys.modules.get(f"{package}.config"), "load_kube_config"):
-            _redirect_package(config, access)
+    for package in environment.PACKAGES:
+        hooks[f"{package}.client.api_client"] = _frozen_dates
+        hooks[f"{package}.config"] = environment.redirect_fresh_import
+        hooks[f"{package}.config.kube_config"] = kubeconfigs.install
+        hooks[f"{package}.dynamic.discovery"] = kubernetes_clients.isolate_discovery
+        if package != "kubernetes":
+            hooks[f"{package}.client.rest"] = kubernetes_clients.claim_async_requests
+            hooks[f"{package}.stream.ws_client"] = kubernetes_clients.claim_async_exec
+    return hooks
 
 
-def _redirect_package(config: Any, access: Access) -> None:
-    in_cluster = config.incluster_config
-    for owner, name, path in (
-        (config, _LOCATION, access.kubeconfig),
-        (config.kube_config, _LOCATION, access.kubeconfig),
-        (in_cluster, "SERVICE_TOKEN_FILENAME", access.token_file),
-        (in_cluster, "SERVICE_CERT_FILENAME", access.certificate_file),
-    ):
-        _users_attributes.setdefault((owner, name), getattr(owner, name))
-        setattr(owner, name, str(path))
-    # Loading a configuration makes it the default, which must not outlast the test.
-    client = sys.modules[config.__name__.removesuffix("config") + "client"]
-    for owner in (client.Configuration, client.ApiClient):
-        if hasattr(owner, "_default"):
-            _users_attributes.setdefault((owner, "_default"), owner._default)
+def _frozen_dates(module: object) -> None:
+    import_module(f"{__package__}.frozen_dates").intercept(module)
 
 
-def _restore() -> None:
-    while _users_variables:
-        name, text = _users_variables.popitem()
-        if text is None:
-            os.environ.pop(name, None)
-        else:
-            os.environ[name] = text
-    while _users_attributes:
-        (owner, name), value = _users_attributes.popitem()
-        setattr(owner, name, value)
+_HOOKS = ImportHooks(_hooks())

@@ -7,47 +7,24 @@ and must not run a credential plugin or refresh a token, which would leave the p
 import json
 import os
 from collections.abc import Callable
-from functools import wraps
 from pathlib import Path
 from types import ModuleType
 from typing import Any
-from urllib.parse import urlsplit
 
-from harness.transport.access import NAME, Access
-from harness.transport.clients import routing
-
-
-def intercept(kube_config: ModuleType, captured: Callable[[], Access | None]) -> None:
-    """`captured` gives the way to the cluster that has the process's clients, if one has."""
-    _stand_in_for_missing_files(kube_config, captured)
-    _accept_any_context(kube_config, captured)
+from harness.transport.access import NAME
+from harness.transport.clients import environment, routing
+from harness.transport.guard import scope
+from harness.transport.guard.seams import intercept, required
+from harness.transport.guard.servers import address_of, servers_of_kubeconfig
 
 
-def _stand_in_for_missing_files(kube_config: ModuleType, captured: Callable[[], Access | None]) -> None:
-    original: Callable[..., None] = kube_config.KubeConfigMerger.__init__
-
-    @wraps(original)
-    def init(merger: object, paths: Any) -> None:
-        access = captured()
-        if access and isinstance(paths, str) and not any(map(_is_file, paths.split(os.pathsep))):
-            paths = str(access.kubeconfig)
-        original(merger, paths)
-
-    kube_config.KubeConfigMerger.__init__ = init
-
-
-def _is_file(path: str) -> bool:
-    return Path(path).expanduser().is_file()
-
-
-def _accept_any_context(kube_config: ModuleType, captured: Callable[[], Access | None]) -> None:
-    original: Callable[..., None] = kube_config.KubeConfigLoader.set_active_context
-
-    @wraps(original)
-    def set_active_context(loader: Any, context_name: str | None = None) -> None:
-        access = captured()
-        if access is None:
+def install(kube_config: ModuleType) -> None:
+    def set_active_context(original: Callable[..., None], loader: Any, context_name: str | None = None) -> None:
+        guard = scope.current()
+        if guard is None:
             return original(loader, context_name)
+        guard.loaded |= servers_of_kubeconfig(_plain(required(loader, "_config")), "a kubeconfig that the test loaded")
+        access = environment.access()
         try:
             original(loader, context_name)
         except kube_config.ConfigException:
@@ -55,11 +32,33 @@ def _accept_any_context(kube_config: ModuleType, captured: Callable[[], Access |
             ours["contexts"][0]["name"] = ours["current-context"] = context_name or NAME
             loader._config = kube_config.ConfigNode(NAME, ours)
             return original(loader)
-        server = loader._cluster.safe_get("server") or access.url
-        if urlsplit(server).netloc not in routing.by_address:
-            loader._cluster = kube_config.ConfigNode(NAME, {"server": server})
+        server = required(loader, "_cluster").safe_get("server") or access.url
+        required(loader, "_user")
+        if address_of(server) not in routing.by_address:
+            # Given no authority, an asynchronous client would load all of the system's.
+            cluster = {"server": server, "certificate-authority": str(access.certificate_file)}
+            loader._cluster = kube_config.ConfigNode(NAME, cluster)
             loader._user = kube_config.ConfigNode(NAME, {"token": access.token})
             loader.provider = None
         return None
 
-    kube_config.KubeConfigLoader.set_active_context = set_active_context
+    intercept(required(kube_config, "KubeConfigMerger"), "__init__", _stand_in_for_missing_files)
+    intercept(required(kube_config, "KubeConfigLoader"), "set_active_context", set_active_context)
+
+
+def _stand_in_for_missing_files(original: Callable[..., None], merger: object, paths: Any) -> None:
+    if scope.current() is not None and isinstance(paths, str) and not any(map(_is_file, paths.split(os.pathsep))):
+        paths = str(environment.access().kubeconfig)
+    original(merger, paths)
+
+
+def _is_file(path: str) -> bool:
+    return Path(path).expanduser().is_file()
+
+
+def _plain(node: Any) -> Any:
+    """The JSON in the loader's `ConfigNode`s, which may be nested."""
+    value = getattr(node, "value", node)
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    return [_plain(each) for each in value] if isinstance(value, list) else value

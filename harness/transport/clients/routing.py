@@ -1,36 +1,49 @@
 """Which cluster a client's request goes to.
 
-A request that names a cluster's own address goes to that cluster. Any other goes to the cluster that has captured the
-process's clients, if one has, and only otherwise to the network.
+A request that names a cluster's own address goes to that cluster. Where a guard holds, any other that is meant for
+Kubernetes goes to the cluster that has the clients, or is refused. The rest go to the network.
+
+A request is meant for Kubernetes if a Kubernetes client makes it, or if it asks a real server for an API path.
 """
 
 import os
 import re
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextvars import ContextVar
-from types import FrameType
-from typing import Any, Protocol
-from urllib.parse import urlsplit
-from weakref import WeakValueDictionary, ref
+from typing import Protocol
+from weakref import WeakValueDictionary
 
 from harness.core.errors import Unsupported
+from harness.transport.guard import scope, servers, sockets
+from harness.transport.guard.servers import DOMAIN, Address
 from harness.transport.rest.messages import Request, Response
 
-DOMAIN = "kube-harness.invalid"
-"""No resolver answers for it, so a program that we can't intercept gets nowhere."""
-
-_ROOT = re.compile(r"/(apis?|version|openapi|healthz|livez|readyz)(/|\?|$)")
+_ROOT = re.compile(r"/(apis?|version|openapi|healthz|livez|readyz)(/|$)")
+_USER_AGENTS = ("kopf/", "kr8s/", "pykube-ng/")
 
 
 class Destination(Protocol):
+    """A cluster, as its clients in this process see it."""
+
     process: int
     is_closed: bool
 
     @property
     def is_on_own_thread(self) -> bool: ...
 
-    def handle(self, request: Request) -> Response: ...
+    def handle(self, request: Request) -> Response:
+        """Called on the requester's thread and in its context.
+
+        To the client, a `ConnectionRefusedError` is a failure to connect, and any other `ConnectionError` a connection
+        that broke. A `TimeoutError` is its read timeout. Other exceptions reach the caller as they are.
+        """
+
+    async def handle_async(self, request: Request) -> Response:
+        """As `handle`, awaited in the requester's own task."""
+
+
+Route = Callable[[Destination | None], Destination]
+"""Is given the cluster that a request names by its address, if it does, and returns where the request goes."""
 
 
 class ClusterClosed(ConnectionRefusedError):
@@ -40,79 +53,93 @@ class ClusterClosed(ConnectionRefusedError):
         )
 
 
-captors: list[Destination] = []
-"""The last one gets the requests."""
-by_address: "WeakValueDictionary[str, Destination]" = WeakValueDictionary()
-
-# A thread or task that outlives its test must not go on to whatever real cluster its client was configured for.
-_is_confined = ContextVar("kube_harness_is_confined", default=False)
-# Nor must it go on to the next test's cluster.
-_first_captor: "ContextVar[ref[Destination]]" = ContextVar("kube_harness_first_captor")
-_POOLS = ("concurrent.futures.thread", "multiprocessing.pool", "anyio._backends._asyncio")
+class NoCluster(ConnectionRefusedError):
+    def __init__(self, address: Address) -> None:
+        super().__init__(f"kube-harness stopped {_without_cluster(address)}")
 
 
-def confine() -> None:
-    _is_confined.set(True)
+def _without_cluster(address: Address) -> str:
+    return (
+        f"a request to {address}, since the test's cluster is closed or not yet made; a test or fixture that talks to "
+        "Kubernetes must itself take the `cluster` fixture"
+    )
 
 
-def is_engaged() -> bool:
-    """Whether a client may not simply be left to itself, here and now."""
-    return bool(captors) or _is_confined.get()
+by_address: WeakValueDictionary[Address, Destination] = WeakValueDictionary()
+
+claimed: ContextVar[Address | None] = ContextVar("kube_harness_claimed", default=None)
+"""The server that a Kubernetes client is about to call, if its requests don't show that they are a client's."""
 
 
-def destination_of(url: str) -> Destination | None:
-    """`None` lets the request go to the network."""
-    address = urlsplit(url).netloc
-    is_made_up = address.partition(":")[0].endswith(DOMAIN)
+def destination_of(address: Address, path: str, user_agent: str = "") -> Destination | None:
+    """`None` lets the request go to the network. A refusal is a `ConnectionRefusedError`."""
+    guard = scope.current()
+    is_claimed = claimed.get() == address
     named = by_address.get(address)
-    found = named or next(reversed(captors), None)
-    if found is None and not is_made_up and not _is_confined.get():
-        return None
-    if found is None or found.is_closed or (named is None and address.endswith(f".{DOMAIN}")):
+    if named is not None:
+        if guard is not None and guard.route is not None:
+            return _usable(guard.route(named))
+        # HTTPS is what the test of a served cluster asked for, and a forked child's only way to it.
+        is_in_process = address.is_made_up or (is_claimed and named.process == os.getpid())
+        return _usable(named) if is_in_process else None
+    if address.is_made_up and (guard is None or address.host != DOMAIN):
         raise ClusterClosed
-    if found.process != os.getpid():
-        if named is not None and not is_made_up:
-            return None
+    if guard is None:
+        return None
+    if address.is_made_up or is_claimed or user_agent.startswith(_USER_AGENTS):
+        return _usable(_destination_under(guard, address))
+    if _source_of(address) is None:
+        return None
+    if _ROOT.search(path.partition("?")[0]):
+        return _usable(_destination_under(guard, address))
+    sockets.check(address)  # The library may have a connection already, or go through a proxy.
+    return None
+
+
+def captor() -> scope.Guard | None:
+    """The guard of the cluster that has the process's clients."""
+    return next((guard for guard in reversed(scope.open_guards) if guard.destination is not None), None)
+
+
+def waits_are_virtual() -> bool:
+    """Whether a client's pause between retries should be kept, since it costs no wall time."""
+    guard = scope.origin()
+    return guard is not None and guard.route is not None
+
+
+def api_target(target: str) -> str:
+    """A path and query, less what a kubeconfig's server has in front of them if it is behind a gateway."""
+    root = _ROOT.search(target.partition("?")[0])
+    return target[root.start() :] if root else target
+
+
+def _destination_under(guard: scope.Guard, address: Address) -> Destination:
+    if guard.route is not None:
+        return guard.route(None)
+    # What has outlived its test must not go on to the next test's cluster.
+    keeper = guard if guard.is_over else captor()
+    if keeper is None:
+        if _source_of(address) is not None:
+            sockets.refuse(_without_cluster(address))
+        raise NoCluster(address)
+    destination: Destination | None = keeper.destination
+    if destination is None:
+        raise ClusterClosed
+    if not destination.is_on_own_thread:
+        scope.ORIGIN.set(keeper)  # From now on, this thread or job belongs to that cluster.
+    return destination
+
+
+def _source_of(address: Address) -> str | None:
+    return servers.source_of(address, sockets.forbidden(), resolves=False)
+
+
+def _usable(destination: Destination) -> Destination:
+    if destination.is_closed:
+        raise ClusterClosed
+    if destination.process != os.getpid():
         raise Unsupported(
             "a forked child has only a copy of the cluster, so its requests can't be served in process; add the "
             "`kubeconfig` fixture (or call cluster.serve()), and load that configuration for the child's client"
         )
-    if not found.is_on_own_thread:
-        confine()
-        if named is None and _has_outlived_its_cluster(found):
-            raise ClusterClosed
-    return found
-
-
-def _has_outlived_its_cluster(captor: Destination) -> bool:
-    """The worker of a pool may have: it runs the jobs of one test after those of another."""
-    first = _first_captor.get(None)
-    if first is not None:
-        if (earlier := first()) is not None and not earlier.is_closed:
-            return False
-        if not any(frame.f_globals.get("__name__") in _POOLS for frame in _callers()):
-            return True
-    _first_captor.set(ref(captor))
-    return False
-
-
-def _callers() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe()
-    while frame is not None:
-        yield frame
-        frame = frame.f_back
-
-
-def as_request(method: str, url: str, headers: Any, body: str | bytes | None = None) -> Request:
-    parts = urlsplit(url)
-    # A kubeconfig's server may have a path of its own, behind a gateway.
-    root = _ROOT.search(parts.path)
-    return Request.of(method, f"{parts.path[root.start() if root else 0 :]}?{parts.query}", headers, body)
-
-
-def stop_calling_watch() -> None:
-    """End the loop of the `Watch` that is reading, which would otherwise reconnect to a cluster that is gone."""
-    for frame in _callers():
-        if frame.f_globals.get("__name__") == "kubernetes.watch.watch" and "self" in frame.f_locals:
-            frame.f_locals["self"].stop()
-            return
+    return destination

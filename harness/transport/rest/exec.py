@@ -4,9 +4,13 @@ A session speaks the channel protocol of `v4.channel.k8s.io` and `v5`: each mess
 """
 
 import asyncio
+import math
+import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from harness.transport.exec_result import ExecResult
@@ -41,11 +45,25 @@ class ExecSession:
         self._execute = execute
         self._channels = channels
         self._input = bytearray()
+        self._held_exit: int | None = None
         self._arrival = asyncio.Event()
+        self._arrival_for_threads = threading.Event()
 
     @property
     def has_input(self) -> bool:
         return bool(self._input)
+
+    @property
+    def is_exiting(self) -> bool:
+        """Whether the command has exited, unless more input comes."""
+        return self._held_exit is not None
+
+    @property
+    def pause(self) -> float | None:
+        """After how long a silence the command should be run. `None` if it only waits for more input."""
+        if self.has_input:
+            return INPUT_PAUSE_SECONDS
+        return None if self.has_run else FIRST_INPUT_SECONDS
 
     def send(self, message: str | bytes) -> None:
         """Take a message from the client."""
@@ -54,21 +72,25 @@ class ExecSession:
             self._input += data[1:]
         elif data == bytes([CLOSE, STDIN]):
             self.end_input()
-        self._arrival.set()
+        self.wake()
 
     def end_input(self) -> None:
         if self.has_input or not self.has_run:
             self.run()
-        self._end(0)
+        self._end(self._held_exit or 0)
 
-    def run(self) -> None:
-        """Offer the input so far to the reactors."""
+    def run(self, *, holds_exit: bool = False) -> None:
+        """Offer the input so far to the reactors. With `holds_exit`, the command stays until `end_input`."""
         if not self.is_over:
             text = self._input.decode(errors="surrogateescape")
             self._input.clear()
             self.has_run = True
             try:
-                self.report(self._execute(text))
+                result = self._execute(text)
+                if holds_exit and isinstance(result, ExecResult):
+                    self._held_exit = result.exit_code
+                    result = replace(result, exit_code=None)
+                self.report(result)
             except BaseException as error:
                 self._end(f"{type(error).__name__}: {error}")
                 if self.raises:
@@ -82,25 +104,53 @@ class ExecSession:
             if output and channel in self._channels:
                 data = output if isinstance(output, bytes) else output.encode(errors="surrogateescape")
                 self.outbox.append(bytes([self._channels[channel]]) + data)
-        return None if result.exit_code is None else self._end(result.exit_code)
+        return self.wake() if result.exit_code is None else self._end(result.exit_code)
+
+    def abandon(self) -> None:
+        """The client is gone."""
+        self.is_over = True
+        self.wake()
 
     async def receive(self) -> bytes | None:
-        """The next message for the client, or `None` after the last. Input counts as paused by wall time."""
-        while not self.outbox and not self.is_over:
-            pause = INPUT_PAUSE_SECONDS if self.has_input else None if self.has_run else FIRST_INPUT_SECONDS
+        """The next message for the client, or `None` after the last."""
+        await self.wait_async(until=lambda: bool(self.outbox) or self.is_over)
+        return self.outbox.popleft() if self.outbox else None
+
+    async def wait_async(self, until: Callable[[], bool]) -> None:
+        """Meanwhile, run the command whenever its input has paused."""
+        while not until():
             self._arrival.clear()
             with suppress(TimeoutError):
-                async with asyncio.timeout(pause):
+                async with asyncio.timeout(self.pause):
                     await self._arrival.wait()
             if not self._arrival.is_set():
                 self.run()
-        return self.outbox.popleft() if self.outbox else None
+
+    def wait(self, timeout: float | None, until: Callable[[], bool]) -> bool:
+        """As `wait_async`, for a thread. False if the time ran out first."""
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        while True:
+            self._arrival_for_threads.clear()
+            if until():
+                return True
+            pause = self.pause or math.inf
+            left = max(deadline - time.monotonic(), 0)
+            length = min(pause, left)
+            if self._arrival_for_threads.wait(None if length == math.inf else length):
+                continue
+            if left < pause and not self.has_input:
+                return False
+            self.run()
 
     def _end(self, outcome: int | str) -> None:
         if not self.is_over:
             self.is_over = True
             self.outbox.append(bytes([OUTCOME]) + encode({"metadata": {}, **_status(outcome)}))
-            self._arrival.set()
+            self.wake()
+
+    def wake(self) -> None:
+        self._arrival.set()
+        self._arrival_for_threads.set()
 
 
 def _status(outcome: int | str) -> dict[str, Any]:
