@@ -150,8 +150,8 @@ def test_a_write_whose_response_is_lost_is_stored(cluster, core):
 
 
 def test_a_scripted_exception_reaches_the_caller_as_it_is(cluster, core):
-    cluster.react("api.list", raises=ConnectionResetError("gone"))
-    with pytest.raises(ConnectionResetError, match="gone"):
+    cluster.react("api.list", raises=LookupError("gone"))
+    with pytest.raises(LookupError, match="gone"):
         core.list_node()
 
 

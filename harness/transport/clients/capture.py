@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
+from types import ModuleType
 
 from harness.transport.access import Access
 from harness.transport.clients import environment, kubeconfigs, kubernetes_clients, routing
@@ -124,7 +125,7 @@ def _hooks() -> dict[str, Hook]:
         "lightkube.core.generic_client": kubernetes_clients.claim_lightkube_requests,
     }
     for package in environment.PACKAGES:
-        hooks[f"{package}.client.api_client"] = _frozen_dates
+        hooks[f"{package}.client.api_client"] = _hook_api_client
         hooks[f"{package}.config"] = environment.redirect_fresh_import
         hooks[f"{package}.config.kube_config"] = kubeconfigs.install
         hooks[f"{package}.dynamic.discovery"] = kubernetes_clients.isolate_discovery
@@ -134,7 +135,8 @@ def _hooks() -> dict[str, Hook]:
     return hooks
 
 
-def _frozen_dates(module: object) -> None:
+def _hook_api_client(module: ModuleType) -> None:
+    kubernetes_clients.claim_direct_use(module)
     import_module(f"{__package__}.frozen_dates").intercept(module)
 
 

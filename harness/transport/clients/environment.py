@@ -11,6 +11,7 @@ from harness.transport.guard import scope, servers
 from harness.transport.guard.seams import required
 
 PACKAGES = ("kubernetes", "kubernetes.aio", "kubernetes_asyncio")
+UNCONFIGURED_HOST = "http://localhost"
 _LOCATION = "KUBE_CONFIG_DEFAULT_LOCATION"
 
 # Clients insist on a certificate that parses, though in process none is ever presented. Its key no longer exists.
@@ -101,7 +102,7 @@ def default_servers() -> servers.Servers:
     for package in PACKAGES:
         configuration = getattr(sys.modules.get(f"{package}.client.configuration"), "Configuration", None)
         host = getattr(getattr(configuration, "_default", None), "host", "")
-        address = servers.address_of(host) if host != "http://localhost" else None
+        address = servers.address_of(host) if host != UNCONFIGURED_HOST else None
         if address is not None and not address.is_made_up and str(address) not in servers.our_settings:
             found[address] = f"the default configuration of {package}"
     return found

@@ -10,6 +10,7 @@ import aiohttp
 from aiohttp.client_proto import ResponseHandler
 from aiohttp.connector import Connection as PooledConnection
 
+from harness.core.errors import WaitTimeout
 from harness.transport.clients import routing
 from harness.transport.clients.connection import Connection
 from harness.transport.guard.seams import intercept, required
@@ -64,6 +65,10 @@ class _Protocol(ResponseHandler):
             await self._memory.answer()
         except ConnectionRefusedError as refusal:
             raise _connector_error(self._request, refusal) from refusal
+        except TimeoutError as error:
+            if isinstance(error, WaitTimeout):
+                raise
+            raise aiohttp.SocketTimeoutError("Timeout on reading data from socket") from error
         return await super().read()
 
     def set_exception(self, *args: Any, **kwargs: Any) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from harness.core.errors import WaitTimeout
 from harness.transport.clients import routing
-from harness.transport.clients.kubernetes_clients import claim_for
+from harness.transport.clients.kubernetes_clients import claim_for, with_host
 from harness.transport.clients.memory_socket import MemorySocket
 from harness.transport.guard.seams import intercept, required
 from harness.transport.rest.exec import OUTCOME, ExecSession
@@ -26,6 +26,7 @@ def install(ws_client: ModuleType) -> None:
 
 
 def _create_websocket(original: Callable[..., Any], configuration: Any, url: str, *args: Any, **kwargs: Any) -> Any:
+    url = with_host(url, "wss")
     token = routing.claimed.set(claim_for(url))
     try:
         return original(configuration, url, *args, **kwargs)

@@ -14,12 +14,18 @@ from typing import Any
 
 from harness.transport.access import new_folder
 from harness.transport.clients import routing
+from harness.transport.clients.environment import UNCONFIGURED_HOST
 from harness.transport.guard import scope
 from harness.transport.guard.seams import intercept, required
-from harness.transport.guard.servers import Address, address_of
+from harness.transport.guard.servers import DOMAIN, Address, address_of
 
 _discovery_folders: dict[scope.Guard, Path] = {}
 _address_of_root = lru_cache(64)(address_of)
+
+
+def with_host(url: str, scheme: str = "https") -> str:
+    """A client that has loaded no configuration may have no host, which its HTTP library would not take."""
+    return f"{scheme}://{DOMAIN}{url}" if url.startswith("/") and scope.current() is not None else url
 
 
 def claim_for(url: str) -> Address | None:
@@ -29,8 +35,34 @@ def claim_for(url: str) -> Address | None:
     return _address_of_root("/".join(str(url).split("/", 3)[:3]))
 
 
+def _claim_until_further_notice(url: str) -> None:
+    address = claim_for(url)
+    if address is not None and address not in routing.by_address:
+        routing.claimed.set(address)
+
+
+def claim_direct_use(api_client: ModuleType) -> None:
+    """Code may take the pool or the session out of an `ApiClient`, and make its own requests with that."""
+
+    def read(client: Any) -> Any:
+        if "rest_client" not in vars(client):
+            raise AttributeError("rest_client")
+        if (host := client.configuration.host) != UNCONFIGURED_HOST:
+            _claim_until_further_notice(host)
+        return vars(client)["rest_client"]
+
+    def write(client: Any, rest_client: Any) -> None:
+        vars(client)["rest_client"] = rest_client
+
+    def delete(client: Any) -> None:
+        del vars(client)["rest_client"]
+
+    required(api_client, "ApiClient").rest_client = property(read, write, delete)
+
+
 def claim_blocking_requests(rest: ModuleType) -> None:
     def request(original: Callable[..., Any], client: Any, method: str, url: str, *args: Any, **kwargs: Any) -> Any:
+        url = with_host(url)
         token = routing.claimed.set(claim_for(url))
         try:
             return original(client, method, url, *args, **kwargs)
@@ -51,6 +83,7 @@ def _retry_as_client_go(original: Callable[..., Any], *args: Any, **kwargs: Any)
 
 def claim_async_requests(rest: ModuleType) -> None:
     async def request(original: Callable[..., Any], client: Any, method: str, url: str, *args: Any, **kw: Any) -> Any:
+        url = with_host(url)
         earlier = routing.claimed.get()
         routing.claimed.set(claim_for(url))
         try:
@@ -63,6 +96,7 @@ def claim_async_requests(rest: ModuleType) -> None:
 
 def claim_async_exec(ws_client: ModuleType) -> None:
     async def request(original: Callable[..., Any], client: Any, method: str, url: str, *args: Any, **kw: Any) -> Any:
+        url = with_host(url)
         routing.claimed.set(claim_for(url))  # It stays, since the caller may open the WebSocket later.
         return await original(client, method, url, *args, **kw)
 
@@ -71,9 +105,7 @@ def claim_async_exec(ws_client: ModuleType) -> None:
 
 def claim_lightkube_requests(generic_client: ModuleType) -> None:
     def claim(original: Callable[..., Any], client: Any, *args: Any, **kwargs: Any) -> Any:
-        address = claim_for(required(client, "config").cluster.server)
-        if address not in routing.by_address:
-            routing.claimed.set(address)
+        _claim_until_further_notice(required(client, "config").cluster.server)
         return original(client, *args, **kwargs)
 
     for method in ("prepare_request", "build_adapter_request"):

@@ -34,6 +34,8 @@ class Request:
     body: bytes
     user: User | None = None
     """Who the connection belongs to. `None` is the administrator."""
+    timeout: float | None = None
+    """How many seconds a client in this process would wait for the response."""
 
     @classmethod
     def of(
