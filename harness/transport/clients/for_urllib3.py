@@ -13,7 +13,7 @@ from io import BytesIO
 from types import FrameType, ModuleType
 from typing import Any
 
-from urllib3 import HTTPConnectionPool, HTTPHeaderDict, HTTPResponse, Retry
+from urllib3 import HTTPConnectionPool, HTTPHeaderDict, HTTPResponse, Retry, Timeout
 from urllib3.exceptions import NewConnectionError, ProtocolError
 from urllib3.util import parse_url
 from urllib3.util.request import body_to_chunks
@@ -29,7 +29,7 @@ _destination: ContextVar[routing.Destination | None] = ContextVar("kube_harness_
 
 
 def install(urllib3: ModuleType) -> None:
-    for name in ("_get_conn", "_put_conn"):
+    for name in ("_get_conn", "_put_conn", "_get_timeout"):
         required(HTTPConnectionPool, name)
     required(HTTPResponse, "_error_catcher")
     intercept(HTTPConnectionPool, "urlopen", _urlopen)
@@ -80,6 +80,14 @@ class _Pool(HTTPConnectionPool):
 
     def _put_conn(self, conn: Any) -> None:
         pass
+
+    def _get_timeout(self, timeout: Any) -> Timeout:
+        """urllib3 would take the wall time of connecting off a total, and then no run would replay exactly."""
+        given = super()._get_timeout(timeout)
+        if not isinstance(given.total, (int, float)):
+            return given
+        read = given._read if isinstance(given._read, (int, float)) else given.total
+        return Timeout(read=min(read, given.total))
 
 
 class _HTTPConnection:
