@@ -29,7 +29,6 @@ class Api(Reader, Writer):
     ) -> None:
         Reader.__init__(self, server)
         Writer.__init__(self, server, actor, user, options)
-        self.server = server
         self.runtime = server.runtime
         self.clock = server.runtime.clock
         self.loop = server.runtime.loop
@@ -80,4 +79,4 @@ class Api(Reader, Writer):
 
 def server_of(api: Api) -> ApiServer:
     """For the rest of this package. No other may import it."""
-    return api._server
+    return api._server  # noqa: SLF001
