@@ -30,12 +30,14 @@ from harness.api.store import Store
 from harness.api.uids import UidGenerator
 from harness.api.users import API_SERVER
 from harness.api.validation.causes import invalid
+from harness.api.validation.cel_rules import broken_rules
 from harness.api.versions import as_stored, as_version, stored_resource
-from harness.api.write import Operation, Write
+from harness.api.write import Decide, Operation, Write
 from harness.core.runtime import Runtime
 from harness.model.frozen import EMPTY, FrozenDict, Json
 from harness.model.objects import Key, Object, is_terminating, key_of, with_metadata
 
+ADMISSION_GROUP = "admissionregistration.k8s.io"
 _DROPPED_ON_CREATE = frozenset(("deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"))
 
 
@@ -52,7 +54,9 @@ class ApiServer:
         self.lister = Lister(self.store)
         self.authorizers: list[Callable[[Call[Any]], object]] = []
         """Each may refuse a call, by raising `ApiError`. With none, everybody may do everything."""
-        self.admission = AdmissionChain(BUILT_IN)
+        self.decide: Decide = lambda user, attributes: (True, "")
+        """Answers the `authorizer` of CEL expressions."""
+        self.admission = AdmissionChain(BUILT_IN, self.store.has_objects)
         self.containers: Containers | None = None
         self.absent_owners: set[str] = set()
         """The uids of owners that loaded objects named and that were not loaded. They count as existing."""
@@ -85,14 +89,18 @@ class ApiServer:
         """The create, or the update of `old`, that a call comes to."""
         operation: Operation = "CREATE" if old is None else "UPDATE"
         subresource = None if call.subresource == "scale" else call.subresource
-        return Write(self.store, self.runtime, call, operation, call.kind, subresource, new, old, owners)
+        return Write(
+            self.store, self.runtime, self.kinds, self.decide, call, operation, call.kind, subresource, new, old, owners
+        )
 
     def admit(self, call: Call[Any], operation: Operation, new: Object, old: Object) -> Object | None:
         """Admission for a call that does not go through `write`. Gives `new` as it came out, if any step saw it."""
         steps = self.admission.matching(call.kind.resource, call.subresource, operation)
         if not steps.mutating and not steps.validating:
             return None
-        write = Write(self.store, self.runtime, call, operation, call.kind, call.subresource, new, old)
+        write = Write(
+            self.store, self.runtime, self.kinds, self.decide, call, operation, call.kind, call.subresource, new, old
+        )
         mutate(write, steps.mutating)
         for step in steps.validating:
             step.run(write)
@@ -142,6 +150,8 @@ class ApiServer:
         stored = self.store.put(kind.resource, obj, **metadata)
         if kind.resource == Definitions.RESOURCE:
             self.definitions.reconcile(stored.name)
+        elif kind.group == ADMISSION_GROUP:
+            self.admission.reconfigure()
         return stored
 
     def remove(self, kind: Kind, key: Key) -> None:
@@ -150,6 +160,8 @@ class ApiServer:
             self.definitions.reconcile(key[1])
         elif kind.is_custom:
             self.definitions.release_if_empty(kind.resource)
+        elif kind.group == ADMISSION_GROUP:
+            self.admission.reconfigure()
 
     def check_namespace(self, kind: Kind, name: str, object_name: str) -> None:
         """Nothing is created in a namespace that is missing or terminating, not even a binding or an eviction."""
@@ -208,7 +220,10 @@ def _validate(write: Write) -> None:
         _check_version(kind, obj, old)
         obj = _with_kept_metadata(obj, old)
     obj = write.new = kind.prepare(obj, old, subresource)
-    if causes := kind.validate(obj, old, subresource):
+    causes = kind.validate(obj, old, subresource)
+    if kind.open_api is not None:
+        causes += broken_rules(kind.open_api, obj, old, causes, write.warn, write.cannot_evaluate)
+    if causes:
         raise errors.invalid(kind, obj.name, causes)
     if write.call.options.warnings is not None and subresource is None:
         for warning in kind.warnings(obj, old):

@@ -142,6 +142,9 @@ class Store(Publisher):
         self._aged_version = 0
         loop.on_idle(self._age_history)
 
+    def has_objects(self, resource: str) -> bool:
+        return resource in self.tables and bool(self.tables[resource].objects)
+
     def table(self, resource: str) -> Table:
         if resource not in self.tables:
             table = self.tables[resource] = Table()

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from harness.api.call import Call
-from harness.api.kinds import Kind
+from harness.api.kinds import Kind, Kinds
 from harness.api.ownership import ManagedFields
 from harness.api.store import Index, Indexer, Store
 from harness.api.users import User
 from harness.core.runtime import Runtime
+from harness.model.frozen import Json
 from harness.model.objects import Key, Object
 
 Operation = Literal["CREATE", "UPDATE", "DELETE", "CONNECT"]
 """As in Kubernetes, a binding and an eviction are a `CREATE` of a pod's subresource, and an exec is a `CONNECT`."""
+Decide = Callable[[User, Json], tuple[bool, str]]
+"""Whether a user may do what a SubjectAccessReview's `resourceAttributes` or `nonResourceAttributes` say, and why."""
 
 
 @dataclass(slots=True)
@@ -22,6 +25,8 @@ class Write:
 
     _store: Store
     runtime: Runtime
+    kinds: Kinds
+    decide: Decide
     call: Call[Any]
     operation: Operation
     kind: Kind
@@ -50,6 +55,12 @@ class Write:
     def warn(self, text: str) -> None:
         """Add a `Warning` header to the response."""
         self.call.options.warn(text)
+
+    def cannot_evaluate(self, expression: str, reason: str) -> None:
+        """Tell the test, once for each CEL expression, that this write was not checked against it."""
+        subject = f'{self.kind.kind} "{self.new.name}"'
+        message = f"{subject} was not checked against the CEL expression `{expression}`, because {reason}"
+        self.runtime.warn_once(f"CEL {expression}", message)
 
     def objects(self, resource: str) -> Mapping[Key, Object]:
         """The stored objects of a resource, such as `storageclasses.storage.k8s.io`."""

@@ -1,7 +1,7 @@
 import pytest
 
 from harness import ApiError, NotSimulatedWarning
-from tests.kinds.manifests import definition, manifest, pod
+from tests.kinds.manifests import manifest, pod
 
 CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
 
@@ -88,16 +88,6 @@ ADMISSION = "admissionregistration.k8s.io/v1"
     ("stored", "limit"),
     [
         (manifest("ValidatingWebhookConfiguration", "a", ADMISSION, webhooks=[WEBHOOK]), "webhooks are not called"),
-        (
-            manifest(
-                "ValidatingAdmissionPolicyBinding",
-                "a",
-                ADMISSION,
-                spec={"policyName": "a", "validationActions": ["Deny"]},
-            ),
-            "policies are not evaluated",
-        ),
-        (definition(spec={"type": "object", "x-kubernetes-validations": [{"rule": "true"}]}), "CEL rules"),
         (
             manifest("Namespace", metadata={"labels": {"pod-security.kubernetes.io/enforce": "baseline"}}),
             "pod security",

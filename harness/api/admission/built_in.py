@@ -1,7 +1,7 @@
 """The admission steps that every cluster starts with, in order. Components add theirs at the end."""
 
-from harness.api.admission import classes, limit_ranges, pods, services, unenforced
-from harness.api.admission.chain import WRITES, Step
+from harness.api.admission import classes, limit_ranges, pods, policies, services, unenforced
+from harness.api.admission.chain import OPERATIONS, WRITES, Step
 from harness.api.write import Operation
 
 _CREATE: tuple[Operation] = ("CREATE",)
@@ -32,6 +32,7 @@ BUILT_IN = (
     Step(
         "DefaultIngressClass", "ingresses.networking.k8s.io", _CREATE, classes.default_ingress_class, is_mutating=True
     ),
+    Step("ValidatingAdmissionPolicy", "*/*", OPERATIONS, policies.validate, configured_by=policies.BINDINGS),
     # In Kubernetes these are part of a resource's storage.
     Step(None, "services", WRITES, services.allocate, is_mutating=True),
     Step(None, "persistentvolumes/status", WRITES, classes.time_phase, is_mutating=True),
@@ -39,12 +40,6 @@ BUILT_IN = (
     Step("PodSecurity", "namespaces", WRITES, unenforced.pod_security),
     Step("MutatingAdmissionWebhook", f"mutatingwebhookconfigurations.{_ADMISSION}", WRITES, unenforced.webhooks),
     Step("ValidatingAdmissionWebhook", f"validatingwebhookconfigurations.{_ADMISSION}", WRITES, unenforced.webhooks),
-    Step(
-        "ValidatingAdmissionPolicy",
-        f"validatingadmissionpolicybindings.{_ADMISSION}",
-        WRITES,
-        unenforced.admission_policy,
-    ),
     Step(None, "apiservices.apiregistration.k8s.io", WRITES, unenforced.api_service),
     Step(None, "customresourcedefinitions.apiextensions.k8s.io", WRITES, unenforced.definition),
 )

@@ -4,7 +4,7 @@ The mutating steps run before validation and the others after it, each in the or
 worked out once, so a write pays only for the steps that concern it.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from harness.api.write import AdmissionStep, Operation, Write
@@ -25,6 +25,8 @@ class Step(NamedTuple):
     is_mutating: bool = False
     needs_decoding: bool = False
     """What it returns is checked and defaulted again. A built-in step returns objects that need neither."""
+    configured_by: str | None = None
+    """A resource, such as that of policy bindings. While it has no objects the step is left out, and costs nothing."""
 
 
 class Matches(NamedTuple):
@@ -37,12 +39,17 @@ class Matches(NamedTuple):
 class AdmissionChain:
     """The admission steps of one cluster."""
 
-    def __init__(self, steps: Iterable[Step]) -> None:
+    def __init__(self, steps: Iterable[Step], has_objects: Callable[[str], bool]) -> None:
         self._steps = list(steps)
+        self._has_objects = has_objects
         self._matches: dict[tuple[str, str | None, Operation], Matches] = {}
 
     def add(self, step: Step) -> None:
         self._steps.append(step)
+        self._matches.clear()
+
+    def reconfigure(self) -> None:
+        """Call it when an object of `admissionregistration.k8s.io` has come or gone."""
         self._matches.clear()
 
     def matching(self, resource: str, subresource: str | None, operation: Operation) -> Matches:
@@ -51,6 +58,7 @@ class AdmissionChain:
             suffix = "" if subresource is None else f"/{subresource}"
             paths = {f"{resource}{suffix}", f"*{suffix}", f"{resource}/*", "*/*"}
             steps = [step for step in self._steps if step.path in paths and operation in step.operations]
+            steps = [step for step in steps if step.configured_by is None or self._has_objects(step.configured_by)]
             mutating = [step for step in steps if step.is_mutating]
             validating = [step for step in steps if not step.is_mutating]
             self._matches[key] = Matches(tuple(mutating), tuple(validating))

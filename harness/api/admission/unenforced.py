@@ -1,6 +1,5 @@
 """Warns of what is stored but not enforced, where a real cluster would refuse or change later writes."""
 
-from harness.api.validation.structural import nodes
 from harness.api.write import Write
 
 
@@ -12,10 +11,6 @@ def _warn(write: Write, topic: str, limit: str) -> None:
 def webhooks(write: Write) -> None:
     if "webhooks" in write.new:
         _warn(write, "admission webhooks", "admission webhooks are not called")
-
-
-def admission_policy(write: Write) -> None:
-    _warn(write, "admission policies", "admission policies are not evaluated")
 
 
 def api_service(write: Write) -> None:
@@ -30,8 +25,5 @@ def pod_security(write: Write) -> None:
 
 def definition(write: Write) -> None:
     spec = write.new["spec"]
-    schemas = [version["schema"]["openAPIV3Schema"] for version in spec["versions"]]
-    if any("x-kubernetes-validations" in node for schema in schemas for _, node in nodes(schema)):
-        _warn(write, "CEL rules", "its CEL rules (x-kubernetes-validations) are not evaluated")
-    if spec["conversion"]["strategy"] == "Webhook" and len(schemas) > 1:
+    if spec["conversion"]["strategy"] == "Webhook" and len(spec["versions"]) > 1:
         _warn(write, "conversion webhooks", "its conversion webhook is not called: versions differ only in apiVersion")

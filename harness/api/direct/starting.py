@@ -79,6 +79,7 @@ def copy_state(original: Api, fork: Api) -> None:
                     store.restore(resource, obj)
         for definition in store.table(Definitions.RESOURCE).objects.values():
             target.definitions.serve(definition.name, definition)
+    target.admission.reconfigure()
     for table in store.tables.values():
         table.history.clear()
     store.forgotten_before = store.version = source.store.version

@@ -15,6 +15,7 @@ from harness.api.validation import (
     jobs,
     networking,
     pods,
+    policies,
     services,
     storage,
     webhooks,
@@ -302,12 +303,12 @@ BUILT_IN = (
     _Admission(
         "ValidatingAdmissionPolicy",
         "validatingadmissionpolicies",
-        webhooks.ADMISSION_POLICY,
+        policies.ADMISSION_POLICY,
         subresources=_STATUS,
         status_may_not_change=None,
     ),
     _Admission(
-        "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", webhooks.ADMISSION_POLICY_BINDING
+        "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", policies.ADMISSION_POLICY_BINDING
     ),
     _Extension(
         "apiregistration.k8s.io/v1",

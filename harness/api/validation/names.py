@@ -70,16 +70,15 @@ percent_faults = _shape(
 dns_label = text_check(label_faults)
 dns_subdomain = text_check(subdomain_faults)
 letter_label = text_check(letter_label_faults)
-label_value = text_check(
-    _shape(
-        f"({LABEL_NAME})?",
-        f"a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or '.', and {_EDGES}",
-        "MyValue",
-        "my_value",
-        "12345",
-        longest=63,
-    )
+label_value_faults = _shape(
+    f"({LABEL_NAME})?",
+    f"a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or '.', and {_EDGES}",
+    "MyValue",
+    "my_value",
+    "12345",
+    longest=63,
 )
+label_value = text_check(label_value_faults)
 wildcard_subdomain = text_check(
     _shape(
         rf"\*\.{DNS_SUBDOMAIN}",

@@ -1,5 +1,6 @@
-"""The `pattern`s of a custom resource's schema. They run on RE2, which has Go's syntax and never backtracks."""
+"""The regular expressions of schemas and of CEL. They run on RE2, which has Go's syntax and never backtracks."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -7,6 +8,15 @@ from typing import Any
 def matches(pattern: str, text: str) -> bool:
     """Whether the pattern is found anywhere in the text."""
     return _compiled(pattern).search(_utf8(text)) is not None
+
+
+def find_all(pattern: str, text: str) -> Iterator[str]:
+    """Each match in turn. As in Go, an empty one right after another does not count."""
+    end = -1
+    for found in _compiled(pattern).finditer(_utf8(text)):
+        if found.end() > end:
+            yield found[0].decode(errors="replace")
+        end = found.end()
 
 
 def syntax_error(pattern: str) -> str | None:

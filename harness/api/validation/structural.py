@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from harness.api.schema import custom_schema
 from harness.api.schema.unknown import unknown_fields
 from harness.api.validation.causes import Cause, Causes, forbidden, invalid, missing, under, unsupported
+from harness.api.validation.cel_definitions import malformed_rules, uncompilable_rules
+from harness.api.validation.cel_rules import RULES, broken_by_default
 from harness.api.validation.custom import schema_faults
 from harness.api.validation.patterns import syntax_error
 from harness.model.frozen import EMPTY, Json
@@ -41,7 +43,7 @@ _NOT_WITH_STATUS = (
     *_UNSUPPORTED,
 )
 _STRUCTURE_ONLY = {
-    **dict.fromkeys(("type", "title", "description", _LIST_KEYS), "must be empty to be structural"),
+    **dict.fromkeys(("type", "title", "description", _LIST_KEYS, RULES), "must be empty to be structural"),
     **dict.fromkeys(("additionalProperties", "default", _LIST_TYPE, _MAP_TYPE), "must be undefined to be structural"),
     **dict.fromkeys(("nullable", _PRESERVE, _EMBEDDED, _INT_OR_STRING), "must be false to be structural"),
 }
@@ -84,9 +86,10 @@ def open_api_schema(root: Json) -> Causes:
     ]
     if structure:
         return causes + structure
-    return causes + [
+    defaults = [
         cause for path, node in nodes(root) if "default" in node for cause in under(path, _default_faults(node))
     ]
+    return causes + (defaults or list(uncompilable_rules(root, [cause.field for cause in causes])))
 
 
 def suits_status(root: Json) -> Causes:
@@ -134,6 +137,8 @@ def _keyword_faults(node: Json) -> Iterator[Cause]:
         if key in node and node.get("type") != kind:
             yield _needs("type", node.get("type"), f"must be {kind} if {key} is specified")
     yield from _list_faults(node)
+    if RULES in node:
+        yield from malformed_rules(node)
 
 
 def _needs(field: str, found: str | None, detail: str) -> Cause:
@@ -238,7 +243,8 @@ def _default_faults(node: Json) -> Causes:
     causes = (
         [invalid("default", default, "must not have unknown fields")] if any(unknown_fields(schema, default)) else []
     )
-    return causes + [
+    causes += [
         cause._replace(field=cause.field.replace("<nil>", "default"))
         for cause in schema_faults(node, default, "default")
     ]
+    return causes or broken_by_default(node)

@@ -1,9 +1,9 @@
-"""The rules of webhook configurations and admission policies. Their CEL expressions are not compiled."""
+"""The rules of webhook configurations, and the parts of them that admission policies share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from urllib.parse import urlsplit
 
-from harness.api.validation.causes import Cause, Causes, forbidden, invalid, missing
+from harness.api.validation.causes import Cause, Causes, invalid, missing
 from harness.api.validation.checks import (
     Check,
     at_most_items,
@@ -82,25 +82,60 @@ def _star_stands_alone(noun: str) -> Check:
     return holds(lambda names: "*" not in names or len(names) == 1, f"if '*' is present, must not specify other {noun}")
 
 
+def _wildcards_do_not_overlap(resources: list[str]) -> Iterator[Cause]:
+    for index, entry in enumerate(resources):
+        resource, slash, subresource = entry.partition("/")
+        for wildcard in (f"{resource}/*", f"*/{subresource}"):
+            if slash and wildcard in resources[:index]:
+                yield invalid(f"[{index}]", entry, f"if '{wildcard}' is present, must not specify {entry}")
+    if "*/*" in resources and len(resources) > 1:
+        yield invalid("", resources, "if '*/*' is present, must not specify other resources")
+    # As on the real server, only the last entry without a subresource counts.
+    whole = [entry for entry in resources if entry and "/" not in entry]
+    if "*" in resources and whole[-1] != "*":
+        yield invalid("", resources, "if '*' is present, must not specify other resources without subresources")
+
+
+def expression_faults(text: str, compile_text: Callable[[str], object]) -> Causes:
+    """What can't be compiled here, though a real server may take it, warns when it is due."""
+    from harness.api import cel
+
+    try:
+        compile_text(text)
+    except cel.CompileError as error:
+        return [invalid("", text.strip(), str(error))]
+    except cel.CannotEvaluate:
+        pass
+    return []
+
+
+def match_conditions(*, has_params: bool) -> Check:
+    def compiles(text: str) -> Causes:
+        from harness.api import cel
+
+        return [missing("")] if text.isspace() else expression_faults(text, cel.AdmissionScope(has_params).condition)
+
+    return each(struct(expression=required(compiles), name=required(qualified_name)), unique("name"), at_most_items(64))
+
+
 _filled = required().check
-_rule = struct(
+resource_rule = struct(
     operations=required(each(one_of("*", "CONNECT", "CREATE", "DELETE", "UPDATE")), _star_stands_alone("operations")),
     apiGroups=required(_star_stands_alone("API groups")),
     apiVersions=required(each(_filled), _star_stands_alone("API versions")),
-    resources=required(each(_filled)),
+    resources=required(each(_filled), _wildcards_do_not_overlap),
     scope=one_of("*", "Cluster", "Namespaced"),
 )
-_failure_policy = one_of("Fail", "Ignore")
-_matching = struct(matchPolicy=one_of("Equivalent", "Exact"), namespaceSelector=selector, objectSelector=selector)
-_conditions = each(struct(expression=required(), name=required(qualified_name)), unique("name"), at_most_items(64))
+failure_policy = one_of("Fail", "Ignore")
+matching = struct(matchPolicy=one_of("Equivalent", "Exact"), namespaceSelector=selector, objectSelector=selector)
 _webhook = struct(
-    _matching,
+    matching,
     name=required(
         dns_subdomain,
         holds(lambda name: name.count(".") >= 2, "should be a domain with at least three segments separated by dots"),
     ),
-    rules=each(_rule),
-    failurePolicy=_failure_policy,
+    rules=each(resource_rule),
+    failurePolicy=failure_policy,
     sideEffects=required(
         one_of("None", "NoneOnDryRun"), detail="must specify one of None, NoneOnDryRun", empty_is_absent=False
     ),
@@ -108,61 +143,6 @@ _webhook = struct(
     reinvocationPolicy=one_of("IfNeeded", "Never"),
     clientConfig=client_config,
     admissionReviewVersions=required(review_versions, detail="must specify one of v1, v1beta1"),
-    matchConditions=_conditions,
+    matchConditions=match_conditions(has_params=False),
 )
 WEBHOOKS = Rules(struct(webhooks=each(_webhook, unique("name"))), allows_bare_finalizers=True)
-
-_resources = struct(_matching, resourceRules=each(_rule), excludeResourceRules=each(_rule))
-
-
-def _checks_something(spec: Json) -> Causes:
-    keys = ("validations", "auditAnnotations")
-    return (
-        []
-        if spec.keys() & keys
-        else [missing(key, "validations or auditAnnotations must contain at least one item") for key in keys]
-    )
-
-
-def _one_parameter_source(reference: Json) -> Iterator[Cause]:
-    if "name" not in reference and "selector" not in reference:
-        yield missing("", "one of name or selector must be specified")
-    elif "name" in reference and "selector" in reference:
-        yield from (forbidden(key, "name and selector are mutually exclusive") for key in ("name", "selector"))
-
-
-_expression = required(detail="expression is not specified")
-ADMISSION_POLICY = Rules(
-    struct(
-        spec=struct(
-            _checks_something,
-            failurePolicy=_failure_policy,
-            paramKind=struct(apiVersion=required(), kind=required()),
-            matchConstraints=required(struct(_resources, resourceRules=required())),
-            matchConditions=_conditions,
-            validations=each(
-                struct(expression=_expression, reason=one_of("Forbidden", "Invalid", "RequestEntityTooLarge"))
-            ),
-            variables=each(struct(name=required(), expression=_expression)),
-            auditAnnotations=each(struct(valueExpression=required(detail="valueExpression is not specified"))),
-        )
-    ),
-    allows_bare_finalizers=True,
-)
-ADMISSION_POLICY_BINDING = Rules(
-    struct(
-        spec=struct(
-            policyName=required(dns_subdomain),
-            matchResources=_resources,
-            paramRef=struct(
-                _one_parameter_source, selector=selector, parameterNotFoundAction=required(one_of("Deny", "Allow"))
-            ),
-            validationActions=required(
-                each(one_of("Audit", "Deny", "Warn"), unique()),
-                holds(lambda actions: not {"Deny", "Warn"} <= {*actions}, "must not contain both Deny and Warn"),
-                detail="at least one validation action is required",
-            ),
-        )
-    ),
-    allows_bare_finalizers=True,
-)

@@ -3,7 +3,7 @@
 from harness.api.call import Call, Result
 from harness.api.definitions import Definitions
 from harness.api.options import LoadOptions
-from harness.api.server import ApiServer
+from harness.api.server import ADMISSION_GROUP, ApiServer
 from harness.api.versions import as_stored, stored_resource
 
 
@@ -18,6 +18,8 @@ def load(server: ApiServer, call: Call[LoadOptions]) -> Result:
     server.store.restore(resource, as_stored(kind, obj))
     if resource == Definitions.RESOURCE:
         server.definitions.reconcile(obj.name)
+    elif kind.group == ADMISSION_GROUP:
+        server.admission.reconfigure()
     return Result(obj)
 
 

@@ -1,6 +1,4 @@
 # The recorded cases to which the harness gives another answer than kube-apiserver 1.34.3. Each is a strict expected failure.
-admission-policy-create-3663a574:
-  "The `resourceNames` of an admission policy are not checked for slashes"
 autoscaler-create-16196204:
   "An empty list of scaling policies counts as none and gets the defaults; the real server refuses it"
 csi-node-fresh-update-4d11e35b:

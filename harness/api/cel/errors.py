@@ -1,0 +1,15 @@
+"""The three ways in which an expression gives no value. A real server has the first two."""
+
+TOO_COSTLY = "operation cancelled: actual cost limit exceeded"
+
+
+class CompileError(Exception):
+    """The expression is malformed or ill-typed, so the object that holds it is refused."""
+
+
+class EvaluationError(Exception):
+    """The expression failed on these values, as with a missing key or a division by zero."""
+
+
+class CannotEvaluate(Exception):
+    """A real server may have an answer, but it is beyond this implementation. The caller must warn."""
