@@ -7,6 +7,7 @@ import types
 from collections.abc import Generator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
 from harness.api import Api
 from harness.core.errors import ApiError
@@ -18,6 +19,7 @@ from harness.transport.server import Server
 
 if TYPE_CHECKING:
     from harness.transport.https.listener import Listener
+    from harness.transport.rest.exec import ExecSession
     from harness.transport.rest.handler import Handler
 
 _numbers = itertools.count(1)
@@ -42,6 +44,7 @@ class Gateway:
         self._capture: capture.Capture | None = None
         self._server: Server | None = None
         self._served_access: Access | None = None
+        self._exec_sessions: WeakSet[ExecSession] = WeakSet()
         api.runtime.on_close(self._close)
 
     @property
@@ -52,6 +55,8 @@ class Gateway:
         response = self._handler.handle(request)
         if self.is_closed and response.stream is not None:
             response.stream.finish()
+        if response.session is not None:
+            self._exec_sessions.add(response.session)
         return response
 
     async def handle_async(self, request: Request) -> Response:
@@ -144,6 +149,8 @@ class Gateway:
             self._built_handler.end_streams()
         if self._server is not None:
             self._server.close()
+        for session in list(self._exec_sessions):
+            session.abandon()
         if self._capture is not None:
             self._capture.release()
             self._capture = None

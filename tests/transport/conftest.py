@@ -42,7 +42,8 @@ class Listener:
     def __init__(self, listening):
         self._socket = listening
         self._socket.setblocking(False)
-        self.url = f"http://127.0.0.1:{listening.getsockname()[1]}"
+        self.port = listening.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}"
 
     def was_reached(self):
         try:

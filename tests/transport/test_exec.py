@@ -97,3 +97,37 @@ def test_over_https_closing_the_input_runs_the_command(cluster, web):
 
     assert (socket.recv(), socket.recv()) == (b"\1cba", b'\3{"metadata":{},"status":"Success"}')
     socket.close()
+
+
+def test_each_line_of_a_finished_command_can_be_read(cluster, execute):
+    cluster.react("api.exec", returns=ExecResult("one\ntwo\n", "three\n"))
+    session = execute("web", command=["x"], _preload_content=False)
+    lines = [session.readline_stdout(timeout=1), session.readline_stdout(timeout=1), session.readline_stderr(timeout=1)]
+    assert lines == ["one", "two", "three"]
+
+
+def test_input_that_is_written_between_reads_is_not_dropped(cluster, execute):
+    script = cluster.react("api.exec", returns=ExecResult(exit_code=2))
+    session = execute("web", command=["x"], stdin=True, _preload_content=False)
+    for part in ("aa", "bb", "cc"):
+        session.update(timeout=1)
+        session.write_stdin(part)
+    session.run_forever()
+    assert ("".join(action.stdin for action in script.actions), session.returncode) == ("aabbcc", 2)
+
+
+def test_closing_the_cluster_ends_a_shell_that_a_thread_reads(cluster, execute, in_thread):
+    cluster.react("api.exec", returns=ExecResult("$ ", exit_code=None))
+    shell = execute("web", command=["sh"], stdin=True, _preload_content=False)
+    assert shell.read_stdout() == "$ "
+    finished = in_thread(shell.run_forever)
+    cluster.close()
+    finished()
+    assert not shell.is_open()
+
+
+def test_a_ping_is_answered(cluster, execute):
+    cluster.react("api.exec", returns=ExecResult(exit_code=None))
+    socket = execute("web", command=["sh"], stdin=True, _preload_content=False).sock
+    socket.ping("there?")
+    assert socket.recv_data(control_frame=True) == (websocket.ABNF.OPCODE_PONG, b"there?")

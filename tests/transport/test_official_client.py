@@ -167,6 +167,14 @@ def test_retry_after_is_retried_in_silence_for_get_but_not_for_post(cluster, cor
     assert refusal.value.headers["Retry-After"] == "3600"
 
 
+@pytest.mark.skipif(not hasattr(client.Configuration(), "client_go_retries"), reason="needs client 37")
+def test_retries_in_the_manner_of_client_go_do_not_wait(cluster):
+    configuration = client.Configuration()
+    configuration.client_go_retries = True
+    cluster.react("api.list", times=1, raises=ApiError(429, retry_after=3600))
+    assert client.CoreV1Api(client.ApiClient(configuration)).list_namespace().items
+
+
 def test_the_clients_own_retry_policy_is_honoured(cluster):
     configuration = client.Configuration()
     configuration.retries = urllib3.Retry(total=2, status_forcelist=[500], backoff_factor=1000)

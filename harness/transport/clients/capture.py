@@ -64,12 +64,22 @@ class Capture:
         self._stop_being_origin()
 
     def _stop_being_origin(self) -> None:
+        """The code that opened the guard goes on without it. Guards need not close in order, or where they opened."""
         if self._token is None:
             return
+        latest = scope.origin()
         try:
             scope.ORIGIN.reset(self._token)
         except ValueError:  # This is not the context that opened it.
             self.guard.released = self._thread
+            return
+        if latest is not None and latest is not self.guard and not latest.is_over:
+            self.guard.released = self._thread
+            scope.ORIGIN.set(latest)
+        else:
+            # Even `None` is set, so that it holds on an older test's thread that is handed this context.
+            earlier = self._earlier_origin
+            scope.ORIGIN.set(None if earlier is None or earlier.released is not None else earlier)
 
 
 @contextmanager
@@ -114,12 +124,13 @@ def _hooks() -> dict[str, Hook]:
         "concurrent.futures.thread": inheritance.follow_thread_executor,
         "concurrent.futures.process": inheritance.follow_process_executor,
         "multiprocessing.pool": inheritance.follow_pools,
+        "multiprocessing.process": inheritance.follow_processes,
         "subprocess": partial(inheritance.follow_subprocesses, variables=environment.variables),
         "aiohttp": _adapter("for_aiohttp"),
         "httpcore": _adapter("for_httpcore"),
         "httpcore2": _adapter("for_httpcore"),
         "urllib3": _adapter("for_urllib3"),
-        "websocket": _adapter("for_websocket"),
+        "websocket._core": _adapter("for_websocket"),
         "kubernetes.client.rest": kubernetes_clients.claim_blocking_requests,
         "kubernetes.stream.ws_client": _adapter("for_official_exec"),
         "lightkube.core.generic_client": kubernetes_clients.claim_lightkube_requests,

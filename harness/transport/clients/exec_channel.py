@@ -53,6 +53,8 @@ class ExecChannel:
                     self.session.send(message)
             elif isinstance(event, Ping) and self._socket.state is ConnectionState.OPEN:
                 self._replies += self._socket.send(event.response())
+                if not self.session.has_run:  # Who keeps a command alive takes it to be running.
+                    self.session.run(holds_exit=True)
                 self.session.wake()
             elif isinstance(event, CloseConnection):
                 self.session.end_input()

@@ -43,7 +43,7 @@ def _update(original: Callable[..., None], client: Any, timeout: float | None = 
     limit = math.inf if timeout is None else max(timeout, 0)
     if not channel.is_ready:
         _run_if_paused(client, session, limit)
-    if channel.is_idle and not session.is_exiting:
+    if channel.is_idle:
         if limit == math.inf and source.connection.destination.is_on_own_thread:
             raise WaitTimeout("this read would wait for ever: the command has not exited, and waits for input")
         session.wait(None if limit == math.inf else limit, until=lambda: channel.is_ready)
@@ -64,12 +64,8 @@ def _run_if_paused(client: Any, session: ExecSession, timeout: float) -> None:
         session.run(holds_exit=True)
         return
     client.kube_harness_waited = getattr(client, "kube_harness_waited", 0.0) + max(timeout, _SHORTEST_READ_SECONDS)
-    if client.kube_harness_waited < _INPUT_GRACE_SECONDS:
-        return
-    if session.is_exiting:
-        session.end_input()
-    elif not session.has_run:
-        session.run()
+    if client.kube_harness_waited >= _INPUT_GRACE_SECONDS and session.pause is not None:
+        session.end_pause()
 
 
 def _has_output(session: ExecSession) -> bool:

@@ -87,6 +87,8 @@ def destination_of(address: Address, path: str, user_agent: str = "") -> Destina
     if guard is None:
         return None
     if address.is_made_up or is_claimed or user_agent.startswith(_USER_AGENTS):
+        if guard.route is None and sockets.is_own_mock(address) and _source_of(address) is None:
+            return None
         return _usable(_destination_under(guard, address))
     if _source_of(address) is None:
         return None

@@ -1,5 +1,6 @@
 """Replacing a function of another library, once, and failing closed if it is no longer there."""
 
+import inspect
 import sys
 from collections.abc import Callable
 from functools import wraps
@@ -47,5 +48,14 @@ def intercept(owner: Any, name: str, replacement: Callable[..., Any]) -> None:
         __tracebackhide__ = True
         return replacement(original, *args, **kwargs)
 
-    setattr(owner, name, intercepted)
+    @wraps(original)
+    async def intercepted_async(*args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+        return await replacement(original, *args, **kwargs)
+
+    # Mocking libraries look at what they replace in turn.
+    chosen: Any = intercepted_async if inspect.iscoroutinefunction(original) else intercepted
+    if inspect.isfunction(original):
+        chosen.__signature__ = inspect.signature(original)
+    setattr(owner, name, chosen)
     _replaced[owner].add(name)

@@ -9,10 +9,11 @@ import socket
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from types import ModuleType
 from typing import Any, NoReturn
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 from harness.transport.guard import scope
 from harness.transport.guard.seams import intercept
@@ -23,6 +24,8 @@ _TO_PROXY = re.compile(rb"CONNECT (\S+) HTTP/1|[A-Z]+ (https?://[^/\s]+)\S* HTTP
 
 _cleared: WeakKeyDictionary[socket.socket, scope.Guard] = WeakKeyDictionary()
 """The guard under which each socket's peer was last found harmless."""
+_bound: WeakSet[socket.socket] = WeakSet()
+"""Those that were bound under a guard."""
 
 
 class RealClusterRefused(ConnectionRefusedError):
@@ -34,8 +37,21 @@ def forbidden() -> Servers:
     guards = scope.holding()
     found = real_servers(guard.settings for guard in guards)
     for guard in guards:
-        found |= guard.loaded
+        found |= {address: source for address, source in guard.loaded.items() if not is_own_mock(address)}
     return found
+
+
+def is_own_mock(address: Address) -> bool:
+    """Whether a test that has no cluster is listening there itself, as one with a mock API server does."""
+    if not is_loopback(address.host) or any(
+        guard.destination is not None or guard.is_over for guard in scope.holding()
+    ):
+        return False
+    for each in list(_bound):
+        with suppress(OSError):  # It has been closed.
+            if each.getsockname()[1] == address.port:
+                return True
+    return False
 
 
 def check(address: Address, *, resolves: bool = True) -> None:
@@ -83,6 +99,10 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if event == "socket.connect":
         if arguments[0].family in _INTERNET:
             _check_pair(*arguments[1][:2])
+    elif event == "socket.bind":
+        bound = arguments[0]
+        if isinstance(bound, socket.socket) and bound.family in _INTERNET and scope.current() is not None:
+            _bound.add(bound)
     elif event == "socket.getaddrinfo":
         # Refused by name, it fails at once and alike everywhere. A local name may be looked up in order to listen.
         host, port = arguments[:2]

@@ -60,10 +60,10 @@ class ExecSession:
 
     @property
     def pause(self) -> float | None:
-        """After how long a silence the command should be run. `None` if it only waits for more input."""
+        """After how long a silence the command runs, or exits. `None` if it only waits for more input."""
         if self.has_input:
             return INPUT_PAUSE_SECONDS
-        return None if self.has_run else FIRST_INPUT_SECONDS
+        return FIRST_INPUT_SECONDS if self.is_exiting or not self.has_run else None
 
     def send(self, message: str | bytes) -> None:
         """Take a message from the client."""
@@ -85,6 +85,7 @@ class ExecSession:
             text = self._input.decode(errors="surrogateescape")
             self._input.clear()
             self.has_run = True
+            self._held_exit = None
             try:
                 result = self._execute(text)
                 if holds_exit and isinstance(result, ExecResult):
@@ -106,10 +107,18 @@ class ExecSession:
                 self.outbox.append(bytes([self._channels[channel]]) + data)
         return self.wake() if result.exit_code is None else self._end(result.exit_code)
 
+    def end_pause(self) -> None:
+        """The client has been silent for long enough."""
+        if self.is_exiting and not self.has_input:
+            self.end_input()
+        else:
+            self.run()
+
     def abandon(self) -> None:
-        """The client is gone."""
+        """The client is gone, or the cluster is."""
         self.is_over = True
-        self.wake()
+        with suppress(RuntimeError):  # The loop of a task that was waiting has closed.
+            self.wake()
 
     async def receive(self) -> bytes | None:
         """The next message for the client, or `None` after the last."""
@@ -124,7 +133,7 @@ class ExecSession:
                 async with asyncio.timeout(self.pause):
                     await self._arrival.wait()
             if not self._arrival.is_set():
-                self.run()
+                self.end_pause()
 
     def wait(self, timeout: float | None, until: Callable[[], bool]) -> bool:
         """As `wait_async`, for a thread. False if the time ran out first."""
@@ -140,7 +149,7 @@ class ExecSession:
                 continue
             if left < pause and not self.has_input:
                 return False
-            self.run()
+            self.end_pause()
 
     def _end(self, outcome: int | str) -> None:
         if not self.is_over:
