@@ -34,6 +34,8 @@ class Action:
     stdin: str | None = None
     path: str | None = None
     container: str | None = None
+    program: str | None = None
+    """The name of the program that made the request."""
     outcome: Any = None
     """The step's result, the plugin's `Status` or score, or the exception that failed it."""
     failed: bool = False
@@ -71,7 +73,7 @@ class Action:
         elif len(self.nodes):
             words.append("on 1 node" if len(self.nodes) == 1 else f"on {len(self.nodes)} nodes")
         if point.is_request:
-            words.append(f"by {self.actor}")
+            words.append(f"by {self.program or self.actor}")
         elif not subject:
             words.insert(0, self.plugin)
         text = " ".join(word for word in words if word)

@@ -24,8 +24,11 @@ class Component(Protocol):
         The needs are what the component's entry in the list names: switches of `Cluster`, and other components.
         """
 
-    def fork(self) -> Self:
-        """A twin that has not started. It is started at once, so until then it may refer to its original."""
+    def fork(self) -> Self | None:
+        """A twin that has not started, or `None` if there is nothing to carry over.
+
+        It is started at once, so until then it may refer to its original.
+        """
 
 
 class Host(Component, Protocol):

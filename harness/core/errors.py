@@ -124,6 +124,14 @@ class TimeBudgetExceeded(BaseException):
     """Code slept for more virtual time than `freeze_time` allows. Retry loops that catch `Exception` miss this."""
 
 
+class Stuck(RuntimeError):
+    """A program, or a test in frozen time, can't go on: it spins, or waits for something that will never come."""
+
+
+class Stopped(BaseException):
+    """Raised where a program's plain code waits, once it is told to stop. `except Exception` misses this."""
+
+
 class UnhandledAction(AssertionError):
     """A fake that must answer had no reactor for an action."""
 

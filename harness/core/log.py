@@ -1,6 +1,6 @@
 """The action log, and the assertions on it."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from difflib import get_close_matches
@@ -11,6 +11,7 @@ from harness.core.clock import Clock, format_duration
 from harness.core.query import FieldTests, Query
 
 MOST_MATCHED, MOST_NEAREST = 10, 3
+MOST_NOTES = 10_000
 _USUAL_VALUES = {"actor": ("test", "client", "scheduler", "descheduler", "agent"), "subresource": ("status", "scale")}
 
 
@@ -22,6 +23,17 @@ class Mark(NamedTuple):
     title: str
 
 
+class Note(NamedTuple):
+    """Something that befell a program, or a line that it logged."""
+
+    position: int
+    time: datetime
+    program: str
+    event: str
+    """`start`, `stop`, `kill`, `exit`, `crash`, `disconnect`, `reconnect` or `log`."""
+    text: str
+
+
 class ActionLog:
     """Every action of one cluster, in the order in which they began."""
 
@@ -30,6 +42,9 @@ class ActionLog:
         self.field_tests = dict(field_tests)
         self.entries: list[Action] = []
         self.marks: list[Mark] = []
+        self.notes: deque[Note] = deque(maxlen=MOST_NOTES)
+        self.program: str | None = None
+        """The program whose turn it is. A client's request is then its request."""
         self.muted = False
         """Set during a dry run."""
         self.replay = replay
@@ -38,10 +53,15 @@ class ActionLog:
         """Add an action, unless it is in the log already. Its outcome may follow later."""
         if action.index < 0:
             action.time = self.clock.now
+            if self.program is not None and action.actor == "client":
+                action.program = self.program
             if not self.muted:
                 action.index = len(self.entries)
                 self.entries.append(action)
         return action
+
+    def note(self, program: str, event: str, text: str = "") -> None:
+        self.notes.append(Note(len(self.entries), self.clock.now, program, event, text))
 
     def mark(self, title: str) -> None:
         self.marks.append(Mark(len(self.entries), self.clock.now, title))

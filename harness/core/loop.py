@@ -90,6 +90,7 @@ class Loop:
         self._idle_tasks: list[Task] = []
         self._pending_error: BaseException | None = None
         self._is_interrupted = False
+        self.renew_allowance()
         self._closing_thread: threading.Thread | None = None
 
     def call_soon(self, task: Task) -> None:
@@ -120,6 +121,16 @@ class Loop:
         if self._pending_error is not None:
             error, self._pending_error = self._pending_error, None
             raise error
+
+    def raise_if_interrupted(self) -> None:
+        if self._is_interrupted:
+            raise Interrupted
+
+    def renew_allowance(self) -> None:
+        """Count the work of this `settle` afresh, since something that has a bound of its own has asked for more."""
+        self._rounds = 0
+        self._first_change = self.changes
+        self._measured_workload: int | None = None
 
     @contextmanager
     def interrupting(self) -> Iterator[None]:
@@ -170,19 +181,17 @@ class Loop:
         """Do all work that is due. The clock stays."""
         self._refuse_reentry()
         with self.held(), gc_paused():
-            rounds = 0
-            first_change = self.changes
-            workload = None
+            self.renew_allowance()
             while self._gather():
                 if self._closing_thread is not None and self._closing_thread is not threading.current_thread():
                     raise Interrupted
                 self._run_round()
-                rounds += 1
-                changes = self.changes - first_change
-                if rounds > BASE_ROUNDS or changes > BASE_CHANGES:
-                    if workload is None:  # Once: a runaway that makes objects must not raise its own allowance.
-                        workload = self.workload()
-                    self._check_allowance(rounds, changes, workload)
+                self._rounds += 1
+                changes = self.changes - self._first_change
+                if self._rounds > BASE_ROUNDS or changes > BASE_CHANGES:
+                    if self._measured_workload is None:  # Once: a runaway must not raise its own allowance.
+                        self._measured_workload = self.workload()
+                    self._check_allowance(self._rounds, changes, self._measured_workload)
 
     def advance(self, length: float) -> None:
         self.run_until(lambda: False, length)
@@ -198,8 +207,7 @@ class Loop:
         deadline = self.clock.micros + round(timeout * MICROS)
         self.settle()
         while not is_true(predicate):
-            if self._is_interrupted:
-                raise Interrupted
+            self.raise_if_interrupted()
             if self.clock.micros >= deadline:
                 return False
             due = self.next_due
@@ -209,7 +217,7 @@ class Loop:
 
     def _refuse_reentry(self) -> None:
         if self.holds:
-            raise RuntimeError("a reaction, plugin or reconciler can't settle the cluster or move its clock")
+            raise RuntimeError("a program, a reaction, plugin or reconciler can't settle the cluster or move its clock")
 
     def _gather(self) -> bool:
         while self._timers and self._timers[0][0] <= self.clock.micros:

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from time import monotonic
 
 from harness.core.clock import MICROS
+from harness.core.lock import ClusterLock
 from harness.core.loop import Loop
 
 # All in wall time.
@@ -21,7 +22,7 @@ LONGEST_LAG_SECONDS = 1.0
 class Pacer:
     """A thread that moves the clock at `pace` times wall time. Errors go to `keep`, as nobody is there to see them."""
 
-    def __init__(self, loop: Loop, lock: "threading.RLock", pace: float, keep: Callable[[BaseException], None]) -> None:
+    def __init__(self, loop: Loop, lock: ClusterLock, pace: float, keep: Callable[[BaseException], None]) -> None:
         self._loop = loop
         self._lock = lock
         self._pace = pace

@@ -12,7 +12,19 @@ Test = Callable[[Action], bool]
 FieldTests = Mapping[str, Callable[[Any], Test]]
 """Makes the tests for fields whose meaning only a higher floor knows, such as `labels`."""
 
-_TEXT_FIELDS = ("point", "actor", "kind", "namespace", "name", "subresource", "node", "plugin", "path", "container")
+_TEXT_FIELDS = (
+    "point",
+    "actor",
+    "kind",
+    "namespace",
+    "name",
+    "subresource",
+    "node",
+    "plugin",
+    "path",
+    "container",
+    "program",
+)
 
 
 def field_test(name: str, wanted: Any) -> Test:

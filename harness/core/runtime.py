@@ -5,10 +5,12 @@ import warnings
 from collections.abc import Callable, Collection
 from datetime import datetime
 from random import Random
+from weakref import WeakSet
 
 from harness.core.chain import Chain
 from harness.core.clock import DEFAULT_START, Clock
 from harness.core.errors import NotSimulatedWarning
+from harness.core.lock import ClusterLock
 from harness.core.log import ActionLog
 from harness.core.loop import Interrupted, Loop
 from harness.core.pace import Pacer
@@ -18,6 +20,11 @@ from harness.core.reactors import Reactors
 
 _GRACE_SECONDS = 0.1
 """The wall time that another thread gets to finish what it is doing, before it is interrupted."""
+
+OWN_THREADS = "kube-harness-"
+"""How the names of the harness's own threads begin."""
+program_threads: WeakSet[threading.Thread] = WeakSet()
+"""Those that run only when a cluster gives them a turn."""
 
 
 class Runtime:
@@ -34,7 +41,7 @@ class Runtime:
     ) -> None:
         """`field_tests` are for queries over the log. `workload` counts the objects, which bounds the loop's work."""
         self.pace = pace
-        self.lock = threading.RLock()
+        self.lock = ClusterLock()
         """Held by whoever enters from outside: the test's calls and clients' requests. Components run under it."""
         self.clock = Clock(start)
         self.log = ActionLog(self.clock, field_tests or {})
@@ -45,6 +52,11 @@ class Runtime:
         self._pacer = Pacer(self.loop, self.lock, pace, self.keep) if pace else None
         self.awaited: list[Predicate] = []
         """What tasks are waiting for. Sleeping tasks don't move the clock while one of these holds."""
+        self.listeners: set[object] = set()
+        """The programs' threads and the streams whose readers are waiting for what the cluster will do."""
+        self.hints: list[Callable[[], str]] = []
+        """What components have to say when the test has waited in vain."""
+        self._thread = threading.current_thread()
         self._known_threads = {*threading.enumerate(), *([self._pacer.thread] if self._pacer else ())}
         self._kept: BaseException | None = None
         self._warned: set[str] = set()
@@ -64,7 +76,25 @@ class Runtime:
     @property
     def has_company(self) -> bool:
         """Whether threads that were started after the cluster are running. They are likely to be its clients."""
-        return not self._known_threads.issuperset(threading.enumerate())
+        threads = threading.enumerate()
+        return any(thread not in self._known_threads and thread not in program_threads for thread in threads)
+
+    def other_threads(self) -> list[threading.Thread]:
+        return [thread for thread in threading.enumerate() if self.is_other_thread(thread)]
+
+    def is_other_thread(self, thread: threading.Thread) -> bool:
+        """Whether it was started after the cluster, and is neither the harness's own nor a program's."""
+        is_known = thread in self._known_threads or thread in program_threads
+        return not is_known and not thread.name.startswith(OWN_THREADS)
+
+    def is_own_thread(self, thread: threading.Thread) -> bool:
+        """Whether it made the cluster."""
+        return thread is self._thread
+
+    @property
+    def is_working_here(self) -> bool:
+        """Whether the calling thread is inside a task or a reaction."""
+        return self.loop.holds > 0 and self.lock.is_held_here
 
     @property
     def is_pacing(self) -> bool:
@@ -93,6 +123,12 @@ class Runtime:
         """Hold on to an error that the user's code may swallow. The first is the cause of the rest."""
         if self._kept is None and not isinstance(error, Interrupted):
             self._kept = error
+
+    def raise_kept(self) -> None:
+        """Report now what `verify` would report later."""
+        kept, self._kept = self._kept, None
+        if kept is not None:
+            raise kept
 
     def verify(self, failure: BaseException | None = None, excused: Collection[Chain] = ()) -> None:
         """Raise what was kept, or else fail if a scripted outcome never fired. Each is reported once.

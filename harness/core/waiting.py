@@ -36,6 +36,8 @@ async def wait_until(runtime: Runtime, predicate: Predicate, timeout: float, *, 
     """False if `timeout` seconds passed first."""
     import asyncio  # Slow to import, and a plain test has no use for it.
 
+    from harness.core.virtual_time.timekeeper import current_timekeeper
+
     deadline = monotonic() + timeout
     runtime.awaited.append(predicate)
     try:
@@ -47,6 +49,7 @@ async def wait_until(runtime: Runtime, predicate: Predicate, timeout: float, *, 
                     return True
             if monotonic() >= deadline:
                 return False
-            await asyncio.sleep(_POLL_SECONDS)  # Real even in frozen time, as all the harness's own sleeps are.
+            keeper = current_timekeeper()
+            await (asyncio.sleep(_POLL_SECONDS) if keeper is None else keeper.pause(_POLL_SECONDS))
     finally:
         runtime.awaited.remove(predicate)

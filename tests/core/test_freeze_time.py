@@ -1,5 +1,7 @@
 import asyncio
 import contextlib
+import queue
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -8,9 +10,10 @@ from time import sleep
 from unittest import mock
 
 import pytest
+import yaml
 from kubernetes import client
 
-from harness import TimeBudgetExceeded, make
+from harness import Stuck, TimeBudgetExceeded, make
 from tests.suites import run_suite
 
 
@@ -66,12 +69,132 @@ async def test_tasks_that_sleep_together_wake_in_the_order_of_their_deadlines(cl
 
 
 @pytest.mark.cluster(freeze_time=True)
-async def test_asyncios_own_timeouts_stay_real(cluster):
+async def test_asyncios_own_timeouts_follow_the_clock(cluster):
     start = cluster.now
     with pytest.raises(TimeoutError):
-        await asyncio.wait_for(asyncio.Event().wait(), 0.01)
-    assert await asyncio.wait_for(asyncio.sleep(3600, "rested"), 30) == "rested"
-    assert cluster.now - start == timedelta(hours=1)
+        await asyncio.wait_for(asyncio.sleep(3600), 30)
+    assert await asyncio.wait_for(asyncio.sleep(60, "rested"), 3600) == "rested"
+    assert cluster.now - start == timedelta(seconds=90)
+
+
+@pytest.mark.cluster(freeze_time=True)
+def test_timed_waits_follow_the_clock(cluster):
+    start = cluster.now
+    assert not threading.Event().wait(600)
+    with pytest.raises(queue.Empty):
+        queue.Queue().get(timeout=600)
+    assert cluster.now - start == timedelta(minutes=20)
+
+
+@pytest.mark.cluster(freeze_time=True)
+def test_a_timeout_does_not_overtake_a_thread_that_is_about_to_answer(cluster):
+    start, done = cluster.now, threading.Event()
+    threading.Timer(0.05, done.set).start()
+    assert done.wait(30)
+    with ThreadPoolExecutor(1) as pool:
+        assert [pool.submit(time.sleep, 0.01).result(30) for _ in range(3)] == [None] * 3
+    assert cluster.now == start
+
+
+def test_nor_a_pool_that_is_older_than_the_test(cluster_factory):
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(int).result()
+        cluster = cluster_factory()
+        with cluster.freeze_time():
+            assert pool.submit(time.sleep, 0.05).result(30) is None
+
+
+@pytest.fixture
+def half_hour_pod(cluster):
+    cluster.image("*", runs_for="30m", logs=["start", ("30m", "done")])
+    cluster.apply(make.nodes(1), make.pod("p", spec={"restartPolicy": "Never"}))
+    cluster.settle()
+
+
+@pytest.mark.cluster(freeze_time=True)
+async def test_a_coroutine_that_follows_a_log_moves_the_clock(cluster, half_hour_pod):
+    from kubernetes_asyncio import client, config
+
+    await config.load_kube_config()
+    async with client.ApiClient() as api:
+        options = {"follow": True, "_preload_content": False, "_request_timeout": 3600}
+        log = await client.CoreV1Api(api).read_namespaced_pod_log("p", "default", **options)
+        assert await log.content.read() == b"start\ndone\n"
+    assert cluster.now.minute == 30
+
+
+@pytest.mark.cluster(freeze_time=True)
+def test_an_event_loop_on_another_thread_follows_the_clock(cluster, half_hour_pod):
+    async def poll():
+        while cluster.get("Pod", "p")["status"]["phase"] != "Succeeded":
+            await asyncio.sleep(60)
+
+    thread = threading.Thread(target=lambda: asyncio.run(poll()))
+    thread.start()
+    thread.join()
+    assert (cluster.now.minute, cluster.now.second) == (30, 0)
+
+
+def test_a_wait_that_only_wall_time_could_end_says_so(cluster_factory, monkeypatch):
+    monkeypatch.setattr("harness.core.virtual_time.timekeeper.PATIENCE_SECONDS", 0.1)
+    timer = threading.Timer(3600, int)
+
+    def wait_for_the_timer():
+        with cluster_factory() as cluster, cluster.freeze_time():
+            timer.start()
+            timer.join()
+
+    with pytest.raises(Stuck, match="Plain threads keep wall time"):
+        wait_for_the_timer()
+    timer.cancel()
+
+
+def test_local_time_is_right_in_every_zone(cluster, monkeypatch):
+    with monkeypatch.context() as patch, cluster.freeze_time():
+        patch.setenv("TZ", "EST5")
+        time.tzset()
+        local = datetime.now()
+        assert (local.hour, local.astimezone()) == (19, cluster.now)
+    time.tzset()
+
+
+@pytest.mark.cluster(freeze_time=True)
+def test_times_are_plain_datetimes(cluster):
+    """So YAML takes them, and extension modules such as pandas', which check the class's size, can be imported."""
+    assert type(datetime.now()) is type(cluster.now) is sys.modules["datetime"].datetime
+    assert yaml.safe_dump(datetime.now(UTC)).startswith("2025-01-01")
+
+
+@pytest.mark.cluster(freeze_time=True)
+def test_a_function_that_was_stored_beforehand_follows_too(cluster, stored=(time.sleep, datetime.now)):
+    sleep, now = stored
+    sleep(3600)
+    assert now(UTC) == cluster.now == datetime(2025, 1, 1, 1, tzinfo=UTC)
+
+
+def test_an_inner_budget_counts(cluster_factory):
+    def oversleep():
+        with cluster_factory() as cluster, cluster.freeze_time("7d"), cluster.freeze_time("1m"):
+            time.sleep(3600)
+
+    with pytest.raises(TimeBudgetExceeded, match="budget of 60s"):
+        oversleep()
+
+
+async def test_the_budget_is_raised_in_the_test_and_not_out_of_its_loop(cluster_factory):
+    async def oversleep():
+        with cluster_factory() as cluster, cluster.freeze_time("1m"):
+            await asyncio.gather(asyncio.sleep(3600))
+
+    with pytest.raises(TimeBudgetExceeded):
+        await oversleep()
+
+
+async def test_a_sleep_that_outlasts_the_freeze_ends_in_wall_time(cluster):
+    with cluster.freeze_time():
+        nap = asyncio.create_task(asyncio.sleep(3600.01, "rested"))
+        await asyncio.sleep(3600)
+    assert await asyncio.wait_for(nap, 30) == "rested"
 
 
 @pytest.mark.cluster(freeze_time=True)
@@ -83,8 +206,7 @@ async def test_the_clock_waits_for_a_call_on_another_thread(cluster):
 
 
 @pytest.mark.cluster(freeze_time=True)
-async def test_the_clock_gives_up_on_a_thread_that_waits_for_it(cluster, monkeypatch):
-    monkeypatch.setattr("harness.core.virtual_time.sleeper._THREAD_PATIENCE", 0.01)
+async def test_the_clock_gives_up_on_a_thread_that_waits_for_it(cluster):
     rested = threading.Event()
     waiting = asyncio.create_task(asyncio.to_thread(rested.wait, 30))
     await asyncio.sleep(60)

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from functools import lru_cache, partial
 from typing import Any
 
+from harness.core.virtual_time.whole_seconds import with_lost_fraction
 from harness.model.frozen import freeze
 from harness.model.quantity import canonical
 
@@ -83,7 +84,7 @@ def _quantity(value: Any) -> str:
 
 def _time(precision: str, value: Any) -> str | None:
     if type(value) is str:
-        return _in_utc(value, precision)
+        return _in_utc(with_lost_fraction(value) if precision == "microseconds" else value, precision)
     if isinstance(value, datetime):  # YAML reads an unquoted time as one.
         value = value.replace(tzinfo=value.tzinfo or UTC).isoformat(timespec=precision)
     return _in_utc(_string(value), precision)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
-from types import ModuleType
 
 from harness.transport.access import Access
 from harness.transport.clients import environment, kubeconfigs, kubernetes_clients, routing
@@ -136,7 +135,7 @@ def _hooks() -> dict[str, Hook]:
         "lightkube.core.generic_client": kubernetes_clients.claim_lightkube_requests,
     }
     for package in environment.PACKAGES:
-        hooks[f"{package}.client.api_client"] = _hook_api_client
+        hooks[f"{package}.client.api_client"] = kubernetes_clients.claim_direct_use
         hooks[f"{package}.config"] = environment.redirect_fresh_import
         hooks[f"{package}.config.kube_config"] = kubeconfigs.install
         hooks[f"{package}.dynamic.discovery"] = kubernetes_clients.isolate_discovery
@@ -144,11 +143,6 @@ def _hooks() -> dict[str, Hook]:
             hooks[f"{package}.client.rest"] = kubernetes_clients.claim_async_requests
             hooks[f"{package}.stream.ws_client"] = kubernetes_clients.claim_async_exec
     return hooks
-
-
-def _hook_api_client(module: ModuleType) -> None:
-    kubernetes_clients.claim_direct_use(module)
-    import_module(f"{__package__}.frozen_dates").intercept(module)
 
 
 _HOOKS = ImportHooks(_hooks())

@@ -5,6 +5,7 @@ import errno
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import aiohttp
 from aiohttp.client_proto import ResponseHandler
@@ -17,6 +18,14 @@ from harness.transport.guard.seams import intercept, required
 from harness.transport.guard.servers import Address
 
 _READ_SIZE = 1 << 18
+_connectors: WeakKeyDictionary[aiohttp.BaseConnector, asyncio.AbstractEventLoop] = WeakKeyDictionary()
+
+
+def abandon_sessions(loop: asyncio.AbstractEventLoop) -> None:
+    """Count a killed program's sessions as closed, so that the collector does not warn of them."""
+    for connector, its_loop in list(_connectors.items()):
+        if its_loop is loop:
+            connector._closed = True
 
 
 def install(library: ModuleType) -> None:
@@ -31,7 +40,7 @@ async def _connect(original: Callable[..., Any], connector: Any, req: Any, *args
         raise _connector_error(req, refusal) from refusal
     if destination is None:
         return await original(connector, req, *args, **kwargs)
-    loop = asyncio.get_running_loop()
+    loop = _connectors[connector] = asyncio.get_running_loop()
     if connector.closed:
         raise aiohttp.ClientConnectionError("Connector is closed.")
     req.proxy = None

@@ -12,6 +12,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from harness.core.virtual_time import whole_seconds
+from harness.core.virtual_time.timekeeper import current_timekeeper
 from harness.transport.access import new_folder
 from harness.transport.clients import routing
 from harness.transport.clients.environment import UNCONFIGURED_HOST
@@ -110,6 +112,16 @@ def claim_lightkube_requests(generic_client: ModuleType) -> None:
 
     for method in ("prepare_request", "build_adapter_request"):
         intercept(required(generic_client, "GenericClient"), method, claim)
+    if hasattr(generic_client, "json_encode"):
+        intercept(generic_client, "json_encode", _note_whole_seconds)
+
+
+def _note_whole_seconds(encode: Callable[..., bytes], *args: Any) -> bytes:
+    """lightkube writes times with msgspec, which leaves out a fraction of zero as `isoformat` does."""
+    body = encode(*args)
+    if current_timekeeper() is not None:
+        whole_seconds.note_all(body.decode())
+    return body
 
 
 def isolate_discovery(discovery: ModuleType) -> None:

@@ -1,19 +1,21 @@
 """Response bodies that arrive over time, and the three ways to wait for them.
 
-The thread that made the cluster waits by moving its clock. Other threads, and coroutines, wait in wall time.
+The thread that made the cluster waits by moving its clock. Other threads, and coroutines, wait as they would for
+anything: on the clock in a program or in frozen time, and otherwise in wall time.
 """
 
 import asyncio
 import math
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from time import monotonic
 
 from harness.core.clock import MICROS, format_duration
 from harness.core.errors import WaitTimeout
 from harness.core.runtime import Runtime
+from harness.core.virtual_time.timekeeper import current_timekeeper
 
 PATIENCE_SECONDS = 86_400
 """How far a read with no timeout moves the clock before it gives up, since timers such as a CronJob's never run out."""
@@ -36,8 +38,9 @@ class Stream(ABC):
         self.is_finished = False
         """Nothing more will be added; what is there can still be read."""
         self.on_finish: list[Callable[[], object]] = []
-        self._virtual_deadline = runtime.clock.elapsed + (timeout or math.inf)
+        self._virtual_deadline = round(runtime.clock.elapsed + (timeout or math.inf), 6)
         self._wall_deadline = monotonic() + (timeout or math.inf)
+        self._is_severed = False
         self._waker: Callable[[], object] | None = None
         self._read_at, self._reads = runtime.clock.elapsed, 0
         self._most_reads = MOST_READS_AT_ONCE
@@ -59,6 +62,11 @@ class Stream(ABC):
         self.is_finished = True
         self.wake()
 
+    def sever(self) -> None:
+        """Break the connection. What has not been read is lost, and the reader gets `ConnectionResetError`."""
+        self._is_severed = True
+        self.finish()
+
     def finish(self) -> None:
         with self.runtime.lock:
             self.abandon()
@@ -74,7 +82,8 @@ class Stream(ABC):
                 self._end_if_overdue()
             if (loop.holds or loop.may_move_clock) and (chunk := self._poll()) is not None:
                 return chunk
-            if loop.holds:
+            keeper = current_timekeeper()
+            if loop.holds and (keeper is None or keeper.is_inside_cluster):
                 raise RuntimeError(f"a reaction, plugin or reconciler can't wait for {self.subject}")
             if loop.may_move_clock:
                 start = self.runtime.clock.elapsed
@@ -84,30 +93,54 @@ class Stream(ABC):
                 now = self.runtime.clock.elapsed
                 self._wall_deadline = monotonic() + (self._virtual_deadline - now) / self.runtime.pace
                 patience = (start + patience - now) / self.runtime.pace
-        give_up = monotonic() + patience
         while True:
             woken = threading.Event()
             if (chunk := self._poll(woken.set)) is not None:
                 return chunk
-            if not woken.wait(self._next_pause(give_up)):
-                self._after_silence(monotonic() >= self._wall_deadline, monotonic() >= give_up)
+            pause = self._next_pause(patience)
+            with self._listening():
+                if not woken.wait(pause):
+                    patience -= pause or 0
+                    self._after_silence(self._time_left() <= 0, patience <= 0)
 
     async def read_async(self, idle_timeout: float | None = None) -> bytes:
         loop, woken = asyncio.get_running_loop(), asyncio.Event()
-        give_up = monotonic() + (math.inf if idle_timeout is None else idle_timeout)
+        patience = math.inf if idle_timeout is None else idle_timeout
 
         def wake() -> None:
-            with suppress(RuntimeError):  # The reader's loop has closed.
-                loop.call_soon_threadsafe(woken.set)
+            woken.set()
 
-        while (chunk := self._poll(wake)) is None:
+        def wake_from_any_thread() -> None:
+            with suppress(RuntimeError):  # The reader's loop has closed.
+                loop.call_soon_threadsafe(wake)
+
+        while (chunk := self._poll(wake_from_any_thread)) is None:
+            pause = self._next_pause(patience)
             try:
-                async with asyncio.timeout(self._next_pause(give_up)):
-                    await woken.wait()
+                with self._listening():
+                    async with asyncio.timeout(pause):
+                        await woken.wait()
             except TimeoutError:
-                self._after_silence(monotonic() >= self._wall_deadline, monotonic() >= give_up)
+                patience -= pause or 0
+                self._after_silence(self._time_left() <= 0, patience <= 0)
             woken.clear()
         return chunk
+
+    @contextmanager
+    def _listening(self) -> Iterator[None]:
+        """Tells a test that waits in frozen time that moving the clock may bring something about."""
+        self.runtime.listeners.add(self)
+        try:
+            yield
+        finally:
+            self.runtime.listeners.discard(self)
+
+    def _time_left(self) -> float:
+        """Until the request's timeout, by the clock that the reader is on."""
+        keeper = current_timekeeper()
+        if keeper is not None and keeper.clock is self.runtime.clock:
+            return self._virtual_deadline - keeper.micros / MICROS
+        return self._wall_deadline - monotonic()
 
     def _end_if_overdue(self) -> None:
         """A reader who always finds something never waits, and so would never reach the timeout."""
@@ -126,15 +159,17 @@ class Stream(ABC):
     def _poll(self, waker: Callable[[], object] | None = None) -> bytes | None:
         """What `read` would return at once. If it would have to wait, `waker` is called when there is news."""
         with self.runtime.lock:
-            if waker is not None and monotonic() >= self._wall_deadline:
+            if self._is_severed:
+                raise ConnectionResetError("Connection reset by peer")
+            if waker is not None and self._time_left() <= 0:
                 self._after_silence(is_over=True, is_idle=False)
             self._waker = waker
             chunk = self.take()
             return chunk if chunk or self.is_finished else None
 
-    def _next_pause(self, give_up: float) -> float:
-        pause = min(self.heartbeat_seconds, min(self._wall_deadline, give_up) - monotonic())
-        return min(max(pause, 0), threading.TIMEOUT_MAX)
+    def _next_pause(self, patience: float) -> float | None:
+        pause = min(self.heartbeat_seconds, self._time_left(), patience)
+        return None if pause >= threading.TIMEOUT_MAX else max(pause, 0)
 
     def _after_silence(self, is_over: bool, is_idle: bool) -> None:
         with self.runtime.lock:
