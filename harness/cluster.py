@@ -30,6 +30,7 @@ from harness.wiring import Settings, Wiring
 
 if TYPE_CHECKING:
     from harness.descheduler import Interval, Report
+    from harness.programs.program import Program
     from harness.what_if import WhatIf
 
 T = TypeVar("T")
@@ -243,9 +244,15 @@ class Cluster:
         """Call a reconciler, plain or async. A fault sweep also kills it after each write, and calls it again."""
         return self._wiring.supervisor.run(function, *args, **kwargs)
 
+    def start(self, function: Callable[[], Any], *, name: str | None = None, restarts: bool = False) -> "Program":
+        """Run a plain or async function as one more component, on the cluster's clock, from the next `settle`."""
+        with self._runtime:
+            program: Program = self._wiring.look_up("programs.add")(function, name, restarts)
+            return program
+
     def freeze_time(self, budget: Duration = "1d") -> AbstractContextManager[None]:
         """Within the block, this thread's code sees the cluster's clock, and advances it by sleeping."""
-        from harness.core.virtual_time import freeze_time
+        from harness.core.virtual_time.freeze import freeze_time
         from harness.report.summary import unfinished_pods
 
         return freeze_time(self._runtime, seconds(budget), lambda: unfinished_pods(self._api))
@@ -307,9 +314,9 @@ class Cluster:
     def _timeout(self, predicate: Predicate, waited: str, hint: str = "") -> WaitTimeout:
         log = self._runtime.log
         latest = log.table(("", action, "") for action in log.entries[-5:])
-        return WaitTimeout(
-            f"{name_of(predicate)} did not hold within {waited} {log.circumstances}{hint}\n{latest}".rstrip()
-        )
+        headline = f"{name_of(predicate)} did not hold within {waited} {log.circumstances}{hint}"
+        parts = [headline, latest, *(describe() for describe in self._runtime.hints)]
+        return WaitTimeout("\n".join(filter(None, parts)))
 
 
 def wiring_of(cluster: Cluster) -> Wiring:

@@ -1,11 +1,11 @@
-"""kopf has an HTTP client of its own, so it needs the `kubeconfig` fixture. Its handlers' calls stay in process."""
+"""The operator runs inside the cluster, on its clock, so these are plain tests that never wait."""
 
 from pathlib import Path
 
 import pytest
-from kopf.testing import KopfRunner
 
 from harness import ApiError, make
+from harness.kopf import operator
 
 HERE = Path(__file__).parent
 BLOG = {
@@ -17,42 +17,71 @@ BLOG = {
 
 
 @pytest.fixture(autouse=True)
-def operator(cluster, kubeconfig):
-    cluster.apply(HERE / "website_crd.yaml", make.nodes(2), make.config_map("websites"))
-    with KopfRunner(["run", "--standalone", "--all-namespaces", str(HERE / "website_operator.py")]) as runner:
-        yield
-    assert runner.exit_code == 0
+def program(cluster):
+    cluster.apply(HERE / "website_crd.yaml", make.nodes(2), make.config_map("websites"), BLOG)
+    return cluster.start(operator(HERE / "website_operator.py"))
 
 
 def running_pods(cluster):
     return len(cluster.list("Pod", labels="website=blog", fields="status.phase=Running"))
 
 
-async def test_a_website_is_deployed_and_scaled(cluster):
-    cluster.apply(BLOG)
-    await cluster.wait_for(lambda: cluster.get("Website", "blog").get("status") == {"deploy": {"deployment": "blog"}})
+def is_listed(cluster):
+    return "blog" in cluster.get("ConfigMap", "websites").get("data", {})
+
+
+def test_a_website_is_deployed_and_scaled(cluster):
+    cluster.run_until(lambda: is_listed(cluster))
     assert running_pods(cluster) == 2
 
     cluster.patch("Website", "blog", {"spec": {"replicas": 5}})
-    await cluster.wait_for(lambda: running_pods(cluster) == 5)
+    cluster.run_until(lambda: running_pods(cluster) == 5)
 
 
-async def test_a_failed_create_is_retried(cluster):
+def test_a_failed_create_is_retried_after_its_backoff(cluster, program):
     cluster.react("api.create", kind="Deployment", times=1, raises=ApiError(500))
 
-    cluster.apply(BLOG)
-    await cluster.wait_for(lambda: running_pods(cluster) == 2)
+    cluster.run_until(lambda: is_listed(cluster))
 
-    creates = cluster.actions.where("api.create", kind="Deployment", actor="client")
-    assert [action.failed for action in creates] == [True, False]
+    failed, retried = program.actions.where("api.create", kind="Deployment")
+    assert (retried.time - failed.time).total_seconds() == 30
 
 
-async def test_the_finalizer_holds_a_website_until_it_is_unlisted(cluster):
-    cluster.apply(BLOG)
-    await cluster.wait_for(lambda: running_pods(cluster) == 2)
+def test_a_restart_in_the_middle_of_a_handler_loses_nothing(cluster, program):
+    cluster.image("blog:*", starts_in="40s")
+    cluster.advance("20s")  # The handler has made the Deployment, and waits for its pods.
+    assert not is_listed(cluster)
+
+    program.restart()
+
+    cluster.run_until(lambda: is_listed(cluster))
+    assert [action.failed for action in program.actions.where("api.create", kind="Deployment")] == [False, True]
+
+
+def test_the_timer_renews_the_certificate_daily(cluster):
+    cluster.advance("1d1m")
+    assert cluster.get("Website", "blog")["status"]["certificate"] == {"renewed": "2025-01-02"}
+
+
+def test_the_daemon_warns_once_of_an_outage(cluster):
+    cluster.advance("10m")
+    cluster.node("node-0").fail()
+    cluster.node("node-1").fail()
+
+    cluster.advance("1h")
+
+    assert [event["message"] for event in cluster.list("Event", fields="reason=Down")] == ["no replica is ready"]
+
+
+def test_the_finalizer_holds_a_website_until_it_is_unlisted(cluster, program):
+    cluster.run_until(lambda: is_listed(cluster))
+    program.stop()
 
     cluster.delete("Website", "blog")
-    await cluster.wait_for(lambda: not cluster.list("Website"))
+    cluster.advance("1h")
+    assert cluster.list("Website")
 
-    assert "data" not in cluster.get("ConfigMap", "websites")
-    await cluster.wait_for(lambda: not cluster.list("Deployment"))  # The garbage collector follows the owner reference.
+    program.restart()
+    cluster.run_until(lambda: not cluster.list("Website"))
+    assert not is_listed(cluster)
+    assert not cluster.list("Deployment")  # The garbage collector follows the owner reference.

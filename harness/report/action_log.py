@@ -34,6 +34,7 @@ _PLAIN_FIELDS = (
     "path",
     "container",
     "failed",
+    "program",
 )
 
 

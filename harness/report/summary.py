@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 
 from harness.api import Api
+from harness.core.clock import format_duration
+from harness.core.log import ActionLog
 from harness.core.wording import abridged
 from harness.model import pods
 from harness.model.conditions import condition_of
@@ -10,6 +12,7 @@ from harness.model.objects import Object, full_name
 from harness.model.pods import scheduler_name
 
 LAST_ACTIONS = 15
+LAST_NOTES = 20
 MOST_PODS = 10
 _MOST_NAMED = 3
 
@@ -24,11 +27,34 @@ def summary(api: Api) -> str:
             f"the last {len(latest)} of {len(log.entries)} actions:",
             log.table(("", action, "") for action in latest),
         ]
+    if log.notes:
+        parts += ["the programs' latest:", _notes(log)]
     if pending := [pod for pod in api.objects("Pod").values() if pods.phase(pod) == "Pending"]:
         parts += ["Pending pods:", _grouped((why_pending(pod), pod) for pod in pending)]
     if api.loop.has_work:
         parts.append("work is still due: did the test forget cluster.settle()?")
     return "\n".join(parts)
+
+
+def _notes(log: ActionLog) -> str:
+    """Their log lines, starts and ends. The latest traceback is shown whole, however long ago it was."""
+    notes = list(log.notes)
+    shown = notes[-LAST_NOTES:]
+    whole = next((note for note in reversed(notes) if "\n" in note.text), None)
+    if whole is not None and not any(note is whole for note in shown):
+        shown.insert(0, whole)
+    lines = []
+    for note in shown:
+        text = note.text if note is whole else _first_and_last_line(note.text)
+        event = "" if note.event == "log" else f"[{note.event}] "
+        elapsed = format_duration((note.time - log.clock.start).total_seconds())
+        lines.append(f"  +{elapsed}  {note.program}  {event}{text}".rstrip().replace("\n", "\n      "))
+    return "\n".join(lines)
+
+
+def _first_and_last_line(text: str) -> str:
+    first, *others = text.split("\n")
+    return f"{first} ... {others[-1]}" if others else first
 
 
 def unfinished_pods(api: Api) -> str:

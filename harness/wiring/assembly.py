@@ -62,7 +62,8 @@ class Wiring:
         else:
             self.runtime.clock.move_to(original.runtime.clock.micros)
             direct.copy_state(original.api, self.api)
-            self._twins = {name: component.fork() for name, component in original._components.items()}
+            twins = {name: component.fork() for name, component in original._components.items()}
+            self._twins = {name: twin for name, twin in twins.items() if twin is not None}
         for entry in self._entries.values():
             for trigger in entry.starts:
                 trigger(self, partial(self.component, entry.name))

@@ -93,4 +93,5 @@ COMPONENTS = (
         takes_classes=True,
         forks_plugins=False,
     ),
+    Entry("programs", "harness.programs.component:Programs", needs={"gateway": "wiring.gateway"}),
 )

@@ -1,0 +1,140 @@
+"""`Programs`: the component that runs a cluster's programs."""
+
+import inspect
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+from harness.api import Api
+from harness.core.clock import MICROS, format_duration
+from harness.core.errors import Stuck
+from harness.core.virtual_time import timekeeper
+from harness.core.virtual_time.clocks import real_monotonic, real_sleep
+from harness.core.virtual_time.stacks import stacks_of
+from harness.core.virtual_time.stand_ins import STAND_INS
+from harness.core.virtual_time.timekeeper import Wait, Waiter, observers
+from harness.programs.connection import Link
+from harness.programs.program import Program
+from harness.programs.stand_ins import PROCESS_STAND_INS
+from harness.programs.turns import Turns
+from harness.transport import Gateway
+from harness.transport.clients.capture import install_hooks
+
+_MOST_THREADS_SHOWN = 8
+
+
+class Programs:
+    """It starts with the first program. The standard library is patched from then until the cluster closes."""
+
+    def start(self, api: Api, *, gateway: Gateway) -> None:
+        self._runtime = runtime = api.runtime
+        self._gateway = gateway
+        self._programs: dict[str, Program] = {}
+        self._turns = Turns(runtime, self._check_for_deadlocks)
+        self._undo = ExitStack()
+        gateway.capture_clients(unless_captured=True)  # Or a program would look for the user's own kubeconfig.
+        install_hooks()
+        runtime.hints.append(self._whereabouts)
+        runtime.on_close(self._close)
+        self._undo.enter_context(STAND_INS.installed())
+        self._undo.enter_context(PROCESS_STAND_INS.installed())
+        observers.append(self._observe)
+        self._undo.callback(observers.remove, self._observe)
+
+    def fork(self) -> None:
+        """A thread can't be copied, so a fork has no programs."""
+
+    def add(self, function: Callable[[], Any], name: str | None, restarts: bool) -> Program:
+        if self._gateway.is_closed:
+            raise RuntimeError("the cluster is closed")
+        _check_function(function)
+        if not isinstance(restarts, bool):
+            raise TypeError(f"restarts= takes True or False, got {restarts!r}")
+        name = self._free_name(_name_of(function)) if name is None else self._checked_name(name)
+        self._programs[name] = Program(name, function, restarts, self._turns, Link(self._gateway))
+        return self._programs[name]
+
+    def _whereabouts(self) -> str:
+        threads = [thread for program in self._programs.values() for thread in program._process.threads]
+        stacks = stacks_of(threads[:_MOST_THREADS_SHOWN])
+        return stacks and f"the programs wait here:\n{stacks}"
+
+    def _free_name(self, wanted: str) -> str:
+        name, number = wanted, 1
+        while name in self._programs:
+            number += 1
+            name = f"{wanted}-{number}"
+        return name
+
+    def _checked_name(self, name: str) -> str:
+        if not isinstance(name, str) or not name:
+            raise TypeError(f"a program's name is text, got {name!r}")
+        if name in self._programs:
+            raise ValueError(f'there is a program named "{name}" already; give another name, or use its restart()')
+        return name
+
+    def _check_for_deadlocks(self) -> None:
+        for program in self._programs.values():
+            program._process.check_for_deadlock()
+
+    def _observe(self) -> Waiter | None:
+        runtime = self._runtime
+        is_alone = runtime.is_own_thread(threading.current_thread()) and not runtime.has_company and not runtime.pace
+        if is_alone and any(program.is_running for program in self._programs.values()):
+            return _TestOutsideTheCluster()
+        return None
+
+    def _close(self) -> None:
+        # In this order, each is closed whatever the others raise, and the patches go last.
+        with self._undo, self._runtime.lock, ExitStack() as closing:
+            for program in self._programs.values():
+                closing.callback(program._close)
+
+
+class _TestOutsideTheCluster:
+    """The test's thread is about to block, and so can't run the only threads that could wake it."""
+
+    @property
+    def micros(self) -> int:
+        return round(real_monotonic() * MICROS)
+
+    def wait(self, wait: Wait, timeout: float | None) -> bool:
+        patience = timekeeper.PATIENCE_SECONDS
+        ends = real_monotonic() + (patience if timeout is None else timeout)
+        while not wait.is_ready():
+            left = ends - real_monotonic()
+            if left <= 0 and timeout is not None:
+                return False
+            if left <= 0:
+                raise Stuck(
+                    f"the test has been blocked for {format_duration(patience)} of wall time, and its programs don't "
+                    "run meanwhile. Wait for them with cluster.run_until, or inside cluster.freeze_time()"
+                )
+            real_sleep(min(left, 0.001))
+        return True
+
+
+def _check_function(function: Any) -> None:
+    if inspect.iscoroutine(function):
+        function.close()
+        raise TypeError(f"start takes a function and calls it: write start({function.__name__}), or use a lambda")
+    if not callable(function):
+        raise TypeError(f"start takes a function with no arguments, got {function!r}")
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise TypeError(f"{_name_of(function)} is a generator function, so calling it would run none of its code")
+    try:
+        inspect.signature(function, follow_wrapped=False).bind()
+    except TypeError as error:
+        raise TypeError(
+            f"start calls {_name_of(function)} with no arguments, but it is {error}; use functools.partial"
+        ) from None
+    except ValueError:
+        pass  # A built-in function may have no signature.
+
+
+def _name_of(function: Any) -> str:
+    while isinstance(function, partial):
+        function = function.func
+    return str(getattr(function, "__name__", type(function).__name__)).strip("<>")

@@ -1,0 +1,268 @@
+"""Starting, stopping, killing and restarting."""
+
+import asyncio
+import contextlib
+import functools
+import os
+import signal
+import sys
+import threading
+import time
+
+import pytest
+from kubernetes import client, watch
+
+from harness import Cluster, Stopped, make
+
+
+def record(name):
+    client.CoreV1Api().create_namespaced_config_map("default", make.config_map(name))
+
+
+def recorded(cluster):
+    return [action.name for action in cluster.actions.where("api.create", kind="ConfigMap", actor="client")]
+
+
+def plain():
+    try:
+        record("began")
+        time.sleep(3600)
+    finally:
+        record("cleaned-up")
+
+
+async def coroutine():
+    try:
+        record("began")
+        await asyncio.sleep(3600)
+    finally:
+        await asyncio.to_thread(record, "cleaned-up")
+
+
+def loop_inside():
+    asyncio.run(coroutine())
+
+
+def on_a_thread():
+    threading.Thread(target=plain).start()
+
+
+SHAPES = pytest.mark.parametrize("function", [plain, coroutine, loop_inside, on_a_thread])
+
+
+def test_it_begins_at_the_next_settle_and_gives_its_result(cluster):
+    program = cluster.start(lambda: len(client.CoreV1Api().list_namespace().items), name="counter")
+    assert (program.is_running, program.result) == (True, None)
+
+    cluster.settle()
+
+    assert (program.is_running, program.result) == (False, 4)
+    action = program.actions.assert_once()
+    assert (action.point, action.actor, action.program) == ("api.list", "client", "counter")
+
+
+def test_the_name_defaults_to_the_functions(cluster):
+    names = [cluster.start(each).name for each in (plain, functools.partial(plain), coroutine)]
+    assert names == ["plain", "plain-2", "coroutine"]
+
+
+@SHAPES
+def test_stop_lets_it_clean_up(cluster, function):
+    program = cluster.start(function)
+    cluster.settle()
+    program.stop()
+    assert (recorded(cluster), program.is_running) == (["began", "cleaned-up"], False)
+
+
+@SHAPES
+def test_after_a_kill_it_makes_no_request(cluster, function):
+    program = cluster.start(function)
+    cluster.settle()
+    program.kill()
+    cluster.advance("2h")
+    assert (recorded(cluster), program.is_running) == (["began"], False)
+
+
+@SHAPES
+def test_closing_the_cluster_stops_it(function):
+    with Cluster() as cluster:
+        cluster.start(function)
+        cluster.settle()
+    assert recorded(cluster) == ["began", "cleaned-up"]
+
+
+def test_stopped_gets_past_except_exception_and_clean_up_may_take_time(cluster):
+    def stubborn():
+        try:
+            while True:
+                with contextlib.suppress(Exception):
+                    time.sleep(60)
+        except Stopped:
+            time.sleep(10)
+            return "flushed"
+
+    program = cluster.start(stubborn)
+    cluster.settle()
+    program.stop()
+    assert program.is_running
+    cluster.advance(10)
+    assert program.result == "flushed"
+
+
+def test_a_handler_for_sigterm_is_called(cluster):
+    def blocking():
+        stopping = threading.Event()
+        signal.signal(signal.SIGTERM, lambda number, frame: stopping.set())
+        return stopping.wait()
+
+    async def asynchronous():
+        stopping = asyncio.Event()
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopping.set)
+        return await stopping.wait()
+
+    before = signal.getsignal(signal.SIGTERM)
+    for function in (blocking, asynchronous):
+        program = cluster.start(function)
+        cluster.settle()
+        program.stop()
+        assert program.result is True
+    assert signal.getsignal(signal.SIGTERM) is before
+
+
+@pytest.mark.parametrize(
+    "die",
+    [
+        lambda: os._exit(3),
+        lambda: sys.exit(3),
+        lambda: os.kill(os.getpid(), signal.SIGKILL),
+        lambda: signal.pthread_kill(threading.get_ident(), signal.SIGKILL),
+    ],
+)
+def test_a_program_that_ends_its_process_ends_only_itself(cluster, die):
+    cluster.start(die, name="quitter")
+    with pytest.raises(RuntimeError, match=r'SystemExit\((3|137)\) ended the program "quitter"'):
+        cluster.settle()
+
+
+def test_a_reaction_can_kill_it_between_two_writes(cluster):
+    program = cluster.start(lambda: [record(name) for name in "abc"])
+    cluster.react("api.create", lambda action: program.kill(), name="b", program="lambda")
+    cluster.settle()
+    assert [each.name for each in cluster.list("ConfigMap", "default")] == ["a", "b", "kube-root-ca.crt"]
+
+
+def test_restart_calls_the_function_anew(cluster):
+    lives = []
+    program = cluster.start(lambda: (lives.append(cluster.now), time.sleep(3600)))
+    cluster.advance(5)
+    program.restart()
+    cluster.settle()
+    assert [life.second for life in lives] == [0, 5]
+    assert program.is_running
+
+
+def test_an_exception_fails_the_test_with_its_traceback(cluster):
+    def faulty():
+        time.sleep(5)
+        return {}["missing"]
+
+    program = cluster.start(faulty)
+    with pytest.raises(KeyError, match=r'raised by the program "faulty" \(seed 0, clock \+5s\)') as failure:
+        cluster.advance(60)
+    assert failure.traceback[-1].name == "faulty"
+    assert not program.is_running
+
+
+def test_so_does_one_that_ends_a_thread(cluster):
+    cluster.start(lambda: threading.Thread(target=lambda: 1 / 0, name="informer").start(), name="tool")
+    with pytest.raises(ZeroDivisionError, match='the thread "informer" of the program "tool"'):
+        cluster.settle()
+
+
+def test_with_restarts_it_is_called_again_after_a_backoff(cluster):
+    start, lives = cluster.now, []
+
+    def crashing():
+        lives.append((cluster.now - start).total_seconds())
+        raise ConnectionError
+
+    program = cluster.start(crashing, restarts=True)
+    cluster.advance("20m")
+    assert lives == [0, 10, 30, 70, 150, 310, 610, 910]
+
+    program.stop()
+    cluster.advance("1h")
+    assert len(lives) == 8
+
+
+def test_a_failed_assert_is_not_restarted_away(cluster):
+    def checking():
+        assert cluster.list("Node")
+
+    cluster.start(checking, restarts=True)
+    with pytest.raises(AssertionError):
+        cluster.settle()
+
+
+def test_a_broken_invariant_fails_the_test_even_if_the_program_swallows_it(cluster):
+    def careless():
+        with contextlib.suppress(Exception):
+            record("forbidden")
+
+    cluster.always(lambda: not cluster.list("ConfigMap", fields="metadata.name=forbidden"))
+    cluster.start(careless)
+    with pytest.raises(AssertionError, match=r"was broken by api.create ConfigMap default/forbidden by careless"):
+        cluster.settle()
+
+
+def test_disconnect_breaks_its_watch_and_refuses_its_requests(cluster):
+    seen = []
+
+    def watcher():
+        while True:
+            try:
+                seen.extend(event["object"].metadata.name for event in watch.Watch().stream(api.list_node))
+            except Exception as error:
+                seen.append(type(error).__name__)
+                time.sleep(10)
+
+    api = client.CoreV1Api()
+    program = cluster.start(watcher)
+    cluster.settle()
+
+    program.disconnect()
+    cluster.apply(make.node("a"))
+    cluster.advance(15)
+    assert api.list_node().items  # Others are not affected.
+    program.reconnect()
+    cluster.advance(5)
+
+    assert seen == ["ProtocolError", "MaxRetryError", "a"]
+
+
+def test_a_fork_has_no_programs_and_its_own_talk_to_it(cluster):
+    cluster.start(plain)
+    twin = cluster.fork()
+    twin.start(functools.partial(record, "in-the-twin"))
+    twin.settle()
+    assert (recorded(cluster), recorded(twin)) == ([], ["in-the-twin"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"function": "main.py"}, "takes a function"),
+        ({"function": record}, "calls record with no arguments.*'name'"),
+        ({"function": lambda: (yield)}, "generator"),
+        ({"function": plain, "name": 3}, "name is text"),
+        ({"function": plain, "restarts": 3}, "True or False"),
+    ],
+)
+def test_what_cannot_be_started(cluster, arguments, message):
+    with pytest.raises(TypeError, match=message):
+        cluster.start(**arguments)
+
+
+def test_a_coroutine_in_place_of_its_function(cluster):
+    with pytest.raises(TypeError, match=r"write start\(coroutine\)"):
+        cluster.start(coroutine())
