@@ -2,7 +2,8 @@
 
 import asyncio
 
-from wsproto import ConnectionState, ConnectionType, WSConnection
+from wsproto import WSConnection
+from wsproto.connection import ConnectionState, ConnectionType
 from wsproto.events import AcceptConnection, BytesMessage, CloseConnection, Message, Ping
 from wsproto.events import Request as Handshake
 

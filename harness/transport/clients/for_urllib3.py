@@ -138,7 +138,7 @@ class _StreamedResponse(HTTPResponse):
         self._source.connection.shut_down()
 
     @contextmanager
-    def _error_catcher(self) -> Iterator[None]:  # type: ignore[override]
+    def _error_catcher(self) -> Iterator[None]:
         try:
             with super()._error_catcher():
                 yield

@@ -117,7 +117,8 @@ def api_target(target: str) -> str:
 
 def _destination_under(guard: scope.Guard, address: Address) -> Destination:
     if guard.route is not None:
-        return guard.route(None)
+        route: Route = guard.route
+        return route(None)
     # What has outlived its test must not go on to the next test's cluster.
     keeper = guard if guard.is_over else captor()
     if keeper is None:
