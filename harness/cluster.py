@@ -5,12 +5,14 @@ from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from os import PathLike
+from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
 
 from harness.agent import ImageOptions, NodeHandle, PodHandle
 from harness.agent.agents import NO_AGENTS, Agents
 from harness.api import direct
+from harness.api.users import ADMINISTRATOR, User, user_named
 from harness.core.chain import ReactionFunc, name_of
 from harness.core.clock import DEFAULT_START, Duration, format_duration, seconds
 from harness.core.errors import Unsupported, WaitTimeout
@@ -29,6 +31,7 @@ from harness.transport import Server
 from harness.wiring import Settings, Wiring
 
 if TYPE_CHECKING:
+    from harness.api.access.permissions import Permissions
     from harness.descheduler import Interval, Report
     from harness.programs.program import Program
     from harness.what_if import WhatIf
@@ -50,11 +53,16 @@ class Cluster:
         auto_settle: bool = True,
         scheduler_config: Source = None,
         descheduler_policy: Source = None,
+        *,
+        user: str | None = None,
+        authorization: Literal["enforce", "audit"] = "enforce",
     ) -> None:
         if type(seed) is not int:
             raise TypeError(f"seed must be an int, got {seed!r}")
         if not isinstance(pace, (int, float)) or not 0 <= pace < float("inf"):
             raise ValueError(f"pace is how many times faster than wall time the clock runs, or 0; got {pace!r}")
+        if authorization not in ("enforce", "audit"):
+            raise ValueError(f'authorization is "enforce" or "audit", got {authorization!r}')
         self._attach(
             Wiring(
                 Settings(
@@ -67,6 +75,8 @@ class Cluster:
                     auto_settle,
                     scheduler_config,
                     descheduler_policy,
+                    user=_user(user) or ADMINISTRATOR,
+                    authorization=authorization,
                 )
             )
         )
@@ -244,10 +254,12 @@ class Cluster:
         """Call a reconciler, plain or async. A fault sweep also kills it after each write, and calls it again."""
         return self._wiring.supervisor.run(function, *args, **kwargs)
 
-    def start(self, function: Callable[[], Any], *, name: str | None = None, restarts: bool = False) -> "Program":
+    def start(
+        self, function: Callable[[], Any], *, name: str | None = None, user: str | None = None, restarts: bool = False
+    ) -> "Program":
         """Run a plain or async function as one more component, on the cluster's clock, from the next `settle`."""
         with self._runtime:
-            program: Program = self._wiring.look_up("programs.add")(function, name, restarts)
+            program: Program = self._wiring.look_up("programs.add")(function, name, _user(user), restarts)
             return program
 
     def freeze_time(self, budget: Duration = "1d") -> AbstractContextManager[None]:
@@ -257,9 +269,20 @@ class Cluster:
 
         return freeze_time(self._runtime, seconds(budget), lambda: unfinished_pods(self._api))
 
-    def client(self) -> Any:
+    def client(self, *, user: str | None = None) -> Any:
         """An `ApiClient` of the official client that talks to this cluster, in process."""
-        return self._wiring.gateway.client()
+        return self._wiring.gateway.client(_user(user))
+
+    def kubeconfig(self, user: str) -> Path:
+        """Serve the cluster, and write a kubeconfig with which any program is that user."""
+        return self._wiring.gateway.kubeconfig(user_named(user))
+
+    def permissions(self, user: str) -> "Permissions":
+        """What a user's requests so far have needed, set against the roles that they have."""
+        from harness.api.access.permissions import permissions_of
+
+        with self._runtime:
+            return permissions_of(self._api, user_named(user))
 
     def serve(self, port: int = 0) -> Server:
         """Serve the API over HTTPS on loopback, until the cluster closes. Later calls return the same server."""
@@ -322,6 +345,10 @@ class Cluster:
 def wiring_of(cluster: Cluster) -> Wiring:
     """For the harness's own runners and its pytest plugin, which need more than a test does."""
     return cluster._wiring
+
+
+def _user(name: str | None) -> User | None:
+    return None if name is None else user_named(name)
 
 
 def _start_time(start: datetime | str | None, pace: float) -> datetime:

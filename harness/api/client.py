@@ -6,10 +6,9 @@ fail it.
 """
 
 from collections.abc import Callable, Collection
-from typing import Any
 
+from harness.api.access.attributes import Attributes, Verdict
 from harness.api.admission import OPERATIONS, WRITES, Step
-from harness.api.call import Call
 from harness.api.containers import Containers
 from harness.api.definitions import OnDemand
 from harness.api.options import WriteOptions
@@ -56,9 +55,9 @@ class Api(Reader, Writer):
             raise ValueError(f"operations is a list of some of {', '.join(OPERATIONS)}; got {operations!r}")
         self._server.admission.add(Step(plugin, path, tuple(operations), step, mutating, needs_decoding=True))
 
-    def authorize(self, check: Callable[[Call[Any]], object]) -> None:
-        """Have `check` see each call before anything else does. It raises `ApiError` to refuse."""
-        self._server.authorizers.append(check)
+    def decide(self, asked: Attributes) -> Verdict:
+        """Whether RBAC allows a user something, as a SubjectAccessReview tells."""
+        return self._server.access.decide(asked)
 
     def call_soon(self, task: Callable[[], object]) -> None:
         """Run `task` once the present work is done. This is how a watch's handler gets something written."""

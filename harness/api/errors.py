@@ -11,7 +11,7 @@ class ApiWarning(UserWarning):
     """What a client would get as a `Warning` header, for a write of the test's own."""
 
 
-def _details(name: str, group: str, noun: str) -> dict[str, Any]:
+def details_of(name: str, group: str, noun: str) -> dict[str, Any]:
     return {key: value for key, value in (("name", name), ("group", group), ("kind", noun)) if value}
 
 
@@ -20,20 +20,20 @@ def _qualified(noun: str, group: str) -> str:
 
 
 def not_found(kind: Kind, name: str) -> NotFound:
-    return NotFound(f'{kind.resource} "{name}" not found', details=_details(name, kind.group, kind.plural))
+    return NotFound(f'{kind.resource} "{name}" not found', details=details_of(name, kind.group, kind.plural))
 
 
 def already_exists(kind: Kind, name: str, *, is_being_deleted: bool = False) -> ApiError:
     message = f'{kind.resource} "{name}" already exists'
     if is_being_deleted:
         message = f"object is being deleted: {message}"
-    return ApiError(409, message, reason="AlreadyExists", details=_details(name, kind.group, kind.plural))
+    return ApiError(409, message, reason="AlreadyExists", details=details_of(name, kind.group, kind.plural))
 
 
 def conflict(kind: Kind, name: str, why: str, noun: str = "") -> ApiError:
     noun = noun or kind.plural
     message = f'Operation cannot be fulfilled on {_qualified(noun, kind.group)} "{name}": {why}'
-    return ApiError(409, message, details=_details(name, kind.group, noun))
+    return ApiError(409, message, details=details_of(name, kind.group, noun))
 
 
 def modified(kind: Kind, name: str) -> ApiError:
@@ -46,7 +46,7 @@ def replaced(kind: Kind, name: str, wanted_uid: str, uid: str) -> ApiError:
 
 
 def forbidden(kind: Kind, name: str, why: str, causes: Sequence[Cause] = ()) -> ApiError:
-    details = _details(name, kind.group, kind.plural) | ({"causes": [c._asdict() for c in causes]} if causes else {})
+    details = details_of(name, kind.group, kind.plural) | ({"causes": [c._asdict() for c in causes]} if causes else {})
     subject = f'{kind.resource} "{name}"' if name else kind.resource
     return ApiError(403, f"{subject} is forbidden: {why}", details=details)
 
@@ -59,7 +59,7 @@ def invalid_value(noun: str, group: str, name: str, causes: Sequence[Cause]) -> 
     """A 422 about what is not a stored kind, such as a Scale or a request's options."""
     problems = list(dict.fromkeys(map(str, causes)))
     summary = problems[0] if len(problems) == 1 else f"[{', '.join(problems)}]"
-    details = {**_details(name, group, noun), "causes": [cause._asdict() for cause in causes]}
+    details = {**details_of(name, group, noun), "causes": [cause._asdict() for cause in causes]}
     return ApiError(422, f'{_qualified(noun, group)} "{name}" is invalid: {summary}', details=details)
 
 

@@ -1,6 +1,7 @@
 """The request path: every call passes through `handle`, whoever makes it.
 
-Its stages are authorize, reactors, decode, mutate, validate, admit and store. Reactors come before decoding so that a
+A client's request has been authorized by then, in `rest.Gate`; the test and the components may do everything.
+The stages are reactors, decode, mutate, validate, admit and store. Reactors come before decoding so that a
 test can fail any request, even a malformed one, and so that the log shows refused requests too. The last four stages
 are `ApiServer.write`, which the server's own writes share. A verb that stores no new object skips those it has no use
 for.
@@ -15,6 +16,7 @@ from harness.api.call import TEST_ACTOR, Call, Result
 from harness.api.options import CollectionOptions, ContainerOptions, WriteOptions
 from harness.api.scale import scale_of
 from harness.api.server import ApiServer
+from harness.api.users import ADMINISTRATOR
 from harness.api.verbs import binding, containers, deletion, eviction, reading, reviews, unchecked
 from harness.api.verbs.decoding import decode
 from harness.core.action import Action
@@ -28,8 +30,6 @@ StandIn = Callable[[Any], Any]
 
 def handle(server: ApiServer, call: Call[Any], stand_in: StandIn = stand_in_object) -> Result:
     """Carry out a call. A refusal is an `ApiError`, and what a reactor scripts is a `Failure`."""
-    for authorize in server.authorizers:
-        authorize(call)
     if not call.key[1]:
         if call.verb == "deletecollection":
             return _delete_collection(server, call)
@@ -57,7 +57,7 @@ def handle(server: ApiServer, call: Call[Any], stand_in: StandIn = stand_in_obje
 def _write(server: ApiServer, call: Call[WriteOptions]) -> Result:
     """A create, an update or a patch."""
     if call.kind in reviews.KINDS:
-        return reviews.answer(call)
+        return reviews.answer(server, call)
     write = decode(server, call)
     stored = server.write(write)
     if call.subresource == "scale":
@@ -66,9 +66,7 @@ def _write(server: ApiServer, call: Call[WriteOptions]) -> Result:
 
 
 def connect(server: ApiServer, call: Call[ContainerOptions]) -> None:
-    """Authorize and admit an exec, whose call is handled only once its input is read. Only a refusal is an action."""
-    for authorize in server.authorizers:
-        authorize(call)
+    """Admit an exec, whose call is handled only once its input is read. Only a refusal is an action."""
     try:
         containers.check_exec(server, call)
     except ApiError as error:
@@ -107,10 +105,17 @@ _VERBS = {
 _BY_SUBRESOURCE: dict[tuple[str, str | None], Verb] = {
     ("create", "binding"): _BIND,
     ("create", "eviction"): _EVICT,
+    ("create", "token"): Verb("api.create", reviews.issue_token),
     ("create", "exec"): _EXEC,
     ("get", "exec"): _EXEC,
     ("get", "log"): Verb("api.log", containers.read_log),
 }
+
+
+def point_of(verb: str, subresource: str | None) -> str | None:
+    """The point at which such a call is an action, if there is such a call."""
+    found = _BY_SUBRESOURCE.get((verb, subresource)) or _VERBS.get(verb)
+    return None if found is None else found.point
 
 
 def _action_of(server: ApiServer, call: Call[Any], verb: Verb) -> Action:
@@ -120,6 +125,8 @@ def _action_of(server: ApiServer, call: Call[Any], verb: Verb) -> Action:
     if obj is None and name:
         obj = server.find(call.kind, call.key)
     action = Action(verb.point, call.actor, call.kind.kind, namespace or None, name or None, obj)
+    if call.user is not ADMINISTRATOR:
+        action.user = call.user.name
     if verb is _BIND:
         action.node = call.body.node
         return action

@@ -5,7 +5,7 @@ give live views and copy nothing. Components get a reader in place of the store,
 request path.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from harness.api.budgets import budgets_of
 from harness.api.kinds import Kind, Kinds
@@ -95,6 +95,14 @@ class Reader:
     def informer(self, resource: str) -> Informer:
         """By the name under which objects are stored, such as `deployments.apps`."""
         return Informer(self._server.store.table(resource))
+
+    def when_used(self, resource: str, task: Callable[[], object]) -> None:
+        """Call `task` once anybody has read or written a resource, which may be at once. It must not write."""
+        store = self._server.store
+        if resource in store.tables:
+            task()
+        else:
+            store.after_first_use.setdefault(resource, []).append(task)
 
     def counts(self) -> dict[str, int]:
         """How many objects each resource has, if it has any. Events count only once somebody has read them."""

@@ -3,11 +3,11 @@
 `pipeline.handle` runs the stages before these. Nothing outside this package holds the server: components get an `Api`.
 """
 
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 from harness.api import errors
+from harness.api.access.control import AccessControl
 from harness.api.admission import BUILT_IN, AdmissionChain
 from harness.api.admission.chain import mutate
 from harness.api.bodies import read_object
@@ -32,7 +32,7 @@ from harness.api.users import API_SERVER
 from harness.api.validation.causes import invalid
 from harness.api.validation.cel_rules import broken_rules
 from harness.api.versions import as_stored, as_version, stored_resource
-from harness.api.write import Decide, Operation, Write
+from harness.api.write import Operation, Write
 from harness.core.runtime import Runtime
 from harness.model.frozen import EMPTY, FrozenDict, Json
 from harness.model.objects import Key, Object, is_terminating, key_of, with_metadata
@@ -52,10 +52,7 @@ class ApiServer:
         self.events = Recorder(runtime, self.store)
         self.definitions = Definitions(runtime.clock, self.kinds, self.store, self.update_itself)
         self.lister = Lister(self.store)
-        self.authorizers: list[Callable[[Call[Any]], object]] = []
-        """Each may refuse a call, by raising `ApiError`. With none, everybody may do everything."""
-        self.decide: Decide = lambda user, attributes: (True, "")
-        """Answers the `authorizer` of CEL expressions."""
+        self.access = AccessControl(self.store)
         self.admission = AdmissionChain(BUILT_IN, self.store.has_objects)
         self.containers: Containers | None = None
         self.absent_owners: set[str] = set()
@@ -78,6 +75,10 @@ class ApiServer:
 
         if steps.mutating:
             mutate(write, steps.mutating)
+        if write.call.from_wire and not write.user.is_privileged:
+            from harness.api.access.writes import authorize_write
+
+            authorize_write(write)
         _validate(write)
         for step in steps.validating:
             step.run(write)
@@ -90,7 +91,7 @@ class ApiServer:
         operation: Operation = "CREATE" if old is None else "UPDATE"
         subresource = None if call.subresource == "scale" else call.subresource
         return Write(
-            self.store, self.runtime, self.kinds, self.decide, call, operation, call.kind, subresource, new, old, owners
+            self.store, self.runtime, self.kinds, self.access, call, operation, call.kind, subresource, new, old, owners
         )
 
     def admit(self, call: Call[Any], operation: Operation, new: Object, old: Object) -> Object | None:
@@ -99,7 +100,7 @@ class ApiServer:
         if not steps.mutating and not steps.validating:
             return None
         write = Write(
-            self.store, self.runtime, self.kinds, self.decide, call, operation, call.kind, call.subresource, new, old
+            self.store, self.runtime, self.kinds, self.access, call, operation, call.kind, call.subresource, new, old
         )
         mutate(write, steps.mutating)
         for step in steps.validating:

@@ -135,6 +135,8 @@ class Store(Publisher):
         """The action whose change is being made, or announced to handlers."""
         self.on_first_use: dict[str, Callable[[Table], object]] = {}
         """Fills a resource's table when it is first asked for."""
+        self.after_first_use: dict[str, list[Callable[[], object]]] = {}
+        """Are called once it is filled."""
         self.forgotten_before = 0
         self._loop = loop
         self._transaction: _Transaction | None = None
@@ -150,6 +152,8 @@ class Store(Publisher):
             table = self.tables[resource] = Table()
             if resource in self.on_first_use:
                 self.on_first_use.pop(resource)(table)
+            for task in self.after_first_use.pop(resource, ()):
+                task()
         return self.tables[resource]
 
     def put(self, resource: str, obj: Object, **metadata: Any) -> Object:

@@ -4,19 +4,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from harness.api.access.control import AccessControl
 from harness.api.call import Call
 from harness.api.kinds import Kind, Kinds
 from harness.api.ownership import ManagedFields
 from harness.api.store import Index, Indexer, Store
 from harness.api.users import User
 from harness.core.runtime import Runtime
-from harness.model.frozen import Json
 from harness.model.objects import Key, Object
 
 Operation = Literal["CREATE", "UPDATE", "DELETE", "CONNECT"]
 """As in Kubernetes, a binding and an eviction are a `CREATE` of a pod's subresource, and an exec is a `CONNECT`."""
-Decide = Callable[[User, Json], tuple[bool, str]]
-"""Whether a user may do what a SubjectAccessReview's `resourceAttributes` or `nonResourceAttributes` say, and why."""
 
 
 @dataclass(slots=True)
@@ -26,7 +24,7 @@ class Write:
     _store: Store
     runtime: Runtime
     kinds: Kinds
-    decide: Decide
+    access: AccessControl
     call: Call[Any]
     operation: Operation
     kind: Kind

@@ -21,7 +21,7 @@ from harness.core.errors import suggestion
 from harness.model.frozen import EMPTY, Json, dig, freeze
 from harness.model.objects import Object, as_object
 
-_WITH_OWN_VERB = ("binding", "eviction", "log", "exec")
+_WITH_OWN_VERB = ("binding", "eviction", "log", "exec", "token")
 
 
 class Writer:

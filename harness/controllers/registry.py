@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection
 from typing import Protocol, Self
 
 from harness.api import Api
+from harness.api.access.built_in import CLUSTER_ROLES
+from harness.api.admission.certificates import RESOURCE as SIGNING_REQUESTS
 from harness.controllers.builtin.autoscaler import AutoscalerNotice
 from harness.controllers.builtin.cronjob.controller import CronJobController
 from harness.controllers.builtin.daemonset.controller import DaemonSetController
@@ -20,15 +22,17 @@ from harness.controllers.builtin.node_lifecycle.controller import NodeLifecycleC
 from harness.controllers.builtin.pod_gc import PodCollector
 from harness.controllers.builtin.replicaset import ReplicaSetController, ReplicationControllerController
 from harness.controllers.builtin.resourcequota.controller import QuotaController
-from harness.controllers.builtin.serviceaccount import ServiceAccountController, TokenNotice
+from harness.controllers.builtin.serviceaccount import ServiceAccountController
 from harness.controllers.builtin.statefulset.controller import StatefulSetController
 from harness.controllers.builtin.taint_eviction import TaintEvictionController
+from harness.controllers.builtin.token_secrets import TokenSecretController
 from harness.controllers.builtin.ttl_after_finished import TtlController
 from harness.controllers.builtin.volume.attributes_classes import AttributesClassController
 from harness.controllers.builtin.volume.claims import ClaimController
 from harness.controllers.builtin.volume.ephemeral import EphemeralVolumeController
 from harness.controllers.builtin.volume.volumes import VolumeController
 from harness.controllers.framework.controller import Controller
+from harness.controllers.framework.first_use import on_first_use
 from harness.core.errors import ConfigError, suggestion
 
 
@@ -38,8 +42,9 @@ class Startable(Protocol):
     def start(self, api: Api) -> None: ...
 
 
+_PACKAGE = "harness.controllers.builtin"
 BUILT_IN: dict[str, tuple[Callable[[], Startable], ...]] = {
-    "serviceaccount": (ServiceAccountController, TokenNotice),
+    "serviceaccount": (ServiceAccountController, TokenSecretController),
     "deployment": (DeploymentController,),
     "replicaset": (ReplicaSetController, ReplicationControllerController),
     "statefulset": (StatefulSetController,),
@@ -53,6 +58,10 @@ BUILT_IN: dict[str, tuple[Callable[[], Startable], ...]] = {
     "disruption": (DisruptionController,),
     "endpoints": (EndpointsController, EndpointSliceController, MirroringController),
     "volume": (ClaimController, VolumeController, EphemeralVolumeController, AttributesClassController),
+    "clusterrole-aggregation": (on_first_use(CLUSTER_ROLES, f"{_PACKAGE}.aggregation:AggregationController"),),
+    "certificates": tuple(
+        on_first_use(SIGNING_REQUESTS, f"{_PACKAGE}.certificates:{name}") for name in ("Approver", "Signer", "Cleaner")
+    ),
     "resourcequota": (QuotaController,),
     "node-lifecycle": (NodeLifecycleController,),
     "taint-eviction": (TaintEvictionController,),

@@ -23,6 +23,8 @@ class Action:
     object: Any = None
     """What it is about: the object as submitted for a create or an update, otherwise as it was stored."""
     _: KW_ONLY
+    user: str | None = None
+    """Who made a request, unless it was the administrator."""
     subresource: str | None = None
     patch: Any = None
     node: str | None = None
@@ -74,6 +76,7 @@ class Action:
             words.append("on 1 node" if len(self.nodes) == 1 else f"on {len(self.nodes)} nodes")
         if point.is_request:
             words.append(f"by {self.program or self.actor}")
+            words.append(self.user and f"as {self.user}")
         elif not subject:
             words.insert(0, self.plugin)
         text = " ".join(word for word in words if word)

@@ -15,6 +15,7 @@ FieldTests = Mapping[str, Callable[[Any], Test]]
 _TEXT_FIELDS = (
     "point",
     "actor",
+    "user",
     "kind",
     "namespace",
     "name",

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-from harness.api import Api
+from harness.api import Api, User
 from harness.core.clock import MICROS, format_duration
 from harness.core.errors import Stuck
 from harness.core.virtual_time import timekeeper
@@ -46,14 +46,14 @@ class Programs:
     def fork(self) -> None:
         """A thread can't be copied, so a fork has no programs."""
 
-    def add(self, function: Callable[[], Any], name: str | None, restarts: bool) -> Program:
+    def add(self, function: Callable[[], Any], name: str | None, user: User | None, restarts: bool) -> Program:
         if self._gateway.is_closed:
             raise RuntimeError("the cluster is closed")
         _check_function(function)
         if not isinstance(restarts, bool):
             raise TypeError(f"restarts= takes True or False, got {restarts!r}")
         name = self._free_name(_name_of(function)) if name is None else self._checked_name(name)
-        self._programs[name] = Program(name, function, restarts, self._turns, Link(self._gateway))
+        self._programs[name] = Program(name, function, restarts, self._turns, Link(self._gateway, user))
         return self._programs[name]
 
     def _whereabouts(self) -> str:

@@ -1,7 +1,9 @@
 """How a program's requests reach a cluster."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from harness.api import User
 from harness.programs.threads import current_thread
 from harness.transport.clients.routing import Destination
 from harness.transport.rest.messages import Request, Response
@@ -13,8 +15,9 @@ if TYPE_CHECKING:
 class Link:
     """The network between a program and its cluster. It outlasts the program's restarts."""
 
-    def __init__(self, home: Destination) -> None:
+    def __init__(self, home: Destination, user: User | None) -> None:
         self.home = home
+        self._user = user
         self.is_connected = True
         self._streams: list[Stream] = []
 
@@ -25,7 +28,7 @@ class Link:
     def carry(self, destination: Destination, request: Request) -> Response:
         if not self.is_connected:
             raise ConnectionRefusedError("Connection refused: the program is disconnected from its cluster")
-        response = destination.handle(request)
+        response = destination.handle(request if self._user is None else replace(request, user=self._user))
         if response.stream is not None:
             self._streams = [*(stream for stream in self._streams if not stream.is_finished), response.stream]
         return response

@@ -24,6 +24,7 @@ KIND = "ActionLog"
 _PLAIN_FIELDS = (
     "point",
     "actor",
+    "user",
     "kind",
     "namespace",
     "name",

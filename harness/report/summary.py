@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from harness.api import Api
+from harness.api.access.permissions import describe_refusals
 from harness.core.clock import format_duration
 from harness.core.log import ActionLog
 from harness.core.wording import abridged
@@ -18,9 +19,11 @@ _MOST_NAMED = 3
 
 
 def summary(api: Api) -> str:
-    """The seed and the time, the latest actions, and why pods are Pending."""
+    """The seed and the time, what RBAC refused, the latest actions, and why pods are Pending."""
     log = api.runtime.log
     parts = [log.circumstances[1:-1]]
+    if refusals := describe_refusals(api):
+        parts += ["refused by RBAC:", *(f"  {line}" for line in refusals)]
     if log.entries:
         latest = log.entries[-LAST_ACTIONS:]
         parts += [

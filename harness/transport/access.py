@@ -22,7 +22,7 @@ class Access:
     folder: Path
 
     @classmethod
-    def write(cls, host: str, port: int, token: str, certificate: bytes) -> Self:
+    def write(cls, host: str, port: int, token: str, certificate: bytes, namespace: str = "default") -> Self:
         access = cls(host, port, token, new_folder())
         access.certificate_file.write_bytes(certificate)
         access.token_file.write_text(token)
@@ -33,7 +33,7 @@ class Access:
             "current-context": NAME,
             "clusters": [{"name": NAME, "cluster": {"server": access.url, "certificate-authority-data": authority}}],
             "users": [{"name": NAME, "user": {"token": token}}],
-            "contexts": [{"name": NAME, "context": {"cluster": NAME, "user": NAME, "namespace": "default"}}],
+            "contexts": [{"name": NAME, "context": {"cluster": NAME, "user": NAME, "namespace": namespace}}],
         }
         access.kubeconfig.touch(0o600)
         access.kubeconfig.write_text(json.dumps(config, indent=2) + "\n")

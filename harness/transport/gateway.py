@@ -6,10 +6,12 @@ import threading
 import types
 from collections.abc import Generator
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
-from harness.api import Api
+from harness.api import Api, User
+from harness.api.users import account_of
 from harness.core.errors import ApiError
 from harness.transport.access import Access
 from harness.transport.clients import capture, routing
@@ -76,12 +78,14 @@ class Gateway:
         else:
             self._capture.take_precedence()
 
-    def client(self) -> Any:
+    def client(self, user: User | None = None) -> Any:
         from kubernetes import client
 
         capture.install_hooks()
         configuration = client.Configuration(host=f"https://{self._own_host}")
         api_client = client.ApiClient(configuration)
+        if user is not None:
+            api_client.set_default_header("Authorization", f"Bearer {self._token_for(user)}")
         api_client.kube_harness_gateway = self  # Routing holds it only weakly, and the client may be all that is left.
         return api_client
 
@@ -103,6 +107,16 @@ class Gateway:
             raise ValueError(f"the cluster is already served at {self._server.url}; close that server first")
         return self._server
 
+    def kubeconfig(self, user: User) -> Path:
+        """A file that leads a user to the served cluster. An account's context has its namespace."""
+        from harness.transport.https.listener import HOST
+
+        server, account = self.serve(), account_of(user.name)
+        certificate = server.certificate_authority.read_bytes()
+        namespace = "default" if account is None else account[0]
+        access = Access.write(HOST, server.port, self._token_for(user), certificate, namespace)
+        return access.kubeconfig
+
     def interrupt_watches(self, kind: str | None, *, expire: bool) -> int:
         with self._api.runtime.lock:
             found = None if kind is None else self._api.kinds.named(kind)
@@ -122,6 +136,10 @@ class Gateway:
         host = f"cluster-{next(_numbers)}.{servers.DOMAIN}"
         routing.by_address[servers.Address(host, 443)] = self
         return host
+
+    def _token_for(self, user: User) -> str:
+        with self._api.runtime.lock:
+            return self._handler.identities.gate.token_for(user)
 
     def _handle_remote(self, request: Request) -> Response:
         """An exception can't cross the wire. The handler has kept those that fail the test."""

@@ -50,7 +50,7 @@ class Wiring:
             field_tests={"labels": labels_test, "kind": self._kind_test},
             workload=self._workload,
         )
-        self.api = direct.new_api(self.runtime)
+        self.api = direct.new_api(self.runtime, audits=settings.authorization == "audit")
         self._entries = {entry.name: entry for entry in COMPONENTS if self._is_switched_on(entry)}
         self._components: dict[str, Component] = {}
         self._twins: dict[str, Component] = {}
@@ -70,7 +70,7 @@ class Wiring:
             if entry.name in self._twins:
                 self.component(entry.name)
         self.supervisor = Supervisor()
-        self.gateway = Gateway(self.api.acting_as("client"), settings.auto_settle)
+        self.gateway = Gateway(self.api.acting_as("client", user=settings.user), settings.auto_settle)
         if original is not None:
             for plugin, name, weight in original._installations:
                 twin = plugin if isinstance(plugin, type) else plugin.fork()

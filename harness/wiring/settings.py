@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
+from harness.api import User
 from harness.model.manifests import Source
 
 
@@ -20,3 +21,6 @@ class Settings:
     auto_settle: bool
     scheduler_config: Source
     descheduler_policy: Source
+    user: User
+    """Of the clients that name none."""
+    authorization: str

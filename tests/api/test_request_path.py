@@ -10,7 +10,7 @@ from harness.transport.rest.handler import Handler
 from harness.transport.rest.messages import Request
 
 EVERY_OPERATION = ("CREATE", "UPDATE", "DELETE", "CONNECT")
-ALICE = User("alice", ("developers",))
+ALICE = User("alice", ("system:masters",))
 PODS = "/api/v1/namespaces/default/pods"
 
 
@@ -109,12 +109,11 @@ def test_a_mutating_step_may_change_a_binding(cluster, api):
     ],
 )
 def test_every_request_is_authorized_before_any_reactor_sees_it(cluster, api, method, target, verb):
-    asked = []
-    api.authorize(lambda call: refuse(asked.append((call.verb, call.user))))
     cluster.react("api.*", returns=False, optional=True)
-    body = {"metadata": {}} if method == "POST" else None
-    assert send(api, method, target, body, ALICE).code == 403
-    assert asked == [(verb, ALICE)]
+    response = send(api, method, target, {"metadata": {}} if method == "POST" else None, User("nobody"))
+    assert response.code == 403
+    assert f'User "nobody" cannot {verb} resource' in json.loads(response.body)["message"]
+    cluster.actions.where("api.*", user="nobody", failed=True).assert_once()
 
 
 @pytest.mark.parametrize(("user", "meant"), [(ALICE, ALICE), (None, ADMINISTRATOR)])

@@ -10,7 +10,7 @@ import yaml
 
 from harness import Cluster, NotSimulatedWarning
 from tests.conformance.admission import cases
-from tests.conformance.admission.answers import asker, play_on_harness
+from tests.conformance.admission.answers import asker, comparable, play_on_harness
 from tests.conformance.admission.rules import expression_outcome
 
 RECORDED = {
@@ -32,7 +32,7 @@ def marked(name):
 
 @pytest.mark.parametrize("name", [marked(name) for name in RECORDED])
 def test_a_case_gets_the_answers_that_the_real_server_gave(name):
-    assert play_on_harness(RECORDED[name]) == RECORDED[name]["answers"]
+    assert comparable(play_on_harness(RECORDED[name])) == comparable(RECORDED[name]["answers"])
 
 
 @pytest.fixture(scope="module")

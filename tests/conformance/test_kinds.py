@@ -57,4 +57,5 @@ def test_no_recorded_case_is_dropped():
 
 def test_every_built_in_kind_is_compared():
     compared = {(seed["apiVersion"], seed["kind"]) for seed in SEEDS.values()}
+    compared.add(("certificates.k8s.io/v1", "CertificateSigningRequest"))  # In test_access.py.
     assert [kind for kind in Kinds() if (kind.api_version, kind.kind) not in compared] == []

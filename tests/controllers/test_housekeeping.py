@@ -198,13 +198,6 @@ def test_topology_hints_warn(cluster):
         cluster.settle()
 
 
-def test_a_secret_that_waits_for_a_token_warns(cluster):
-    metadata = {"name": "a", "annotations": {"kubernetes.io/service-account.name": "default"}}
-    cluster.apply({"kind": "Secret", "metadata": metadata, "type": "kubernetes.io/service-account-token"})
-    with pytest.warns(NotSimulatedWarning, match="default/a is stored, but gets no service account token"):
-        cluster.settle()
-
-
 def test_an_owner_in_another_namespace_is_no_owner_and_an_event_says_so(cluster):
     (owner,) = cluster.apply(make.config_map("owner", {}, namespace="kube-system"))
     cluster.apply(owned_by(make.config_map("child", {}), owner))

@@ -15,7 +15,7 @@ from collections import Counter
 from functools import partial
 
 from tests.conformance.admission import cases as admission
-from tests.conformance.admission.answers import ask, play_on_harness
+from tests.conformance.admission.answers import ask, comparable, play_on_harness
 from tests.conformance.admission.rules import expression_outcome
 from tests.real.realkube import RealKube
 
@@ -61,7 +61,7 @@ def save(path, cases):
 def compare(cases):
     total, agreed = Counter(), Counter()
     for case in cases:
-        rows = zip(case["probes"], case["answers"], play_on_harness(case), strict=True)
+        rows = zip(case["probes"], comparable(case["answers"]), comparable(play_on_harness(case)), strict=True)
         wrong = [(probe, real, ours) for probe, real, ours in rows if real != ours]
         total[case["family"]] += 1
         agreed[case["family"]] += not wrong

@@ -10,7 +10,7 @@ import yaml
 from kubernetes import client, config, dynamic, utils
 from kubernetes.client.exceptions import ApiException
 
-from harness import ApiError, Cluster, LostResponse, NotSimulatedWarning, Unsupported, make
+from harness import ApiError, Cluster, LostResponse, Unsupported, make
 
 WIDGETS = yaml.safe_load("""
 apiVersion: apiextensions.k8s.io/v1
@@ -235,11 +235,10 @@ class TestForkedChild:
         assert [node.name for node in cluster.list("Node")] == ["from-child"]
 
 
-def test_impersonation_warns_and_a_question_about_it_is_refused(cluster):
+def test_a_client_may_impersonate(cluster):
     impersonating = client.ApiClient(header_name="Impersonate-User", header_value="jane")
     question = {"spec": {"resourceAttributes": {"verb": "delete", "resource": "nodes"}}}
 
-    with pytest.warns(NotSimulatedWarning, match="impersonation is ignored"):
+    with pytest.raises(ApiException, match="jane.* cannot list resource"):
         client.CoreV1Api(impersonating).list_node()
-    with pytest.raises(ApiException, match="enforces no RBAC"):
-        client.AuthorizationV1Api(impersonating).create_self_subject_access_review(question)
+    assert not client.AuthorizationV1Api(impersonating).create_self_subject_access_review(question).status.allowed

@@ -1,12 +1,13 @@
 """The admission steps that every cluster starts with, in order. Components add theirs at the end."""
 
-from harness.api.admission import classes, limit_ranges, pods, policies, services, unenforced
+from harness.api.admission import certificates, classes, limit_ranges, pods, policies, services, unenforced
 from harness.api.admission.chain import OPERATIONS, WRITES, Step
 from harness.api.write import Operation
 
 _CREATE: tuple[Operation] = ("CREATE",)
 _UPDATE: tuple[Operation] = ("UPDATE",)
 _CLAIMS = "persistentvolumeclaims"
+_REQUESTS = certificates.RESOURCE
 _ADMISSION = "admissionregistration.k8s.io"
 _PROTECTED = {
     _CLAIMS: "kubernetes.io/pvc-protection",
@@ -29,12 +30,17 @@ BUILT_IN = (
     Step("PersistentVolumeClaimResize", _CLAIMS, _UPDATE, classes.check_expansion),
     Step("RuntimeClass", "pods", _CREATE, pods.apply_runtime_class, is_mutating=True),
     Step("RuntimeClass", "pods", _CREATE, pods.check_overhead),
+    Step("CertificateApproval", f"{_REQUESTS}/approval", _UPDATE, certificates.check_approver),
+    Step("CertificateSigning", f"{_REQUESTS}/status", _UPDATE, certificates.check_signer),
+    Step("CertificateSubjectRestriction", _REQUESTS, _CREATE, certificates.check_subject),
     Step(
         "DefaultIngressClass", "ingresses.networking.k8s.io", _CREATE, classes.default_ingress_class, is_mutating=True
     ),
     Step("ValidatingAdmissionPolicy", "*/*", OPERATIONS, policies.validate, configured_by=policies.BINDINGS),
     # In Kubernetes these are part of a resource's storage.
     Step(None, "services", WRITES, services.allocate, is_mutating=True),
+    Step(None, _REQUESTS, WRITES, certificates.note_requester, is_mutating=True),
+    Step(None, f"{_REQUESTS}/*", _UPDATE, certificates.time_conditions, is_mutating=True),
     Step(None, "persistentvolumes/status", WRITES, classes.time_phase, is_mutating=True),
     # These warn of what is stored but not enforced.
     Step("PodSecurity", "namespaces", WRITES, unenforced.pod_security),

@@ -7,9 +7,10 @@ sent, such as the Binding, and in the version that they asked for.
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from harness.api.access.attributes import Attributes
 from harness.api.kinds import Kind
 from harness.api.options import DeleteOptions
-from harness.api.users import User
+from harness.api.users import account_name, user_named
 from harness.api.versions import as_stored, as_version
 from harness.api.write import Write
 from harness.model.frozen import EMPTY, Json
@@ -105,9 +106,9 @@ class AdmissionRequest:
     def _authorize(self, question: Json) -> tuple[bool, str]:
         attributes, user = dict(question), self.write.user
         if account := attributes.pop("serviceAccount", None):
-            groups = ("system:serviceaccounts", f"system:serviceaccounts:{account[0]}")
-            user = User(f"system:serviceaccount:{account[0]}:{account[1]}", groups)
-        return self.write.decide(user, attributes)
+            user = user_named(account_name(*account))
+        named = {key: value for key, value in attributes.items() if key in Attributes._fields}
+        return self.write.access.decide(Attributes(user, **named))
 
     def _converted(self, obj: Object) -> Object:
         if self.kind is self.write.kind or self.write.subresource == "scale":

@@ -3,6 +3,7 @@
 from datetime import datetime
 from functools import lru_cache
 
+from harness.api.access import built_in
 from harness.api.call import TEST_ACTOR
 from harness.api.client import Api, server_of
 from harness.api.definitions import Definitions
@@ -23,9 +24,11 @@ _PRIORITY_CLASSES = {
 }
 
 
-def new_api(runtime: Runtime) -> Api:
+def new_api(runtime: Runtime, *, audits: bool = False) -> Api:
     """The test's access to a new, empty API server. Fill it with `bootstrap` or `copy_state`."""
-    return Api(ApiServer(runtime), TEST_ACTOR)
+    server = ApiServer(runtime)
+    server.access.is_auditing = audits
+    return Api(server, TEST_ACTOR)
 
 
 def bootstrap(api: Api, *, service_accounts: bool) -> None:
@@ -34,6 +37,7 @@ def bootstrap(api: Api, *, service_accounts: bool) -> None:
     With `service_accounts`, the first namespaces also hold what that controller puts into each later one.
     """
     store, generator = server_of(api).store, server_of(api).generator
+    built_in.provide(store, api.clock.timestamp)
     for resource, obj in _first_objects(api.clock.start):
         store.put(resource, obj, uid=generator.uid())
     if service_accounts:
@@ -69,6 +73,8 @@ def copy_state(original: Api, fork: Api) -> None:
     target.absent_owners |= source.absent_owners
     target.last_applied |= source.last_applied
     target.generator.resume(source.generator.save())
+    for resource in built_in.KINDS.keys() & source.store.on_first_use.keys():
+        store.on_first_use[resource] = source.store.on_first_use[resource]
     with store.transaction():
         for resource, table in store.tables.items():
             for key in list(table.objects):

@@ -58,6 +58,8 @@ class Kind:
     """Keys of the metadata that a write to `status` leaves alone. `None` is all of them."""
     on_write: Hook = _as_it_is
     on_status_write: Hook = _as_it_is
+    on_subresource_write: Mapping[str, Callable[[Object, Object], Object]] = field(default_factory=dict)
+    """For a subresource of the kind's own, what takes the place of all the above."""
     warns: Callable[[Object, Object | None], Iterable[str]] = _no_warnings
     deprecation: str = ""
     """The warning that comes with every request for this version."""
@@ -131,6 +133,8 @@ class Kind:
             )
         if subresource == "status":
             return self.on_status_write(self._only_status(new, old), old)
+        if subresource in self.on_subresource_write:
+            return self.on_subresource_write[subresource](new, old)
         if has_status:
             new = _with_status(new, old.get("status"))
         if subresource != "finalize":

@@ -179,3 +179,9 @@ def definition(new: Object, old: Object | None) -> Object:
     versions = list(dict.fromkeys([*stored, *current]))
     listed: Object = merge(new, {"status": {"storedVersions": versions or None}})
     return listed
+
+
+def approval(new: Object, old: Object) -> Object:
+    """A write to a CertificateSigningRequest's `approval` changes only its conditions and metadata."""
+    status = replace(old["status"], conditions=new["status"].get("conditions"))
+    return Object(old, metadata=new["metadata"], status=status)

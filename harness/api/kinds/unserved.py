@@ -2,9 +2,6 @@
 
 _KINDS = {
     "": "ComponentStatus",
-    "authentication.k8s.io": "TokenReview",
-    "authorization.k8s.io": "LocalSubjectAccessReview SelfSubjectRulesReview SubjectAccessReview",
-    "certificates.k8s.io": "CertificateSigningRequest",
     "flowcontrol.apiserver.k8s.io": "FlowSchema PriorityLevelConfiguration",
     "networking.k8s.io": "IPAddress ServiceCIDR",
     "resource.k8s.io": "DeviceClass ResourceClaim ResourceClaimTemplate ResourceSlice",

@@ -21,7 +21,7 @@ _ALSO_RESET_BY_STATUS = {
 @lru_cache(maxsize=1024)
 def reset_fields(resource: str, subresource: str | None, *, has_status: bool) -> frozenset[str]:
     """What a write at this path can't change, and so can't come to own either."""
-    if subresource == "status":
+    if subresource in ("status", "approval"):
         return frozenset(("spec", *_ALSO_RESET_BY_STATUS.get(resource, ())))
     return frozenset(("status",) if has_status else ())
 

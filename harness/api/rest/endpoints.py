@@ -75,10 +75,15 @@ class Rest:
             return self._bind(request, body)
         if request.subresource == "eviction":
             return self._evict(request, body)
-        if request.subresource:
+        if request.subresource == "token":
+            options = request.write_options("CreateOptions")
+            wanted = read_built_in("authentication.k8s.io/v1", "TokenRequest", body, options)
+            call = self._call("create", request, options, in_namespace(wanted, request.namespace))
+        elif request.subresource:
             raise Unsupported(f"{kind.plural}/{request.subresource} is not simulated")
-        if kind in reviews.KINDS:
-            question = as_object(kind.decode({**body, "apiVersion": kind.api_version, "kind": kind.kind}, None)[0])
+        elif kind in reviews.KINDS:
+            question = read_built_in(kind.api_version, kind.kind, body, request.write_options("CreateOptions"))
+            question = in_namespace(question, request.namespace)
             call = self._call("create", request, None, question, question)
         else:
             options = request.write_options("CreateOptions")

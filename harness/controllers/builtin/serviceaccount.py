@@ -5,7 +5,7 @@ from harness.api.namespace_defaults import DEFAULT_ACCOUNT, ROOT_CA
 from harness.controllers.framework.controller import Controller
 from harness.controllers.framework.retries import attempt_all
 from harness.model.frozen import EMPTY
-from harness.model.objects import Object, full_name, is_terminating, with_metadata
+from harness.model.objects import Object, is_terminating, with_metadata
 
 _IN_EVERY_NAMESPACE = (DEFAULT_ACCOUNT, ROOT_CA)
 
@@ -44,17 +44,3 @@ class ServiceAccountController(Controller):
     def _on_content_change(self, old: Object | None, new: Object | None) -> None:
         if old is not None and old.name in (DEFAULT_ACCOUNT.name, ROOT_CA.name):
             self.enqueue(("", old.namespace))
-
-
-class TokenNotice(Controller):
-    """Warns of a token Secret: a real controller fills it in, and code that waits for that would wait for ever."""
-
-    kind = "Secret"
-    name = "serviceaccount-token-controller"
-
-    def wants(self, old: Object | None, new: Object) -> bool:
-        return new.get("type") == "kubernetes.io/service-account-token" and "token" not in new.get("data", EMPTY)
-
-    def reconcile(self, secret: Object) -> None:
-        message = f"Secret {full_name(secret)} is stored, but gets no service account token: set data.token yourself"
-        self.api.runtime.warn_once("service account tokens", message)

@@ -120,7 +120,7 @@ class Connection:
             elif isinstance(event, h11.Data):
                 self._body += event.data
             elif self._head is not None:
-                headers = {name.decode(): value.decode("latin-1") for name, value in self._head.headers}
+                headers = [(name.decode(), value.decode("latin-1")) for name, value in self._head.headers]
                 target = routing.api_target(self._head.target.decode())
                 self.request = Request.of(self._head.method.decode(), target, headers, bytes(self._body))
 

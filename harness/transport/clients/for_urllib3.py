@@ -21,6 +21,7 @@ from urllib3.util.request import body_to_chunks
 from harness.transport.clients import routing
 from harness.transport.clients.connection import Connection, headers_of
 from harness.transport.clients.memory_socket import MemorySocket, Verdict
+from harness.transport.guard import servers
 from harness.transport.guard.seams import intercept, required
 from harness.transport.guard.servers import Address
 from harness.transport.rest.messages import Request
@@ -46,7 +47,8 @@ def _urlopen(original: Callable[..., Any], pool: Any, method: str, url: str, *ar
         destination = routing.destination_of(address, target, (options.get("headers") or {}).get("User-Agent") or "")
     except ConnectionRefusedError as refusal:
         raise ProtocolError("Connection aborted.", refusal) from None
-    if destination is None:
+    shows_certificate = getattr(pool, "cert_file", None) and address in servers.served  # That takes real TLS.
+    if destination is None or (shows_certificate and not routing.waits_are_virtual()):
         return original(pool, method, url, *args, **options)
     token = _destination.set(destination)
     try:

@@ -4,6 +4,7 @@ import asyncio
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from aiohttp import WSMsgType, web
 from aiohttp.http import HttpProcessingError
@@ -34,18 +35,15 @@ class Adapter:
         return web.Response(status=response.code, body=response.body, headers=response.headers)
 
     async def _respond(self, incoming: web.BaseRequest) -> Response:
-        if not self._is_authorized(incoming):
-            return Response.of_error(ApiError(401))
         try:
             body = await _read_body(incoming)
         except (web.RequestPayloadError, HttpProcessingError, ConnectionError) as error:
             return Response.of_error(ApiError(400, f"the body could not be read: {' '.join(str(error).split())}"))
-        return self._handle(Request.of(incoming.method, incoming.raw_path, incoming.headers, body))
-
-    def _is_authorized(self, incoming: web.BaseRequest) -> bool:
-        scheme, _, token = incoming.headers.get("Authorization", "").partition(" ")
-        is_valid = secrets.compare_digest(token.strip().encode(errors="replace"), self._token)
-        return scheme.lower() == "bearer" and is_valid
+        request = Request.of(incoming.method, incoming.raw_path, incoming.headers, body)
+        has_own_token = secrets.compare_digest(request.token.encode(errors="replace"), self._token)
+        tls = incoming.get_extra_info("ssl_object")
+        certificate = None if tls is None else tls.getpeercert(binary_form=True)
+        return self._handle(replace(request, needs_proof=not has_own_token, certificate=certificate))
 
     async def _send_stream(self, incoming: web.BaseRequest, response: Response, stream: Stream) -> web.StreamResponse:
         outgoing = web.StreamResponse(status=response.code, headers=response.headers)

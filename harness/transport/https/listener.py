@@ -9,16 +9,18 @@ import threading
 from collections.abc import Callable
 from functools import cache
 
-import trustme
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
+from harness.api.access.authority import authority
 from harness.transport.access import Access
 from harness.transport.https.adapter import Adapter
 from harness.transport.rest.messages import Request, Response
 
 HOST = "127.0.0.1"
 _SHUTDOWN_SECONDS = 0.25
+_NO_CHECK_TIME = 0x200000
+"""OpenSSL's X509_V_FLAG_NO_CHECK_TIME: a client certificate's dates are on the cluster's clock, not the machine's."""
 _CLIENTS_MISTAKES = (HttpProcessingError, web.RequestPayloadError)
 
 # aiohttp logs a traceback for a request that is not HTTP, though its sender has been told.
@@ -29,10 +31,12 @@ _LOGGER.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_
 @cache
 def _credentials() -> tuple[bytes, ssl.SSLContext]:
     """An authority's certificate for clients to trust, and the server's side. Both last as long as the process."""
-    authority = trustme.CA(organization_name="kube-harness")
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert(HOST, "localhost").configure_cert(context)
-    return authority.cert_pem.bytes(), context
+    authority().issue_cert(HOST, "localhost").configure_cert(context)
+    authority().configure_trust(context)
+    context.verify_mode = ssl.CERT_OPTIONAL
+    context.verify_flags |= _NO_CHECK_TIME
+    return authority().cert_pem.bytes(), context
 
 
 class Listener:

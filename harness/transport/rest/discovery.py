@@ -30,6 +30,7 @@ _SUBRESOURCES: dict[str, dict[str, Any]] = {
     "scale": {"group": "autoscaling", "version": "v1", "kind": "Scale"},
     "eviction": {"group": "policy", "version": "v1", "kind": "Eviction", "verbs": ("create",)},
     "binding": {"kind": "Binding", "verbs": ("create",)},
+    "token": {"group": "authentication.k8s.io", "version": "v1", "kind": "TokenRequest", "verbs": ("create",)},
     "finalize": {"verbs": ("update",)},
     "log": {"verbs": ("get",)},
     "exec": {"kind": "PodExecOptions", "verbs": ("create", "get")},

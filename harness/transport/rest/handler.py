@@ -11,12 +11,13 @@ from harness.core.loop import Interrupted
 from harness.model.objects import Object
 from harness.transport.rest import bodies, discovery
 from harness.transport.rest.encoding import encode
+from harness.transport.rest.identities import Identities
 from harness.transport.rest.logs import LogStream
 from harness.transport.rest.messages import TEXT, Request, Response
 from harness.transport.rest.resources import Resources, verb_of
 from harness.transport.rest.routes import Route, method_not_allowed, no_such_path, parse_route
 from harness.transport.rest.streams import Stream
-from harness.transport.rest.unserved import check_path_is_served, check_route_is_served, note_impersonation
+from harness.transport.rest.unserved import check_path_is_served, check_route_is_served
 from harness.transport.rest.watches import WatchStream
 
 T = TypeVar("T")
@@ -32,6 +33,7 @@ class Handler:
         self._runtime = api.runtime
         self._kinds = api.kinds
         self._auto_settle = auto_settle
+        self.identities = Identities(api)
         self._resources = Resources(api)
         self._streams: list[Stream] = []
         self._follows_pods = False
@@ -87,9 +89,10 @@ class Handler:
 
     def _answer(self, request: Request) -> Response:
         try:
+            route = parse_route(request.path)
+            request = self.identities.check(request, route)
             if len(request.body) > bodies.MAX_BYTES:
                 raise bodies.too_large()
-            route = parse_route(request.path)
             response = self._serve(route, request) if route and route.plural else self._describe(route, request)
         except ApiError as error:
             return Response.of_error(error)
@@ -107,8 +110,6 @@ class Handler:
         if kind is None or not _fits(kind, route):
             raise no_such_path()
         verb = verb_of(kind, route, request)
-        if "impersonate-user" in request.headers:
-            note_impersonation(self._runtime, kind)
         return self._resources.serve(verb, kind, route, request, self._guard)
 
     def _describe(self, route: Route | None, request: Request) -> Response:

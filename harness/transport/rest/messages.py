@@ -1,7 +1,7 @@
 """Requests and responses, free of any HTTP library."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Any, Self
@@ -30,10 +30,14 @@ class Request:
     path: str
     query: Mapping[str, list[str]]
     headers: Mapping[str, str]
-    """By lower-case name."""
+    """By lower-case name. See `all_of` for those that may be repeated."""
     body: bytes
     user: User | None = None
-    """Who the connection belongs to. `None` is the administrator."""
+    """Who the connection belongs to. `None` is the cluster's default user. A bearer token may name another."""
+    needs_proof: bool = False
+    """The connection belongs to nobody, so a certificate or a token must name the user."""
+    certificate: bytes | None = None
+    """The client's, in DER. TLS has checked its issuer, but not its dates."""
     timeout: float | None = None
     """How many seconds a client in this process would wait for the response."""
 
@@ -42,7 +46,7 @@ class Request:
         cls,
         method: str,
         target: str,
-        headers: Mapping[str, Any] | None,
+        headers: Mapping[str, Any] | Iterable[tuple[str, Any]] | None,
         body: str | bytes | None = None,
         *,
         user: User | None = None,
@@ -53,7 +57,7 @@ class Request:
             method.upper(),
             path,
             parse_qs(query, keep_blank_values=True) if query else {},
-            {name.lower(): str(value) for name, value in (headers or {}).items()},
+            _by_name(headers or {}),
             body.encode() if isinstance(body, str) else body or b"",
             user,
         )
@@ -61,6 +65,15 @@ class Request:
     @property
     def content_type(self) -> str:
         return self.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+    @property
+    def token(self) -> str:
+        scheme, _, token = self.headers.get("authorization", "").partition(" ")
+        return token.strip() if scheme.lower() == "bearer" else ""
+
+    def all_of(self, header: str) -> list[str]:
+        """The values of a header of impersonation, which may be given many times."""
+        return self.headers[header].split("\n") if header in self.headers else []
 
     def text(self, name: str) -> str:
         return self.query.get(name, [""])[0]
@@ -70,6 +83,16 @@ class Request:
 
     def number(self, name: str) -> int | None:
         return parse_number(self.text(name))
+
+
+def _by_name(headers: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> dict[str, str]:
+    """A group's name may have commas, so repeated values are joined with what no header can hold."""
+    found: dict[str, str] = {}
+    for given, value in headers.items() if isinstance(headers, Mapping) else headers:
+        name = given.lower()
+        is_repeated = name in found and name.startswith("impersonate-")
+        found[name] = f"{found[name]}\n{value}" if is_repeated else str(value)
+    return found
 
 
 @dataclass(slots=True)

@@ -1,16 +1,13 @@
 """What a real server has and this one does not. It is a 501, so that nobody takes it for a missing object."""
 
 from harness.api.kinds import Kind, is_unserved
-from harness.api.rest import REVIEW_KINDS
 from harness.core.errors import Unsupported
-from harness.core.runtime import Runtime
 from harness.transport.rest.routes import Route
 
 _SUBRESOURCES = {
     "pods": ("attach", "ephemeralcontainers", "portforward", "proxy", "resize"),
     "nodes": ("proxy",),
     "services": ("proxy",),
-    "serviceaccounts": ("token",),
 }
 _PATHS = ("/metrics", "/logs", "/debug/", "/openid/", "/.well-known/")
 
@@ -28,9 +25,3 @@ def check_route_is_served(route: Route, kind: Kind | None) -> None:
 def check_path_is_served(path: str) -> None:
     if path.startswith(_PATHS):
         raise Unsupported(f"kube-harness does not serve {path}")
-
-
-def note_impersonation(runtime: Runtime, kind: Kind) -> None:
-    if kind in REVIEW_KINDS:
-        raise Unsupported("kube-harness enforces no RBAC, so it can't answer for an impersonated user")
-    runtime.warn_once("impersonation", "impersonation is ignored: every request is an administrator's")

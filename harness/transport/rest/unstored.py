@@ -1,4 +1,4 @@
-"""Resources that can only be created, and are never stored: bindings, and a client's questions about itself."""
+"""Resources that can only be created, and are never stored: bindings, and reviews."""
 
 from harness.api.kinds import Kind
 from harness.api.rest import REVIEW_KINDS

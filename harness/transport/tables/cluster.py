@@ -14,6 +14,7 @@ from harness.transport.tables.columns import (
     flag,
     joined,
     number,
+    short_duration,
     wide,
 )
 
@@ -23,6 +24,20 @@ _ROLE_PREFIX = "node-role.kubernetes.io/"
 def _node_status(row: Row) -> str:
     state = "Ready" if row.holds("Ready") else "NotReady" if row.condition("Ready") else "Unknown"
     return f"{state},SchedulingDisabled" if row.get("spec.unschedulable") else state
+
+
+def _requested_duration(row: Row) -> str:
+    seconds = row.get("spec.expirationSeconds")
+    return NONE if seconds is None else short_duration(seconds)
+
+
+def _request_condition(row: Row) -> str:
+    words = [next((verdict for verdict in ("Denied", "Approved") if row.condition(verdict)), "Pending")]
+    if row.condition("Failed"):
+        words.append("Failed")
+    if row.get("status.certificate"):
+        words.append("Issued")
+    return joined(words)
 
 
 def _node_roles(row: Row) -> str:
@@ -151,6 +166,14 @@ COLUMNS = {
         Column("PreemptionPolicy", field("preemptionPolicy")),
     ),
     "APIService": (NAME, Column("Service", _api_backend), Column("Available", _api_availability), AGE),
+    "CertificateSigningRequest": (
+        NAME,
+        AGE,
+        Column("SignerName", field("spec.signerName", NONE)),
+        Column("Requestor", field("spec.username")),
+        Column("RequestedDuration", _requested_duration),
+        Column("Condition", _request_condition),
+    ),
     "RoleBinding": _BINDING,
     "ClusterRoleBinding": _BINDING,
     "MutatingWebhookConfiguration": _WEBHOOKS,

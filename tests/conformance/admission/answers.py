@@ -15,6 +15,7 @@ from harness.transport.rest.messages import Request
 _FREE_WORDING = re.compile(
     r"(compilation failed|resulted in error|not currently held|estimated (?:rule|messageExpression) cost).*", re.DOTALL
 )
+_MISSING_ROLES = re.compile(r"(?<=RBAC: \[)[^]]*")
 
 
 def ask(send, request):
@@ -43,6 +44,15 @@ def _refusal(status):
     causes = sorted([each.get("field", ""), each.get("reason", "")] for each in details.get("causes", []))
     is_cels_own = "evaluating rule" in message or details.get("kind") == "CustomResourceDefinition"
     return {"causes": causes, "message": "" if is_cels_own else _FREE_WORDING.sub(r"\1", message)}
+
+
+def comparable(answers):
+    """A real server names missing roles in no fixed order, even from one request to the next."""
+
+    def in_order(match):
+        return ", ".join(sorted(match[0].split(", ")))
+
+    return [each | {"message": _MISSING_ROLES.sub(in_order, each.get("message", ""))} for each in answers]
 
 
 def asker(cluster):

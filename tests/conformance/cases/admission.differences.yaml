@@ -1,13 +1,4 @@
 # Recorded cases and expressions whose answers differ from the real server's, under the reason.
-RBAC is not enforced:
-  [rbac-0, rbac-1, rbac-2, rbac-3, rbac-4, rbac-5, rbac-6, rbac-7, rbac-8, rbac-9, rbac-10, rbac-11, rbac-12, rbac-13,
-  rbac-14, rbac-15, rbac-16, rbac-17, rbac-18, rbac-19, rbac-20, rbac-21, rbac-22, rbac-23, rbac-24, rbac-25, rbac-26,
-  rbac-27, rbac-28, rbac-29, rbac-30, rbac-31, rbac-32, rbac-33, rbac-34, rbac-35, rbac-36, rbac-37, rbac-38, rbac-39,
-  rbac-40, rbac-41, rbac-42, rbac-43, rbac-44, rbac-45, rbac-46, rbac-47, rbac-48, rbac-49, rbac-50, rbac-51, rbac-52,
-  rbac-53, rbac-54, rbac-55, rbac-56, rbac-57, rbac-58, rbac-59, rbac-60, rbac-61, rbac-62, rbac-63, rbac-64, rbac-65,
-  rbac-66, rbac-67, rbac-68, rbac-69, rbac-70, rbac-71, rbac-72, rbac-73, rbac-74, rbac-75, rbac-76, rbac-77, rbac-78,
-  rbac-79, written-policy-8]
-
 Pod Security is not enforced:
   [pod_security-0, pod_security-1, pod_security-2, pod_security-3, pod_security-4, pod_security-5, pod_security-6,
   pod_security-7, pod_security-8, pod_security-9, pod_security-10, pod_security-11, pod_security-12, pod_security-13,

@@ -1,0 +1,37 @@
+"""`AccessControl`: one cluster's authorizer, with its record of what each user has asked for."""
+
+from harness.api.access.attributes import Attributes, Verdict, refusal
+from harness.api.store import Store
+from harness.api.users import User
+
+
+class AccessControl:
+    """Decides requests by RBAC, and enforces or only notes the verdict."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.is_auditing = False
+        """What RBAC refuses is let through."""
+        self.asked: dict[Attributes, bool] = {}
+        """The requests of all users who can be refused, each with whether it ever was."""
+        self.static_tokens: dict[str, User | None] = {}
+        """The tokens of clients and kubeconfigs. `None` stands for whoever the connection belongs to."""
+
+    def decide(self, asked: Attributes) -> Verdict:
+        """Answer a question. That is no request, and is not noted."""
+        from harness.api.access import rbac
+
+        return rbac.decide(self.store, asked)
+
+    def permits(self, asked: Attributes) -> bool:
+        """Note a request, and tell whether it may go on."""
+        if asked.user.is_privileged:
+            return True
+        is_allowed = self.decide(asked).allowed
+        self.asked[asked] = not is_allowed or self.asked.get(asked, False)
+        return is_allowed or self.is_auditing
+
+    def require(self, asked: Attributes) -> None:
+        """As `permits`, but a refusal is an `ApiError`."""
+        if not self.permits(asked):
+            raise refusal(asked, self.decide(asked).reason)
