@@ -88,6 +88,62 @@ def test_a_reaction_cannot_wait_on_a_watch():
         core.read_namespace("default")
 
 
+STREAMED_LIST = {"send_initial_events": True, "resource_version_match": "NotOlderThan", "timeout_seconds": 1}
+
+
+@bare
+@pytest.mark.parametrize("version", [None, "0", "1"])
+def test_initial_events_are_the_present_state_and_end_with_a_bookmark(cluster, core, version):
+    for name in ("a", "gone", "b"):
+        latest = core.create_namespaced_config_map("default", {"metadata": {"name": name}}).metadata.resource_version
+    cluster.delete("ConfigMap", "gone")
+    response = open_watch(core, resource_version=version, allow_watch_bookmarks=True, **STREAMED_LIST)
+    cluster.delete("ConfigMap", "a")
+
+    events = [(event["type"], event["object"]["metadata"]) for event in map(json.loads, response)]
+    assert [(kind, metadata.get("name")) for kind, metadata in events[:4]] == [
+        ("ADDED", "a"),
+        ("ADDED", "b"),
+        ("BOOKMARK", None),
+        ("DELETED", "a"),
+    ]
+    assert events[2][1] == {
+        "resourceVersion": str(int(latest) + 1),
+        "annotations": {"k8s.io/initial-events-end": "true"},
+    }
+
+
+@bare
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, [("ADDED", "a")]),
+        ({"send_initial_events": False}, []),
+        ({"send_initial_events": False, "resource_version": "1"}, [("ADDED", "a")]),
+        ({"resource_version": "99999"}, [("ERROR", None)]),
+    ],
+)
+def test_where_a_watch_with_send_initial_events_starts(core, options, expected):
+    core.create_namespaced_config_map("default", {"metadata": {"name": "a"}})
+
+    assert summary(open_watch(core, **STREAMED_LIST | options)) == expected
+
+
+@bare
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"resource_version_match": None}, "requires setting resourceVersionMatch to NotOlderThan"),
+        ({"resource_version_match": "Exact"}, "Unsupported value"),
+        ({"send_initial_events": None}, "forbidden for watch unless sendInitialEvents is provided"),
+        ({"_continue": "abc"}, "forbidden when continue is provided"),
+    ],
+)
+def test_send_initial_events_goes_only_with_not_older_than(core, options, message):
+    with pytest.raises(ApiException, match=message):
+        list(watch.Watch().stream(core.list_namespaced_config_map, "default", **STREAMED_LIST | options))
+
+
 @bare
 def test_bookmarks_come_each_minute_to_those_who_ask(cluster, core):
     response = open_watch(core, timeout_seconds=150, allow_watch_bookmarks=True)

@@ -1,16 +1,16 @@
 """A client's watch: the changes since a version, and then each new one, as its selectors see them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from harness.api.kinds import Kind
+from harness.api.kinds import Cause, Kind
 from harness.api.lists import requested_version
 from harness.api.options import refuse_options
-from harness.api.query import Query
+from harness.api.query import Query, parse_flag
 from harness.api.selection import selection_of
 from harness.api.server import ApiServer
 from harness.api.store import Change, Subscription
-from harness.api.validation.causes import forbidden
+from harness.api.validation.causes import forbidden, unsupported
 from harness.api.versions import stored_resource
 from harness.core.errors import ApiError
 from harness.model.frozen import Json
@@ -18,6 +18,8 @@ from harness.model.objects import Key, Object, with_metadata
 
 Deliver = Callable[[Any, Any], object]
 """Gets an event's type and object, inside the write; `(None, None)` when the server ends the watch."""
+
+_INITIAL_EVENTS_END = {"k8s.io/initial-events-end": "true"}
 
 
 class Watch:
@@ -32,16 +34,24 @@ class Watch:
         self._resource = stored_resource(kind)
         self._table = server.store.table(self._resource)
         self._subscription: Subscription | None = None
+        self._query = query
+        refuse_options("ListOptions", list(_option_faults(query)))
         self._since = requested_version(query)
-        unserved = [name for name in ("sendInitialEvents", "resourceVersionMatch") if query.get(name)]
-        why = "is forbidden for watch unless the WatchList feature gate is enabled"
-        refuse_options("ListOptions", [forbidden(name, f"{name} {why}") for name in unserved])
 
     def start(self) -> "Watch":
         store = self._server.store
-        if not self._since:
-            for obj in self._selection.in_table(self._table):
-                self._deliver("ADDED", obj)
+        wants_initial_events = parse_flag(self._query.get("sendInitialEvents"))
+        if wants_initial_events:
+            try:
+                requested_version(self._query, store.version)
+            except ApiError as too_large:
+                return self.play([{"type": "ERROR", "object": too_large.to_status()}])
+            self._send_present_state()
+            if parse_flag(self._query.get("allowWatchBookmarks")):
+                self._deliver("BOOKMARK", self.bookmark(annotations=_INITIAL_EVENTS_END))
+        elif not self._since:
+            if wants_initial_events is None:
+                self._send_present_state()
         elif self._since < (oldest := store.oldest_version(self._resource)):
             expired = ApiError(410, f"too old resource version: {self._since} ({oldest})")
             return self.play([{"type": "ERROR", "object": expired.to_status()}])
@@ -68,9 +78,13 @@ class Watch:
         if self._end in waiting:
             waiting.remove(self._end)
 
-    def bookmark(self) -> Json:
-        kind, version = self._kind, str(self._server.store.version)
-        return {"kind": kind.kind, "apiVersion": kind.api_version, "metadata": {"resourceVersion": version}}
+    def bookmark(self, **metadata: Any) -> Json:
+        metadata = {"resourceVersion": str(self._server.store.version), **metadata}
+        return {"kind": self._kind.kind, "apiVersion": self._kind.api_version, "metadata": metadata}
+
+    def _send_present_state(self) -> None:
+        for obj in self._selection.in_table(self._table):
+            self._deliver("ADDED", obj)
 
     def _end(self) -> None:
         if not self.ended:
@@ -89,3 +103,18 @@ class Watch:
             self._deliver("ADDED" if before is None else "MODIFIED", after)
         elif before is not None:
             self._deliver("DELETED", with_metadata(before, resourceVersion=str(version)))
+
+
+def _option_faults(query: Query) -> Iterator[Cause]:
+    option = "resourceVersionMatch"
+    match = query.get(option)
+    if "sendInitialEvents" in query and match != "NotOlderThan":
+        yield forbidden(option, "sendInitialEvents requires setting resourceVersionMatch to NotOlderThan")
+    if not match:
+        return
+    if "sendInitialEvents" not in query:
+        yield forbidden(option, "resourceVersionMatch is forbidden for watch unless sendInitialEvents is provided")
+    if match != "NotOlderThan":
+        yield unsupported(option, match, ("NotOlderThan",))
+    if query.get("continue"):
+        yield forbidden(option, "resourceVersionMatch is forbidden when continue is provided")

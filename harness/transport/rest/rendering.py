@@ -88,7 +88,10 @@ class Renderer:
 
     def event(self, event_type: str, obj: Json) -> bytes:
         if event_type == "BOOKMARK" and self._form.view == _TABLE:
-            obj = self._table((), obj["metadata"])
+            # A table's own metadata has no annotations, so a bookmark that has any needs a row to carry them.
+            table = self._table((), {"resourceVersion": obj["metadata"]["resourceVersion"]})
+            rows = [{"cells": [], "object": self._partial(obj)}] if "annotations" in obj["metadata"] else []
+            obj = {**table, "rows": rows}
         elif event_type != "ERROR":
             obj = self._view(obj)
         return b'{"type":%b,"object":%b}\n' % (encode(event_type), _typed(obj))
