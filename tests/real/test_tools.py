@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from harness import ExecResult, make
+from tests.api.helpers import definition
 
 
 @pytest.fixture(scope="module")
@@ -133,6 +134,16 @@ def test_scale_wait_get_describe_and_delete(kubectl):
 
     kubectl("delete deployment web --cascade=foreground")
     assert "No resources found" in kubectl("get pods")
+
+
+def test_explain_shows_types_and_a_definitions_own_words(kubectl):
+    kubectl("apply -f -", definition(colour={"type": "string", "description": "As it was painted."}))
+
+    assert "containers\t<[]Container> -required-" in kubectl("explain pod.spec")
+    assert "IfNotPresent" in kubectl("explain deployment.spec.template.spec.containers.imagePullPolicy")
+    assert "maxSurge\t<IntOrString>" in kubectl("explain deployment --recursive")
+    assert "openAPIV3Schema\t<JSONSchemaProps>" in kubectl("explain crd.spec --recursive")
+    assert "As it was painted." in kubectl("explain widget.spec")
 
 
 def test_every_kind_can_be_listed(kubectl):

@@ -4,7 +4,14 @@ from harness.api.schema.decoding import UnreadableField, decode
 from harness.api.schema.node import ANY, Schema
 from harness.api.schema.pruning import decode_custom
 from harness.api.schema.structural import custom_schema
-from harness.api.schema.table import ProtobufFields, named_schema, protobuf_fields, schema_of
+from harness.api.schema.table import (
+    ProtobufFields,
+    declared_types,
+    named_schema,
+    protobuf_fields,
+    schema_of,
+    type_name_of,
+)
 from harness.api.schema.unknown import UnknownField
 
 __all__ = [
@@ -14,9 +21,11 @@ __all__ = [
     "UnknownField",
     "UnreadableField",
     "custom_schema",
+    "declared_types",
     "decode",
     "decode_custom",
     "named_schema",
     "protobuf_fields",
     "schema_of",
+    "type_name_of",
 ]

@@ -21,16 +21,22 @@ _META_KINDS = ("DeleteOptions", "Status")
 
 
 @cache
-def _types() -> dict[str, Json]:
+def declared_types() -> Mapping[str, Json]:
+    """The content of `types.json`."""
     return cast("dict[str, Json]", json.loads(Path(__file__).with_name("types.json").read_bytes()))
+
+
+def type_name_of(api_version: str, kind: str) -> str:
+    """The name under which the table would hold a kind, such as `apps.v1.Deployment`."""
+    group, _, version = api_version.rpartition("/")
+    package = _PACKAGES.get(group) or group.removesuffix(".k8s.io")
+    return f"meta.v1.{kind}" if kind in _META_KINDS else f"{package}.{version}.{kind}"
 
 
 def schema_of(api_version: str, kind: str) -> Schema | None:
     """The schema of a built-in kind or request body, such as `Scale`, `Eviction` or `DeleteOptions`."""
-    group, _, version = api_version.rpartition("/")
-    package = _PACKAGES.get(group) or group.removesuffix(".k8s.io")
-    name = f"meta.v1.{kind}" if kind in _META_KINDS else f"{package}.{version}.{kind}"
-    return named_schema(name) if name in _types() else None
+    name = type_name_of(api_version, kind)
+    return named_schema(name) if name in declared_types() else None
 
 
 @cache
@@ -43,7 +49,7 @@ def named_schema(name: str) -> Schema:
 def protobuf_fields(name: str) -> ProtobufFields:
     """How the message of the built-in struct `name` is numbered."""
     table: dict[int, Any] = {}
-    for key, (_, _, numbers, *_) in _types()[name].get("fields", EMPTY).items():
+    for key, (_, _, numbers, *_) in declared_types()[name].get("fields", EMPTY).items():
         if numbers:
             message = table
             for number in numbers[:-1]:
@@ -54,7 +60,7 @@ def protobuf_fields(name: str) -> ProtobufFields:
 
 @cache
 def _fields(name: str) -> Mapping[str, Schema]:
-    rows = _types()[name].get("fields", EMPTY)
+    rows = declared_types()[name].get("fields", EMPTY)
     return {key: _build(row[0], row[1], row[3]) if row[3:] else _plain(row[0], row[1]) for key, row in rows.items()}
 
 
@@ -64,7 +70,7 @@ def _plain(type_name: str, presence: Presence) -> Schema:
 
 
 def _build(type_name: str, presence: Presence, extras: Json) -> Schema:
-    declared = _types().get(type_name, EMPTY)
+    declared = declared_types().get(type_name, EMPTY)
     node = partial(
         Schema,
         presence=presence,
@@ -79,7 +85,7 @@ def _build(type_name: str, presence: Presence, extras: Json) -> Schema:
         return node("array", items=items, list_type=extras.get("list_type", "atomic"), list_keys=keys)
     if type_name.startswith("{}"):
         return node("object", values=_plain(type_name[2:], "optional"))
-    if type_name not in _types():
+    if type_name not in declared_types():
         return node(cast("Type", type_name), enum=tuple(extras.get("enum", ())))
     if declared.get("opaque"):
         return node("any", type_name, preserve_unknown=True, atomic=True)

@@ -57,6 +57,16 @@ def verbs_of(kind: Kind, subresource: str = "") -> tuple[str, ...]:
     return tuple(verb for verb in _VERBS if verb != "deletecollection") if kind.resource == "namespaces" else _VERBS
 
 
+def kind_served_by(kind: Kind, subresource: str) -> tuple[str, str, str]:
+    """The group, version and kind of the object that a subresource takes and gives."""
+    own = _SUBRESOURCES.get(subresource, {})
+    return own.get("group", kind.group), own.get("version", kind.version), own.get("kind", kind.kind)
+
+
+def root_of(kind: Kind) -> str:
+    return f"/apis/{kind.api_version}" if kind.group else f"/api/{kind.version}"
+
+
 def core_versions(address: str) -> Json:
     addresses = [{"clientCIDR": "0.0.0.0/0", "serverAddress": address}]
     return {"kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": addresses}
@@ -72,7 +82,7 @@ def group(kinds: Kinds, name: str) -> Json | None:
 
 
 def resource_list(kinds: Kinds, api_version: str) -> Json | None:
-    resources = [entry for kind in _served(kinds) if kind.api_version == api_version for entry in _resources(kind)]
+    resources = [entry for kind in served_kinds(kinds) if kind.api_version == api_version for entry in _resources(kind)]
     if not resources:
         return None
     resources.sort(key=lambda entry: entry["name"])
@@ -81,17 +91,18 @@ def resource_list(kinds: Kinds, api_version: str) -> Json | None:
 
 
 def paths(kinds: Kinds) -> Json:
-    served = {f"/apis/{name}" for kind in _served(kinds) if kind.group for name in (kind.group, kind.api_version)}
-    return {"paths": ["/api", "/api/v1", "/apis", *sorted(served), "/healthz", "/livez", "/readyz", "/version"]}
+    served = {f"/apis/{name}" for kind in served_kinds(kinds) if kind.group for name in (kind.group, kind.api_version)}
+    others = ["/healthz", "/livez", "/openapi/v2", "/openapi/v3", "/readyz", "/version"]
+    return {"paths": ["/api", "/api/v1", "/apis", *sorted(served), *others]}
 
 
-def _served(kinds: Kinds) -> list[Kind]:
+def served_kinds(kinds: Kinds) -> list[Kind]:
     return sorted((*kinds, *unstored.KINDS), key=lambda kind: kind.is_custom)
 
 
 def _groups(kinds: Kinds) -> dict[str, Json]:
     versions: dict[str, set[str]] = {}
-    for kind in _served(kinds):
+    for kind in served_kinds(kinds):
         if kind.group:
             versions.setdefault(kind.group, set()).add(kind.version)
     groups: dict[str, Json] = {}

@@ -118,7 +118,11 @@ class Handler:
         if path in ("/healthz", "/livez", "/readyz"):
             return Response(200, b"ok", TEXT)
         if path == "/openapi/v2":
-            return _openapi(request)
+            return _openapi_v2(request)
+        if f"{path}/".startswith("/openapi/v3/"):
+            from harness.transport.rest import openapi
+
+            return openapi.serve(self._kinds, request)
         if route is None:
             document = {
                 "": lambda: discovery.paths(self._kinds),
@@ -156,8 +160,8 @@ def _fits(kind: Kind, route: Route) -> bool:
     return is_scoped_right and (not route.subresource or route.subresource in discovery.subresources_of(kind))
 
 
-def _openapi(request: Request) -> Response:
+def _openapi_v2(request: Request) -> Response:
     """Given a document with no types, kubectl and helm leave validation to the server."""
     if _OPENAPI_PROTOBUF not in request.headers.get("accept", ""):
-        raise Unsupported("kube-harness does not serve OpenAPI documents")
+        raise Unsupported("kube-harness does not serve OpenAPI v2; use /openapi/v3")
     return Response(200, b"", f"{_OPENAPI_PROTOBUF}.v1.0+protobuf")

@@ -12,7 +12,7 @@ from harness.transport.rest.watches import WatchStream
 
 _ON_COLLECTION = {"GET": "list", "POST": "create", "DELETE": "deletecollection"}
 _ON_OBJECT = {"GET": "get", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
-_PATCH_TYPES = {
+PATCH_TYPES = {
     "application/json-patch+json": "json",
     "application/merge-patch+json": "merge",
     "application/strategic-merge-patch+json": "strategic",
@@ -74,7 +74,7 @@ class Resources:
             case "update":
                 answer = self._rest.update(target, body.value)
             case "patch":
-                answer = self._rest.patch(target, _PATCH_TYPES[request.content_type], body.value)
+                answer = self._rest.patch(target, PATCH_TYPES[request.content_type], body.value)
             case _:
                 answer = self._rest.delete(target, body.value)
         if answer.objects is None:
@@ -84,9 +84,9 @@ class Resources:
 
 def _decode(verb: str, request: Request) -> bodies.Body:
     if verb == "patch":
-        patch_type = _PATCH_TYPES.get(request.content_type)
+        patch_type = PATCH_TYPES.get(request.content_type)
         if patch_type is None:
-            raise bodies.unknown_format(*_PATCH_TYPES)
+            raise bodies.unknown_format(*PATCH_TYPES)
         body = bodies.decode_yaml(request.body) if patch_type == "apply" else bodies.decode_json(request.body)
         return bodies.of_type(list if patch_type == "json" else dict, body)
     if verb in ("create", "update") or (request.method == "DELETE" and request.body):
