@@ -9,7 +9,7 @@ from harness import ApiError, ApiWarning, NotSimulatedWarning
 from tests.cel.helpers import definition, thing
 
 INTEGER = {"type": "integer"}
-TEXT = {"type": "string"}
+TEXT = {"type": "string", "maxLength": 1000}
 RANGE = {"type": "object", "properties": {"min": INTEGER, "max": INTEGER}}
 
 
@@ -61,16 +61,22 @@ def test_a_missing_field_is_reported_in_the_words_of_kubernetes(cluster):
 
 def test_optional_sets_are_equal_in_any_order(cluster):
     tags = {"type": "array", "x-kubernetes-list-type": "set", "items": TEXT}
-    cluster.apply(definition({"type": "object", "properties": {"tags": tags}}, "self.?tags == oldSelf.?tags"))
-    cluster.apply(thing({"tags": ["a", "b"]}))
+    cluster.apply(definition(tags, "true"), thing(["a", "b", "c"]))
+    cluster.apply(definition(tags, {"rule": "oldSelf == optional.of(self)", "optionalOldSelf": True}))
 
-    cluster.patch("Thing", "one", {"spec": {"tags": ["b", "a"]}})
+    cluster.patch("Thing", "one", {"spec": ["c", "b", "a"]})
     with pytest.raises(ApiError, match="failed rule"):
-        cluster.patch("Thing", "one", {"spec": {"tags": None}})
+        cluster.patch("Thing", "one", {"spec": ["a"]})
+
+
+def test_a_rule_that_may_cost_too_much_is_refused_with_advice(cluster):
+    names = {"type": "array", "items": {"type": "string"}}
+    with pytest.raises(ApiError, match=r"estimated rule cost exceeds budget by factor of more than 100x .* maxItems"):
+        cluster.apply(definition(names, "self.all(name, name.matches('^[a-z]+$'))"))
 
 
 def test_times_are_read_while_the_clock_is_frozen(cluster):
-    times = {"type": "array", "items": {"type": "string", "format": "date-time"}}
+    times = {"type": "array", "maxItems": 4, "items": {"type": "string", "format": "date-time"}}
     cluster.apply(definition(times, "self.min() > timestamp('2030-01-01T00:00:00Z')"))
 
     with cluster.freeze_time():
@@ -82,7 +88,12 @@ def test_times_are_read_while_the_clock_is_frozen(cluster):
 @pytest.mark.parametrize(
     ("field", "rule", "value", "reason"),
     [
-        ({"type": "array", "items": INTEGER}, "!self.all(a, self.all(b, true))", list(range(101)), "10,000 iterations"),
+        (
+            {"type": "array", "maxItems": 200, "items": INTEGER},
+            "!self.all(a, self.all(b, true))",
+            list(range(101)),
+            "10,000 iterations",
+        ),
         (INTEGER, "(" * 40 + "false" + ")" * 40, 1, "nested too deeply"),
         (TEXT, "size(self) == 1", "a\0b", "NUL"),
         (TEXT, "[{1: dyn(optional.of(self))}].indexOf({}) == 0", "a", "optional values"),
@@ -97,13 +108,6 @@ def test_a_rule_that_cannot_be_evaluated_warns_with_its_text(cluster, field, rul
 
     assert f'Thing "one" was not checked against the CEL expression `{rule}`' in str(caught[0].message)
     assert cluster.get("Thing", "one")["spec"] == value
-
-
-def test_a_value_that_doubles_again_and_again_is_refused(cluster):
-    cluster.apply(definition(TEXT, "[self]" + ".map(a, a + a)" * 20 + ".size() == 1"))
-
-    with pytest.raises(ApiError, match="cost limit exceeded"):
-        cluster.apply(thing("a" * 1000))
 
 
 def test_half_a_surrogate_pair_counts_as_one_character(cluster):

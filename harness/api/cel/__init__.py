@@ -2,7 +2,7 @@
 
 Google's `cel-expr-python` parses, checks and evaluates. This package makes that plain CEL into Kubernetes' dialect:
 
-1. `checker` compiles the text against types that come from a schema, and `literals` adds Kubernetes' own checks.
+1. `checker` compiles the text against types that come from a schema, and `literals` and `cost` add Kubernetes' checks.
 2. `rewriting` changes the checked tree where the library and Kubernetes differ, and points it at `functions`.
 3. `program` evaluates the tree. Objects are plain maps by then, so all programs share one runtime.
 
@@ -12,9 +12,10 @@ Loading it takes longer than most tests do, so import it inside the function tha
 from harness.api.cel.admission import AdmissionScope
 from harness.api.cel.errors import CannotEvaluate, CompileError, EvaluationError
 from harness.api.cel.program import Program, Variables, compile_expression
-from harness.api.cel.types import Type, is_identifier, optional_of, schema_type
+from harness.api.cel.types import MAX_REQUEST_SIZE, Type, is_identifier, optional_of, schema_type
 
 __all__ = [
+    "MAX_REQUEST_SIZE",
     "AdmissionScope",
     "CannotEvaluate",
     "CompileError",

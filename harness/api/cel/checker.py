@@ -121,7 +121,7 @@ class _Messages:
     def _field_type(self, type_: Type, path: str) -> str:
         if type_.name == "object":
             return f".{self._message(type_, path)}"
-        if type_.parameters and type_.element != DYN:
+        if type_.parameters and type_.element.name != "dyn":
             self.are_exact = False  # A field can't be a list or a map of typed lists or maps.
         return _FIELD_TYPES.get(type_.name, ".google.protobuf.Value")
 

@@ -10,6 +10,7 @@ from google.protobuf.message import DecodeError
 
 from harness.api.cel import tree
 from harness.api.cel.checker import Checked, check
+from harness.api.cel.cost import estimate_cost
 from harness.api.cel.errors import CannotEvaluate, EvaluationError
 from harness.api.cel.functions.authorizer import Authorize, authorizing
 from harness.api.cel.literals import check_literals
@@ -69,6 +70,11 @@ class Program:
     def may_give(self, *type_names: str) -> bool:
         """Whether the result is known to be of one of these types, or is only unknown to this implementation."""
         return self.result.name in type_names or (self.result == DYN and not self.has_exact_types)
+
+    @cached_property
+    def cost(self) -> int:
+        """At worst, for a rule in a definition."""
+        return estimate_cost(self.checked)
 
     def evaluate(self, variables: Variables) -> Any:
         """The result, if it is a scalar. Raises `EvaluationError` or `CannotEvaluate`."""

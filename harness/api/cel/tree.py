@@ -47,6 +47,7 @@ _MESSAGES = {
         5: "loop_condition Expr",
         6: "loop_step Expr",
         7: "result Expr",
+        8: "iter_var2 string",
     },
     "Type": {
         2: "null int32",

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from harness.model.frozen import EMPTY, Json, derived
@@ -27,6 +27,10 @@ class Type:
     """Of a list whose `x-kubernetes-list-type` is `set` or `map`."""
     keys: tuple[str, ...] = ()
     """Its `x-kubernetes-list-map-keys`, escaped."""
+    max_size: int = 0
+    """The most bytes, items or entries that a value can have. A request's size bounds what the schema does not."""
+    min_json_size: int = 2
+    """The fewest bytes that a value takes in a request."""
 
     def __str__(self) -> str:
         return f"{self.name}({', '.join(map(str, self.parameters))})" if self.parameters else self.name
@@ -36,7 +40,7 @@ class Type:
 
     @cached_property
     def _hash(self) -> int:
-        return hash((self.name, self.parameters, self.properties))
+        return hash((self.name, self.parameters, self.properties, self.max_size))
 
     @cached_property
     def fields(self) -> Mapping[str, "Type"]:
@@ -88,14 +92,24 @@ def spellings(name: str) -> tuple[str, ...]:
     return (re.sub(r"__|[./-]", lambda found: _ESCAPES[found[0]], name),)
 
 
-_SCALARS = {"boolean": Type("bool"), "integer": Type("int"), "number": Type("double")}
-_FORMATS = {
-    "byte": Type("bytes"),
-    "date": Type("timestamp"),
-    "date-time": Type("timestamp"),
-    "duration": Type("duration"),
+MAX_REQUEST_SIZE = 3 * 1024 * 1024
+_LONGEST_TEXT = MAX_REQUEST_SIZE - 2
+_SCALARS = {
+    "boolean": Type("bool", min_json_size=4),
+    "integer": Type("int", min_json_size=1),
+    "number": Type("double", min_json_size=1),
 }
-_RESOURCE = {"apiVersion": STRING, "kind": STRING, "metadata": object_of({"name": STRING, "generateName": STRING})}
+_TIMES = {
+    "date": Type("timestamp", max_size=12, min_json_size=12),
+    "date-time": Type("timestamp", max_size=32, min_json_size=21),
+    "duration": Type("duration", max_size=32, min_json_size=3),
+}
+_ANY_TEXT = Type("string", max_size=_LONGEST_TEXT)
+_RESOURCE = {
+    "apiVersion": _ANY_TEXT,
+    "kind": _ANY_TEXT,
+    "metadata": object_of({"name": _ANY_TEXT, "generateName": _ANY_TEXT}),
+}
 
 
 def schema_type(schema: Json, *, is_root: bool = False) -> Type | None:
@@ -107,29 +121,63 @@ def schema_type(schema: Json, *, is_root: bool = False) -> Type | None:
 @derived
 def _schema_type(schema: Json) -> Type | None:
     if schema.get("x-kubernetes-int-or-string"):
-        return DYN
+        return Type("dyn", max_size=_longest(schema), min_json_size=1)
     match schema.get("type", ""):
         case "string":
-            return _FORMATS.get(schema.get("format", ""), STRING)
+            return _string_type(schema)
         case "array":
             return _list_type(schema)
         case "object" if isinstance(schema.get("additionalProperties"), dict):
-            value = _schema_type(schema["additionalProperties"])
-            return Type("map", (STRING, value)) if value else None
+            return _map_type(schema)
         case "object":
-            properties = schema.get("properties", EMPTY).items()
-            found = object_of({name: type_ for name, child in properties if (type_ := _schema_type(child))})
+            found = _object_type(schema)
             return _as_resource(found) if schema.get("x-kubernetes-embedded-resource") else found
         case other:
             return _SCALARS.get(other)
+
+
+def _longest(schema: Json) -> int:
+    """In bytes, of which a character has up to four."""
+    return max(int(schema["maxLength"]), 0) * 4 if "maxLength" in schema else _LONGEST_TEXT
+
+
+def _string_type(schema: Json) -> Type:
+    if schema.get("format") == "byte":
+        return Type("bytes", max_size=max(schema.get("maxLength", _LONGEST_TEXT), 0))
+    if schema.get("enum") and "maxLength" not in schema:
+        longest = max(len(choice) if isinstance(choice, str) else 0 for choice in schema["enum"])
+    else:
+        longest = _longest(schema)
+    return _TIMES.get(schema.get("format", "")) or Type("string", max_size=longest)
 
 
 def _list_type(schema: Json) -> Type | None:
     item = _schema_type(schema.get("items", EMPTY))
     if item is None:
         return None
-    keys = tuple((spellings(key) or (key,))[0] for key in schema.get("x-kubernetes-list-map-keys", ()))
-    return Type("list", (item,), is_unordered=schema.get("x-kubernetes-list-type") in ("set", "map"), keys=keys)
+    return Type(
+        "list",
+        (item,),
+        is_unordered=schema.get("x-kubernetes-list-type") in ("set", "map"),
+        keys=tuple((spellings(key) or (key,))[0] for key in schema.get("x-kubernetes-list-map-keys", ())),
+        max_size=max(schema.get("maxItems", _LONGEST_TEXT // (item.min_json_size + 1)), 0),
+    )
+
+
+def _map_type(schema: Json) -> Type | None:
+    value = _schema_type(schema["additionalProperties"])
+    if value is None:
+        return None
+    most = schema.get("maxProperties", _LONGEST_TEXT // (value.min_json_size + 6))
+    return Type("map", (STRING, value), max_size=max(most, 0))
+
+
+def _object_type(schema: Json) -> Type:
+    properties = schema.get("properties", EMPTY)
+    typed = {name: type_ for name, child in properties.items() if (type_ := _schema_type(child))}
+    needed = [name for name in typed if name in schema.get("required", ()) and "default" not in properties[name]]
+    least = 2 + sum(len(name) + typed[name].min_json_size + 4 for name in needed)
+    return Type("object", properties=tuple(typed.items()), min_json_size=least)
 
 
 def _as_resource(found: Type) -> Type:
@@ -138,4 +186,4 @@ def _as_resource(found: Type) -> Type:
     named = declared.get("metadata", DYN).fields
     if {"apiVersion", "kind"} <= declared.keys() and "name" in named and "generateName" in named:
         return found
-    return object_of(declared | _RESOURCE)
+    return replace(found, properties=tuple((declared | _RESOURCE).items()))

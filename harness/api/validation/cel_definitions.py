@@ -1,12 +1,15 @@
-"""Checks the CEL rules of a definition when it is written: each must be well formed, and must compile."""
+"""Checks the CEL rules of a definition when it is written: each must be well formed, compile, and not cost too much."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from harness.api.validation.causes import Cause, invalid, missing, under, unsupported
+from harness.api.validation.causes import Cause, forbidden, invalid, missing, under, unsupported
 from harness.api.validation.cel_rules import RULES, Rule, field_path, has_rules, rules_of
 from harness.model.frozen import EMPTY, Json
 
 _REASONS = ("FieldValueDuplicate", "FieldValueForbidden", "FieldValueInvalid", "FieldValueRequired")
+_RULE_BUDGET = 10_000_000
+_SCHEMA_BUDGET = 100_000_000
 _NO_TYPE = (
     "Internal error: internal error: failed to construct type information for x-kubernetes-validations rules: "
     "unable to convert structural schema to CEL declarations"
@@ -50,47 +53,98 @@ def _option_faults(entry: Json, schema: Json) -> Iterator[Cause]:
         yield invalid("fieldPath", path, "must be a valid path")
 
 
-def uncompilable_rules(
-    schema: Json, faulty_fields: Sequence[str], path: str = "", uncorrelatable: str | None = None
-) -> Iterator[Cause]:
-    """Rules are not compiled above a field that is at fault already.
+class _Place(NamedTuple):
+    """A node of a schema."""
 
-    `uncorrelatable` is the path of the outermost list above whose items have no old values, as it has no map keys.
-    """
+    schema: Json
+    path: str = ""
+    uncorrelatable: str | None = None
+    """The path of the outermost list above whose items have no old values, as it has no map keys."""
+    count: int | None = 1
+    """How many values of it an object can have, if the lists and maps above are bounded."""
+
+    @property
+    def prefix(self) -> str:
+        return f"{self.path}." if self.path else ""
+
+
+def _places_with_rules(place: _Place) -> Iterator[_Place]:
+    schema, prefix = place.schema, place.prefix
     if not has_rules(schema):
         return
-    prefix = f"{path}." if path else ""
-    if RULES in schema and not any(field.startswith(prefix) for field in faulty_fields):
-        rules = rules_of(schema, is_root=not path)
-        if rules is None:
-            yield Cause("InternalError", prefix + RULES, _NO_TYPE)
-        for index, rule in enumerate(rules or ()):
-            yield from under(f"{prefix}{RULES}[{index}]", _compilation_faults(rule, uncorrelatable))
+    if RULES in schema:
+        yield place
     for name, child in schema.get("properties", EMPTY).items():
-        yield from uncompilable_rules(child, faulty_fields, f"{prefix}properties[{name}]", uncorrelatable)
-    if isinstance(others := schema.get("additionalProperties"), dict):
-        yield from uncompilable_rules(others, faulty_fields, f"{prefix}additionalProperties", uncorrelatable)
-    if "items" in schema:
-        if uncorrelatable is None and schema.get("x-kubernetes-list-type") != "map":
-            uncorrelatable = path
-        yield from uncompilable_rules(schema["items"], faulty_fields, f"{prefix}items", uncorrelatable)
+        yield from _places_with_rules(place._replace(schema=child, path=f"{prefix}properties[{name}]"))
+    for key, bound in (("additionalProperties", "maxProperties"), ("items", "maxItems")):
+        if isinstance(schema.get(key), dict):
+            count = place.count * max(schema[bound], 0) if place.count is not None and bound in schema else None
+            uncorrelatable = place.uncorrelatable
+            if uncorrelatable is None and key == "items" and schema.get("x-kubernetes-list-type") != "map":
+                uncorrelatable = place.path
+            yield from _places_with_rules(_Place(schema[key], prefix + key, uncorrelatable, count))
 
 
-def _compilation_faults(rule: Rule, uncorrelatable: str | None) -> Iterator[Cause]:
+def unusable_rules(root: Json, faulty_fields: Sequence[str]) -> Iterator[Cause]:
+    """The rules that do not compile, or may cost too much. None is compiled above a field that is at fault already."""
+    costs: dict[str, int] = {}
+    for place in _places_with_rules(_Place(root)):
+        if any(field.startswith(place.prefix) for field in faulty_fields):
+            continue
+        rules = rules_of(place.schema, is_root=not place.path)
+        if rules is None:
+            yield Cause("InternalError", place.prefix + RULES, _NO_TYPE)
+        for index, rule in enumerate(rules or ()):
+            path = f"{place.prefix}{RULES}[{index}]"
+            own_costs, causes = _compiled(rule, place)
+            costs |= {f"{path}.{field}": cost for field, cost in own_costs.items()}
+            yield from under(path, causes)
+    yield from _total_cost_faults(costs)
+
+
+def _compiled(rule: Rule, place: _Place) -> tuple[dict[str, int], list[Cause]]:
+    """The costs of a rule's expressions, by their fields, and its faults."""
     from harness.api import cel
 
     entry, field = rule.entry, "rule"
+    costs: dict[str, int] = {}
+    causes: list[Cause] = []
+    count = cel.MAX_REQUEST_SIZE // (rule.self_type.min_json_size + 1) if place.count is None else place.count
     try:
-        _ = rule.program
+        costs[field] = rule.program.cost * count
         if entry.get("messageExpression"):
             field = "messageExpression"
-            _ = rule.message_program
+            costs[field] = rule.message_program.cost
     except cel.CannotEvaluate:
-        return  # A real server may well take it. It warns when it is due.
+        return {}, []  # A real server may well take it. It warns when it is due.
     except cel.CompileError as error:
-        yield invalid(field, entry[field], str(error))
-    if rule.is_transition and uncorrelatable is not None:
-        detail = f"oldSelf cannot be used on the uncorrelatable portion of the schema within {uncorrelatable}"
-        yield invalid("rule", entry["rule"], detail)
+        causes.append(invalid(field, entry[field], str(error)))
+    for field, cost in costs.items():
+        if cost > _RULE_BUDGET:
+            causes.append(forbidden(field, _over_budget(f"estimated {field} cost", cost / _RULE_BUDGET)))
+    if rule.is_transition and place.uncorrelatable is not None:
+        detail = f"oldSelf cannot be used on the uncorrelatable portion of the schema within {place.uncorrelatable}"
+        causes.append(invalid("rule", entry["rule"], detail))
     elif not rule.is_transition and "optionalOldSelf" in entry:
-        yield invalid("optionalOldSelf", entry["optionalOldSelf"], "may not be set if oldSelf is not used in rule")
+        detail = "may not be set if oldSelf is not used in rule"
+        causes.append(invalid("optionalOldSelf", entry["optionalOldSelf"], detail))
+    return costs, causes
+
+
+def _total_cost_faults(costs: dict[str, int]) -> Iterator[Cause]:
+    total = sum(costs.values())
+    if total <= _SCHEMA_BUDGET:
+        return
+    detail = "contributed to estimated rule cost total exceeding cost limit for entire OpenAPIv3 schema"
+    dearest = sorted(costs, key=costs.__getitem__, reverse=True)[:4]
+    yield from (forbidden(field, detail) for field in dearest if costs[field] >= _SCHEMA_BUDGET // 100)
+    subject = f"{RULES} estimated rule cost total for entire OpenAPIv3 schema"
+    yield forbidden("", _over_budget(subject, total / _SCHEMA_BUDGET))
+
+
+def _over_budget(subject: str, factor: float) -> str:
+    amount = f"{factor:f}x" if factor < 1.5 else f"{factor:.1f}x"
+    return (
+        f"{subject} exceeds budget by factor of {'more than 100x' if factor > 100 else amount} (try simplifying the "
+        "rule, or adding maxItems, maxProperties, and maxLength where arrays, maps, and strings are declared)"
+    )

@@ -59,6 +59,7 @@ class Rule:
         from harness.api import cel
 
         self.entry = entry
+        self.self_type = self_type
         self.has_optional_old_self = bool(entry.get("optionalOldSelf"))
         self._variables = {
             "self": self_type,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from harness.api.schema import custom_schema
 from harness.api.schema.unknown import unknown_fields
 from harness.api.validation.causes import Cause, Causes, forbidden, invalid, missing, under, unsupported
-from harness.api.validation.cel_definitions import malformed_rules, uncompilable_rules
+from harness.api.validation.cel_definitions import malformed_rules, unusable_rules
 from harness.api.validation.cel_rules import RULES, broken_by_default
 from harness.api.validation.custom import schema_faults
 from harness.api.validation.patterns import syntax_error
@@ -89,7 +89,7 @@ def open_api_schema(root: Json) -> Causes:
     defaults = [
         cause for path, node in nodes(root) if "default" in node for cause in under(path, _default_faults(node))
     ]
-    return causes + (defaults or list(uncompilable_rules(root, [cause.field for cause in causes])))
+    return causes + (defaults or list(unusable_rules(root, [cause.field for cause in causes])))
 
 
 def suits_status(root: Json) -> Causes:

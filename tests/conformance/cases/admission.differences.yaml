@@ -23,9 +23,5 @@ There is no ServiceAccount plugin:
 
 The types inside a list of lists are not checked: [written-cel-170]
 
-The cost of a rule is not estimated:
-- written-cel-185
-- "['a', 'b'].join().size() == 2 && ['a', 'b'].join('-').size() == 3"
-
 It can't be evaluated, and warns:
 - "'%e'.format([1234.5]) == '1.234500e+03'"

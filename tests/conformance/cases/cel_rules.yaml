@@ -206,3 +206,29 @@
 - {schema: {type: integer, default: 1}, rule: "self >"}
 - {schema: {type: object, default: {a: 7}, properties: {a: *small}}, rule: "true"}
 - {schema: {type: array, items: {type: string}}, rule: "self.all(a, self.all(b, a.contains(b)))"}
+
+# Estimated costs, at both sides of the budget
+- {schema: {type: array, maxItems: 1999999, items: *int}, rule: "self.all(x, x > 0)"}
+- {schema: {type: array, maxItems: 2000000, items: *int}, rule: "self.all(x, x > 0)"}
+- {schema: {type: array, items: *int}, rule: "self.all(x, x > 0)"}
+- {schema: {type: array, items: {type: string}}, rule: "self.all(x, x.startsWith('a'))"}
+- {schema: {type: array, maxItems: 10, items: {type: string}}, rule: "self.all(x, x.matches('^[a-z]+$'))"}
+- {schema: {type: array, maxItems: 20, items: {type: string}}, rule: "self.all(x, x.matches('^[a-z]+$'))"}
+- {schema: {type: array, maxItems: 20, items: *text}, rule: "self.all(x, x.matches('^[a-z]+$'))"}
+- {schema: {type: array, maxItems: 500, items: *range}, rule: "self.all(a, self.exists_one(b, a.name == b.name))"}
+- {schema: {type: array, maxItems: 600, items: *range}, rule: "self.all(a, self.exists_one(b, a.name == b.name))"}
+- {schema: {type: array, items: {type: string, maxLength: 64, x-kubernetes-validations: [{rule: "self.contains('a')"}]}}, rule: "true"}
+- {schema: {type: array, items: {type: string, enum: [a, b], x-kubernetes-validations: [{rule: "self.contains('a')"}]}}, rule: "true"}
+- {schema: {type: array, items: {type: object, required: [quite-a-long-name], properties: {quite-a-long-name: *text}, x-kubernetes-validations: [{rule: "self.quite__dash__a__dash__long__dash__name.contains('a')"}]}}, rule: "true"}
+- {schema: {type: object, additionalProperties: {type: string, x-kubernetes-validations: [{rule: "self == oldSelf"}]}}, rule: "true"}
+- {schema: {type: array, maxItems: 1999999, items: *int}, rule: [&dear {rule: "self.all(x, x > 0)"}, *dear, *dear, *dear, *dear, *dear, *dear, *dear, *dear, *dear, *dear]}
+- {schema: *int, rule: {rule: "self < 5", messageExpression: "'got ' + string(self)"}}
+- {schema: *text, rule: {rule: "self == ''", messageExpression: "'got ' + self"}}
+- {schema: *range, rule: "self.?name == oldSelf.?name"}
+- {schema: *range, rule: "self.?min == oldSelf.?min"}
+- {schema: *text, rule: "quantity(self) != quantity('1')"}
+- {schema: *text, rule: "url(self).getHost().contains('a')"}
+- {schema: *texts, rule: "self.map(x, x + 'a').join().size() > 0"}
+- {schema: *named, rule: "self.filter(x, x.size > 0).all(x, x.name.matches('a'))"}
+- {root: true, schema: *int, rule: "self.metadata.name.matches('^[a-z]+$') && self.metadata.name.size() < 9"}
+- {root: true, schema: *int, rule: "self.metadata.name.contains(self.kind)"}
