@@ -56,6 +56,7 @@ class Cluster:
         *,
         user: str | None = None,
         authorization: Literal["enforce", "audit"] = "enforce",
+        admission: bool | Collection[str] = True,
     ) -> None:
         if type(seed) is not int:
             raise TypeError(f"seed must be an int, got {seed!r}")
@@ -77,6 +78,7 @@ class Cluster:
                     descheduler_policy,
                     user=_user(user) or ADMINISTRATOR,
                     authorization=authorization,
+                    admission=admission,
                 )
             )
         )

@@ -61,6 +61,7 @@ def pod_to_explain(api: Api, pod: Source, namespace: str) -> Object:
             return direct.load(api, candidates)[0]
         if (namesake := api.find("Pod", metadata.get("name", ""), metadata["namespace"])) is not None:
             direct.discard(api, namesake)
+        direct.supply_accounts(api, [candidates[0].content])
         return direct.apply(api, candidates)[0]
 
 

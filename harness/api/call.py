@@ -37,6 +37,8 @@ class Call(NamedTuple, Generic[OptionsT]):
     """The object that the action shows, if not the stored one."""
     from_wire: bool = False
     """A client's call is meant for whatever has the name. Any other is meant for the very object `about`."""
+    has_generated_name: bool = False
+    """A real server draws the name only after mutating admission, which therefore must not show it."""
 
 
 @dataclass(slots=True)

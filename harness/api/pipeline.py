@@ -155,7 +155,8 @@ def _with_generated_name(server: ApiServer, call: Call[Any]) -> Call[Any]:
         return call
     name = server.free_name(call.kind, namespace, prefix)
     named = Object(call.about, metadata=FrozenDict(metadata, name=name))
-    return call._replace(key=(namespace, name), about=named, body=call.body if call.from_wire else named)
+    body = call.body if call.from_wire else named
+    return call._replace(key=(namespace, name), about=named, body=body, has_generated_name=True)
 
 
 def _delete_collection(server: ApiServer, call: Call[CollectionOptions]) -> Result:

@@ -43,6 +43,12 @@ _REPORT_SECONDS = 0.1
 @click.option("--no-controllers", is_flag=True, help="Run no controllers.")
 @click.option("--no-agents", is_flag=True, help="Run no node agents, so that pods never start.")
 @click.option(
+    "--admission",
+    multiple=True,
+    metavar="PLUGINS",
+    help="Admission plugins to leave out, as in --admission=-ServiceAccount,-PodSecurity, or the only ones to run.",
+)
+@click.option(
     "--pace",
     type=click.FloatRange(min=0),
     default=1.0,
@@ -56,6 +62,7 @@ def serve(
     no_scheduler: bool,
     no_controllers: bool,
     no_agents: bool,
+    admission: tuple[str, ...],
     pace: float,
 ) -> None:
     """Serve a cluster over HTTPS on loopback, for kubectl, helm and operators."""
@@ -67,6 +74,8 @@ def serve(
             _refuse_foreign(kubeconfig)
         objects = [source(argument) for argument in sources]
         parts: dict[str, Any] = {"scheduler": not no_scheduler, "controllers": not no_controllers}
+        if admission:
+            parts["admission"] = [name.strip() for names in admission for name in names.split(",")]
         cluster = stack.enter_context(closing(Cluster(start="now", pace=pace, agents=not no_agents, **parts)))
         if objects:
             cluster.load(*objects)

@@ -33,7 +33,7 @@ from harness.controllers.builtin.volume.ephemeral import EphemeralVolumeControll
 from harness.controllers.builtin.volume.volumes import VolumeController
 from harness.controllers.framework.controller import Controller
 from harness.controllers.framework.first_use import on_first_use
-from harness.core.errors import ConfigError, suggestion
+from harness.core.switches import switched_on
 
 
 class Startable(Protocol):
@@ -97,16 +97,4 @@ class Controllers:
 
 def chosen_controllers(names: bool | Collection[str]) -> Collection[str]:
     """The names that `Cluster(controllers=...)` selects, or `ConfigError`."""
-    if isinstance(names, bool):
-        return BUILT_IN if names else ()
-    if isinstance(names, str) or not isinstance(names, Collection) or not all(isinstance(n, str) for n in names):
-        raise ConfigError(f'controllers= takes True, False or a set of names, such as {{"job"}}; got {names!r}')
-    left_out = {name[1:] for name in names if name.startswith("-")}
-    named = {name for name in names if not name.startswith("-")}
-    if unknown := (named | left_out) - BUILT_IN.keys():
-        name = min(unknown)
-        hint = suggestion(name, BUILT_IN) or f"; the controllers are {', '.join(BUILT_IN)}"
-        raise ConfigError(f'no controller "{name}"{hint}')
-    if named and left_out:
-        raise ConfigError(f"controllers= names either those to run or those to leave out, but got {sorted(names)}")
-    return BUILT_IN.keys() - left_out if left_out else named
+    return switched_on(names, BUILT_IN, argument="controllers", noun="controller")

@@ -5,6 +5,17 @@ from harness.model.frozen import EMPTY, Json
 from harness.model.objects import is_terminating
 
 DEFAULT_SCHEDULER = "default-scheduler"
+TEMPLATE_PATHS = {
+    "podtemplates": ("template",),
+    "replicationcontrollers": ("spec", "template"),
+    "daemonsets.apps": ("spec", "template"),
+    "deployments.apps": ("spec", "template"),
+    "replicasets.apps": ("spec", "template"),
+    "statefulsets.apps": ("spec", "template"),
+    "jobs.batch": ("spec", "template"),
+    "cronjobs.batch": ("spec", "jobTemplate", "spec", "template"),
+}
+"""Where the objects of each built-in resource hold a pod's template."""
 
 
 def node_name(pod: Json) -> str:

@@ -29,6 +29,7 @@ _CLUSTER = record(
     pace={"type": "number", "minimum": 0},
     scheduler=FLAG,
     controllers=short_or("array", list_of(TEXT), FLAG),
+    admission=short_or("array", list_of(TEXT), FLAG),
     agents=FLAG,
     auto_settle=FLAG,
     scheduler_config=shapes.CONFIGURATION,

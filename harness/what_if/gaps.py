@@ -13,6 +13,7 @@ from harness.core.clock import MICROS
 from harness.model.frozen import EMPTY, Json, dig
 from harness.model.manifests import Manifest
 from harness.model.objects import Object
+from harness.model.service_accounts import without_token
 from harness.model.pods import node_name, phase, priority
 from harness.model.storage import BIND_COMPLETED
 from harness.what_if.result import counted
@@ -69,7 +70,7 @@ def _needs(api: Api, pod: Object) -> Iterator[Need]:
     if name := spec.get("runtimeClassName"):
         overhead = {"overhead": {"podFixed": spec["overhead"]}} if "overhead" in spec else {}
         yield "RuntimeClass", name, {"handler": "stand-in", **overhead}
-    for volume in spec.get("volumes") or ():
+    for volume in without_token(spec.get("volumes") or ()):
         if name := dig(volume, ("persistentVolumeClaim", "claimName")):
             yield from _storage(api, pod.namespace, name)
         for source in dig(volume, ("projected", "sources")) or (volume,):

@@ -50,7 +50,7 @@ class Wiring:
             field_tests={"labels": labels_test, "kind": self._kind_test},
             workload=self._workload,
         )
-        self.api = direct.new_api(self.runtime, audits=settings.authorization == "audit")
+        self.api = direct.new_api(self.runtime, audits=settings.authorization == "audit", admission=settings.admission)
         self._entries = {entry.name: entry for entry in COMPONENTS if self._is_switched_on(entry)}
         self._components: dict[str, Component] = {}
         self._twins: dict[str, Component] = {}

@@ -24,3 +24,4 @@ class Settings:
     user: User
     """Of the clients that name none."""
     authorization: str
+    admission: bool | Collection[str]

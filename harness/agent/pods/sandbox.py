@@ -14,6 +14,7 @@ from harness.agent.soil.files import NodeError
 from harness.agent.soil.instructions import DEPLOY_COMMAND, DESTROY_COMMAND, CommandInstruction
 from harness.model.frozen import dig
 from harness.model.objects import Object, controller_of, key_of
+from harness.model.service_accounts import without_token
 
 _ADDRESS_RETRY_SECONDS = 15
 
@@ -134,7 +135,7 @@ class Sandbox:
         """A volume whose source has gone keeps its files. One that never had any is the `mount_error`."""
         self.is_stale = False
         self.mount_error = ""
-        for volume in self.pod["spec"].get("volumes") or ():
+        for volume in without_token(self.pod["spec"].get("volumes") or ()):
             name = volume["name"]
             try:
                 self.mounts[name] = volumes.volume_blobs(self.pod, volume, self.machine.node, self.read_source)

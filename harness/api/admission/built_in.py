@@ -1,8 +1,9 @@
 """The admission steps that every cluster starts with, in order. Components add theirs at the end."""
 
-from harness.api.admission import certificates, classes, limit_ranges, pods, policies, services, unenforced
+from harness.api.admission import certificates, classes, limit_ranges, pod_security, pods, policies, service_accounts, services, unenforced
 from harness.api.admission.chain import OPERATIONS, WRITES, Step
 from harness.api.write import Operation
+from harness.model.pods import TEMPLATE_PATHS
 
 _CREATE: tuple[Operation] = ("CREATE",)
 _UPDATE: tuple[Operation] = ("UPDATE",)
@@ -19,6 +20,12 @@ BUILT_IN = (
     Step("LimitRanger", "pods", _CREATE, limit_ranges.default_pod, is_mutating=True),
     Step("LimitRanger", "pods", _CREATE, limit_ranges.check_pod),
     Step("LimitRanger", _CLAIMS, WRITES, limit_ranges.check_claim),
+    Step("ServiceAccount", "pods", _CREATE, service_accounts.equip, is_mutating=True),
+    Step("ServiceAccount", "pods", _CREATE, service_accounts.check),
+    Step("ServiceAccount", "pods/ephemeralcontainers", _UPDATE, service_accounts.check_ephemeral_containers),
+    Step("PodSecurity", "namespaces", WRITES, pod_security.check_namespace),
+    *(Step("PodSecurity", path, WRITES, pod_security.check_pod) for path in ("pods", "pods/ephemeralcontainers")),
+    *(Step("PodSecurity", resource, WRITES, pod_security.check_workload) for resource in TEMPLATE_PATHS),
     Step("Priority", "pods", WRITES, pods.set_priority, is_mutating=True),
     Step("Priority", "priorityclasses.scheduling.k8s.io", WRITES, pods.check_one_default_priority),
     Step("DefaultTolerationSeconds", "pods", WRITES, pods.tolerate_node_trouble, is_mutating=True),
@@ -43,9 +50,10 @@ BUILT_IN = (
     Step(None, f"{_REQUESTS}/*", _UPDATE, certificates.time_conditions, is_mutating=True),
     Step(None, "persistentvolumes/status", WRITES, classes.time_phase, is_mutating=True),
     # These warn of what is stored but not enforced.
-    Step("PodSecurity", "namespaces", WRITES, unenforced.pod_security),
     Step("MutatingAdmissionWebhook", f"mutatingwebhookconfigurations.{_ADMISSION}", WRITES, unenforced.webhooks),
     Step("ValidatingAdmissionWebhook", f"validatingwebhookconfigurations.{_ADMISSION}", WRITES, unenforced.webhooks),
     Step(None, "apiservices.apiregistration.k8s.io", WRITES, unenforced.api_service),
     Step(None, "customresourcedefinitions.apiextensions.k8s.io", WRITES, unenforced.definition),
 )
+PLUGINS = (*dict.fromkeys(step.plugin for step in BUILT_IN if step.plugin), "ResourceQuota")
+"""Those that can be switched off. The controller of quotas adds the steps of the last."""

@@ -40,6 +40,7 @@ class AdmissionChain:
     """The admission steps of one cluster."""
 
     def __init__(self, steps: Iterable[Step], has_objects: Callable[[str], bool]) -> None:
+        self.switched_off: Collection[str] = ()
         self._steps = list(steps)
         self._has_objects = has_objects
         self._matches: dict[tuple[str, str | None, Operation], Matches] = {}
@@ -52,6 +53,11 @@ class AdmissionChain:
         """Call it when an object of `admissionregistration.k8s.io` has come or gone."""
         self._matches.clear()
 
+    def switch_off(self, plugins: Collection[str]) -> None:
+        """Leave out the steps of these plugins, also those that are added later."""
+        self.switched_off = plugins
+        self._matches.clear()
+
     def matching(self, resource: str, subresource: str | None, operation: Operation) -> Matches:
         key = (resource, subresource, operation)
         if key not in self._matches:
@@ -59,6 +65,7 @@ class AdmissionChain:
             paths = {f"{resource}{suffix}", f"*{suffix}", f"{resource}/*", "*/*"}
             steps = [step for step in self._steps if step.path in paths and operation in step.operations]
             steps = [step for step in steps if step.configured_by is None or self._has_objects(step.configured_by)]
+            steps = [step for step in steps if step.plugin not in self.switched_off]
             mutating = [step for step in steps if step.is_mutating]
             validating = [step for step in steps if not step.is_mutating]
             self._matches[key] = Matches(tuple(mutating), tuple(validating))

@@ -32,7 +32,7 @@ def set_priority(write: Write) -> Object | None:
     name = spec.get("priorityClassName")
     chosen = write.objects(_PRIORITY_CLASSES).get(("", name)) if name else _default_priority(write) or _NO_PRIORITY
     if chosen is None:
-        raise refusal(write, f"no PriorityClass with name {name} was found")
+        raise refusal(write, f"no PriorityClass with name {name} was found", is_mutating=True)
     outcome = chosen["metadata"].get("name"), chosen["value"], chosen["preemptionPolicy"]
     known = _by_priority(spec)
     if outcome not in known:
@@ -53,7 +53,7 @@ def _with_priority(write: Write, name: str | None, value: int, policy: str) -> F
     ):
         if spec.get(key, fields[key]) != fields[key]:
             computed = f"priority admission controller computed {fields[key]} from the given PriorityClass name"
-            raise refusal(write, f"the {noun} ({spec[key]}) must not be provided in pod spec; {computed}")
+            raise refusal(write, f"the {noun} ({spec[key]}) must not be provided in pod spec; {computed}", is_mutating=True)
     return FrozenDict(spec, **fields, **({"priorityClassName": name} if name else {}))
 
 
@@ -92,7 +92,7 @@ def _runtime_class(write: Write) -> Json:
     name = write.new["spec"].get("runtimeClassName")
     found = EMPTY if name is None else write.objects("runtimeclasses.node.k8s.io").get(("", name))
     if found is None:
-        raise refusal(write, f'pod rejected: RuntimeClass "{name}" not found')
+        raise refusal(write, f'pod rejected: RuntimeClass "{name}" not found', is_mutating=True)
     return found
 
 
@@ -108,7 +108,7 @@ def apply_runtime_class(write: Write) -> Object | None:
             conflict = (
                 f"runtimeClass.scheduling.nodeSelector[{key}] = {value}; pod.spec.nodeSelector[{key}] = {own[key]}"
             )
-            raise refusal(write, f"conflict: {conflict}")
+            raise refusal(write, f"conflict: {conflict}", is_mutating=True)
     if "overhead" in spec:
         check_overhead(write)
     spec = replace(

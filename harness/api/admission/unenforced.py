@@ -18,11 +18,6 @@ def api_service(write: Write) -> None:
         _warn(write, "aggregated APIs", "requests for its group are not passed on to its service")
 
 
-def pod_security(write: Write) -> None:
-    if write.new.labels.get("pod-security.kubernetes.io/enforce", "privileged") != "privileged":
-        _warn(write, "pod security", "its pod security level is not enforced")
-
-
 def definition(write: Write) -> None:
     spec = write.new["spec"]
     if spec["conversion"]["strategy"] == "Webhook" and len(spec["versions"]) > 1:

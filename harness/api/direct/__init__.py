@@ -1,8 +1,8 @@
 """The test's own hands: `apply`, `load`, a patch that may touch the status, and a cluster's first state."""
 
 from harness.api.direct.applying import apply, patch
-from harness.api.direct.loading import load
+from harness.api.direct.loading import load, supply_accounts
 from harness.api.direct.meddling import discard, touch
 from harness.api.direct.starting import bootstrap, copy_state, new_api
 
-__all__ = ["apply", "bootstrap", "copy_state", "discard", "load", "new_api", "patch", "touch"]
+__all__ = ["apply", "bootstrap", "copy_state", "discard", "load", "new_api", "patch", "touch", "supply_accounts"]

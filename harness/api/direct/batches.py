@@ -20,6 +20,7 @@ _NEEDED_BY_OTHERS = (
     "RuntimeClass",
     "StorageClass",
     "LimitRange",
+    "ServiceAccount",
 )
 _RANKS = {kind: rank for rank, kind in enumerate(_NEEDED_BY_OTHERS, -len(_NEEDED_BY_OTHERS))}
 

@@ -1,7 +1,7 @@
 """`cluster.load`: storing objects as given, with no admission and no validation."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from harness.api import errors
@@ -13,12 +13,15 @@ from harness.api.direct import essentials
 from harness.api.direct.batches import all_or_nothing, write_each
 from harness.api.indexers import by_owner
 from harness.api.kinds import Kind, is_unserved
+from harness.api.namespace_defaults import DEFAULT_ACCOUNT
 from harness.api.options import LoadOptions
 from harness.api.pipeline import handle
 from harness.api.server import ApiServer
 from harness.model.frozen import Json, dig
 from harness.model.manifests import Manifest
 from harness.model.objects import Object, key_of, with_metadata
+from harness.model.pods import TEMPLATE_PATHS
+from harness.model.service_accounts import DEFAULT_ACCOUNT_NAME
 
 _INDEX = re.compile(r"\[\d+\]")
 
@@ -30,7 +33,26 @@ def load(api: Api, manifests: Sequence[Manifest]) -> list[Object]:
     with all_or_nothing(api):
         stored = write_each(api, _loadable(api, manifests), partial(_load_one, api), only_decodes=True)
         _note_absent_owners(server_of(api), stored)
+        supply_accounts(api, stored)
     return stored
+
+
+def supply_accounts(api: Api, objects: Iterable[Json]) -> None:
+    """Make the accounts that these pods and workloads name, if they are missing. Few dumps hold any."""
+    server = server_of(api)
+    if "ServiceAccount" in server.admission.switched_off:
+        return
+    accounts = server.kinds.named("ServiceAccount")
+    for obj in objects:
+        path = () if obj["kind"] == "Pod" else TEMPLATE_PATHS.get(server.kinds.of(obj).resource)
+        spec = None if path is None else dig(obj, (*path, "spec"))
+        name = (spec.get("serviceAccountName") or spec.get("serviceAccount")) if isinstance(spec, dict) else None
+        if not isinstance(name, str) or name == DEFAULT_ACCOUNT_NAME:
+            continue
+        namespace = obj["metadata"]["namespace"]
+        if server.find(accounts, (namespace, name)) is None:
+            account = with_metadata(DEFAULT_ACCOUNT, name=name, namespace=namespace)
+            server.put(accounts, account, uid=server.generator.uid(), creationTimestamp=api.clock.timestamp)
 
 
 def _loadable(api: Api, manifests: Sequence[Manifest]) -> list[Manifest]:

@@ -1,9 +1,11 @@
 """A cluster's first state: what every cluster has, or a copy of another cluster's."""
 
+from collections.abc import Collection
 from datetime import datetime
 from functools import lru_cache
 
 from harness.api.access import built_in
+from harness.api.admission import PLUGINS
 from harness.api.call import TEST_ACTOR
 from harness.api.client import Api, server_of
 from harness.api.definitions import Definitions
@@ -11,6 +13,7 @@ from harness.api.events import RESOURCE as EVENTS
 from harness.api.namespace_defaults import DEFAULT_ACCOUNT, ROOT_CA
 from harness.api.server import ApiServer
 from harness.core.runtime import Runtime
+from harness.core.switches import switched_on
 from harness.model.frozen import Json
 from harness.model.objects import Object, with_metadata
 
@@ -24,9 +27,11 @@ _PRIORITY_CLASSES = {
 }
 
 
-def new_api(runtime: Runtime, *, audits: bool = False) -> Api:
+def new_api(runtime: Runtime, *, audits: bool = False, admission: bool | Collection[str] = True) -> Api:
     """The test's access to a new, empty API server. Fill it with `bootstrap` or `copy_state`."""
+    plugins = switched_on(admission, PLUGINS, argument="admission", noun="admission plugin")
     server = ApiServer(runtime)
+    server.admission.switch_off([plugin for plugin in PLUGINS if plugin not in plugins])
     server.access.is_auditing = audits
     return Api(server, TEST_ACTOR)
 

@@ -7,6 +7,7 @@ from harness.model.frozen import EMPTY, Json
 from harness.model.objects import Key, Object
 from harness.model.ports import host_ports
 from harness.model.resources import Amounts, pod_requests
+from harness.model.service_accounts import without_token
 from harness.scheduler.cache.requests import Quantities, requests_when_incoming, requests_when_placed
 from harness.scheduler.cache.terms import AffinityTerm, affinity_terms
 
@@ -49,7 +50,8 @@ class PodInfo:
         self.host_ports = host_ports(pod)
         affinity = spec.get("affinity")
         self.terms: Sequence[AffinityTerm] = affinity_terms(affinity, self.key[0]) if affinity else ()
-        self.volumes: Sequence[Json] = spec.get("volumes") or ()
+        self.volumes: Sequence[Json] = without_token(volumes) if (volumes := spec.get("volumes")) else ()
+        """All but that of the service account's token, which has no bearing on where a pod can go."""
         self._state: dict[str, Any] | None = None
 
     @property
