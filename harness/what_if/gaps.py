@@ -13,8 +13,8 @@ from harness.core.clock import MICROS
 from harness.model.frozen import EMPTY, Json, dig
 from harness.model.manifests import Manifest
 from harness.model.objects import Object
-from harness.model.service_accounts import without_token
 from harness.model.pods import node_name, phase, priority
+from harness.model.service_accounts import without_token
 from harness.model.storage import BIND_COMPLETED
 from harness.what_if.result import counted
 

@@ -21,7 +21,9 @@ def replay(case):
     """What the real scheduler did and what ours does: in a dry run, and then for real."""
     expect, metadata = case["expect"], case["pod"]["metadata"]
     start = datetime.fromisoformat(metadata["creationTimestamp"])
-    cluster = Cluster(start=start, scheduler_config=case["config"], controllers=False, agents=False)
+    cluster = Cluster(
+        start=start, scheduler_config=case["config"], controllers=False, agents=False, admission={"-ServiceAccount"}
+    )
     cluster.load(case["objects"])
     before = _staying(cluster)
     decision = cluster.explain(case["pod"])

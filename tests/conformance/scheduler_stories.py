@@ -38,7 +38,10 @@ def changes(before, after):
 
 def replay(story):
     """Yields the index of each step, what the real scheduler changed at it, and what ours does."""
-    cluster, before = Cluster(scheduler_config=story["config"], controllers=False, agents=False), {}
+    cluster, before = (
+        Cluster(scheduler_config=story["config"], controllers=False, agents=False, admission={"-ServiceAccount"}),
+        {},
+    )
     for index, (step, real) in enumerate(story["steps"]):
         match step:
             case ["create", objects]:

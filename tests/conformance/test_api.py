@@ -17,7 +17,7 @@ ANSWERS = json.loads(CASES.with_suffix(".answers.json").read_text())["cases"]
 
 @pytest.fixture(scope="module")
 def served():
-    with closing(Cluster(scheduler=False, controllers=False, agents=False)) as cluster:
+    with closing(Cluster(scheduler=False, controllers=False, agents=False, admission={"-ServiceAccount"})) as cluster:
         yield cluster.serve()
 
 

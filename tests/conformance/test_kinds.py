@@ -25,7 +25,7 @@ def recorded():
 
 @pytest.fixture(scope="module")
 def send():
-    with Cluster(scheduler=False, controllers=False, agents=False) as cluster:
+    with Cluster(scheduler=False, controllers=False, agents=False, admission={"-ServiceAccount"}) as cluster:
         with warnings.catch_warnings(action="ignore"):
             set_up(sender := sender_for(cluster))
         yield sender

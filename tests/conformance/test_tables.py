@@ -26,7 +26,9 @@ def summarize(table):
 @pytest.mark.parametrize("record", RECORDS, ids=lambda record: record["object"]["metadata"]["name"])
 def test_an_object_is_printed_as_by_the_real_server(record):
     definitions = [each["object"] for each in RECORDS if each["object"]["kind"] == "CustomResourceDefinition"]
-    with Cluster(start=datetime.fromisoformat(record["now"]), auto_settle=False) as cluster:
+    with Cluster(
+        start=datetime.fromisoformat(record["now"]), auto_settle=False, admission={"-ServiceAccount"}
+    ) as cluster:
         cluster.load(definitions)
         cluster.load(record["object"])
         api = cluster.client()

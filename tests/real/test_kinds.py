@@ -52,7 +52,10 @@ def cases(rng, send, kinds, seeds, count):
 
 def compare(real, seed, count, only=""):
     """Each case, with the real answer and ours."""
-    with warnings.catch_warnings(action="ignore"), Cluster(scheduler=False, controllers=False, agents=False) as cluster:
+    with (
+        warnings.catch_warnings(action="ignore"),
+        Cluster(scheduler=False, controllers=False, agents=False, admission={"-ServiceAccount"}) as cluster,
+    ):
         set_up(ours := sender_for(cluster))
         kinds, seeds = wiring_of(cluster).api.kinds, [name for name in SEEDS if re.match(only, name)]
         for case in cases(random.Random(seed), ours, kinds, seeds, count):

@@ -63,7 +63,7 @@ def heartbeat(real, name):
 
 
 def test_a_silent_node_ends_as_it_does_in_a_real_cluster():
-    with Cluster() as cluster, RealKube(controllers=True) as real:
+    with Cluster(admission={"-ServiceAccount"}) as cluster, RealKube(controllers=True) as real:
         prepare(cluster)
         copy_to(real, cluster)
         cluster.node("dark").fail()
@@ -97,7 +97,7 @@ def test_many_nodes_that_are_not_ready_are_tainted_at_the_real_pace():
             node | {"status": not_ready} if index < down else node
             for index, node in enumerate(make.nodes(size, zones=[zone], prefix=zone))
         ]
-    with Cluster() as cluster, RealKube(controllers=True) as real:
+    with Cluster(admission={"-ServiceAccount"}) as cluster, RealKube(controllers=True) as real:
 
         def compare_after(seconds):
             cluster.advance(seconds)

@@ -1,6 +1,16 @@
 """The admission steps that every cluster starts with, in order. Components add theirs at the end."""
 
-from harness.api.admission import certificates, classes, limit_ranges, pod_security, pods, policies, service_accounts, services, unenforced
+from harness.api.admission import (
+    certificates,
+    classes,
+    limit_ranges,
+    pod_security,
+    pods,
+    policies,
+    service_accounts,
+    services,
+    unenforced,
+)
 from harness.api.admission.chain import OPERATIONS, WRITES, Step
 from harness.api.write import Operation
 from harness.model.pods import TEMPLATE_PATHS

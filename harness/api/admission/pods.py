@@ -53,7 +53,9 @@ def _with_priority(write: Write, name: str | None, value: int, policy: str) -> F
     ):
         if spec.get(key, fields[key]) != fields[key]:
             computed = f"priority admission controller computed {fields[key]} from the given PriorityClass name"
-            raise refusal(write, f"the {noun} ({spec[key]}) must not be provided in pod spec; {computed}", is_mutating=True)
+            raise refusal(
+                write, f"the {noun} ({spec[key]}) must not be provided in pod spec; {computed}", is_mutating=True
+            )
     return FrozenDict(spec, **fields, **({"priorityClassName": name} if name else {}))
 
 

@@ -5,4 +5,4 @@ from harness.api.direct.loading import load, supply_accounts
 from harness.api.direct.meddling import discard, touch
 from harness.api.direct.starting import bootstrap, copy_state, new_api
 
-__all__ = ["apply", "bootstrap", "copy_state", "discard", "load", "new_api", "patch", "touch", "supply_accounts"]
+__all__ = ["apply", "bootstrap", "copy_state", "discard", "load", "new_api", "patch", "supply_accounts", "touch"]

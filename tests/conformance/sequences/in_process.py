@@ -13,7 +13,7 @@ RECORDED = Path(__file__).parents[1] / "cases" / "api_sequences.jsonl.gz"
 
 def play_on_harness(seed):
     played = sequence(seed)
-    with Cluster(scheduler=False, controllers=False, agents=False) as cluster:
+    with Cluster(scheduler=False, controllers=False, agents=False, admission={"-ServiceAccount"}) as cluster:
         cluster.apply(WIDGET_DEFINITION)
 
         def respond(method, path, body=None, content_type=""):
