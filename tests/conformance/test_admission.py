@@ -15,7 +15,7 @@ from tests.conformance.admission.rules import expression_outcome
 
 RECORDED = {
     f"{prefix}{name}": case
-    for prefix, path in (("", cases.RANDOM), ("written-", cases.WRITTEN))
+    for prefix, path in (("", cases.RANDOM), ("written-", cases.WRITTEN), ("edge-", cases.POD_EDGES))
     for name, case in cases.read_recording(path).items()
 }
 OUTCOMES = json.loads(cases.OUTCOMES.read_text())

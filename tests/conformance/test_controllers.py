@@ -62,7 +62,8 @@ def steady(answer):
 
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_scenario_rests_where_the_real_controllers_do(cluster_factory, name):
-    cluster = cluster_factory(start=datetime.fromisoformat(recording()["start"]), agents=False)
+    start = datetime.fromisoformat(recording()["start"])
+    cluster = cluster_factory(start=start, agents=False, admission={"-ServiceAccount"})
     for stage, (ours, real) in enumerate(zip(replay(cluster, name), recording()["answers"][name], strict=True)):
         assert steady(ours) == steady(real), f"after stage {stage}"
 

@@ -88,10 +88,6 @@ ADMISSION = "admissionregistration.k8s.io/v1"
     ("stored", "limit"),
     [
         (manifest("ValidatingWebhookConfiguration", "a", ADMISSION, webhooks=[WEBHOOK]), "webhooks are not called"),
-        (
-            manifest("Namespace", metadata={"labels": {"pod-security.kubernetes.io/enforce": "baseline"}}),
-            "pod security",
-        ),
         (manifest("APIService", "v1.metrics.k8s.io", "apiregistration.k8s.io/v1", spec=METRICS), "not passed on"),
     ],
 )

@@ -3,6 +3,7 @@
 python -m tests.real.record_admission written               # after a change to cel_rules.yaml or policies.yaml
 python -m tests.real.record_admission expressions           # after a change to cel_expressions.txt
 python -m tests.real.record_admission random                # the random cases that the tests replay
+python -m tests.real.record_admission pod-edges --count 60  # the rarer rules of PodSecurity and ServiceAccount
 python -m tests.real.record_admission compare --seed 2      # new random cases, compared at once and not kept
 """
 
@@ -16,6 +17,7 @@ from functools import partial
 
 from tests.conformance.admission import cases as admission
 from tests.conformance.admission.answers import ask, comparable, play_on_harness
+from tests.conformance.admission.pod_edges import edge_cases
 from tests.conformance.admission.rules import expression_outcome
 from tests.real.realkube import RealKube
 
@@ -74,7 +76,7 @@ def compare(cases):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["written", "expressions", "random", "compare"])
+    parser.add_argument("what", choices=["written", "expressions", "random", "pod-edges", "compare"])
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=80)
     parser.add_argument("--family", help="compare only this one")
@@ -88,8 +90,10 @@ def main():
             save(admission.WRITTEN, answered(ask_real, admission.written_cases()))
         elif options.what == "random":
             save(admission.RANDOM, answered(ask_real, admission.random_cases(options.seed, options.count)))
+        elif options.what == "pod-edges":
+            save(admission.POD_EDGES, answered(ask_real, edge_cases(options.seed, options.count)))
         else:
-            cases = admission.random_cases(options.seed, options.count)
+            cases = admission.random_cases(options.seed, options.count) + edge_cases(options.seed, options.count)
             chosen = [case for case in cases if options.family in (None, case["family"])]
             sys.exit(not compare(answered(ask_real, chosen)))
 

@@ -55,6 +55,7 @@ BUILT_IN = (
     ),
     Step("ValidatingAdmissionPolicy", "*/*", OPERATIONS, policies.validate, configured_by=policies.BINDINGS),
     # In Kubernetes these are part of a resource's storage.
+    Step(None, "pods", _CREATE, pods.adopt_app_armor_annotations, is_mutating=True),
     Step(None, "services", WRITES, services.allocate, is_mutating=True),
     Step(None, _REQUESTS, WRITES, certificates.note_requester, is_mutating=True),
     Step(None, f"{_REQUESTS}/*", _UPDATE, certificates.time_conditions, is_mutating=True),

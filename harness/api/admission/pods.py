@@ -1,4 +1,4 @@
-"""The admission plugins Priority, DefaultTolerationSeconds and RuntimeClass.
+"""The admission plugins Priority, DefaultTolerationSeconds and RuntimeClass, and AppArmor's old annotations.
 
 What they make of a spec is kept on that spec, so the pods of one template end up sharing a single one.
 """
@@ -6,8 +6,9 @@ What they make of a spec is kept on that spec, so the pods of one template end u
 import math
 
 from harness.api.admission.common import refusal
+from harness.api.kinds.advice import app_armor_advice, app_armor_annotations
 from harness.api.write import Write
-from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json, derived, replace
+from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json, derived, dig, merge, replace
 from harness.model.objects import Object
 from harness.model.quantity import parse_quantity
 from harness.model.taints import tolerates
@@ -148,3 +149,27 @@ def check_overhead(write: Write) -> None:
 
 def _exact(amounts: Json) -> Json:
     return {name: parse_quantity(quantity) for name, quantity in amounts.items()}
+
+
+def adopt_app_armor_annotations(write: Write) -> Object | None:
+    """A profile that is given in the old way also becomes the container's field."""
+    pod, spec = write.new, write.new["spec"]
+    if "annotations" not in pod["metadata"] or dig(spec, ("os", "name")) == "windows":
+        return None
+    of_pod = dig(spec, ("securityContext", "appArmorProfile"))
+    patches = {}
+    for name, text in app_armor_annotations(pod).items():
+        if (profile := _app_armor_profile(text)) not in (None, of_pod):
+            write.warn(app_armor_advice(name))
+            patches[name] = {"securityContext": {"appArmorProfile": profile}}
+    if not patches:
+        return None
+    lists = [key for key in ("containers", "initContainers") if key in spec]
+    changed = {key: [merge(each, patches.get(each["name"], EMPTY)) for each in spec[key]] for key in lists}
+    return Object(pod, spec=replace(spec, **changed))
+
+
+def _app_armor_profile(annotation: str) -> Json | None:
+    if annotation.startswith("localhost/"):
+        return {"type": "Localhost", "localhostProfile": annotation.removeprefix("localhost/")}
+    return {"runtime/default": {"type": "RuntimeDefault"}, "unconfined": {"type": "Unconfined"}}.get(annotation)

@@ -11,6 +11,7 @@ from harness.model.frozen import EMPTY, Json, derived, dig
 from harness.model.objects import Object
 from harness.model.storage import LEGACY_CLASS
 
+_APP_ARMOR = "container.apparmor.security.beta.kubernetes.io/"
 _NO_SELECTOR = "a null labelSelector results in matching no pod"
 _RETIRED_VOLUMES = {
     "glusterfs": (25, 26),
@@ -33,7 +34,7 @@ _OLD_NODE_LABELS = {
 def pod(new: Object, old: Object | None) -> Iterable[str]:
     if old is not None:
         return ()
-    return [*_name(new, "the Pod's hostname"), *_spec_of_pod(new["spec"])]
+    return [*_name(new, "the Pod's hostname"), *_spec_of_pod(new["spec"]), *_seccomp_annotations(new, "")]
 
 
 def workload(new: Object, old: Object | None) -> Iterator[str]:
@@ -44,6 +45,38 @@ def workload(new: Object, old: Object | None) -> Iterator[str]:
         spec := dig(new, path.split("."))
     ):
         yield from _pod_spec(spec, path)
+        root = path.removesuffix("spec")
+        template = dig(new, path.split(".")[:-1])
+        yield from _seccomp_annotations(template, root)
+        yield from (f"{root}{app_armor_advice(name)}" for name in app_armor_annotations(template))
+
+
+def app_armor_annotations(pod: Json) -> dict[str, str]:
+    """The profiles that a pod or a template gives only in the old way, by the container's name."""
+    annotations = pod["metadata"].get("annotations", EMPTY)
+    return {
+        container["name"]: annotations[key]
+        for _, container in all_containers(pod["spec"])
+        if (key := f"{_APP_ARMOR}{container['name']}") in annotations
+        and not dig(container, ("securityContext", "appArmorProfile"))
+    }
+
+
+def app_armor_advice(container: str) -> str:
+    key = f"{_APP_ARMOR}{container}"
+    return f'metadata.annotations[{key}]: deprecated since v1.30; use the "appArmorProfile" field instead'
+
+
+def _seccomp_annotations(pod: Json, root: str) -> Iterator[str]:
+    annotations = pod["metadata"].get("annotations")
+    if not annotations:
+        return
+    holders = {"seccomp.security.alpha.kubernetes.io/pod": pod["spec"]}
+    for _, container in all_containers(pod["spec"]):
+        holders[f"container.seccomp.security.alpha.kubernetes.io/{container['name']}"] = container
+    for key, holder in holders.items():
+        if key in annotations and not dig(holder, ("securityContext", "seccompProfile")):
+            yield f'{root}metadata.annotations[{key}]: non-functional in v1.27+; use the "seccompProfile" field instead'
 
 
 def service(new: Object, old: Object | None) -> Iterator[str]:
@@ -109,7 +142,9 @@ def _volumes(volumes: list[Json]) -> Iterator[str]:
 
 
 def _pull_secrets(secrets: list[Json]) -> list[str]:
-    return [f'[{index}].name: invalid empty name ""' for index, secret in enumerate(secrets) if not secret]
+    names = [secret.get("name", "") for secret in secrets]
+    empty = [f'[{index}].name: invalid empty name ""' for index, name in enumerate(names) if not name]
+    return [*(f'[{index}].name: duplicate name "{name}"' for index, name in repeats(names)), *empty]
 
 
 def _affinity(affinity: Json) -> Iterator[str]:

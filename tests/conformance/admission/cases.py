@@ -16,6 +16,7 @@ from tests.conformance.admission.service_accounts import service_account
 CASES = Path(__file__).parents[1] / "cases"
 RANDOM = CASES / "admission.jsonl.gz"
 WRITTEN = CASES / "admission_written.jsonl.gz"
+POD_EDGES = CASES / "admission_pod_edges.jsonl.gz"
 OUTCOMES = CASES / "cel_expressions.answers.json"
 
 
