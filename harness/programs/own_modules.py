@@ -19,6 +19,8 @@ from typing import Self
 from harness.core.errors import suggestion
 
 _SHARED = ("harness", "pytest_kube_harness", "__main__")
+_libraries: dict[tuple[frozenset[str], tuple[str, ...]], set[str]] = {}
+"""The modules that are known not to be an operator's own, by its packages and folders. There are thousands."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +70,7 @@ class OwnModules:
         self._folders = tuple(f"{folder}{os.sep}" for source in sources if (folder := source.folder))
         self._paths = [str(source.file.parent) for source in sources if source.file]
         self._names: set[str] = set()
+        self._libraries = _libraries.setdefault((frozenset(self._packages), self._folders), set())
         self._modules_seen = 0
         self._others: dict[str, ModuleType] = {}
 
@@ -101,7 +104,9 @@ class OwnModules:
 
     def _exchange(self) -> None:
         if len(sys.modules) != self._modules_seen:
-            self._names.update(name for name, module in list(sys.modules.items()) if self._is_own(name, module))
+            new = sys.modules.keys() - self._libraries
+            self._names.update(name for name in new if self._is_own(name, sys.modules.get(name)))
+            self._libraries.update(name for name in new - self._names if _is_library_module(sys.modules.get(name)))
         theirs = {name: sys.modules.pop(name) for name in self._names if name in sys.modules}
         sys.modules.update(self._others)
         self._others = theirs
@@ -121,6 +126,12 @@ class OwnModules:
         # A namespace package has no file, but holds on to its modules.
         place = file or f"{next(iter(vars(module).get('__path__') or ()), '')}{os.sep}"
         return place.startswith(self._folders) and not _is_library(place)
+
+
+def _is_library_module(module: object) -> bool:
+    if type(module) is not ModuleType or module.__name__.partition(".")[0] in _SHARED:
+        return True
+    return _is_library(vars(module).get("__file__") or "")
 
 
 def _is_library(file: str) -> bool:

@@ -16,6 +16,8 @@ from kubernetes import client
 from harness import Stuck, TimeBudgetExceeded, make
 from tests.suites import run_suite
 
+STORED = (time.sleep, datetime.now)
+
 
 def test_a_loop_that_polls_for_minutes_ends_at_once_with_the_right_times(cluster):
     cluster.image("*", runs_for="15m")
@@ -166,8 +168,8 @@ def test_times_are_plain_datetimes(cluster):
 
 
 @pytest.mark.cluster(freeze_time=True)
-def test_a_function_that_was_stored_beforehand_follows_too(cluster, stored=(time.sleep, datetime.now)):
-    sleep, now = stored
+def test_a_function_that_was_stored_beforehand_follows_too(cluster):
+    sleep, now = STORED
     sleep(3600)
     assert now(UTC) == cluster.now == datetime(2025, 1, 1, 1, tzinfo=UTC)
 
