@@ -117,9 +117,12 @@ class ProgramThread(Timekeeper):
         elif is_overdue:
             self.requests.release()
             self._pass_turn(loop)
-        elif is_idle and self.requests.should_hold(self._has_busy_sibling):
+        elif not is_idle:
+            if self._has_busy_sibling():  # As with real threads. kopf gives a daemon a few passes in which to exit.
+                self._pass_turn(loop)
+        elif self.requests.should_hold(self._has_busy_sibling):
             self._pass_turn(loop)
-        elif is_idle:
+        else:
             self.requests.release()
 
     def invite(self, loop: BaseEventLoop) -> None:

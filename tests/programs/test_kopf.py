@@ -83,6 +83,19 @@ def test_a_registry_of_the_tests_own_with_a_timer_and_hooks(cluster):
     assert not program.is_running
 
 
+def test_a_plain_daemon_lets_its_object_go_at_once(cluster):
+    registry = kopf.OperatorRegistry()
+    kopf.daemon("nodes", registry=registry, id="idle")(lambda stopped, **_: stopped.wait() and None)
+    cluster.apply(make.node("a"))
+    cluster.start(operator(registry=registry))
+    cluster.settle()
+
+    cluster.delete("Node", "a")
+    assert cluster.list("Node")
+    cluster.settle()
+    assert not cluster.list("Node")
+
+
 def test_a_peer_takes_over_when_the_other_is_killed(cluster, project):
     cluster.apply(PEERING)
     strong, weak = (
