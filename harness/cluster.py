@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
 
 from harness.agent import ImageOptions, NodeHandle, PodHandle
 from harness.agent.agents import NO_AGENTS, Agents
-from harness.api import direct
+from harness.api import direct, kubernetes_service
 from harness.api.users import ADMINISTRATOR, User, user_named
 from harness.core.chain import ReactionFunc, name_of
 from harness.core.clock import DEFAULT_START, Duration, format_duration, seconds
@@ -118,11 +118,15 @@ class Cluster:
     def list(
         self, kind: str, namespace: str | None = None, labels: str | Json | None = None, fields: str | None = None
     ) -> builtins.list[Object]:
-        """Objects in the order of namespace and name. With no namespace, those of all."""
+        """Objects in the order of namespace and name. With no namespace, those of all.
+
+        The Service `default/kubernetes` and its endpoints show only to a selector, or once they have been written to.
+        """
         with self._runtime:
             if not isinstance(fields, str | None):
                 raise TypeError(f'fields= takes a selector such as "spec.nodeName=node-0", got {fields!r}')
-            return self._api.list(kind, namespace, labels, fields or "")
+            found = self._api.list(kind, namespace, labels, fields or "")
+            return found if labels or fields else [obj for obj in found if not kubernetes_service.is_untouched(obj)]
 
     def patch(self, kind: str, name: str, patch: Json, namespace: str = "default") -> Object:
         """Apply a merge patch, which may touch the status."""

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 from functools import lru_cache
 
+from harness.api import kubernetes_service
 from harness.api.access import built_in
 from harness.api.admission import PLUGINS
 from harness.api.call import TEST_ACTOR
@@ -43,6 +44,7 @@ def bootstrap(api: Api, *, service_accounts: bool) -> None:
     """
     store, generator = server_of(api).store, server_of(api).generator
     built_in.provide(store, api.clock.timestamp)
+    kubernetes_service.provide(server_of(api), api.clock.timestamp)
     for resource, obj in _first_objects(api.clock.start):
         store.put(resource, obj, uid=generator.uid())
     if service_accounts:
@@ -91,6 +93,7 @@ def copy_state(original: Api, fork: Api) -> None:
         for definition in store.table(Definitions.RESOURCE).objects.values():
             target.definitions.serve(definition.name, definition)
     target.admission.reconfigure()
+    kubernetes_service.carry_over(source, target)
     for table in store.tables.values():
         table.history.clear()
     store.forgotten_before = store.version = source.store.version

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from itertools import islice
 from typing import Any
 
+from harness.api import kubernetes_service
 from harness.controllers.builtin.endpoints import backends
 from harness.controllers.builtin.endpoints.backends import Port
 from harness.controllers.framework.fields import omit_empty
@@ -24,6 +25,9 @@ class EndpointsController(PodObserver):
 
     kind = "Service"
     name = "endpoint-controller"
+
+    def wants(self, old: Object | None, new: Object) -> bool:
+        return not kubernetes_service.is_untouched(new) and super().wants(old, new)
 
     def setup(self) -> None:
         super().setup()

@@ -1,5 +1,6 @@
 """Mirrors the hand-written Endpoints of a Service without a selector into EndpointSlices."""
 
+from harness.api import kubernetes_service
 from harness.controllers.builtin.endpoints.backends import Port, family_of
 from harness.controllers.builtin.endpoints.packing import Shape, SliceWriter
 from harness.controllers.framework.base import BuiltInController
@@ -18,6 +19,8 @@ class MirroringController(BuiltInController):
     name = "endpointslice-mirroring-controller"
 
     def wants(self, old: Object | None, new: Object) -> bool:
+        if kubernetes_service.is_untouched(new):
+            return False
         return old is None or self._is_mirrored(new) or new.labels != old.labels
 
     def setup(self) -> None:

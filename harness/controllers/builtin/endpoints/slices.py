@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any
 
+from harness.api import kubernetes_service
 from harness.controllers.builtin.endpoints import backends
 from harness.controllers.builtin.endpoints.packing import SliceWriter
 from harness.controllers.framework.fields import omit_empty
@@ -23,6 +24,9 @@ class EndpointSliceController(PodObserver):
 
     kind = "Service"
     name = "endpointslice-controller"
+
+    def wants(self, old: Object | None, new: Object) -> bool:
+        return not kubernetes_service.is_untouched(new) and super().wants(old, new)
 
     def setup(self) -> None:
         super().setup()
