@@ -24,6 +24,7 @@ def equip(write: Write) -> Object | None:
     """Name the account, and mount its token. A mirror pod is left as its node reported it."""
     pod = write.new
     if _MIRROR in pod["metadata"].get("annotations", EMPTY):
+        check(write, is_mutating=True)
         return None
     spec = pod["spec"]
     account = _account(write, spec.get("serviceAccountName", DEFAULT_ACCOUNT_NAME), is_mutating=True)
@@ -31,10 +32,12 @@ def equip(write: Write) -> Object | None:
     spec = _with_token(spec) if mounts_token else _with_account(spec)
     if "imagePullSecrets" in account and "imagePullSecrets" not in spec:
         spec = FrozenDict(spec, imagePullSecrets=account["imagePullSecrets"])
+    if "annotations" in account["metadata"] and (problem := next(_unlisted_secrets(spec, account), None)):
+        raise refusal(write, problem, is_mutating=True)
     return Object(pod, spec=spec)
 
 
-def check(write: Write) -> None:
+def check(write: Write, *, is_mutating: bool = False) -> None:
     """A webhook may have changed the pod since `equip`."""
     metadata, spec = write.new["metadata"], write.new["spec"]
     if _MIRROR in metadata.get("annotations", EMPTY):
@@ -46,7 +49,7 @@ def check(write: Write) -> None:
     else:
         return
     if problem := next(problems, None):
-        raise refusal(write, problem)
+        raise refusal(write, problem, is_mutating=is_mutating)
 
 
 def check_ephemeral_containers(write: Write) -> None:
