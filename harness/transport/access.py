@@ -16,6 +16,8 @@ NAME = "kube-harness"
 
 @dataclass(frozen=True, slots=True)
 class Access:
+    """A way in to one cluster: its address, a token, and the folder with the files that name them."""
+
     host: str
     port: int
     token: str

@@ -47,6 +47,8 @@ Route = Callable[[Destination | None], Destination]
 
 
 class ClusterClosed(ConnectionRefusedError):
+    """A request for a cluster that has closed."""
+
     def __init__(self) -> None:
         super().__init__(
             "the kube-harness cluster that this client used is closed; stop a test's threads and tasks before it ends"
@@ -54,6 +56,8 @@ class ClusterClosed(ConnectionRefusedError):
 
 
 class NoCluster(ConnectionRefusedError):
+    """A request for Kubernetes under a guard, while no cluster has the clients."""
+
     def __init__(self, address: Address) -> None:
         super().__init__(f"kube-harness stopped {_without_cluster(address)}")
 

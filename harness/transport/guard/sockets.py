@@ -37,7 +37,7 @@ def forbidden() -> Servers:
     guards = scope.holding()
     found = real_servers(guard.settings for guard in guards)
     for guard in guards:
-        found |= {address: source for address, source in guard.loaded.items() if not is_own_mock(address)}
+        found = {address: source for address, source in guard.loaded.items() if not is_own_mock(address)} | found
     return found
 
 

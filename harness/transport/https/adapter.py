@@ -17,6 +17,8 @@ from harness.transport.rest.streams import Stream
 
 
 class Adapter:
+    """The request handler of aiohttp's server: it checks the token, and then asks the cluster."""
+
     def __init__(self, handle: Callable[[Request], Response], token: str) -> None:
         self._handle = handle
         self._token = token.encode()

@@ -40,6 +40,8 @@ def _credentials() -> tuple[bytes, ssl.SSLContext]:
 
 
 class Listener:
+    """An HTTPS server on loopback, which runs on a thread of its own from the moment that it is made."""
+
     def __init__(self, handle: Callable[[Request], Response], port: int) -> None:
         token = secrets.token_urlsafe(24)
         certificate, self._context = _credentials()
