@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
 from harness.agent import ImageOptions, NodeHandle, PodHandle
 from harness.agent.agents import NO_AGENTS, Agents
 from harness.api import direct, kubernetes_service
+from harness.api.access import built_in
 from harness.api.users import ADMINISTRATOR, User, user_named
 from harness.core.chain import ReactionFunc, name_of
 from harness.core.clock import DEFAULT_START, Duration, format_duration, seconds
@@ -120,13 +121,14 @@ class Cluster:
     ) -> builtins.list[Object]:
         """Objects in the order of namespace and name. With no namespace, those of all.
 
-        The Service `default/kubernetes` and its endpoints show only to a selector, or once they have been written to.
+        The Service `default/kubernetes`, its endpoints and the built-in roles show only to a selector, or once they
+        have been written to.
         """
         with self._runtime:
             if not isinstance(fields, str | None):
                 raise TypeError(f'fields= takes a selector such as "spec.nodeName=node-0", got {fields!r}')
             found = self._api.list(kind, namespace, labels, fields or "")
-            return found if labels or fields else [obj for obj in found if not kubernetes_service.is_untouched(obj)]
+            return found if labels or fields else [obj for obj in found if not _comes_with_every_cluster(obj)]
 
     def patch(self, kind: str, name: str, patch: Json, namespace: str = "default") -> Object:
         """Apply a merge patch, which may touch the status."""
@@ -351,6 +353,10 @@ class Cluster:
 def wiring_of(cluster: Cluster) -> Wiring:
     """For the harness's own runners and its pytest plugin, which need more than a test does."""
     return cluster._wiring
+
+
+def _comes_with_every_cluster(obj: Object) -> bool:
+    return kubernetes_service.is_untouched(obj) or built_in.is_untouched(obj)
 
 
 def _user(name: str | None) -> User | None:

@@ -23,7 +23,7 @@ def summary(api: Api) -> str:
     log = api.runtime.log
     parts = [log.circumstances[1:-1]]
     if refusals := describe_refusals(api):
-        parts += ["refused by RBAC:", *(f"  {line}" for line in refusals)]
+        parts.append(refusals)
     if log.entries:
         latest = log.entries[-LAST_ACTIONS:]
         parts += [

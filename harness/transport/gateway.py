@@ -85,7 +85,10 @@ class Gateway:
         configuration = client.Configuration(host=f"https://{self._own_host}")
         api_client = client.ApiClient(configuration)
         if user is not None:
-            api_client.set_default_header("Authorization", f"Bearer {self._token_for(user)}")
+            credential = f"Bearer {self._token_for(user)}"
+            api_client.set_default_header("authorization", credential)
+            # Also for a client that is made from this one's configuration. The key depends on the client's version.
+            configuration.api_key.update(authorization=credential, BearerToken=credential)
         api_client.kube_harness_gateway = self  # Routing holds it only weakly, and the client may be all that is left.
         return api_client
 

@@ -209,3 +209,18 @@ def test_logs_and_exec(cluster, kubeconfig, tmp_path):
     assert kubectl("auth can-i delete pods") == "yes\n"
     assert "system:masters" in kubectl("auth whoami")
     assert "does not serve pods/portforward" in kubectl("port-forward web :80", code=1)
+
+
+def test_kubectl_asks_about_users_and_gets_tokens(kubectl, namespace):
+    robot = f"system:serviceaccount:{namespace}:robot"
+    kubectl("create serviceaccount robot")
+    kubectl(f"create rolebinding robot --clusterrole view --serviceaccount {namespace}:robot")
+
+    assert kubectl(f"auth can-i list pods --as {robot}") == "yes\n"
+    assert kubectl(f"auth can-i get secrets --as {robot}", code=1) == "no\n"
+    assert "deployments.apps/scale" in kubectl(f"auth can-i --list --as {robot}")
+    assert "[a b system:authenticated]" in kubectl("auth whoami --as jane --as-group a --as-group b")
+    token = kubectl("create token robot").strip()
+    assert robot in kubectl(f"auth whoami --token {token}")
+    assert 'cannot list resource "secrets"' in kubectl(f"get secrets --token {token}", code=1)
+    assert "system:controller:job-controller" in kubectl("get clusterroles")

@@ -239,6 +239,6 @@ def test_a_client_may_impersonate(cluster):
     impersonating = client.ApiClient(header_name="Impersonate-User", header_value="jane")
     question = {"spec": {"resourceAttributes": {"verb": "delete", "resource": "nodes"}}}
 
-    with pytest.raises(ApiException, match="jane.* cannot list resource"):
+    with pytest.raises(ApiException, match=r"jane.* cannot list resource"):
         client.CoreV1Api(impersonating).list_node()
     assert not client.AuthorizationV1Api(impersonating).create_self_subject_access_review(question).status.allowed

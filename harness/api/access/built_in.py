@@ -24,6 +24,7 @@ KINDS = {
     CLUSTER_ROLES: "ClusterRole",
     CLUSTER_ROLE_BINDINGS: "ClusterRoleBinding",
 }
+_VERSION = "1"
 
 
 def provide(store: Store, timestamp: str) -> None:
@@ -33,6 +34,13 @@ def provide(store: Store, timestamp: str) -> None:
 
 def is_built_in(obj: Object) -> bool:
     return obj.labels.get("kubernetes.io/bootstrapping") == "rbac-defaults"
+
+
+def is_untouched(obj: Object) -> bool:
+    """Whether it is one that this module provided, and at most aggregation has changed."""
+    if not is_built_in(obj) or obj.uid != _uid(obj):
+        return False
+    return obj["metadata"]["resourceVersion"] == _VERSION or "aggregationRule" in obj
 
 
 def _fill(kind: str, timestamp: str, table: Table) -> None:
@@ -48,5 +56,8 @@ def _objects() -> dict[str, list[Object]]:
 
 def _stored(kind: str, row: dict[str, object]) -> Object:
     obj = as_object({"kind": kind, "apiVersion": f"{RBAC_GROUP}/v1", **row})
-    uid = format_uid(blake2b(f"{kind}/{full_name(obj)}".encode(), digest_size=16).hexdigest())
-    return with_metadata(obj, uid=uid, resourceVersion="1")
+    return with_metadata(obj, uid=_uid(obj), resourceVersion=_VERSION)
+
+
+def _uid(obj: Object) -> str:
+    return format_uid(blake2b(f"{obj.kind}/{full_name(obj)}".encode(), digest_size=16).hexdigest())

@@ -1,8 +1,13 @@
 """`AccessControl`: one cluster's authorizer, with its record of what each user has asked for."""
 
+from collections.abc import Callable
+
 from harness.api.access.attributes import Attributes, Verdict, refusal
 from harness.api.store import Store
 from harness.api.users import User
+
+observers: list[Callable[["AccessControl", Attributes], object]] = []
+"""Are told of each new request that any cluster of the process notes."""
 
 
 class AccessControl:
@@ -14,8 +19,10 @@ class AccessControl:
         """What RBAC refuses is let through."""
         self.asked: dict[Attributes, bool] = {}
         """The requests of all users who can be refused, each with whether it ever was."""
-        self.static_tokens: dict[str, User | None] = {}
-        """The tokens of clients and kubeconfigs. `None` stands for whoever the connection belongs to."""
+        self.static_tokens: dict[str, User] = {}
+        """The tokens of the clients and kubeconfigs that the test has made for a user."""
+        self.connection_tokens: dict[str, User] = {}
+        """For TokenReviews: who last showed each token that names nobody by itself, such as the server's own."""
 
     def decide(self, asked: Attributes) -> Verdict:
         """Answer a question. That is no request, and is not noted."""
@@ -27,6 +34,9 @@ class AccessControl:
         """Note a request, and tell whether it may go on."""
         if asked.user.is_privileged:
             return True
+        if asked not in self.asked:
+            for observe in observers:
+                observe(self, asked)
         is_allowed = self.decide(asked).allowed
         self.asked[asked] = not is_allowed or self.asked.get(asked, False)
         return is_allowed or self.is_auditing

@@ -39,7 +39,7 @@ class Permissions:
         groups = dict.fromkeys(group for each in asked for group in each.user.groups)
         grants = list(rbac.grants(access.store, User(user, tuple(groups) or user_named(user).groups), None))
         self._user = user
-        self._needs = _needs(access, asked)
+        self._needs = needs_of(access, asked)
         self.missing: list[Permission] = _sorted(
             each for each, was_refused in asked.items() if was_refused and not access.decide(each).allowed
         )
@@ -83,20 +83,13 @@ def permissions_of(api: Api, user: User) -> Permissions:
     return Permissions(server_of(api).access, user.name)
 
 
-def needs_by_user(api: Api) -> dict[str, list[Need]]:
-    """For each user who has made a request, what their roles must grant."""
-    access = server_of(api).access
-    users = dict.fromkeys(asked.user.name for asked in access.asked)
-    return {user: _needs(access, (asked for asked in access.asked if asked.user.name == user)) for user in users}
-
-
-def _needs(access: AccessControl, requests: Iterable[Attributes]) -> list[Need]:
+def needs_of(access: AccessControl, requests: Iterable[Attributes]) -> list[Need]:
     """What roles must grant for these requests, beyond what everyone may do."""
     return sorted({_need(asked) for asked in requests if not _is_free(access, asked)})
 
 
-def describe_refusals(api: Api) -> list[str]:
-    """A few lines for each thing that RBAC refused, with the rule that would allow it."""
+def describe_refusals(api: Api) -> str:
+    """Each thing that RBAC has refused, with the rule that would allow it. Empty if there is none."""
     access = server_of(api).access
     refused = {(asked.user.name, _need(asked)): asked for asked, was_refused in access.asked.items() if was_refused}
     lines = []
@@ -109,7 +102,7 @@ def describe_refusals(api: Api) -> list[str]:
         lines.append(f"  this rule of a {'Role' if need.namespace else 'ClusterRole'} would allow it: {{{rule}}}")
         if reason := rbac.absent_roles(list(rbac.grants(access.store, asked.user, asked.namespace))):
             lines.append(f"  a binding names a role that does not exist: {reason}")
-    return lines
+    return "\n  ".join(["refused by RBAC:", *lines]) if lines else ""
 
 
 def _need(asked: Attributes) -> Need:

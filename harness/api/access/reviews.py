@@ -25,7 +25,7 @@ def answer(server: ApiServer, call: Call[Any]) -> Object:
             review = with_metadata(review, creationTimestamp=server.runtime.clock.timestamp)
             status: Json = {"userInfo": call.user.to_user_info()}
         case "TokenReview":
-            status = _token_status(server, call.user, review["spec"])
+            status = _token_status(server, review["spec"])
         case "SelfSubjectRulesReview":
             status = _rules_status(server, call.user, review["spec"].get("namespace", ""))
             review = replace(review, spec=EMPTY)
@@ -34,12 +34,13 @@ def answer(server: ApiServer, call: Call[Any]) -> Object:
     return replace(review, status=freeze(status))
 
 
-def _token_status(server: ApiServer, caller: User, spec: Json) -> Json:
+def _token_status(server: ApiServer, spec: Json) -> Json:
     token, audiences = spec.get("token"), spec.get("audiences", ())
     if not token:
         raise ApiError(400, "token is required for TokenReview in authentication")
-    if token in server.access.static_tokens and (not audiences or tokens.ISSUER in audiences):
-        proof = tokens.Authenticated(server.access.static_tokens[token] or caller, [tokens.ISSUER])
+    owner = server.access.static_tokens.get(token) or server.access.connection_tokens.get(token)
+    if owner is not None and (not audiences or tokens.ISSUER in audiences):
+        proof = tokens.Authenticated(owner, [tokens.ISSUER])
     elif not tokens.is_ours(token):
         return {"user": {}, "error": "invalid bearer token"}
     else:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from harness.api.access.built_in import is_untouched
 from harness.api.client import Api, server_of
 from harness.api.direct.batches import all_or_nothing, explained, write_each
 from harness.api.errors import ApiWarning
@@ -68,6 +69,8 @@ def _apply_one(api: Api, last_applied: MutableMapping[str, Object], kind: Kind, 
         last = last_applied.get(live.uid) or _applied_by_kubectl(live)
         merged = Object(three_way_merge(live, last, applied, kind.schema))
         version = metadata.get("resourceVersion") or live["metadata"]["resourceVersion"]
+        if is_untouched(live):  # A dump has such a role under another cluster's version.
+            version = live["metadata"]["resourceVersion"]
         stored = api.update(with_metadata(merged, resourceVersion=version))
     last_applied[stored.uid] = applied
     return stored

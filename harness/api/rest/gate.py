@@ -25,6 +25,7 @@ class Gate:
         self._api = api
         self._server = server_of(api)
         self._access = self._server.access
+        api.runtime.hints.append(self._refusals)
 
     def token_for(self, user: User) -> str:
         """A bearer token for a user, which lasts as long as the cluster."""
@@ -33,9 +34,9 @@ class Gate:
         known[token] = user
         return token
 
-    def note_connection_token(self, token: str) -> None:
-        """Have a TokenReview know a token that was accepted for the connection's user. It names nobody by itself."""
-        self._access.static_tokens[token] = None
+    def note_connection_token(self, token: str, user: User) -> None:
+        """Have a TokenReview know a token that came with a connection's user."""
+        self._access.connection_tokens[token] = user
 
     def user_of_token(self, token: str) -> User | None:
         """`None` for a token that names nobody here. One of ours that is no longer good is a 401."""
@@ -80,6 +81,11 @@ class Gate:
             if kind is None or point is None:
                 raise
             self._record(point, asked, kind, error)
+
+    def _refusals(self) -> str:
+        from harness.api.access.permissions import describe_refusals
+
+        return describe_refusals(self._api)
 
     def _record(self, point: str, asked: Attributes, kind: Kind, refusal: ApiError) -> None:
         def refuse() -> NoReturn:

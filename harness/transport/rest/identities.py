@@ -5,6 +5,7 @@ from urllib.parse import unquote
 
 from harness.api import Api, User, rest
 from harness.api.access.attributes import Attributes
+from harness.api.admission.certificates import RESOURCE as SIGNING_REQUESTS
 from harness.core.errors import ApiError
 from harness.model.selectors import parse_field_selector
 from harness.transport.rest import discovery
@@ -33,11 +34,17 @@ class Identities:
     def _authenticated(self, request: Request) -> User:
         """In process, a token from elsewhere is ignored: production code may have loaded any configuration."""
         named = self._certified(request.certificate) or self.gate.user_of_token(request.token)
-        if named is None and request.needs_proof:
+        if named is not None:
+            return self.gate.with_account(named)
+        if request.needs_proof:
             raise ApiError(401)
-        if named is None and request.token:
-            self.gate.note_connection_token(request.token)
-        return self.gate.with_account(named or request.user or self._api.user)
+        user = self.gate.with_account(request.user or self._api.user)
+        if request.token:
+            self.gate.note_connection_token(request.token, user)
+        elif request.headers.get("host", "").startswith("127.0.0.1:") and SIGNING_REQUESTS in self._api.counts():
+            why = "a client without a token was served in process, where a certificate that it may have is not seen"
+            self._api.warn_once("client certificates", f'{why}; it counts as "{user.name}"')
+        return user
 
     def _certified(self, certificate: bytes | None) -> User | None:
         if certificate is None:
