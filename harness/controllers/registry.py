@@ -5,7 +5,7 @@ from typing import Protocol, Self
 
 from harness.api import Api
 from harness.api.access.built_in import CLUSTER_ROLES
-from harness.api.admission.certificates import RESOURCE as SIGNING_REQUESTS
+from harness.api.access.signers import SIGNING_REQUESTS
 from harness.controllers.builtin.autoscaler import AutoscalerNotice
 from harness.controllers.builtin.cronjob.controller import CronJobController
 from harness.controllers.builtin.daemonset.controller import DaemonSetController

@@ -1,5 +1,6 @@
 """The admission steps that every cluster starts with, in order. Components add theirs at the end."""
 
+from harness.api.access.signers import SIGNING_REQUESTS
 from harness.api.admission import (
     certificates,
     classes,
@@ -18,7 +19,6 @@ from harness.model.pods import TEMPLATE_PATHS
 _CREATE: tuple[Operation] = ("CREATE",)
 _UPDATE: tuple[Operation] = ("UPDATE",)
 _CLAIMS = "persistentvolumeclaims"
-_REQUESTS = certificates.RESOURCE
 _ADMISSION = "admissionregistration.k8s.io"
 _PROTECTED = {
     _CLAIMS: "kubernetes.io/pvc-protection",
@@ -47,9 +47,9 @@ BUILT_IN = (
     Step("PersistentVolumeClaimResize", _CLAIMS, _UPDATE, classes.check_expansion),
     Step("RuntimeClass", "pods", _CREATE, pods.apply_runtime_class, is_mutating=True),
     Step("RuntimeClass", "pods", _CREATE, pods.check_overhead),
-    Step("CertificateApproval", f"{_REQUESTS}/approval", _UPDATE, certificates.check_approver),
-    Step("CertificateSigning", f"{_REQUESTS}/status", _UPDATE, certificates.check_signer),
-    Step("CertificateSubjectRestriction", _REQUESTS, _CREATE, certificates.check_subject),
+    Step("CertificateApproval", f"{SIGNING_REQUESTS}/approval", _UPDATE, certificates.check_approver),
+    Step("CertificateSigning", f"{SIGNING_REQUESTS}/status", _UPDATE, certificates.check_signer),
+    Step("CertificateSubjectRestriction", SIGNING_REQUESTS, _CREATE, certificates.check_subject),
     Step(
         "DefaultIngressClass", "ingresses.networking.k8s.io", _CREATE, classes.default_ingress_class, is_mutating=True
     ),
@@ -57,8 +57,8 @@ BUILT_IN = (
     # In Kubernetes these are part of a resource's storage.
     Step(None, "pods", _CREATE, pods.adopt_app_armor_annotations, is_mutating=True),
     Step(None, "services", WRITES, services.allocate, is_mutating=True),
-    Step(None, _REQUESTS, WRITES, certificates.note_requester, is_mutating=True),
-    Step(None, f"{_REQUESTS}/*", _UPDATE, certificates.time_conditions, is_mutating=True),
+    Step(None, SIGNING_REQUESTS, WRITES, certificates.note_requester, is_mutating=True),
+    Step(None, f"{SIGNING_REQUESTS}/*", _UPDATE, certificates.time_conditions, is_mutating=True),
     Step(None, "persistentvolumes/status", WRITES, classes.time_phase, is_mutating=True),
     # These warn of what is stored but not enforced.
     Step("MutatingAdmissionWebhook", f"mutatingwebhookconfigurations.{_ADMISSION}", WRITES, unenforced.webhooks),

@@ -2,13 +2,12 @@
 
 from harness.api import errors
 from harness.api.access.attributes import Attributes
+from harness.api.access.signers import CLIENT_SIGNER
 from harness.api.users import MASTERS
 from harness.api.write import Write
 from harness.model.frozen import freeze, replace
 from harness.model.objects import Object
 
-RESOURCE = "certificatesigningrequests.certificates.k8s.io"
-CLIENT_SIGNER = "kubernetes.io/kube-apiserver-client"
 _REQUESTER = dict.fromkeys(("username", "uid", "groups", "extra"))
 
 

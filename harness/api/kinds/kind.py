@@ -133,7 +133,7 @@ class Kind:
             )
         if subresource == "status":
             return self.on_status_write(self._only_status(new, old), old)
-        if subresource in self.on_subresource_write:
+        if subresource is not None and subresource in self.on_subresource_write:
             return self.on_subresource_write[subresource](new, old)
         if has_status:
             new = _with_status(new, old.get("status"))

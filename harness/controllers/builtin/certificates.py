@@ -8,14 +8,12 @@ from cryptography import x509
 from harness.api import User
 from harness.api.access import authority
 from harness.api.access.attributes import Attributes
-from harness.api.admission.certificates import CLIENT_SIGNER
+from harness.api.access.signers import CLIENT_SIGNER, KUBELET_CLIENT_SIGNER, KUBELET_SERVING_SIGNER
 from harness.api.validation.certificates import conditions_of
 from harness.controllers.framework.controller import Controller
 from harness.model.frozen import Json
 from harness.model.objects import Object
 
-KUBELET_CLIENT_SIGNER = "kubernetes.io/kube-apiserver-client-kubelet"
-KUBELET_SERVING_SIGNER = "kubernetes.io/kubelet-serving"
 _LONGEST_SECONDS = 365 * 24 * 3600
 _KEPT_SECONDS = 24 * 3600
 _KEPT_AFTER_VERDICT_SECONDS = 3600

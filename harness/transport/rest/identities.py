@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 from harness.api import Api, User, rest
 from harness.api.access.attributes import Attributes
-from harness.api.admission.certificates import RESOURCE as SIGNING_REQUESTS
+from harness.api.access.signers import SIGNING_REQUESTS
 from harness.core.errors import ApiError
 from harness.model.selectors import parse_field_selector
 from harness.transport.rest import discovery
