@@ -8,7 +8,8 @@ import json
 import pytest
 import yaml
 
-from harness import Cluster, NotSimulatedWarning
+from harness import Cluster
+from harness.api import cel
 from tests.conformance.admission import cases
 from tests.conformance.admission.answers import asker, comparable, play_on_harness
 from tests.conformance.admission.rules import expression_outcome
@@ -25,7 +26,7 @@ REASONS = {name: reason for reason, names in DIFFERENCES.items() for name in nam
 
 def marked(name):
     if name in REASONS:
-        failures = (AssertionError, NotSimulatedWarning)
+        failures = (AssertionError, cel.CannotEvaluate)
         return pytest.param(name, marks=pytest.mark.xfail(strict=True, reason=REASONS[name], raises=failures))
     return name
 
@@ -44,6 +45,8 @@ def ask():
 @pytest.mark.parametrize("expression", [marked(expression) for expression in OUTCOMES])
 def test_an_expression_has_the_outcome_that_it_had_on_the_real_server(ask, expression):
     assert expression_outcome(ask, expression) == OUTCOMES[expression]
+    if OUTCOMES[expression] == "true":  # A default passes, too, if its rule can't be evaluated.
+        assert cel.compile_expression(expression, {}).evaluate(cel.Variables({})) is True
 
 
 def test_what_is_written_is_what_was_recorded():

@@ -10,7 +10,7 @@ from harness.api.cel.functions.text import check_regex
 from harness.api.cel.tree import Expr
 from harness.api.cel.types import DYN, OPTIONAL, Type
 
-_CONVERSIONS = ("bool", "double", "duration", "int", "timestamp", "uint")
+_CONVERSIONS = ("bool", "double", "duration", "int", "string", "timestamp", "uint")
 
 
 def check_literals(checked: Checked, evaluate: Callable[[Expr], object]) -> None:

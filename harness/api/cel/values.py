@@ -1,6 +1,7 @@
 """Turns JSON into the values that the library takes: plain dicts and lists, with times as protocol buffers."""
 
 import base64
+import json
 import re
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -10,7 +11,10 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from harness.api.cel.errors import CannotEvaluate
 from harness.api.cel.types import DYN, OPTIONAL, Type
+from harness.model.frozen import FrozenDict
 
+_NEEDS_CARE = re.compile(r"\\u0000|\\ud|[0-9]{19}")
+"""In JSON: a NUL, what may be half a surrogate pair, or a number that may not fit in 64 bits."""
 _SECONDS = {
     "ns|nano": 1e-9,
     "us|µs|micro": 1e-6,
@@ -31,6 +35,8 @@ def to_cel(value: Any, type_: Type = DYN) -> Any:
         return {type_.name: to_cel(value)}
     if isinstance(value, str):
         return _from_text(value, type_.name)
+    if type_.name == "dyn" and isinstance(value, FrozenDict) and not _NEEDS_CARE.search(text := json.dumps(value)):
+        return json.loads(text)  # Several times faster than the walk below.
     if isinstance(value, dict):
         if type_.name == "object":
             return _object(value, type_)

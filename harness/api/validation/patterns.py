@@ -12,9 +12,10 @@ def matches(pattern: str, text: str) -> bool:
 
 def find_all(pattern: str, text: str) -> Iterator[str]:
     """Each match in turn. As in Go, an empty one right after another does not count."""
-    end = -1
-    for found in _compiled(pattern).finditer(_utf8(text)):
-        if found.end() > end:
+    data, end = _utf8(text), -1
+    for found in _compiled(pattern).finditer(data):
+        is_inside_a_character = found.end() < len(data) and 0x80 <= data[found.end()] < 0xC0
+        if found.end() > end and not is_inside_a_character:
             yield found[0].decode(errors="replace")
         end = found.end()
 

@@ -54,9 +54,9 @@ def expression_outcome(ask, expression):
         rules = [{"rule": expression, "reason": "FieldValueForbidden"}]
         return ask(request("POST", f"{_DEFINITIONS}?dryRun=All", _definition("example.test", field, rules)))
 
-    if define({"type": "integer"})["code"] != 201:
-        return "refused"
     causes = define({"type": "integer", "default": 1}).get("causes")
     if not causes:
         return "true"
-    return "false" if causes[0][1] == "FieldValueForbidden" else "error"
+    if causes[0][0].endswith(".default") and causes[0][1] == "FieldValueForbidden":
+        return "false"
+    return "error" if define({"type": "integer"})["code"] == 201 else "refused"

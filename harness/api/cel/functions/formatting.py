@@ -52,7 +52,7 @@ def _clause(clause: re.Match[str], value: Any) -> str:
     if verb == "s":
         return _text(value)
     if verb == "f":
-        return f"{value:,.{clause['precision'] or 6}f}"
+        return f"{value:,.{clause['precision'] or 6}f}".replace("inf", "∞").replace("nan", "NaN")
     if verb == "e":
         raise CannotEvaluate("the clause %e is not implemented")
     if isinstance(value, int):

@@ -91,6 +91,13 @@ def _duration(text: str) -> str:
     return text.replace("µ", "u")
 
 
+@function("timestamp(string)", "timestamp", replaces="string_to_timestamp", then="timestamp")
+def _timestamp(text: str) -> str:
+    if not re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", text):
+        raise _no_conversion("google.protobuf.Timestamp")
+    return text
+
+
 @function("getMilliseconds()", "int", on="duration", replaces="duration_to_milliseconds")
 def _milliseconds(length: timedelta) -> int:
     """All of them, and not only those past the last second."""

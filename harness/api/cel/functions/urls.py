@@ -5,6 +5,7 @@ from urllib.parse import SplitResult, quote, unquote, unquote_plus, unquote_to_b
 
 from harness.api.cel.errors import EvaluationError
 from harness.api.cel.functions.registry import function, succeeds
+from harness.api.validation.names import parse_ip
 
 URL = "kubernetes.URL"
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:")
@@ -32,7 +33,13 @@ def _fault(text: str) -> str:
         host = authority.rpartition("@")[2]
         if found is None or (":" in host and not host.endswith("]") and found["port"] is None):
             return "invalid host or port"
+        if host.startswith("[") and not _is_ipv6(host[1:].partition("]")[0]):
+            return "invalid IP-literal"
     return "invalid URL escape" if _BAD_ESCAPE.search(rest) else ""
+
+
+def _is_ipv6(text: str) -> bool:
+    return ":" in text and parse_ip(text.partition("%25")[0]) is not None
 
 
 @function("url(string)", URL)
