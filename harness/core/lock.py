@@ -13,15 +13,24 @@ class ClusterLock:
     That is how a program makes requests in the middle of a `settle`, without letting any third thread in.
     """
 
-    __slots__ = ("_lock", "borrower")
+    __slots__ = ("_lock", "borrower", "waiting")
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self.borrower: int | None = None
         """The ident of the thread that passes as if it held the lock. Only the holder sets it."""
+        self.waiting: set[int] = set()
+        """The idents of the threads that are waiting for it. The lock itself is not fair to them."""
 
     def acquire(self, timeout: float = -1) -> bool:
-        return self.borrower == get_ident() or _acquire(self._lock, True, timeout)
+        ident = get_ident()
+        if self.borrower == ident or _acquire(self._lock, False):
+            return True
+        self.waiting.add(ident)
+        try:
+            return _acquire(self._lock, True, timeout)
+        finally:
+            self.waiting.discard(ident)
 
     def release(self) -> None:
         if self.borrower != get_ident():

@@ -45,6 +45,9 @@ class Pacer:
     def _run(self) -> None:
         last = monotonic()
         while not self._stopped.wait(PAUSE_SECONDS):
+            earlier = set(self._lock.waiting)
+            while not earlier.isdisjoint(self._lock.waiting) and not self._stopped.wait(PAUSE_SECONDS):
+                earlier &= self._lock.waiting  # On a loaded machine, they may not have been run yet.
             with self._lock:
                 now = monotonic()
                 self._lag += (now - last) * self._pace
