@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from harness import ConfigError, Controller, make
+from harness import Controller, make
 
 
 class Notes(Controller):
@@ -90,11 +90,11 @@ def test_a_cluster_and_an_event_are_shared(cluster):
     assert twin.handles is not notes.handles
 
 
-def test_what_cannot_be_copied_is_named(cluster):
+def test_what_cannot_be_copied_is_shared_with_a_warning(cluster):
     notes = Notes([])
     notes.numbers = (number for number in range(3))
     cluster.install(notes)
-    with pytest.raises(ConfigError, match=r"Notes.numbers can't be copied .*generator.*a method fork\(self\)"):
+    with pytest.warns(RuntimeWarning, match=r"Notes.numbers can't be copied .*generator.*a method fork\(self\)"):
         cluster.fork()
 
 

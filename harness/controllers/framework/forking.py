@@ -4,12 +4,11 @@ import copy
 import gc
 import io
 import threading
+import warnings
 from collections.abc import Collection
 from logging import Logger
 from types import BuiltinFunctionType, FrameType, FunctionType, ModuleType
 from typing import Any, TypeVar
-
-from harness.core.errors import ConfigError
 
 T = TypeVar("T")
 
@@ -33,14 +32,18 @@ def separate_copy(controller: T, without: Collection[str]) -> T:
             object.__delattr__(twin, name)
             continue
         _mark_shared(value, memo)
+        attempt = dict(memo)  # A copy that fails leaves its halves in the memo.
         try:
-            object.__setattr__(twin, name, copy.deepcopy(value, memo))
+            object.__setattr__(twin, name, copy.deepcopy(value, attempt))
+            memo = attempt
         except Exception as error:
             title = type(controller).__name__
-            raise ConfigError(
-                f"{title}.{name} can't be copied for a fork of the cluster ({error}); "
-                f"give {title} a method fork(self) that returns a new instance, or None"
-            ) from error
+            warnings.warn(
+                f"{title}.{name} can't be copied ({error}), so a fork of the cluster shares it with the original; "
+                f"give {title} a method fork(self) that returns a new instance, or None",
+                RuntimeWarning,
+                stacklevel=2,
+            )
     return twin
 
 
