@@ -97,8 +97,9 @@ def test_an_expression_that_cannot_be_evaluated_warns_with_its_text(cluster, exp
     assert f"`{expression}`" in str(caught[0].message)
 
 
-def test_a_value_that_doubles_again_and_again_is_an_error(cluster):
-    cluster.apply(policy("[object.data.a]" + ".map(a, a + a)" * 20 + ".size() == 1"))
+@pytest.mark.parametrize("growth", ["a + a", "a.replace('a', a)"])
+def test_a_value_that_grows_again_and_again_is_an_error(cluster, growth):
+    cluster.apply(policy("[object.data.a]" + f".map(a, {growth})" * 20 + ".size() == 1"))
 
     with pytest.raises(ApiError, match="cost limit exceeded"):
         cluster.apply(config_map(a="a" * 1000))

@@ -48,7 +48,7 @@ def _for_each(names: str, price: Callable[..., int]) -> dict[str, Callable[..., 
 _COMPARISONS = " ".join(
     f"{order}_{kind}" for order in ("less", "less_equals", "greater", "greater_equals") for kind in ("string", "bytes")
 )
-_PRICES = {
+_PRICES: dict[str, Callable[..., int]] = {
     **_for_each(f"equals not_equals {_COMPARISONS}", lambda left, right: _scan(min(left, right))),
     **_for_each("logical_and logical_or", lambda left, right: 0),
     **_for_each("add_string add_bytes", lambda left, right: _scan(left + right)),
@@ -68,7 +68,7 @@ _PRICES = {
     "validate": lambda name, text: _scan(text) * 32,
 }
 """From the sizes of the operands, by an overload's id or a function's name. Any other call costs 1."""
-_SIZES = {
+_SIZES: dict[str, Callable[..., int]] = {
     **_for_each("add_string add_bytes add_list", lambda left, right: left + right),
     **_for_each("bytes_to_string dyn find findAll lowerAscii upperAscii substring trim url", lambda first, *_: first),
     "string_to_bytes": lambda text: text * 4,
@@ -85,6 +85,8 @@ def estimate_cost(checked: Checked) -> int:
 
 
 class _Estimator:
+    """One pass over a tree. `local` has the variables of the comprehensions around a node."""
+
     def __init__(self, checked: Checked) -> None:
         self._checked = checked
 

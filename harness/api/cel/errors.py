@@ -1,6 +1,8 @@
 """The three ways in which an expression gives no value. A real server has the first two."""
 
 TOO_COSTLY = "operation cancelled: actual cost limit exceeded"
+LONGEST_VALUE = 10_000_000
+"""A longer string alone exceeds Kubernetes' limit on the cost of one expression."""
 
 
 class CompileError(Exception):

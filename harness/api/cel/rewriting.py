@@ -13,7 +13,7 @@ from cel_expr_python import cel
 
 from harness.api.cel import tree, unordered
 from harness.api.cel.checker import EXTENSIONS, Checked
-from harness.api.cel.errors import TOO_COSTLY, CannotEvaluate, EvaluationError
+from harness.api.cel.errors import LONGEST_VALUE, TOO_COSTLY, CannotEvaluate, EvaluationError
 from harness.api.cel.functions import OVERLOADS, OWN_TYPES, Overload, dispatch
 from harness.api.cel.tree import Expr
 from harness.api.cel.types import DYN, OPTIONAL, Type
@@ -23,15 +23,13 @@ RUNTIME = cel.NewEnv(
     functions=[cel.FunctionDecl("python", [cel.Overload("python", cel.Type.DYN, [cel.Type.INT, cel.Type.LIST])])],
     options=cel.Options(enable_pratt_parser=True),
 )
-_LONGEST_VALUE = 10_000_000
-"""A string of this length alone exceeds Kubernetes' limit on the cost of one expression."""
 
 # Kubernetes finds no field in null or in a scalar, where the library fails.
 _SEARCHABLE = """cel.bind(_x, X,
     type(_x) in [map, list] ? _x
     : type(_x) != optional_type ? {}
     : _x.hasValue() && type(_x.value()) in [map, list] ? _x : optional.none())"""
-_BOUNDED = f"cel.bind(_x, X, type(_x) in [string, bytes, list] && size(_x) > {_LONGEST_VALUE} ? REFUSAL : _x)"
+_BOUNDED = f"cel.bind(_x, X, type(_x) in [string, bytes, list] && size(_x) > {LONGEST_VALUE} ? REFUSAL : _x)"
 _SCALAR_ONLY = "cel.bind(_x, X, type(_x) in [optional_type, list, map] ? REFUSAL : _x)"
 _AS_LIST = "[?X]"
 _UNWRAPPED = "X.map(_x, _x.hasValue(), _x.value())"

@@ -60,7 +60,7 @@ class _Place(NamedTuple):
     path: str = ""
     uncorrelatable: str | None = None
     """The path of the outermost list above whose items have no old values, as it has no map keys."""
-    count: int | None = 1
+    repeats: int | None = 1
     """How many values of it an object can have, if the lists and maps above are bounded."""
 
     @property
@@ -78,7 +78,7 @@ def _places_with_rules(place: _Place) -> Iterator[_Place]:
         yield from _places_with_rules(place._replace(schema=child, path=f"{prefix}properties[{name}]"))
     for key, bound in (("additionalProperties", "maxProperties"), ("items", "maxItems")):
         if isinstance(schema.get(key), dict):
-            count = place.count * max(schema[bound], 0) if place.count is not None and bound in schema else None
+            count = place.repeats * max(schema[bound], 0) if place.repeats is not None and bound in schema else None
             uncorrelatable = place.uncorrelatable
             if uncorrelatable is None and key == "items" and schema.get("x-kubernetes-list-type") != "map":
                 uncorrelatable = place.path
@@ -109,7 +109,7 @@ def _compiled(rule: Rule, place: _Place) -> tuple[dict[str, int], list[Cause]]:
     entry, field = rule.entry, "rule"
     costs: dict[str, int] = {}
     causes: list[Cause] = []
-    count = cel.MAX_REQUEST_SIZE // (rule.self_type.min_json_size + 1) if place.count is None else place.count
+    count = cel.MAX_REQUEST_SIZE // (rule.self_type.min_json_size + 1) if place.repeats is None else place.repeats
     try:
         costs[field] = rule.program.cost * count
         if entry.get("messageExpression"):

@@ -1,4 +1,4 @@
-"""Regular expressions, and the conversions between text and numbers that are stricter in Kubernetes."""
+"""Regular expressions, and the functions and conversions of text where the library and Kubernetes differ."""
 
 import math
 import re
@@ -6,7 +6,7 @@ from datetime import timedelta
 from decimal import Decimal
 from itertools import islice
 
-from harness.api.cel.errors import EvaluationError
+from harness.api.cel.errors import LONGEST_VALUE, TOO_COSTLY, EvaluationError
 from harness.api.cel.functions.registry import function
 from harness.api.validation import patterns
 from harness.core.clock import parse_go_duration
@@ -39,6 +39,16 @@ def _last_index_from(text: str, part: str, start: int) -> int:
     if not part:
         return min(_offset(start), len(text))
     return text.rfind(part, 0, start + len(part)) if _offset(start) < len(text) else -1
+
+
+@function("replace(string, string)", "string", on="string", replaces="string_replace_string_string")
+@function("replace(string, string, int)", "string", on="string", replaces="string_replace_string_string_int")
+def _replace(text: str, old: str, new: str, most: int = -1) -> str:
+    """The library's has no bound, and a few in a row can fill the memory."""
+    count = text.count(old) if most < 0 else min(text.count(old), most)
+    if count * len(new) > LONGEST_VALUE:
+        raise EvaluationError(TOO_COSTLY)
+    return text.replace(old, new, most)
 
 
 def _offset(start: int) -> int:
