@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from harness.descheduler import DeschedulerPlugin, PolicyWarning
     from harness.fakes import FakePlugin
     from harness.model.objects import Object
+    from harness.programs.containers.container import container
     from harness.scheduler import Decision, SchedulerPlugin
     from harness.transport import ExecResult
 
@@ -66,6 +67,7 @@ __all__ = [
     "UnhandledAction",
     "Unsupported",
     "WaitTimeout",
+    "container",
     "make",
 ]
 
@@ -98,6 +100,7 @@ _HOMES = {
     "UnhandledAction": "core.errors",
     "Unsupported": "core.errors",
     "WaitTimeout": "core.errors",
+    "container": "programs.containers.container",
 }
 """The module that defines each of the names above."""
 

@@ -242,8 +242,12 @@ class Cluster:
             )
 
     def image(self, glob: str, **script: Unpack[ImageOptions]) -> None:
-        """Script what the containers of matching images do from their next start. The last match wins."""
-        self._agents().image(glob, **script)
+        """Say what the containers of matching images do, or which code they run, from their next start."""
+        agents = self._agents()
+        with self._runtime.lock:
+            if script.get("runs") is not None:
+                script["runs"] = self._wiring.look_up("containers.prepare")(script["runs"])
+            agents.image(glob, **script)
 
     def pod(self, name: str, namespace: str = "default") -> PodHandle:
         """Act on one pod's containers: crash them, complete them or change their readiness."""

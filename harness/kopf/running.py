@@ -1,8 +1,9 @@
-"""`operator`: what `kopf run` does, as a function for `cluster.start`."""
+"""`operator`: what `kopf run` does, as a function for `cluster.start` or an image's `runs=`."""
 
 import copy
 import inspect
 import logging
+import os
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -44,7 +45,7 @@ def operator(
     async def run() -> None:
         thread = current_thread()
         if thread is None:
-            raise RuntimeError("the function that harness.kopf.operator returns is for cluster.start to call")
+            raise RuntimeError("the function that harness.kopf.operator returns is for cluster.start or runs= to call")
         handlers = _registry_class()() if registry is None else _copy_of(registry)
         modules = OwnModules(sources)
         thread.process.state.add(modules)
@@ -59,7 +60,7 @@ def operator(
 
 def _with_defaults(options: dict[str, Any], name: str) -> dict[str, Any]:
     # kopf's own identity has the user's and the machine's names in it, and asks DNS for the latter.
-    defaults: dict[str, Any] = {"identity": name}
+    defaults: dict[str, Any] = {"identity": os.environ.get("POD_ID", name)}
     if not (options.get("namespaces") or options.get("namespace")):
         defaults["clusterwide"] = True
     if not options.keys() & {"peering_name", "priority"}:

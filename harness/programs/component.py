@@ -32,16 +32,16 @@ class Programs:
         self._runtime = runtime = api.runtime
         self._gateway = gateway
         self._programs: dict[str, Program] = {}
-        self._turns = Turns(runtime, self._check_for_deadlocks)
-        self._undo = ExitStack()
+        self.turns = Turns(runtime, self._check_for_deadlocks)
+        self.until_closed = ExitStack()
         gateway.capture_clients(unless_captured=True)  # Or a program would look for the user's own kubeconfig.
         install_hooks()
         runtime.hints.append(self._whereabouts)
         runtime.on_close(self._close)
-        self._undo.enter_context(STAND_INS.installed())
-        self._undo.enter_context(PROCESS_STAND_INS.installed())
+        self.until_closed.enter_context(STAND_INS.installed())
+        self.until_closed.enter_context(PROCESS_STAND_INS.installed())
         observers.append(self._observe)
-        self._undo.callback(observers.remove, self._observe)
+        self.until_closed.callback(observers.remove, self._observe)
 
     def fork(self) -> None:
         """A thread can't be copied, so a fork has no programs."""
@@ -49,12 +49,22 @@ class Programs:
     def add(self, function: Callable[[], Any], name: str | None, user: User | None, restarts: bool) -> Program:
         if self._gateway.is_closed:
             raise RuntimeError("the cluster is closed")
-        _check_function(function)
+        check_function(function, "start")
         if not isinstance(restarts, bool):
             raise TypeError(f"restarts= takes True or False, got {restarts!r}")
         name = self._free_name(_name_of(function)) if name is None else self._checked_name(name)
-        self._programs[name] = Program(name, function, restarts, self._turns, Link(self._gateway, user))
+        self._programs[name] = Program(name, function, restarts, self.turns, self.link_for(user))
         return self._programs[name]
+
+    def link_for(self, user: User | None) -> Link:
+        return Link(self._gateway, user)
+
+    def enlist(self, program: Program) -> None:
+        """Look after a container's program. Its name may be taken, by a run that is still on a failed node."""
+        self._programs[self._free_name(program.name)] = program
+
+    def remove(self, program: Program) -> None:
+        self._programs = {name: other for name, other in self._programs.items() if other is not program}
 
     def _whereabouts(self) -> str:
         threads = [thread for program in self._programs.values() for thread in program._process.threads]
@@ -88,7 +98,7 @@ class Programs:
 
     def _close(self) -> None:
         # In this order, each is closed whatever the others raise, and the patches go last.
-        with self._undo, self._runtime.lock, ExitStack() as closing:
+        with self.until_closed, self._runtime.lock, ExitStack() as closing:
             for program in self._programs.values():
                 closing.callback(program._close)
 
@@ -116,19 +126,20 @@ class _TestOutsideTheCluster:
         return True
 
 
-def _check_function(function: Any) -> None:
+def check_function(function: Any, taker: str) -> None:
     if inspect.iscoroutine(function):
         function.close()
-        raise TypeError(f"start takes a function and calls it: write start({function.__name__}), or use a lambda")
+        written = f"write start({function.__name__})" if taker == "start" else f"write {taker}{function.__name__}"
+        raise TypeError(f"{taker} takes a function and calls it: {written}, or use a lambda")
     if not callable(function):
-        raise TypeError(f"start takes a function with no arguments, got {function!r}")
+        raise TypeError(f"{taker} takes a function with no arguments, got {function!r}")
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise TypeError(f"{_name_of(function)} is a generator function, so calling it would run none of its code")
     try:
         inspect.signature(function, follow_wrapped=False).bind()
     except TypeError as error:
         raise TypeError(
-            f"start calls {_name_of(function)} with no arguments, but it is {error}; use functools.partial"
+            f"{taker} calls {_name_of(function)} with no arguments, but it is {error}; use functools.partial"
         ) from None
     except ValueError:
         pass  # A built-in function may have no signature.

@@ -74,13 +74,12 @@ class OwnModules:
         self._modules_seen = 0
         self._others: dict[str, ModuleType] = {}
 
-    def load(self) -> None:
+    def load(self) -> list[ModuleType]:
         with _metrics_replaced():
-            for source in self._sources:
-                if source.file is None:
-                    importlib.import_module(source.name)
-                else:
-                    self._run_script(source.file)
+            return [
+                importlib.import_module(source.name) if source.file is None else self._run_script(source.file)
+                for source in self._sources
+            ]
 
     def enter(self) -> None:
         sys.path[:0] = self._paths
@@ -92,7 +91,7 @@ class OwnModules:
             if path in sys.path:
                 sys.path.remove(path)
 
-    def _run_script(self, file: Path) -> None:
+    def _run_script(self, file: Path) -> ModuleType:
         # Not under the file's own name, which is often `operator`.
         name = f"__script_{file.stem}__"
         loader = importlib.machinery.SourceFileLoader(name, str(file))
@@ -101,6 +100,7 @@ class OwnModules:
         self._names.add(name)
         sys.modules[name] = module = importlib.util.module_from_spec(spec)
         loader.exec_module(module)
+        return module
 
     def _exchange(self) -> None:
         if len(sys.modules) != self._modules_seen:

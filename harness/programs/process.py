@@ -56,6 +56,8 @@ class Process:
         self.state = PrivateState(seed)
         self.result: Any = None
         self.error: BaseException | None = None
+        self.ending: BaseException | None = None
+        """What ended its function, even if that is no error: a `SystemExit`, or the effect of SIGTERM."""
         self.is_killed = False
         self.is_stopping = False
         self.has_returned = False
@@ -238,8 +240,9 @@ class Process:
             if inspect.isawaitable(result):
                 result = asyncio.run(self._as_main_task(result))
         except BaseException as error:
-            if not self.is_killed and not self._is_normal_end(error):
-                self.error = error
+            if not self.is_killed:
+                self.ending = error
+                self.error = None if self._is_normal_end(error) else error
         else:
             if not self.is_killed:
                 self.result = result

@@ -10,6 +10,7 @@ from typing import Any
 
 from harness.core.log import Actions
 from harness.core.loop import Interrupted, Timer
+from harness.core.virtual_time.stacks import module_of
 from harness.core.workqueue import Backoff
 from harness.programs.connection import Link
 from harness.programs.process import Process
@@ -22,14 +23,16 @@ _BACKOFF_RESET_SECONDS = 600
 class Program:
     """A user's own code that runs as a component of the cluster, on its clock."""
 
-    def __init__(self, name: str, function: Callable[[], Any], restarts: bool, turns: Turns, link: Link) -> None:
+    def __init__(
+        self, name: str, function: Callable[[], Any], restarts: bool, turns: Turns, link: Link, earlier_lives: int = 0
+    ) -> None:
         self._name = name
         self._function = function
         self._restarts = restarts
         self._turns = turns
         self._runtime = turns.runtime
         self._link = link
-        self._lives = 0
+        self._lives = earlier_lives
         self._failures = 0
         self._next_start: Timer | None = None
         self._is_closed = False
@@ -141,7 +144,7 @@ class Program:
             self._next_start.cancel()
 
     def _thread_failed(self, thread: threading.Thread, error: BaseException) -> None:
-        self._note("log", f'the thread "{thread.name}" failed: {_with_traceback(error)}')
+        self._note("log", f'the thread "{thread.name}" failed: {with_traceback(error)}')
         if not self._is_survived(error):
             raise self._blamed(error, f'the thread "{thread.name}" of the program')
 
@@ -151,7 +154,7 @@ class Program:
             if process.has_returned:
                 self._note("exit")
             return
-        self._note("crash", _with_traceback(error))
+        self._note("crash", with_traceback(error))
         if not self._is_survived(error):
             raise self._blamed(error, "the program")
         if process is self._process and not process.is_stopping and not self._is_closed:
@@ -179,6 +182,9 @@ class Program:
         self._runtime.log.note(self._name, event, text)
 
 
-def _with_traceback(error: BaseException) -> str:
+def with_traceback(error: BaseException) -> str:
+    """From the first frame that is not the harness's way into the program."""
     frames = error.__traceback__
-    return "".join(traceback.format_exception(type(error), error, frames and frames.tb_next)).rstrip()
+    while frames is not None and module_of(frames.tb_frame).startswith(f"{__package__}."):
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames)).rstrip()

@@ -98,8 +98,9 @@ def _send_signal(thread: ProgramThread, number: int) -> None:
 
 def _exit(thread: ProgramThread, code: int) -> NoReturn:
     process = _process_of(thread)
-    if code and not process.is_killed:
-        process.error = SystemExit(code)
+    if not process.is_killed:
+        process.ending = SystemExit(code)
+        process.error = process.ending if code else process.error
     process.kill()
     thread.check_alive()
     raise AssertionError("a killed thread does not go on")

@@ -103,6 +103,17 @@ def _always(stage: Stage, expectation: Manifest) -> None:
     stage.cluster.always(holds, f"of {expectation.origin}" if expectation.document else "of the scenario")
 
 
+def _image_options(argument: Manifest, folder: Path) -> Any:
+    """The file or module that `runs` names is looked for beside the scenario."""
+    options = dict(argument.content)
+    if "runs" in options:
+        where, _, function = options["runs"].rpartition(":")
+        file = folder / (where if where.endswith(".py") else f"{where.replace('.', '/')}.py")
+        if where.endswith(".py") or file.is_file():
+            options["runs"] = f"{file}:{function}"
+    return options
+
+
 def _image(stage: Stage, spec: Any) -> None:
     options = dict(spec)
     if options.get("runs_for") == "forever":
@@ -124,6 +135,7 @@ _IMAGE = record(
     oom=FLAG,
     pull_error={"type": ["boolean", "string"]},
     logs={"type": ["string", "array", "object"]},
+    runs=TEXT | {"description": "The Python that its containers run: module:function, or file.py:function"},
 )
 
 STEPS = {
@@ -147,7 +159,7 @@ STEPS = {
         scripting.fake_plugin,
         scripting.checked,
     ),
-    "image": StepKind("Script what an image's containers do", _IMAGE, _image),
+    "image": StepKind("Script what an image's containers do", _IMAGE, _image, _image_options),
     "crash": _pod_verb("crash", "Have containers exit with an error", exit_code=INTEGER),
     "complete": _pod_verb("complete", "Have containers exit with 0"),
     "hang": _pod_verb("hang", "Have containers stop answering probes"),

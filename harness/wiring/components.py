@@ -94,4 +94,10 @@ COMPONENTS = (
         forks_plugins=False,
     ),
     Entry("programs", "harness.programs.component:Programs", needs={"gateway": "wiring.gateway"}),
+    Entry(
+        "containers",
+        "harness.programs.containers.runtime:Containers",
+        needs={"agents": "agents", "component": "wiring.component"},
+        switch="agents",
+    ),
 )

@@ -40,10 +40,11 @@ class LoadedPods:
         self._uids = dict(original._uids)
 
     def check_scripts(self) -> None:
-        """Warn if an image's script would end or hang a loaded container."""
+        """Warn if an image's script would end or hang a loaded container, or have it run code."""
         self._is_check_due = False
         for pod in self._untouched():
-            if any(it.runs_for not in (None, NEVER) or it.hangs_after != NEVER for it in self._scripts(pod)):
+            scripts = self._scripts(pod)
+            if any(it.runs or it.runs_for not in (None, NEVER) or it.hangs_after != NEVER for it in scripts):
                 self._warn(pod, "follows its image's script only from its next start; cluster.pod(name) can end it")
                 return
 

@@ -1,7 +1,7 @@
 """A container's log, as the API server reads it."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from harness.agent.host.dependencies import Dependencies
 from harness.agent.moments import SECOND, Moment
@@ -23,7 +23,7 @@ class RunLog:
 
     @property
     def ended(self) -> bool:
-        return self._run.exit is not None
+        return self._run.exit is not None or self._run.process.exit.at <= self._deps.now
 
     def read(self, start: int) -> Sequence[tuple[float, str]]:
         """The lines from number `start` that have been written by now."""
@@ -37,6 +37,10 @@ class RunLog:
         if start >= len(lines) or lines[start][0] > self._run.ends_at:
             return None
         return self._loop_time(lines[start][0])
+
+    def follow(self, on_news: Callable[[], object]) -> None:
+        """Call this once, when something happens that `next_time` could not foretell."""
+        self._run.process.follow(on_news)
 
     def _loop_time(self, moment: Moment) -> float:
         return (moment - self._deps.epoch) / SECOND

@@ -79,6 +79,8 @@ class Sandbox:
             self.machine.files,
             self.read_source,
             self.wake,
+            self.address,
+            self.machine.address,
         )
 
     def unit_of(self, container: Container) -> UnitFile:

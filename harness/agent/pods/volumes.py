@@ -34,13 +34,18 @@ def volume_blobs(pod: Object, volume: Json, node: Object, read: SourceReader) ->
     settings = next((volume[key] for key in ("projected", "configMap", "secret", "downwardAPI") if key in volume), None)
     if settings is None:
         return []
-    folder = f"/var/lib/kubelet/pods/{pod.namespace}_{pod.name}/volumes/{volume['name']}"
+    folder = volume_folder(pod, volume["name"])
     sources = (settings.get("sources") or ()) if "projected" in volume else [volume]
     files = {path: (text, mode) for source in sources for path, text, mode in _files(pod, source, node, read)}
     default_mode = settings.get("defaultMode", 0o644)
     return [
         Blob(f"{folder}/{path}", text, default_mode if mode is None else mode) for path, (text, mode) in files.items()
     ]
+
+
+def volume_folder(pod: Object, volume: str) -> str:
+    """Where a volume's files are on the node."""
+    return f"/var/lib/kubelet/pods/{pod.namespace}_{pod.name}/volumes/{volume}"
 
 
 def environment_problem(container: Json, read: SourceReader) -> str | None:
@@ -74,7 +79,10 @@ def _files(pod: Object, source: Json, node: Object, read: SourceReader) -> Itera
     elif (settings := source.get("downwardAPI")) is not None:
         for item in settings.get("items") or ():
             field = item.get("fieldRef")
-            text = _field(pod, field["fieldPath"]) if field else _resource(pod, item["resourceFieldRef"], node)
+            if field:
+                text = field_value(pod, field["fieldPath"])
+            else:
+                text = resource_value(pod, item["resourceFieldRef"], node)
             yield item["path"], text, item.get("mode")
     elif (settings := source.get("serviceAccountToken")) is not None:
         yield settings["path"], f"not-a-token.{pod.uid}", None
@@ -87,7 +95,7 @@ def _keys_as_files(kind: str, name: str, settings: Json, read: SourceReader) -> 
     elif found is None and not settings.get("optional"):
         raise MountError(f'{kind.lower()} "{name}" not found')
     else:
-        data = _data(found) if found else {}
+        data = data_of(found) if found else {}
     for item in settings.get("items") or [{"key": key, "path": key} for key in data]:
         if item["key"] in data:
             yield item["path"], data[item["key"]], item.get("mode")
@@ -95,7 +103,7 @@ def _keys_as_files(kind: str, name: str, settings: Json, read: SourceReader) -> 
             raise MountError(f"{_MISSING_KEY[kind]}: {item['key']}")
 
 
-def _data(source: Object) -> dict[str, str]:
+def data_of(source: Object) -> dict[str, str]:
     """The keys of a ConfigMap or a Secret, with their values as text."""
     is_secret = source.kind == "Secret"
     plain = None if is_secret else source.get("data")
@@ -110,7 +118,7 @@ def _decode(encoded: str) -> str:
         return encoded
 
 
-def _field(pod: Object, path: str) -> str:
+def field_value(pod: Object, path: str) -> str:
     field, _, key = path.removeprefix("metadata.").partition("['")
     if field not in ("labels", "annotations"):
         return str(pod["metadata"].get(field, ""))
@@ -120,7 +128,7 @@ def _field(pod: Object, path: str) -> str:
     return "\n".join(f"{name}={json.dumps(value[name], ensure_ascii=False)}" for name in sorted(value))
 
 
-def _resource(pod: Object, ref: Json, node: Object) -> str:
+def resource_value(pod: Object, ref: Json, node: Object) -> str:
     section, _, name = ref["resource"].partition(".")
     containers = [*pod["spec"]["containers"], *(pod["spec"].get("initContainers") or ())]
     container = next((it for it in containers if it["name"] == ref.get("containerName")), EMPTY)

@@ -34,6 +34,7 @@ class ImageOptions(TypedDict, total=False):
     stops_in: Duration
     pull_error: bool | str
     logs: Lines | Callable[[Object], Lines] | None
+    runs: Callable[[], object] | str | None
 
 
 class ImageScript(NamedTuple):
@@ -48,6 +49,7 @@ class ImageScript(NamedTuple):
     oom: bool = False
     pull_error: bool | str = False
     logs: TimedLines | Callable[[Object], Lines] = ()
+    runs: Callable[[], object] | str | None = None
 
     def lines(self, pod: Object) -> TimedLines:
         return timed_lines(self.logs(pod)) if callable(self.logs) else self.logs
@@ -133,6 +135,10 @@ def _script(options: ImageOptions) -> ImageScript:
     for name in options:
         if name not in ImageScript._fields:
             raise TypeError(f'an image script has no option "{name}"{suggestion(name, ImageScript._fields)}')
+    runs = options.get("runs")
+    for name in ("runs_for", "exit_code", "oom", "stops_in", "logs"):
+        if runs is not None and name in options:
+            raise TypeError(f"{name}= can't go with runs=, as the code itself decides what it writes and how it ends")
     oom = options.get("oom", False)
     code = options.get("exit_code")
     pull_error = options.get("pull_error", False)
@@ -157,6 +163,7 @@ def _script(options: ImageOptions) -> ImageScript:
         oom=oom,
         pull_error=pull_error,
         logs=logs if callable(logs) else timed_lines(logs),
+        runs=runs,
     )
 
 

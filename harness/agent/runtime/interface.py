@@ -72,6 +72,9 @@ class ContainerConfig(NamedTuple):
     read_source: SourceReader
     on_change: Callable[[], None]
     """Has the agent look at the process again. It only queues work, so it may be called from anywhere."""
+    address: str
+    """The pod's."""
+    host_address: str
 
 
 class Process(ABC):
@@ -103,6 +106,9 @@ class Process(ABC):
     @abstractmethod
     def log(self, pod: Object) -> Sequence[LogLine]:
         """What it writes, in order. Lines that are due after its exit are never shown."""
+
+    def follow(self, on_news: Callable[[], object]) -> None:  # noqa: B027
+        """Call this once, at the next line or the exit that it has not stated in advance."""
 
     @abstractmethod
     def exec(self, command: Sequence[str], stdin: str | None) -> ExecOutput:

@@ -31,6 +31,12 @@ class ScriptedProcess(Process):
             self.exit = _planned_exit(self.script, config)
         self._answers = Answers(windows, windows)
 
+    def stand_in_for(self, process: Process, pod: Object) -> None:
+        """Stay as another kind of process is now."""
+        self._answers = process.probe()
+        self._lines = list(process.log(pod))
+        self.kill(process.exit)
+
     def start(self) -> None:
         self._has_started = True
 
@@ -73,8 +79,8 @@ class ScriptedRuntime:
 
     def inherit(self, process: Process, config: ContainerConfig) -> Process:
         if not isinstance(process, ScriptedProcess):  # Only a script can be copied.
-            adopted = self.adopt(config)
-            adopted.kill(process.exit)
+            adopted = ScriptedProcess(self._images, config, is_adopted=True)
+            adopted.stand_in_for(process, config.pod)
             return adopted
         inherited = copy.copy(process)
         inherited.images = self._images

@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
+from harness.core.virtual_time.timekeeper import in_real_time
+
 DOMAIN = "kube-harness.invalid"
 """Of clusters in process. No resolver answers for it, so a program that we can't intercept gets nowhere."""
 INHERITED = "KUBE_HARNESS_USER_SETTINGS"
@@ -122,8 +124,9 @@ def as_inherited(settings: Iterable[Settings]) -> str:
 
 def real_servers(settings: Iterable[Settings]) -> Servers:
     found = {Address(name, 443): "the in-cluster DNS" for name in _IN_CLUSTER_NAMES[1:]}
-    for each in {*lasting_settings, *settings, Settings.of_environment()}:
-        found |= each.servers()
+    with in_real_time():  # Or, in a container, the variables and files would be the pod's.
+        for each in {*lasting_settings, *settings, Settings.of_environment()}:
+            found |= each.servers()
     return found
 
 

@@ -1,6 +1,6 @@
 """A container's log: the request's options, over the lines that the node's agent has."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Protocol
@@ -22,6 +22,8 @@ class ContainerLog(Protocol):
     def read(self, start: int) -> Sequence[tuple[float, str]]: ...
 
     def next_time(self, start: int) -> float | None: ...
+
+    def follow(self, on_news: Callable[[], object]) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +94,8 @@ class LogStream(Stream):
             self.finish()
         elif (due := self._log.next_time(self._position)) is not None:
             self._timer = self.runtime.loop.call_later(due - self.runtime.clock.elapsed, self.wake)
+        else:
+            self._log.follow(self.wake)
         return data
 
     def _cancel_timer(self) -> None:
