@@ -14,8 +14,9 @@ from harness.agent.agents import NO_AGENTS, Agents
 from harness.api import direct, kubernetes_service
 from harness.api.access import built_in
 from harness.api.users import ADMINISTRATOR, User, user_named
-from harness.core.chain import ReactionFunc, name_of
+from harness.core.chain import ReactionFunc, SimpleReactor, name_of
 from harness.core.clock import DEFAULT_START, Duration, format_duration, seconds
+from harness.core.delays import delaying, fields_for_delay
 from harness.core.errors import Unsupported, WaitTimeout
 from harness.core.log import Actions
 from harness.core.predicates import Predicate
@@ -152,17 +153,20 @@ class Cluster:
         """Do all work that is due. The clock stays."""
         with self._runtime:
             self._runtime.loop.settle()
+            self._runtime.extend_wait(None)
 
     def advance(self, duration: Duration) -> None:
         """Move the clock, jumping from timer to timer."""
         with self._runtime:
             self._runtime.loop.advance(seconds(duration))
+            self._runtime.extend_wait(None)
 
     def run_until(self, predicate: Predicate, timeout: Duration = "1h") -> None:
         """Move the clock until the predicate holds, or raise `WaitTimeout`."""
-        if not run_until(self._runtime, predicate, seconds(timeout)):
+        if not run_until(self._runtime, predicate, seconds(timeout)) and not self._runtime.extend_wait(predicate):
             waited = f"{format_duration(seconds(timeout))} of virtual time"
             raise self._timeout(predicate, waited, threads_hint(self._runtime))
+        self._runtime.extend_wait(None)
 
     async def wait_for(self, predicate: Predicate, timeout: Duration = 10) -> None:
         """Let other tasks run until the predicate holds. The clock stays, and the timeout is wall time."""
@@ -192,11 +196,13 @@ class Cluster:
         returns: Any = None,
         raises: BaseException | type[BaseException] | None = None,
         optional: bool = False,
+        delay: Duration | None = None,
         **fields: Any,
     ) -> Script:
         """Script the actions at `point` that have these fields, with a function or with a fixed outcome.
 
-        A fixed outcome that never fires fails the test, unless it is `optional`.
+        A fixed outcome that never fires fails the test, unless it is `optional`. With a `delay`, a client's request
+        first waits that long.
         """
         given = [
             name
@@ -205,14 +211,14 @@ class Cluster:
         ]
         if len(given) > 1:
             raise TypeError(f"react takes one of a reaction, returns= and raises=, but got {' and '.join(given)}")
+        must_fire = (bool(given) or delay is not None) and reaction is None and not optional
+        reaction = outcome_reaction(returns, raises) if reaction is None else reaction
+        if delay is not None:
+            fields = fields_for_delay(point, fields)
+            reaction = delaying(delay, SimpleReactor(point, reaction).reaction)
         with self._runtime:
             query = Query(point, fields, self._runtime.log.field_tests)
-            reactor = CountedReactor(
-                query, outcome_reaction(returns, raises) if reaction is None else reaction, skip, times
-            )
-            return self._runtime.reactors.add_script(
-                reactor, must_fire=bool(given) and reaction is None and not optional
-            )
+            return self._runtime.reactors.add_script(CountedReactor(query, reaction, skip, times), must_fire=must_fire)
 
     def install(self, plugin: Any, name: str | None = None, weight: int = 1) -> None:
         """Enable a plugin in every profile that does not mention it, or start a controller."""
@@ -307,6 +313,11 @@ class Cluster:
     def expire_watches(self, kind: str | None = None) -> int:
         """End clients' open watches with 410 and forget the history, so that they must list again."""
         return self._wiring.gateway.interrupt_watches(kind, expire=True)
+
+    def outage(self, duration: Duration) -> None:
+        """Disconnect every client from now, until the clock has moved by that much. Components go on working."""
+        with self._runtime:
+            self._wiring.gateway.begin_outage(seconds(duration))
 
     def report(self, path: str | PathLike[str], title: str = "kube-harness") -> None:
         """Write the timeline: one HTML file that shows what happened to each pod."""

@@ -15,6 +15,7 @@ from harness.api.bodies import stand_in_object
 from harness.api.call import TEST_ACTOR, Call, Result
 from harness.api.options import CollectionOptions, ContainerOptions, WriteOptions
 from harness.api.scale import scale_of
+from harness.api.scripted_errors import as_a_server_says
 from harness.api.server import ApiServer
 from harness.api.users import ADMINISTRATOR
 from harness.api.verbs import binding, containers, deletion, eviction, reading, reviews, unchecked
@@ -49,6 +50,10 @@ def handle(server: ApiServer, call: Call[Any], stand_in: StandIn = stand_in_obje
     outer_cause, server.store.cause = server.store.cause, action
     try:
         value = server.runtime.reactors.step(action, serve, stand_in, chains)
+    except ApiError as error:
+        if call.from_wire and not error.has_own_message:
+            raise as_a_server_says(error, call) from None
+        raise
     finally:
         server.store.cause = outer_cause
     return Result(value) if result is _NO_RESULT else result

@@ -42,6 +42,8 @@ class Action:
     """The step's result, the plugin's `Status` or score, or the exception that failed it."""
     failed: bool = False
     time: datetime = field(default=DEFAULT_START, init=False)
+    delay: float = field(default=0, init=False)
+    """The seconds for which reactors held the request back, from `time` on."""
     index: int = field(default=-1, init=False)
     """Its place in the cluster's log, from 0."""
 
@@ -77,6 +79,7 @@ class Action:
         if point.is_request:
             words.append(f"by {self.program or self.actor}")
             words.append(self.user and f"as {self.user}")
+            words.append(f"(delayed {format_duration(self.delay)})" if self.delay else None)
         elif not subject:
             words.insert(0, self.plugin)
         text = " ".join(word for word in words if word)

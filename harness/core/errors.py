@@ -27,6 +27,7 @@ _REASONS = {
     503: "ServiceUnavailable",
     504: "Timeout",
 }
+_NO_RESPONSE = "the server was unable to return a response in the time allotted"
 
 
 class Failure(Exception):
@@ -67,6 +68,8 @@ class ApiError(Failure):
         self.reason = _REASONS.get(code, "") if reason is None else reason
         self.message = message or next((status.phrase for status in HTTPStatus if status == code), "error")
         self.details = dict(details or {})
+        self.has_own_message = bool(message)
+        self.has_own_reason = reason is not None
         if retry_after is not None:
             self.details["retryAfterSeconds"] = retry_after
         super().__init__(self.message)
@@ -96,8 +99,16 @@ class LostResponse(ApiError):
 
     takes_effect = True
 
-    def __init__(self, message: str = "the server was unable to return a response in the time allotted") -> None:
+    def __init__(self, message: str = _NO_RESPONSE) -> None:
         super().__init__(504, message)
+        self.has_own_message = message != _NO_RESPONSE
+
+
+class Throttled(ApiError):
+    """The server is too busy to look at a request. It says so in plain text, and not with a `Status`."""
+
+    def __init__(self) -> None:
+        super().__init__(429, "Too many requests, please try again later.")
 
 
 class ConfigError(ValueError):

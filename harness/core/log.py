@@ -30,7 +30,8 @@ class Note(NamedTuple):
     time: datetime
     program: str
     event: str
-    """`start`, `stop`, `kill`, `exit`, `crash`, `disconnect`, `reconnect` or `log`."""
+    """`start`, `stop`, `kill`, `exit`, `crash`, `disconnect`, `reconnect`, `lag` or `log`. With no program, also
+    `outage`. A sweep adds `fault` and `recovery`."""
     text: str
 
 

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from harness.core.action import Action
 from harness.core.chain import Chain, Reply
+from harness.core.delays import Resumption
 from harness.core.errors import ApiError, Failure, PluginError
 from harness.core.log import ActionLog
 from harness.core.loop import Loop
@@ -27,6 +28,8 @@ class Reactors:
 
     def __init__(self, log: ActionLog, loop: Loop) -> None:
         self.chains: list[Chain] = []
+        self.resumption: Resumption | None = None
+        """Set while a request that was delayed is made again."""
         self._log = log
         self._loop = loop
         self._scripts_made = 0
@@ -95,9 +98,11 @@ class Reactors:
 
         `stand_in` converts such a result, and returns `None` for one that makes no sense.
         """
+        if self.resumption is not None and self.resumption.covers(action, self._loop.holds):
+            action, chains = self.resumption.action_for(action), self.resumption.chains
         self._log.record(action)
         try:
-            reply = self._first_reply(action, chains) if self.chains else None
+            reply = self._first_reply(action, chains) if self.chains or chains else None
             result = real() if reply is None else self._follow(action, reply, real, stand_in)
         except BaseException as error:
             action.outcome = error

@@ -56,6 +56,9 @@ class Runtime:
         """The programs' threads and the streams whose readers are waiting for what the cluster will do."""
         self.hints: list[Callable[[], str]] = []
         """What components have to say when the test has waited in vain."""
+        self.extend_wait: Callable[[Predicate | None], bool] = lambda awaited: False
+        """Called as a wait of the test's ends, with the predicate if it timed out. A fault sweep may let the cluster
+        run on, and says whether the predicate came true."""
         self._thread = threading.current_thread()
         self._known_threads = {*threading.enumerate(), *([self._pacer.thread] if self._pacer else ())}
         self._kept: BaseException | None = None

@@ -1,42 +1,32 @@
 """How a program's requests reach a cluster."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from harness.api import User
 from harness.programs.threads import current_thread
+from harness.transport import Gateway
 from harness.transport.clients.routing import Destination
 from harness.transport.rest.messages import Request, Response
-
-if TYPE_CHECKING:
-    from harness.transport.rest.streams import Stream
 
 
 class Link:
     """The network between a program and its cluster. It outlasts the program's restarts."""
 
-    def __init__(self, home: Destination, user: User | None) -> None:
+    def __init__(self, home: Gateway, user: User | None) -> None:
         self.home = home
+        self.peer = home.network.new_peer()
         self._user = user
-        self.is_connected = True
-        self._streams: list[Stream] = []
 
     def route(self, named: Destination | None) -> Destination:
         """A program talks to the cluster that started it, unless its client is for one particular cluster."""
         return _Route(self, named or self.home)
 
-    def carry(self, destination: Destination, request: Request) -> Response:
-        if not self.is_connected:
-            raise ConnectionRefusedError("Connection refused: the program is disconnected from its cluster")
-        response = destination.handle(request if self._user is None else replace(request, user=self._user))
-        if response.stream is not None:
-            self._streams = [*(stream for stream in self._streams if not stream.is_finished), response.stream]
-        return response
+    def sign(self, request: Request) -> Request:
+        """The request as this program's."""
+        return replace(request, user=self._user or request.user, peer=self.peer)
 
     def break_streams(self) -> None:
-        streams, self._streams = self._streams, []
-        for stream in streams:
-            stream.sever()
+        self.peer.break_streams()
 
 
 class _Route:
@@ -56,13 +46,21 @@ class _Route:
             return self._destination.handle(request)
         thread.let_others_run()
         try:
-            return self._link.carry(self._destination, request)
+            return self._destination.handle(self._link.sign(request))
         finally:
             thread.check_alive()  # A reaction may have killed it, and then it never hears the answer.
 
     async def handle_async(self, request: Request) -> Response:
         thread = current_thread()
-        if thread is not None:
+        if thread is None:
+            return self._destination.handle(request)
+        thread.check_alive()
+        await thread.requests.await_turn(request)
+        thread.let_others_run()
+        try:
+            response = await self._destination.handle_async(self._link.sign(request))
+        except Exception:
             thread.check_alive()
-            await thread.requests.await_turn(request)
-        return self.handle(request)
+            raise
+        thread.check_alive()
+        return response

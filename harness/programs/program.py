@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
+from harness.core.clock import MICROS, Duration, format_duration, seconds
 from harness.core.log import Actions
 from harness.core.loop import Interrupted, Timer
 from harness.core.virtual_time.stacks import module_of
@@ -93,14 +94,21 @@ class Program:
         """Break its open streams, and fail its requests as if the server could not be reached."""
         with self._runtime:
             self._note("disconnect")
-            self._link.is_connected = False
-            self._link.break_streams()
+            self._link.peer.cut(self)
 
     def reconnect(self) -> None:
         """Let its requests through again."""
         with self._runtime:
             self._note("reconnect")
-            self._link.is_connected = True
+            self._link.peer.cuts.discard(self)
+
+    def lag(self, duration: Duration, kind: str | None = None) -> None:
+        """Have its watches, and its lists at `resourceVersion=0`, run that far behind. `lag(0)` ends that."""
+        length, peer = seconds(duration), self._link.peer
+        with self._runtime:
+            found = None if kind is None else peer.kinds.named(kind)
+            self._note("lag", format_duration(length) + ("" if found is None else f" for {found.kind}"))
+            peer.set_lag(round(length * MICROS), found)
 
     def __repr__(self) -> str:
         return f'<Program "{self._name}" {"running" if self.is_running else "not running"}>'

@@ -21,6 +21,7 @@ from harness.transport.server import Server
 
 if TYPE_CHECKING:
     from harness.transport.https.listener import Listener
+    from harness.transport.network import Network
     from harness.transport.rest.exec import ExecSession
     from harness.transport.rest.handler import Handler
 
@@ -43,9 +44,11 @@ class Gateway:
         self._auto_settle = auto_settle
         self._thread = threading.current_thread()
         self._built_handler: Handler | None = None
+        self._network: Network | None = None
         self._capture: capture.Capture | None = None
         self._server: Server | None = None
         self._served_access: Access | None = None
+        self._last_served: Access | None = None
         self._exec_sessions: WeakSet[ExecSession] = WeakSet()
         api.runtime.on_close(self._close)
 
@@ -53,19 +56,28 @@ class Gateway:
     def is_on_own_thread(self) -> bool:
         return threading.current_thread() is self._thread
 
+    @property
+    def network(self) -> "Network":
+        if self._network is None:
+            from harness.transport.network import Network
+
+            with self._api.runtime.lock:
+                self._network = self._network or Network(self._api, self._handler, self._check_open)
+        return self._network
+
     def handle(self, request: Request) -> Response:
-        response = self._handler.handle(request)
-        if self.is_closed and response.stream is not None:
-            response.stream.finish()
-        if response.session is not None:
-            self._exec_sessions.add(response.session)
-        return response
+        return self._noted(self.network.carry(request))
 
     async def handle_async(self, request: Request) -> Response:
-        await _let_others_run()
-        if self.is_closed:
-            raise routing.ClusterClosed
-        return self.handle(request)
+        if request.peer is None:  # A program's tasks have taken turns already.
+            await _let_others_run()
+            self._check_open()
+        return self._noted(await self.network.carry_async(request))
+
+    def begin_outage(self, length: float) -> None:
+        self.network.begin_outage(length)
+        for session in list(self._exec_sessions):
+            session.abandon()
 
     def capture_clients(self, *, unless_captured: bool = False) -> None:
         """Until the cluster closes, lead every client in the process here, whatever it was configured for."""
@@ -100,7 +112,8 @@ class Gateway:
         if self._server is None:
             from harness.transport.https.listener import Listener
 
-            listener = Listener(self._handle_remote, port)
+            listener = Listener(self._handle_remote, port, self._last_served)
+            self._last_served = listener.access
             self._server = Server(listener.access, partial(self._stop_serving, listener))
             address = servers.Address(listener.access.host, listener.access.port)
             routing.by_address[address] = self
@@ -144,10 +157,25 @@ class Gateway:
         with self._api.runtime.lock:
             return self._handler.identities.gate.token_for(user)
 
-    def _handle_remote(self, request: Request) -> Response:
+    def _check_open(self) -> None:
+        if self.is_closed:
+            raise routing.ClusterClosed
+
+    def _noted(self, response: Response) -> Response:
+        if self.is_closed and response.stream is not None:
+            response.stream.finish()
+        if response.session is not None:
+            self._exec_sessions.add(response.session)
+        return response
+
+    async def _handle_remote(self, request: Request) -> Response:
         """An exception can't cross the wire. The handler has kept those that fail the test."""
+        from asyncio import CancelledError
+
         try:
-            return self.handle(request)
+            return self._noted(await self.network.carry_async(request))
+        except (ConnectionError, CancelledError):
+            raise
         except BaseException as error:
             return Response.of_error(ApiError(500, f"{type(error).__name__}: {error}"))
 
@@ -168,6 +196,8 @@ class Gateway:
         self.is_closed = True
         if self._built_handler is not None:
             self._built_handler.end_streams()
+        if self._network is not None:
+            self._network.close()
         if self._server is not None:
             self._server.close()
         for session in list(self._exec_sessions):

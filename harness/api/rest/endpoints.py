@@ -42,9 +42,14 @@ class Rest:
     def get(self, request: ResourceRequest) -> ResourceResponse:
         return ResourceResponse(200, handle(self._server, self._call("get", request, request.query)).value)
 
-    def list(self, request: ResourceRequest) -> ResourceResponse:
-        version = self._server.store.version
-        result = handle(self._server, self._call("list", request, request.query), _stand_in_objects)
+    def list(self, request: ResourceRequest, cached_version: int | None = None) -> ResourceResponse:
+        """With `cached_version`, it is answered by a cache that has got no further, if the history goes back so far."""
+        store, query = self._server.store, request.query
+        version = store.version
+        if cached_version is not None and query.get("resourceVersionMatch", "") in ("", "NotOlderThan"):
+            version = max(cached_version, store.oldest_version(stored_resource(request.kind)))
+            query = {**query, "resourceVersion": str(version), "resourceVersionMatch": "Exact", "limit": "0"}
+        result = handle(self._server, self._call("list", request, query), _stand_in_objects)
         return _list_response(request.kind, result.value, result.metadata or {"resourceVersion": str(version)})
 
     def watch(self, request: ResourceRequest, deliver: Deliver) -> Watch:

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -19,7 +19,7 @@ from harness.transport.rest.streams import Stream
 class Adapter:
     """The request handler of aiohttp's server: it checks the token, and then asks the cluster."""
 
-    def __init__(self, handle: Callable[[Request], Response], token: str) -> None:
+    def __init__(self, handle: Callable[[Request], Awaitable[Response]], token: str) -> None:
         self._handle = handle
         self._token = token.encode()
         self._streams: list[Stream] = []
@@ -29,7 +29,11 @@ class Adapter:
             stream.finish()
 
     async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
-        response = await self._respond(incoming)
+        try:
+            response = await self._respond(incoming)
+        except ConnectionError:
+            _hang_up(incoming)
+            return web.Response(status=503)
         if response.stream is not None:
             return await self._send_stream(incoming, response, response.stream)
         if response.session is not None:
@@ -45,20 +49,27 @@ class Adapter:
         has_own_token = secrets.compare_digest(request.token.encode(errors="replace"), self._token)
         tls = incoming.get_extra_info("ssl_object")
         certificate = None if tls is None else tls.getpeercert(binary_form=True)
-        return self._handle(replace(request, needs_proof=not has_own_token, certificate=certificate))
+        return await self._handle(replace(request, needs_proof=not has_own_token, certificate=certificate))
 
     async def _send_stream(self, incoming: web.BaseRequest, response: Response, stream: Stream) -> web.StreamResponse:
         outgoing = web.StreamResponse(status=response.code, headers=response.headers)
         self._streams.append(stream)
         try:
-            with suppress(ConnectionError):
-                await outgoing.prepare(incoming)
-                while chunk := await stream.read_async():
-                    await outgoing.write(chunk)
+            await outgoing.prepare(incoming)
+            while chunk := await stream.read_async():
+                await outgoing.write(chunk)
+        except ConnectionError:
+            _hang_up(incoming)
         finally:
             self._streams.remove(stream)
             stream.finish()
         return outgoing
+
+
+def _hang_up(incoming: web.BaseRequest) -> None:
+    """Break the connection, so that the client sees no orderly end. What is written after this goes nowhere."""
+    if incoming.transport is not None:
+        incoming.transport.abort()
 
 
 async def _read_body(incoming: web.BaseRequest) -> bytes:

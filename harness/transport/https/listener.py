@@ -6,7 +6,8 @@ import secrets
 import socket
 import ssl
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import cache
 
 from aiohttp import web
@@ -39,15 +40,23 @@ def _credentials() -> tuple[bytes, ssl.SSLContext]:
     return authority().cert_pem.bytes(), context
 
 
+def _bound_socket(port: int, earlier: Access | None) -> socket.socket:
+    if port == 0 and earlier is not None:
+        with suppress(OSError):
+            return socket.create_server((HOST, earlier.port))
+    return socket.create_server((HOST, port))
+
+
 class Listener:
     """An HTTPS server on loopback, which runs on a thread of its own from the moment that it is made."""
 
-    def __init__(self, handle: Callable[[Request], Response], port: int) -> None:
-        token = secrets.token_urlsafe(24)
+    def __init__(self, handle: Callable[[Request], Awaitable[Response]], port: int, earlier: Access | None) -> None:
+        """It takes over the token of an `earlier` listener, and by default its port, if that is free."""
+        token = secrets.token_urlsafe(24) if earlier is None else earlier.token
         certificate, self._context = _credentials()
         self._adapter = Adapter(handle, token)
         # Bound here, so that the caller sees a port that is taken, and clients may connect at once.
-        self._socket = socket.create_server((HOST, port))
+        self._socket = _bound_socket(port, earlier)
         self.access = Access.write(HOST, self._socket.getsockname()[1], token, certificate)
         self._loop = asyncio.new_event_loop()
         self._stopping = asyncio.Event()

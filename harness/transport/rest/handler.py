@@ -50,6 +50,11 @@ class Handler:
             for stream in self._streams:
                 stream.finish()
 
+    def sever_streams(self) -> None:
+        for stream in self._streams:
+            if not stream.is_finished:
+                stream.sever()
+
     def interrupt_watches(self, kind: Kind | None, *, expire: bool) -> int:
         """End the open watches of a kind, or of all. Returns how many there were."""
         watches = [

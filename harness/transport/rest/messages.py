@@ -9,11 +9,12 @@ from urllib.parse import parse_qs
 
 from harness.api import User
 from harness.api.query import parse_flag, parse_number
-from harness.core.errors import ApiError
+from harness.core.errors import ApiError, Throttled
 from harness.transport.rest.encoding import encode
 
 if TYPE_CHECKING:
     from harness.transport.rest.exec import ExecSession
+    from harness.transport.rest.peers import Peer
     from harness.transport.rest.streams import Stream
 
 JSON = "application/json"
@@ -40,6 +41,8 @@ class Request:
     """The client's, in DER. TLS has checked its issuer, but not its dates."""
     timeout: float | None = None
     """How many seconds a client in this process would wait for the response."""
+    peer: "Peer | None" = None
+    """The program that makes it."""
 
     @classmethod
     def of(
@@ -74,6 +77,11 @@ class Request:
     def all_of(self, header: str) -> list[str]:
         """The values of a header of impersonation, which may be given many times."""
         return self.headers[header].split("\n") if header in self.headers else []
+
+    @property
+    def accepts_cached(self) -> bool:
+        """Whether, as a list, it may be answered from the server's cache, however old that is."""
+        return self.text("resourceVersion") == "0" and not self.text("continue")
 
     def text(self, name: str) -> str:
         return self.query.get(name, [""])[0]
@@ -112,6 +120,8 @@ class Response:
     def of_error(cls, error: ApiError) -> Self:
         retry_after = error.details.get("retryAfterSeconds")
         headers = [] if retry_after is None else [("Retry-After", str(retry_after))]
+        if isinstance(error, Throttled):
+            return cls(429, f"{error.message}\n".encode(), TEXT, [*headers, ("X-Content-Type-Options", "nosniff")])
         return cls(error.code, encode(error.to_status()) + b"\n", extra_headers=headers)
 
     @property

@@ -68,7 +68,8 @@ class Resources:
             case "get":
                 answer = self._rest.get(target)
             case "list":
-                answer = self._rest.list(target)
+                peer = request.peer if request.accepts_cached else None
+                answer = self._rest.list(target, None if peer is None else peer.version_in_view(target.kind))
             case "create":
                 answer = self._rest.create(target, body.value)
             case "update":
