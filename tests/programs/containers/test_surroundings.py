@@ -341,3 +341,14 @@ def test_a_module_that_is_named_is_loaded_anew_in_each_container(cluster, tmp_pa
     cluster.settle()
 
     assert (log(cluster, "one"), log(cluster, "two")) == ("one\n", "two\n")
+
+
+@pytest.mark.parametrize("runs", ["tools.greet:main", "tools/greet.py:main"])
+def test_a_scenario_names_code_beside_it(run_scenario, tmp_path, runs):
+    (tmp_path / "tools").mkdir()
+    (tmp_path / "tools/greet.py").write_text("def main():\n    print('hello')\n")
+    steps = [{"image": {"glob": "app:*", "runs": runs}}, {"apply": [make.node("a"), pod()]}, {"advance": 1}]
+    scenario = {"apiVersion": "kube-harness/v1", "kind": "Scenario", "steps": steps}
+    (tmp_path / "greet.yaml").write_text(json.dumps(scenario))
+
+    assert log(run_scenario(tmp_path / "greet.yaml")) == "hello\n"
