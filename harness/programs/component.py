@@ -60,8 +60,10 @@ class Programs:
         return Link(self._gateway, user)
 
     def enlist(self, program: Program) -> None:
-        """Look after a container's program. Its name may be taken, by a run that is still on a failed node."""
-        self._programs[self._free_name(program.name)] = program
+        """Look after a container's program. An earlier run, as on a failed node, gives up the name to it."""
+        if program.name in self._programs:
+            self._programs[self._free_name(program.name)] = self._programs[program.name]
+        self._programs[program.name] = program
 
     def remove(self, program: Program) -> None:
         self._programs = {name: other for name, other in self._programs.items() if other is not program}

@@ -160,7 +160,12 @@ class Turns:
         finally:
             self._loop.holds = seat.holds
             self.running = runtime.lock.borrower = runtime.log.program = None
-            owner.after_turn(seat)
+            try:
+                owner.after_turn(seat)
+            except Exception:
+                if was_alive:
+                    runtime.raise_kept()  # What ended the program is often this very error, which is due only once.
+                raise
         if was_alive:
             runtime.raise_kept()  # The program may have swallowed a broken invariant, or a mistake in a reaction.
 
