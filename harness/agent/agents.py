@@ -13,6 +13,7 @@ from harness.agent.host.sources import PodKey, Sources
 from harness.agent.moments import SECOND
 from harness.agent.nodes.agent import NodeAgent
 from harness.agent.nodes.loaded import LoadedPods
+from harness.agent.nodes.registration import KUBELET_PORT, Registration
 from harness.agent.pods import adoption
 from harness.agent.pods.container import Container
 from harness.agent.pods.logs import RunLog, logged_run
@@ -26,7 +27,10 @@ from harness.model import pods
 from harness.model.conditions import condition_of, holds
 from harness.model.frozen import EMPTY
 from harness.model.heartbeats import LEASE_NAMESPACE, is_silent
+from harness.model.nodes import is_cordoned
 from harness.model.objects import Object, is_terminating, key_of
+from harness.model.service_accounts import without_token
+from harness.model.storage import claim_name
 
 NodeTask = Callable[[NodeAgent], object]
 """Something that a node's agent is to do when it next runs."""
@@ -47,10 +51,13 @@ class Agents:
         self._awaiting_node: dict[str, dict[PodKey, None]] = {}  # Pods that are bound to a node that does not exist.
         self._deleted_unready: set[str] = set()  # The nodes that were deleted while they were not ready.
 
-    def start(self, api: Api) -> None:
+    def start(self, api: Api, *, attaches_volumes: bool = False) -> None:
+        """`attaches_volumes` says that a controller does, so that a pod must wait for its volumes' attachments."""
         self._pod_queue = WorkQueue(api.loop, self._sync_pod, _WRITE_BACKOFF)
         self._node_queue = WorkQueue(api.loop, self._sync_node, _WRITE_BACKOFF)
         self.deps = Dependencies(api, Sources(api, self._on_source), self._pod_queue, WorkQueue(api.loop, self._retry))
+        self.deps.attaches_volumes = attaches_volumes
+        Registration(api, self.deps.reporter)
         self._loaded = LoadedPods(self.deps, self.nodes)
         self._node_objects = api.objects("Node")
         api.watch("Node", self._on_node)
@@ -121,11 +128,15 @@ class Agents:
         agent.set_down(False)
         self.ask(agent.name, NodeAgent.catch_up)
 
-    def _reach(self, pod: Object, container: str) -> Container | None:
-        """A container, as the API server finds it through the pod's node."""
+    def dial(self, pod: Object) -> None:
+        """Raise what the API server answers if it can't reach the pod's node."""
         agent = self.agent_of(pods.node_name(pod))
         if agent is not None and agent.machine.is_down:
-            raise ApiError(500, f"error dialing backend: dial tcp {agent.machine.address}:10250: i/o timeout")
+            raise ApiError(500, f"error dialing backend: dial tcp {agent.machine.address}:{KUBELET_PORT}: i/o timeout")
+
+    def _reach(self, pod: Object, container: str) -> Container | None:
+        """A container, as the API server finds it through the pod's node."""
+        self.dial(pod)
         worker = self.worker_of(pod)
         if worker is None:
             return None
@@ -133,6 +144,7 @@ class Agents:
 
     def _inherit(self, original: "Agents") -> None:
         self.deps.images.scripts[:0] = original.deps.images.scripts
+        self.deps.pulled |= original.deps.pulled
         self._loaded.inherit(original._loaded)
         for name, agent in self.nodes.items():
             agent.set_down(name in original.nodes and original.nodes[name].machine.is_down)
@@ -157,7 +169,7 @@ class Agents:
             self._pod_queue.add(worker.sandbox.key)
         if original.machine.manifests:
             agent.machine.inherit_soil(original.machine)
-            self.ask(agent.name, NodeAgent.restart)
+            self.ask(agent.name, NodeAgent.recover)
 
     def _on_pod(self, old: Object | None, new: Object | None) -> None:
         if old is not None and (new is None or new["metadata"].get("uid") != old["metadata"].get("uid")):
@@ -192,6 +204,8 @@ class Agents:
             self._pod_queue.add((name, *key))
         elif name in self._awaiting_node:
             self._awaiting_node[name].pop((name, *key), None)
+        if name and self._may_have_attachments(pod):
+            self.ask(name, NodeAgent.report_volumes_in_use)
 
     def _on_source(self, key: PodKey) -> None:
         self.nodes[key[0]].workers[key[1:]].sandbox.is_stale = True
@@ -211,6 +225,9 @@ class Agents:
             agent.machine.node = new
             if agent.machine.manifests and old is not None and old.labels != new.labels:
                 self.ask(agent.name, NodeAgent.sync_soil)
+            agent.retry_resizes()
+        if old is not None and is_cordoned(old) != is_cordoned(new):
+            self.ask(new.name, NodeAgent.report_cordon)
         was_unready = new.name in self._deleted_unready or (old is not None and not holds(old, "Ready"))
         if was_unready and holds(new, "Ready"):
             self._deleted_unready.discard(new.name)
@@ -250,6 +267,13 @@ class Agents:
                 self._awaiting_node.setdefault(node, {})[key] = None
         elif not agent.machine.is_down:
             agent.sync_pod(key[1:], pod)
+            if pod is not None and self._may_have_attachments(pod):
+                agent.report_volumes_in_use()
+
+    def _may_have_attachments(self, pod: Object) -> bool:
+        """Whether the pod has claims, in a cluster that attaches volumes."""
+        own = without_token(pod["spec"].get("volumes") or ())
+        return bool(own) and self.deps.attaches_volumes and any(claim_name(pod, volume) for volume in own)
 
     def _sync_node(self, name: str) -> None:
         tasks = self._tasks.get(name, [])

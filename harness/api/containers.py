@@ -7,7 +7,10 @@ from harness.model.objects import Object
 
 
 class Containers(Protocol):
-    """The kubelets' side of `log` and `exec`. Either may raise `ApiError` or `Unsupported`."""
+    """The kubelets' side of `log` and `exec`. Each may raise `ApiError` or `Unsupported`."""
+
+    def dial(self, pod: Object, /) -> None:
+        """Raise `ApiError` if the pod's node can't be reached."""
 
     def log(self, pod: Object, container: str, previous: bool, /) -> Any:
         """The log of a container, or of its previous run."""

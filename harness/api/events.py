@@ -5,6 +5,7 @@ table of Events. Each note reserves its version at once, so that reading Events 
 """
 
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
 from hashlib import blake2b
 from itertools import takewhile
@@ -13,8 +14,9 @@ from harness.api.store import Store, Table
 from harness.api.uids import format_uid
 from harness.core.clock import MICROS
 from harness.core.runtime import Runtime
-from harness.model.frozen import EMPTY, FrozenDict
+from harness.model.frozen import EMPTY, FrozenDict, Json
 from harness.model.objects import Key, Object, key_of
+from harness.model.pods import node_name
 
 RESOURCE = "events"
 LIFETIME_MICROS = 3600 * MICROS
@@ -29,6 +31,8 @@ class _Series:
     about: Object
     first_version: int
     first_time: str
+    first_micros: int
+    action: str
     count: int = 0
     version: int = 0
     time: str = ""
@@ -51,16 +55,20 @@ class Recorder:
         store.on_first_use[RESOURCE] = self._fill
         runtime.loop.on_idle(self._expire)
 
-    def record(self, source: str, about: Object, type_: str, reason: str, message: str, field_path: str = "") -> None:
-        """A report that repeats an earlier one raises that Event's count."""
+    def record(
+        self, source: str, about: Object, type_: str, reason: str, message: str, field_path: str = "", action: str = ""
+    ) -> None:
+        """A report that repeats an earlier one raises that Event's count. One with an `action` has the newer form."""
         store, metadata = self._store, about["metadata"]
         if store.in_transaction:
-            return store.on_commit(partial(self.record, source, about, type_, reason, message, field_path))
+            return store.on_commit(partial(self.record, source, about, type_, reason, message, field_path, action))
         namespace = self._namespaces.get(("", metadata.get("namespace") or "default"))
         if namespace is None or "deletionTimestamp" in namespace["metadata"]:
             return None
         topic = (metadata.get("uid") or about.name, field_path, source, type_, reason, message)
-        series = self._series.pop(topic, None) or _Series(about, store.version + 1, self._clock.timestamp)
+        series = self._series.pop(topic, None) or _Series(
+            about, store.version + 1, self._clock.timestamp, self._clock.micros, action
+        )
         self._series[topic] = series
         series.count += 1
         series.version, series.time, series.micros = store.version + 1, self._clock.timestamp, self._clock.micros
@@ -96,14 +104,24 @@ class Recorder:
             involvedObject=FrozenDict({key: value for key, value in involved.items() if value}),
             reason=reason,
             message=message,
-            source=FrozenDict(component=source),
-            firstTimestamp=series.first_time,
-            lastTimestamp=series.time,
-            count=series.count,
             type=type_,
             reportingComponent=source,
-            reportingInstance="",
+            **(self._newer_fields(source, series) if series.action else _older_fields(source, series)),
         )
+
+    def _newer_fields(self, source: str, series: _Series) -> Json:
+        fields: dict[str, object] = {
+            "source": EMPTY,
+            "eventTime": self._micro_time(series.first_micros),
+            "action": series.action,
+            "reportingInstance": f"{source}-control-plane",
+        }
+        if series.count > 1:
+            fields["series"] = FrozenDict(count=series.count, lastObservedTime=self._micro_time(series.micros))
+        return fields
+
+    def _micro_time(self, micros: int) -> str:
+        return f"{self._clock.start + timedelta(microseconds=micros):%Y-%m-%dT%H:%M:%S.%f}Z"
 
     def _fill(self, table: Table) -> None:
         self._is_read = table.is_quiet = True
@@ -135,3 +153,17 @@ class Recorder:
             self._store.remove(RESOURCE, key)
         oldest_report = next((series.micros for series in self._series.values()), now)
         self._next_expiry = min(oldest_report, next(iter(self._written.values()), now)) + LIFETIME_MICROS
+
+
+def _older_fields(source: str, series: _Series) -> Json:
+    """A kubelet also says which node it is on."""
+    host = ""
+    if source == "kubelet":
+        host = series.about.name if series.about.kind == "Node" else node_name(series.about)
+    return {
+        "source": FrozenDict(component=source, host=host) if host else FrozenDict(component=source),
+        "firstTimestamp": series.first_time,
+        "lastTimestamp": series.time,
+        "count": series.count,
+        "reportingInstance": host,
+    }

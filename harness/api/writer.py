@@ -97,6 +97,10 @@ class Writer:
         """Report a `Normal` or `Warning` Event. That is no action, and can't fail."""
         self._server.events.record(self.actor, about, type_, reason, message, field_path)
 
+    def event_series(self, about: Object, type_: str, reason: str, message: str, *, action: str) -> None:
+        """As `event`, in the form of `events.k8s.io`: with an `eventTime`, and a `series` if it is repeated."""
+        self._server.events.record(self.actor, about, type_, reason, message, "", action)
+
     def generate_name(self, kind: str, prefix: str, namespace: str = "") -> str:
         """A name that no object of the kind has, drawn as for `generateName`."""
         return self._server.free_name(self._server.kinds.named(kind), namespace, prefix)

@@ -58,6 +58,8 @@ BUILT_IN: dict[str, tuple[Callable[[], Startable], ...]] = {
     "disruption": (DisruptionController,),
     "endpoints": (EndpointsController, EndpointSliceController, MirroringController),
     "volume": (ClaimController, VolumeController, EphemeralVolumeController, AttributesClassController),
+    "attach-detach": (on_first_use("persistentvolumes", f"{_PACKAGE}.volume.attach_detach:AttachDetachController"),),
+    "csi-attacher": (on_first_use("volumeattachments.storage.k8s.io", f"{_PACKAGE}.volume.attacher:CsiAttacher"),),
     "clusterrole-aggregation": (on_first_use(CLUSTER_ROLES, f"{_PACKAGE}.aggregation:AggregationController"),),
     "certificates": tuple(
         on_first_use(SIGNING_REQUESTS, f"{_PACKAGE}.certificates:{name}") for name in ("Approver", "Signer", "Cleaner")
@@ -75,11 +77,13 @@ class Controllers:
     def __init__(self) -> None:
         self.reconciled_kinds: list[str] = []
         """The kinds for which the user has installed a controller."""
+        self.attaches_volumes = False
 
     def start(self, api: Api, *, names: bool | Collection[str] = True) -> None:
         """Start all built-in controllers, none, or those that are named. `"-job"` stands for all but that one."""
         self._api = api
         wanted = chosen_controllers(names)
+        self.attaches_volumes = "attach-detach" in wanted
         for name, classes in BUILT_IN.items():
             if name in wanted:
                 for controller in classes:

@@ -63,3 +63,11 @@ def mismatch(volume: Object, claim: Object, *, check_access_modes: bool = True) 
     if check_access_modes and not set(wanted.get("accessModes", ())) <= set(offered.get("accessModes", ())):
         return "incompatible accessMode"
     return None
+
+
+def claim_name(pod: Json, volume: Json) -> str | None:
+    """The claim behind one of a pod's volumes: the one that it names, or the one made for an ephemeral volume."""
+    if "persistentVolumeClaim" in volume:
+        name: str = volume["persistentVolumeClaim"]["claimName"]
+        return name
+    return f"{pod['metadata']['name']}-{volume['name']}" if "ephemeral" in volume else None

@@ -141,7 +141,8 @@ def _silences_node(action: Action) -> bool:
 def _events_by_uid(api: Api) -> dict[str, list[str]]:
     events: dict[str, list[str]] = {}
     for event in api.objects("Event").values():
-        repeats = f" (x{event['count']})" if event.get("count", 1) > 1 else ""
+        count = (event.get("series") or event).get("count", 1)
+        repeats = f" (x{count})" if count > 1 else ""
         uid = event.get("involvedObject", {}).get("uid", "")
         events.setdefault(uid, []).append(f"{event.get('reason', '')}: {event.get('message', '')}{repeats}")
     return events

@@ -85,7 +85,13 @@ COMPONENTS = (
         [at_once],
         needs={"names": "settings.controllers"},
     ),
-    Entry("agents", "harness.agent.agents:Agents", [at_once], switch="agents"),
+    Entry(
+        "agents",
+        "harness.agent.agents:Agents",
+        [at_once],
+        needs={"attaches_volumes": "controllers.attaches_volumes"},
+        switch="agents",
+    ),
     Entry(
         "fakes",
         "harness.fakes.host:Fakes",

@@ -5,8 +5,11 @@ from harness import make
 NODE = "node-0"
 
 
-def run(cluster, name="web", *, containers=None, **spec):
-    """Pin a pod to the node, and settle. Each container is a name, which is also its image, or a dict."""
+def run(cluster, name="web", *, containers=None, mounted=True, **spec):
+    """Pin a pod to the node, and settle. Each container is a name, which is also its image, or a dict.
+
+    The first container mounts all the volumes.
+    """
     pod = make.pod(name, node=NODE, image=name)
     pod["spec"].update(spec)
     if containers is not None:
@@ -14,6 +17,9 @@ def run(cluster, name="web", *, containers=None, **spec):
     for field in ("initContainers", "containers"):
         if field in pod["spec"]:
             pod["spec"][field] = [container(it) if isinstance(it, str) else it for it in pod["spec"][field]]
+    if "volumes" in spec and mounted:
+        mounts = [{"name": it["name"], "mountPath": f"/{it['name']}"} for it in spec["volumes"]]
+        pod["spec"]["containers"][0].setdefault("volumeMounts", mounts)
     cluster.apply(pod)
     cluster.settle()
 

@@ -35,7 +35,9 @@ def disturb(cluster, rng, texts):
         case "pod" if exists:
             cluster.delete("Pod", pod, grace_period=rng.choice([0, 30]))
         case "pod":
-            cluster.apply(make.pod(pod, node=name, spec={"volumes": [{"name": "v", "configMap": {"name": "c"}}]}))
+            main = {"name": "main", "image": "app:1", "volumeMounts": [{"name": "v", "mountPath": "/v"}]}
+            spec = {"containers": [main], "volumes": [{"name": "v", "configMap": {"name": "c"}}]}
+            cluster.apply(make.pod(pod, node=name, spec=spec))
         case "config":
             cluster.patch("ConfigMap", "c", {"data": {rng.choice("kl"): rng.choice(["1", "2", None])}})
         case "wait":

@@ -1,7 +1,7 @@
 """Scripted logs, read through the official client."""
 
 import pytest
-from kubernetes import client
+from kubernetes import client, stream
 
 from tests.agent.helpers import NODE, run
 
@@ -72,3 +72,33 @@ def test_the_logs_on_a_failed_node_are_out_of_reach(cluster):
 
     with pytest.raises(client.ApiException, match="error dialing backend"):
         log()
+
+
+def test_each_line_has_a_later_timestamp(cluster):
+    cluster.image("web", logs=["one", "two", "three"])
+    run(cluster)
+
+    log = client.CoreV1Api().read_namespaced_pod_log("web", "default", timestamps=True)
+
+    stamps = [line.split()[0] for line in log.splitlines()]
+    assert (len(stamps), stamps) == (3, sorted(set(stamps)))
+
+
+def test_the_log_of_a_failed_pod_that_never_ran_says_terminated(cluster):
+    cluster.image("web", pull_error=True)
+    run(cluster, activeDeadlineSeconds=30)
+    cluster.advance(60)
+
+    with pytest.raises(client.ApiException, match="is terminated"):
+        client.CoreV1Api().read_namespaced_pod_log("web", "default")
+
+
+def test_exec_on_a_failed_node_fails_even_if_it_is_scripted(cluster):
+    run(cluster)
+    cluster.react("api.exec", returns="fine", optional=True)
+    cluster.node("node-0").fail()
+
+    with pytest.raises(client.ApiException, match="error dialing backend"):
+        stream.stream(
+            client.CoreV1Api().connect_get_namespaced_pod_exec, "web", "default", command=["true"], stdout=True
+        )

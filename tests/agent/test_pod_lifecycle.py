@@ -15,7 +15,7 @@ def test_a_bound_pod_runs_and_is_ready(cluster):
     assert {it["type"]: it["status"] for it in status(cluster)["conditions"]} == dict.fromkeys(
         ["PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled"], "True"
     )
-    assert list(events(cluster)) == ["Pulled", "Created", "Started"]
+    assert list(events(cluster)) == ["Pulling", "Pulled", "Created", "Started"]
     assert {name: unit.active for name, unit in cluster.node(NODE).units.items()} == {
         "default_web_main.service": True,
         "pod-kube-default_web.service": True,

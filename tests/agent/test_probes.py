@@ -15,7 +15,7 @@ def run_probed(cluster, **probes):
 def test_readiness_waits_for_the_first_probe_that_is_answered(cluster):
     cluster.image("web", ready_after=12)
     run_probed(cluster, readinessProbe=probe(initialDelaySeconds=5, periodSeconds=10))
-    cluster.advance(14)
+    cluster.advance(19)
     assert not is_ready(cluster)
 
     cluster.advance(1)
@@ -32,9 +32,9 @@ def test_passing_probes_keep_no_timer(cluster):
 def test_a_liveness_probe_kills_a_slow_starter(cluster):
     cluster.image("web", ready_after=60)
     run_probed(cluster, livenessProbe=probe())
-    cluster.advance(20)
+    cluster.advance(30)
 
-    assert commands(cluster) == [("start", "web", 0), ("stop", "web", 20), ("restart", "web", 20)]
+    assert commands(cluster) == [("start", "web", 0), ("stop", "web", 30), ("restart", "web", 30)]
     assert events(cluster)["Killing"] == "Container web failed liveness probe, will be restarted"
 
 
@@ -51,7 +51,7 @@ def test_a_startup_probe_protects_a_slow_starter(cluster):
 def test_a_startup_probe_gives_up(cluster):
     cluster.image("web", ready_after="1h")
     run_probed(cluster, startupProbe=probe())
-    cluster.advance(20)
+    cluster.advance(30)
 
     assert first(cluster)["restartCount"] == 1
     assert events(cluster)["Unhealthy"].startswith("Startup probe failed")
@@ -68,6 +68,34 @@ def test_a_container_that_hangs_goes_unready_and_is_then_restarted(cluster):
 
     cluster.advance(24)
     assert (is_ready(cluster), first(cluster)["restartCount"]) == (True, 1)
+
+
+def test_readiness_is_probed_at_once_when_the_startup_probe_passes(cluster):
+    cluster.image("web", ready_after=3)
+    run_probed(
+        cluster, startupProbe=probe(periodSeconds=1, failureThreshold=30), readinessProbe=probe(periodSeconds=60)
+    )
+    cluster.advance(3)
+
+    assert is_ready(cluster)
+
+
+def test_the_first_probe_is_the_first_tick_after_the_initial_delay(cluster):
+    run_probed(cluster, readinessProbe=probe(initialDelaySeconds=5, periodSeconds=30))
+    cluster.advance(29)
+    assert not is_ready(cluster)
+
+    cluster.advance(1)
+    assert is_ready(cluster)
+
+
+def test_a_pod_that_never_gets_ready_says_so_and_then_costs_nothing(cluster):
+    cluster.image("web", ready_after=NEVER)
+    run_probed(cluster, readinessProbe=probe())
+    assert events(cluster)["Unhealthy"].startswith("Readiness probe failed")
+
+    cluster.advance(20)
+    assert cluster._runtime.loop.next_due is None
 
 
 def test_readiness_can_be_set_by_hand(cluster):
@@ -95,10 +123,15 @@ def test_a_readiness_gate_holds_the_pod(cluster):
 def probe_every_second(spec, windows):
     """When a kubelet that really probes would change the container's readiness, and when it would kill it."""
     has_started, changes, streaks = "startupProbe" not in spec, [], {kind: [] for kind in spec}
+    started_at = 0
     for second in range(400):
         for kind, settings in spec.items():
-            since_first = second - settings["initialDelaySeconds"]
-            if has_started == (kind == "startupProbe") or since_first < 0 or since_first % settings["periodSeconds"]:
+            delay, period = settings["initialDelaySeconds"], settings["periodSeconds"]
+            if kind == "readinessProbe":
+                is_due = second >= delay and (second - started_at) % period == 0
+            else:
+                is_due = second > max(delay, started_at) and second % period == 0
+            if has_started == (kind == "startupProbe") or not is_due:
                 continue
             passes = any(up <= second < down for up, down in windows)
             streaks[kind] = [*streaks[kind], passes] if passes in streaks[kind] else [passes]
@@ -108,7 +141,8 @@ def probe_every_second(spec, windows):
                 changes += [second] if passes != len(changes) % 2 else []
             elif not passes:
                 return changes, second
-            has_started = True
+            if not has_started:
+                has_started, started_at = True, second
     return changes, NEVER
 
 
@@ -120,11 +154,11 @@ def test_the_verdicts_are_those_of_probing_every_period():
         kinds += ["readinessProbe", "livenessProbe"][: rng.randint(1, 2)]
         spec = {kind: {key: rng.randint(*bounds) for key, bounds in limits.items()} for kind in kinds}
         spec["readinessProbe"]["successThreshold"] = rng.randint(1, 3)
-        edges = [*sorted(rng.sample(range(200), rng.randint(1, 6))), NEVER]
+        edges = [*sorted(rng.sample(range(1, 200), rng.randint(1, 6))), NEVER]
         windows = list(zip(edges[::2], edges[1::2], strict=False))
         in_micros = tuple((up * SECOND, down * SECOND) for up, down in windows)
 
-        found = verdicts(spec, 0, Answers(in_micros, in_micros))
+        found = verdicts(spec, 0, 0, Answers(in_micros, in_micros))
 
         changes = [moment / SECOND for moment in found.readiness if moment <= found.killed_at]
         assert (changes, found.killed_at / SECOND) == probe_every_second(spec, windows)

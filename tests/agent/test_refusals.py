@@ -3,7 +3,7 @@
 import pytest
 
 from harness import make
-from tests.agent.helpers import container, first, is_ready, run, state, status
+from tests.agent.helpers import container, events, first, is_ready, run, state, status
 
 
 @pytest.mark.parametrize(
@@ -95,3 +95,32 @@ def test_a_sidecars_host_port_is_taken(cluster):
 
     assert is_ready(cluster, "first")
     assert status(cluster, "second")["reason"] == "NodePorts"
+
+
+def test_a_critical_pod_displaces_the_least_that_it_must(cluster):
+    guaranteed = {"limits": {"cpu": "12", "memory": "1Gi"}}
+    run(cluster, "guaranteed", containers=[container("main", resources=guaranteed)])
+    cluster.apply(make.pod("small", cpu=8, node="node-0"), make.pod("big", cpu=12, node="node-0"))
+    cluster.settle()
+    cluster.apply(make.pod("web", cpu=6, node="node-0", priority_class="system-node-critical"))
+    cluster.settle()
+
+    reasons = {pod.name: pod["status"].get("reason") for pod in cluster.list("Pod")}
+    assert reasons == {"guaranteed": None, "big": None, "small": "Preempting", "web": None}
+    assert is_ready(cluster)
+
+
+def test_a_critical_pod_that_could_never_fit_displaces_nobody(cluster):
+    run(cluster, "other")
+    cluster.apply(make.pod("web", cpu=100, node="node-0", priority_class="system-node-critical"))
+    cluster.settle()
+
+    assert (status(cluster)["reason"], is_ready(cluster, "other")) == ("UnexpectedAdmissionError", True)
+
+
+def test_an_image_is_pulled_once_for_each_node_unless_the_policy_is_always(cluster):
+    for name, image in [("first", "app:1"), ("second", "app:1"), ("third", "app"), ("fourth", "app")]:
+        run(cluster, name, containers=[{"name": "main", "image": image}])
+
+    pulled = [name for name in ("first", "second", "third", "fourth") if "Pulling" in events(cluster, name)]
+    assert pulled == ["first", "third", "fourth"]

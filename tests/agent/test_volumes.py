@@ -106,3 +106,9 @@ def test_a_blob_that_cannot_be_written_is_a_failed_mount(cluster):
 
     cluster.advance(1)
     assert (is_ready(cluster), mounted(cluster)) == (True, {"key": "hunter2"})
+
+
+def test_a_volume_that_nothing_mounts_is_skipped(cluster):
+    run(cluster, mounted=False, volumes=[{"name": "v", "configMap": {"name": "missing"}}])
+
+    assert state(first(cluster)) == "running"

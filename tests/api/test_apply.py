@@ -61,7 +61,6 @@ def test_a_new_strategy_takes_the_old_ones_defaults_away(cluster):
 
 def test_one_port_can_be_applied_for_two_protocols(cluster):
     service = make.service("dns")
-    cluster.apply(service)
     service["spec"]["ports"] = [{"name": name.lower(), "port": 53, "protocol": name} for name in ("TCP", "UDP")]
     cluster.apply(service)
     assert [port["protocol"] for port in cluster.apply(service)[0]["spec"]["ports"]] == ["TCP", "UDP"]

@@ -63,7 +63,8 @@ def steady(answer):
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_scenario_rests_where_the_real_controllers_do(cluster_factory, name):
     start = datetime.fromisoformat(recording()["start"])
-    cluster = cluster_factory(start=start, agents=False, admission={"-ServiceAccount"})
+    # The recording's nodes had no kubelet to ask for their volumes to be attached.
+    cluster = cluster_factory(start=start, agents=False, controllers={"-attach-detach"}, admission={"-ServiceAccount"})
     for stage, (ours, real) in enumerate(zip(replay(cluster, name), recording()["answers"][name], strict=True)):
         assert steady(ours) == steady(real), f"after stage {stage}"
 

@@ -199,3 +199,31 @@ def test_a_daemon_counts_again_when_its_node_loses_a_taint(cluster):
 
     status = cluster.get("DaemonSet", "logs")["status"]
     assert (status["numberMisscheduled"], status["numberReady"]) == (0, 1)
+
+
+def daemon_images(cluster):
+    staying = [pod for pod in cluster.list("Pod") if "deletionTimestamp" not in pod["metadata"]]
+    return {pod["spec"]["nodeName"]: pod["spec"]["containers"][0]["image"] for pod in staying}
+
+
+def test_a_dead_node_blocks_a_daemon_sets_rollout():
+    with Cluster() as cluster:
+        cluster.apply(make.nodes(3), make.daemon_set("agent", image="agent:1"))
+        cluster.settle()
+        cluster.node("node-0").fail()
+        cluster.advance("70s")
+        cluster.apply(make.daemon_set("agent", image="agent:2"))
+        cluster.advance("1h")
+
+        assert daemon_images(cluster) == {"node-1": "agent:1", "node-2": "agent:1"}
+
+
+def test_a_daemon_sets_rollout_takes_the_pod_of_a_tainted_node():
+    with Cluster() as cluster:
+        cluster.apply(make.nodes(2), make.daemon_set("agent", image="agent:1"))
+        cluster.settle()
+        cluster.patch("Node", "node-0", {"spec": {"taints": [{"key": "reserved", "effect": "NoSchedule"}]}})
+        cluster.apply(make.daemon_set("agent", image="agent:2"))
+        cluster.advance(10)
+
+        assert daemon_images(cluster) == {"node-1": "agent:2"}

@@ -34,7 +34,8 @@ def test_events_tell_of_failure_and_success(cluster):
     cluster.settle()
     cluster.apply(make.node("n"))
     cluster.settle()
-    events = [(event["source"]["component"], event["reason"], event["message"]) for event in cluster.list("Event")]
+    own = cluster.list("Event", fields="involvedObject.kind=Pod")
+    events = [(event["reportingComponent"], event["reason"], event["message"]) for event in own]
     assert events == [
         ("default-scheduler", "FailedScheduling", "no nodes available to schedule pods"),
         ("default-scheduler", "Scheduled", "Successfully assigned default/p to n"),

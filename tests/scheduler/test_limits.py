@@ -48,12 +48,3 @@ def test_an_in_tree_volume_under_an_attach_limit_warns(cluster, objects, pod):
 def test_another_drivers_limit_does_not_concern_an_in_tree_volume(cluster):
     cluster.apply(make.node("n"), limit_of_one("other.example.com"))
     assert cluster.explain(user("p", [], [DISK])).feasible == ["n"]
-
-
-@pytest.mark.parametrize("condition", ["PodResizePending", "PodResizeInProgress"])
-def test_a_resize_in_progress_warns_when_another_pod_is_placed(cluster, condition):
-    cluster.apply(make.node("n"), make.pod("db", cpu=1, node="n"))
-    assert cluster.explain(make.pod("p")).feasible == ["n"]
-    cluster.patch("Pod", "db", {"status": {"conditions": [{"type": condition, "status": "True"}]}})
-    with pytest.warns(NotSimulatedWarning, match="default/db is being resized"):
-        cluster.explain(make.pod("p"))

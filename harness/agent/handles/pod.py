@@ -1,7 +1,7 @@
 """`cluster.pod(name)`: makes things happen to the containers of one pod."""
 
 from harness.agent.agents import Agents
-from harness.agent.pods.container import Role
+from harness.agent.pods.container import Role, containers_of
 from harness.agent.runtime.images import check_exit_code
 from harness.agent.runtime.interface import Exit
 from harness.agent.runtime.run import Effect
@@ -11,7 +11,7 @@ from harness.model.objects import Object
 
 
 class PodHandle:
-    """One pod, for a test to act on. Each verb acts on the named container, or else on all that run but the sidecars.
+    """One pod, for a test to act on. Each verb acts on the named container, or on the running main or init ones.
 
     The effects show when the cluster next settles. Inside a reaction, a container that is not running yet is affected
     as soon as it starts.
@@ -63,7 +63,7 @@ class PodHandle:
             if name:
                 chosen = [container for container in containers if container.name == name]
             else:
-                chosen = [container for container in containers if container.role is not Role.SIDECAR]
+                chosen = [container for container in containers if container.role in (Role.INIT, Role.MAIN)]
             running = [(container, run) for container in chosen if (run := container.running)]
             if running and worker is not None:
                 for container, run in running:
@@ -84,7 +84,7 @@ def check_name(kind: str, name: object) -> None:
 
 
 def _check_container(pod: Object, name: str | None) -> None:
-    names = [it["name"] for it in (*(pod["spec"].get("initContainers") or ()), *pod["spec"]["containers"])]
+    names = [container.name for container in containers_of(pod["spec"])]
     if name is not None and name not in names:
         hint = suggestion(name, names) or f"; it has {', '.join(names)}"
         raise ValueError(f'the pod {pod.namespace}/{pod.name} has no container "{name}"{hint}')

@@ -29,6 +29,10 @@ class Dependencies:
         self.epoch = moment_of(api.clock.start)
         self.images = Images()
         self.container_runtime: ContainerRuntime = ScriptedRuntime(self.images)
+        self.pulled: set[tuple[str, str]] = set()
+        """The images that nodes have, each with the node's uid."""
+        self.attaches_volumes = False
+        """Whether a controller attaches volumes, so that pods must wait for it."""
         self.addresses = Addresses()
         self.sources = sources
         self.pod_queue = pod_queue

@@ -50,6 +50,7 @@ class Machine:
     def __init__(self, deps: Dependencies, node: Object, fallback_address: str) -> None:
         self.deps = deps
         self.name = node.name
+        self.uid = node.uid
         self.node = node
         listed = dig(node, ("status", "addresses")) or ()
         self.address: str = next((it["address"] for it in listed if it["type"] == "InternalIP"), fallback_address)

@@ -20,15 +20,17 @@ class Sources:
         self._readers: dict[_Source, dict[PodKey, None]] = {}
         self._read: dict[PodKey, dict[_Source, None]] = {}
 
-    def read(self, pod: PodKey, kind: str, name: str) -> Object | None:
-        """Find an object in the pod's namespace, and note that the pod depends on it even if it is missing."""
+    def read(self, pod: PodKey, kind: str, name: str, *, namespace: str | None = None) -> Object | None:
+        """Find an object, by default in the pod's namespace. The pod depends on it even if it is missing."""
         if kind not in self._watched:
             self._watched.add(kind)
             self._api.watch(kind, self._changed)
-        source = kind, pod[1], name
+        if namespace is None:
+            namespace = pod[1]
+        source = kind, namespace, name
         self._readers.setdefault(source, {})[pod] = None
         self._read.setdefault(pod, {})[source] = None
-        return self._api.find(kind, name, pod[1])
+        return self._api.find(kind, name, namespace)
 
     def forget(self, pod: PodKey) -> None:
         for source in self._read.pop(pod, ()):

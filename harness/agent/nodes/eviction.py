@@ -20,6 +20,8 @@ def candidates(agent: NodeAgent, pressure: str) -> list[Object]:
 
 def evict(agent: NodeAgent, pressure: str, count: int) -> None:
     """Evict the first `count` candidates."""
+    message = f"Attempting to reclaim {_RESOURCES[pressure]}"
+    agent.machine.deps.reporter.event(agent.machine.node, "Warning", "EvictionThresholdMet", message)
     workers = [agent.worker_of(pod) for pod in candidates(agent, pressure)]
     evictable = [worker for worker in workers if worker is not None and worker.state.failure is None]
     for worker in evictable[:count]:

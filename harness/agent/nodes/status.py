@@ -1,11 +1,11 @@
-"""What an agent writes about its node: conditions, and the mark on its Lease."""
+"""What an agent writes about its node: conditions, their Events, and the mark on its Lease."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from harness.agent.pods.admission import PRESSURES
 from harness.api import Api
 from harness.model.conditions import condition_of, conditions_of, with_condition
-from harness.model.frozen import EMPTY, replace
+from harness.model.frozen import EMPTY, FrozenDict, Json, replace
 from harness.model.heartbeats import LEASE_NAMESPACE, SILENT
 from harness.model.objects import Object
 
@@ -31,7 +31,14 @@ _WORDING = {
     ("PIDPressure", False): ("KubeletHasSufficientPID", "NodeHasSufficientPID", "kubelet has sufficient PID available"),
 }
 """For a condition and whether it holds: its reason, the reason of its Event, and its message."""
-HEALTHY = {"Ready": True, **dict.fromkeys(PRESSURES.values(), False)}
+HEALTHY = {**dict.fromkeys(PRESSURES.values(), False), "Ready": True}
+"""A kubelet's conditions, in its order."""
+
+
+def condition(type_: str, holds: bool, now: str) -> dict[str, str]:
+    """One of a kubelet's conditions, but for the time of its last transition."""
+    reason, _, message = _WORDING[type_, holds]
+    return {"type": type_, "status": str(holds), "lastHeartbeatTime": now, "reason": reason, "message": message}
 
 
 def post_conditions(api: Api, reporter: Api, node: Object, wanted: Mapping[str, bool]) -> None:
@@ -41,17 +48,30 @@ def post_conditions(api: Api, reporter: Api, node: Object, wanted: Mapping[str, 
         for type_, holds in wanted.items()
         if (condition_of(node, type_) or EMPTY).get("status", "False") != str(holds)
     }
-    conditions = conditions_of(node)
+    if not changed:
+        return
     now = api.clock.timestamp
+    conditions: Sequence[Json] = [
+        FrozenDict(it, lastHeartbeatTime=now) if it["type"] in HEALTHY else it for it in conditions_of(node)
+    ]
     for type_, holds in changed.items():
-        reason, _, message = _WORDING[type_, holds]
-        fields = {"type": type_, "status": str(holds), "lastHeartbeatTime": now, "reason": reason, "message": message}
-        conditions = with_condition(conditions, fields, now)
-    if changed:
-        api.set_status(node, replace(node.get("status") or EMPTY, conditions=conditions))
+        conditions = with_condition(conditions, condition(type_, holds, now), now)
+    api.set_status(node, replace(node.get("status") or EMPTY, conditions=conditions))
     for type_, holds in changed.items():
-        event = _WORDING[type_, holds][1]
-        reporter.event(node, "Normal", event, f"Node {node.name} status is now: {event}")
+        announce(reporter, node, _WORDING[type_, holds][1])
+
+
+def announce(reporter: Api, node: Object, reason: str) -> None:
+    """Report the Event of a change in the node's status."""
+    reporter.event(node, "Normal", reason, f"Node {node.name} status is now: {reason}")
+
+
+def announce_start(reporter: Api, node: Object) -> None:
+    """Report the Events of a kubelet that starts."""
+    reporter.event(node, "Normal", "Starting", "Starting kubelet.")
+    pressed = [it["type"] for it in conditions_of(node) if it["status"] == "True"]
+    for type_ in PRESSURES.values():
+        announce(reporter, node, _WORDING[type_, type_ in pressed][1])
 
 
 def mark_lease(api: Api, node: Object, silent: bool) -> None:

@@ -1,6 +1,6 @@
 """A node's own check of a pod that the default scheduler did not place."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from harness.agent.pods.state import PodFailure
 from harness.model import pods
@@ -10,7 +10,7 @@ from harness.model.node_affinity import suits_node
 from harness.model.objects import Object
 from harness.model.pods import DEFAULT_SCHEDULER, scheduler_name
 from harness.model.ports import host_ports
-from harness.model.resources import allocatable, pod_requests
+from harness.model.resources import Amounts, allocatable, pod_requests
 from harness.model.taints import taints_of, tolerations_of, untolerated
 
 PRESSURES = {"memory": "MemoryPressure", "disk": "DiskPressure", "pid": "PIDPressure"}
@@ -38,7 +38,7 @@ def wrong_system(pod: Object, node: Object) -> PodFailure | None:
 
 def refusal(pod: Object, node: Object, neighbours: Sequence[Object]) -> PodFailure | None:
     """Why the pod does not fit on the node, beside those that are there."""
-    return _pressure(pod, node) or _shortage(pod, node, neighbours) or _mismatch(pod, node, neighbours)
+    return _pressure(pod, node) or shortage(pod, node, neighbours) or _mismatch(pod, node, neighbours)
 
 
 def _pressure(pod: Object, node: Object) -> PodFailure | None:
@@ -51,19 +51,35 @@ def _pressure(pod: Object, node: Object) -> PodFailure | None:
     return PodFailure("Evicted", f"The node had condition: [{' '.join(active)}]. ")
 
 
-def _shortage(pod: Object, node: Object, neighbours: Sequence[Object]) -> PodFailure | None:
+def missing_resources(pod: Object, node: Object, neighbours: Sequence[Object]) -> Amounts:
+    """What the pod lacks, if a lack of resources is all that keeps it off the node."""
+    if _pressure(pod, node) or _mismatch(pod, node, neighbours):
+        return {}
+    return {name: used + wanted - room for name, wanted, used, room in _shortages(pod, node, neighbours)}
+
+
+def shortage(pod: Object, node: Object, neighbours: Sequence[Object]) -> PodFailure | None:
+    """The first resource of which the node has too little left for the pod."""
+    first = next(_shortages(pod, node, neighbours), None)
+    if first is None:
+        return None
+    name, wanted, used, room = first
+    figures = f"requested: {wanted}, used: {used}, capacity: {room}"
+    return PodFailure(f"OutOf{name}", f"Node didn't have enough resource: {name}, {figures}")
+
+
+def _shortages(pod: Object, node: Object, neighbours: Sequence[Object]) -> Iterator[tuple[str, int, int, int]]:
+    """Each resource that is short: its name, and how much is wanted, in use and there in all."""
     room = allocatable(node)
     if not room:
-        return None  # A node that was applied without a status has said nothing about its size.
+        return  # A node that was applied without a status has said nothing about its size.
     for name, wanted in {"pods": 1, **pod_requests(pod)}.items():
         # An extended resource that the node does not list may be the cluster's, so a kubelet lets it pass.
         if not wanted or (name not in room and (name == "pods" or "/" in name)):
             continue
         used = len(neighbours) if name == "pods" else sum(pod_requests(other).get(name, 0) for other in neighbours)
         if used + wanted > room.get(name, 0):
-            figures = f"requested: {wanted}, used: {used}, capacity: {room.get(name, 0)}"
-            return PodFailure(f"OutOf{name}", f"Node didn't have enough resource: {name}, {figures}")
-    return None
+            yield name, wanted, used, room.get(name, 0)
 
 
 def _mismatch(pod: Object, node: Object, neighbours: Iterable[Object]) -> PodFailure | None:

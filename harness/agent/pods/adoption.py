@@ -4,9 +4,10 @@ import copy
 
 from harness.agent.host.machine import Machine
 from harness.agent.moments import NEVER, SECOND, Moment, moment_of
-from harness.agent.pods.container import Container, Role
+from harness.agent.pods.container import STATUS_LISTS, Container, Role
 from harness.agent.pods.sandbox import Sandbox
 from harness.agent.pods.state import PodState
+from harness.agent.pods.volumes import used_volumes
 from harness.agent.pods.worker import PodWorker
 from harness.agent.runtime.interface import Exit
 from harness.agent.runtime.probes import Verdicts
@@ -15,6 +16,7 @@ from harness.model import pods
 from harness.model.conditions import condition_of
 from harness.model.frozen import EMPTY, FrozenDict, Json
 from harness.model.objects import Object, is_terminating
+from harness.model.resizing import is_resizing
 
 
 def has_started(pod: Object) -> bool:
@@ -24,21 +26,22 @@ def has_started(pod: Object) -> bool:
 def adopt(machine: Machine, pod: Object, now: Moment) -> PodWorker:
     """A worker that carries on from the pod's status. Each container stays as it is until something is done to it."""
     status = pod["status"]
-    sandbox = Sandbox(machine, pod)
-    state = PodState(pod["spec"], _past_moment(status.get("startTime"), now, now))
+    sandbox = Sandbox(machine, pod, _past_moment(status.get("startTime"), now, now))
+    state = PodState(pod["spec"])
     state.keeps_status = True
     state.was_initialized = True
     state.initialized_count = len(state.init_containers)
     state.final_phase = pods.phase(pod) if pods.is_finished(pod) else ""
     worker = PodWorker(sandbox, state)
-    entries = [*(status.get("initContainerStatuses") or ()), *(status.get("containerStatuses") or ())]
-    by_name = {entry["name"]: entry for entry in entries}
+    by_name = {entry["name"]: entry for key in STATUS_LISTS for entry in status.get(key) or ()}
     for container in state.containers:
+        if is_resizing(pod) and "resources" in by_name.get(container.name, EMPTY):
+            container.spec = FrozenDict(container.spec, resources=by_name[container.name]["resources"])
         _resume(worker, container, by_name.get(container.name), now)
     if not state.final_phase:
         sandbox.address = status.get("podIP", "")
         # Its volumes were mounted once, even if a dump has left their sources out.
-        sandbox.mounts = {volume["name"]: [] for volume in pod["spec"].get("volumes") or ()}
+        sandbox.mounts = {volume["name"]: [] for volume in used_volumes(pod["spec"])}
         sandbox.install(sandbox.build_allocation(state.containers), state.containers)
     if is_terminating(pod):
         _resume_termination(state, pod["metadata"], now)
@@ -49,7 +52,7 @@ def can_be_adopted(worker: PodWorker, pod: Object | None, now: Moment) -> bool:
     """Whether the pod's status says all there is to know, so that `adopt` would make the same worker."""
     if pod is None or (worker.state.final_phase and pods.is_finished(pod)):
         return True
-    if is_terminating(pod) or not has_started(pod) or pod["spec"] != worker.sandbox.pod["spec"]:
+    if is_terminating(pod) or not has_started(pod) or is_resizing(pod) or pod["spec"] != worker.sandbox.pod["spec"]:
         return False
     lasting = [container for container in worker.state.containers if container.role is not Role.INIT]
     return all(_is_steady(worker.sandbox, container) for container in lasting) and worker.next_change(now) == NEVER
@@ -57,10 +60,11 @@ def can_be_adopted(worker: PodWorker, pod: Object | None, now: Moment) -> bool:
 
 def clone(original: PodWorker, machine: Machine) -> PodWorker:
     """The same worker, with its timers and backoffs, on a machine of another cluster."""
-    sandbox = Sandbox(machine, original.sandbox.pod)
+    sandbox = Sandbox(machine, original.sandbox.pod, original.sandbox.arrived_at)
     sandbox.address = original.sandbox.address
     sandbox.mounts = dict(original.sandbox.mounts)
     sandbox.mount_error = original.sandbox.mount_error
+    sandbox.awaits_attachment = original.sandbox.awaits_attachment
     state = copy.copy(original.state)
     state.containers = [copy.copy(container) for container in state.containers]
     for container in state.containers:
@@ -92,8 +96,7 @@ def _resume_termination(state: PodState, metadata: Json, now: Moment) -> None:
     state.kill_at = max(now, min(latest, moment_of(metadata["deletionTimestamp"])))
     for container in state.containers:
         if run := container.running:
-            run.is_stopping = True
-            run.kill_at = state.kill_at
+            run.resume_stopping(state.kill_at)
 
 
 def _resume(worker: PodWorker, container: Container, entry: Json | None, now: Moment) -> None:
@@ -131,10 +134,11 @@ def _run(worker: PodWorker, container: Container, entry: Json, state: Json, now:
     if details is None:
         return None
     sandbox = worker.sandbox
-    started = _past_moment(details.get("startedAt"), now, worker.state.started_at)
+    started = _past_moment(details.get("startedAt"), now, sandbox.arrived_at)
     identity = details.get("containerID") or entry.get("containerID") or f"containerd://{sandbox.pod.uid}"
     process = sandbox.deps.container_runtime.adopt(sandbox.config_of(container, started))
-    run = Run(process, container.spec, identity, started)
+    run = Run(process, container.spec, identity, started, sandbox.arrived_at)
+    sandbox.deps.pulled.add((sandbox.machine.uid, container.spec.get("image", "")))
     run.verdicts = Verdicts(started, (started,))
     run.forced_ready = bool(entry.get("ready"))
     if "terminated" in state:

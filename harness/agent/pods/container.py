@@ -1,22 +1,39 @@
 """`Container`: the state of one container of a pod over all its runs, and its entry in the pod's status."""
 
-from enum import Enum
+from collections.abc import Sequence
+from enum import StrEnum
 from functools import lru_cache
 from hashlib import sha256
 
-from harness.agent.moments import NEVER, Moment
+from harness.agent.moments import NEVER, SECOND, Moment
 from harness.agent.runtime.interface import Exit
 from harness.agent.runtime.run import Run
-from harness.model.frozen import EMPTY, FrozenDict, Json
+from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json, derived, dig
 from harness.model.resources import is_sidecar
 
+STATUS_LISTS = ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
 
-class Role(Enum):
+
+class Role(StrEnum):
     """The part that a container has in its pod."""
 
     INIT = "init"
     SIDECAR = "sidecar"
     MAIN = "main"
+    EPHEMERAL = "ephemeral"
+
+    @property
+    def field(self) -> str:
+        """The list of the pod's spec that has such containers."""
+        return _FIELDS[self]
+
+
+_FIELDS = {
+    Role.INIT: "initContainers",
+    Role.SIDECAR: "initContainers",
+    Role.MAIN: "containers",
+    Role.EPHEMERAL: "ephemeralContainers",
+}
 
 
 class Container:
@@ -27,6 +44,7 @@ class Container:
         "created_at",
         "field_path",
         "index",
+        "is_init",
         "kept_status",
         "must_run",
         "name",
@@ -34,6 +52,7 @@ class Container:
         "previous",
         "pull_failures",
         "restart_count",
+        "restart_reason",
         "role",
         "run",
         "spec",
@@ -46,8 +65,8 @@ class Container:
         self.name: str = spec["name"]
         self.role = role
         self.index = index  # Its place among all the containers of its pod.
-        field = "containers" if role is Role.MAIN else "initContainers"
-        self.field_path = f"spec.{field}{{{self.name}}}"
+        self.field_path = f"spec.{role.field}{{{self.name}}}"
+        self.is_init = role in (Role.INIT, Role.SIDECAR)
         self.run: Run | None = None  # The current one, or else the last.
         self.previous: Run | None = None
         self.restart_count = 0
@@ -58,6 +77,7 @@ class Container:
         self.pull_failures = 0
         self.stop_failures = 0
         self.must_run = True  # Whatever the restart policy says.
+        self.restart_reason = ""  # Why it must, if it is running already.
         self.kept_status: Json | None = None  # What an adopted container came with, until something happens to it.
 
     @property
@@ -68,11 +88,24 @@ class Container:
     def exit_code(self) -> int | None:
         return None if self.run is None or self.run.exit is None else self.run.exit.code
 
+    @property
+    def resources(self) -> Json:
+        """What the node has allocated to it."""
+        return self.spec.get("resources") or EMPTY
+
+    def hook_sleep(self, hook: str) -> float:
+        """How long a lifecycle hook takes, in microseconds."""
+        if "lifecycle" not in self.spec:
+            return 0
+        return (dig(self.spec, ("lifecycle", hook, "sleep", "seconds")) or 0) * SECOND
+
     def wants_to_start(self, restart_policy: str) -> bool:
         if self.running:
             return False
         if self.must_run or self.role is Role.SIDECAR:
             return True
+        if self.role is Role.EPHEMERAL:
+            return False
         if self.exit_code == 0:
             return restart_policy == "Always" and self.role is Role.MAIN
         return restart_policy != "Never"
@@ -83,9 +116,14 @@ class Container:
         self.created_at = None
         self.pull_failures = 0
         if self.running:
-            self.must_run = True
+            self.restart(f"Container {self.name} definition changed, will be restarted")
         if self.waiting is not None:
             self.waiting = "ContainerCreating", ""
+
+    def restart(self, reason: str) -> None:
+        """Have it stopped and started again, whatever the restart policy says."""
+        self.must_run = True
+        self.restart_reason = reason
 
     def lose_process(self, now: Moment) -> None:
         """The node has rebooted. An init container must then do its work again."""
@@ -101,7 +139,7 @@ class Container:
     def is_ready(self, now: Moment) -> bool:
         if self.role is Role.INIT:
             return self.exit_code == 0
-        return self.run is not None and self.run.is_ready(now)
+        return self.role is not Role.EPHEMERAL and self.run is not None and self.run.is_ready(now)
 
     def next_change(self, now: Moment) -> Moment:
         attempt = self.not_before if self.not_before > now else NEVER
@@ -132,9 +170,17 @@ class Container:
             "restartCount": self.restart_count,
             "image": image,
             "imageID": "" if run is None else _image_id(image),
-            "started": run is not None and run.has_started(now),
         }
-        return FrozenDict(status) if run is None else FrozenDict(status, containerID=run.id)
+        if self.role is not Role.EPHEMERAL:
+            status["started"] = run is not None and run.has_started(now)
+        if run is not None:
+            status["containerID"] = run.id
+            if requests := self.resources.get("requests"):
+                status["allocatedResources"] = requests
+            status["resources"] = (run if run.exit is None else self).spec.get("resources") or EMPTY
+        if mounts := self.spec.get("volumeMounts"):
+            status["volumeMounts"] = _mount_statuses(mounts)
+        return FrozenDict(status)
 
     def _forget_backoff(self) -> None:
         self.kept_status = None
@@ -149,7 +195,23 @@ def containers_of(pod_spec: Json) -> list[Container]:
         containers.append(Container(spec, Role.SIDECAR if is_sidecar(spec) else Role.INIT, len(containers)))
     for spec in pod_spec["containers"]:
         containers.append(Container(spec, Role.MAIN, len(containers)))
+    for spec in pod_spec.get("ephemeralContainers") or ():
+        containers.append(Container(spec, Role.EPHEMERAL, len(containers)))
     return containers
+
+
+@derived
+def _mount_statuses(mounts: Sequence[Json]) -> FrozenList:
+    statuses = []
+    for mount in mounts:
+        status = {"name": mount["name"], "mountPath": mount["mountPath"]}
+        if mount.get("readOnly"):
+            status["readOnly"] = True
+            status["recursiveReadOnly"] = (
+                "Disabled" if mount.get("recursiveReadOnly", "Disabled") == "Disabled" else "Enabled"
+            )
+        statuses.append(FrozenDict(status))
+    return FrozenList(statuses)
 
 
 @lru_cache(maxsize=1024)

@@ -5,21 +5,23 @@ from collections.abc import Callable, Sequence
 
 from harness.agent.host.dependencies import Dependencies
 from harness.agent.moments import SECOND, Moment
-from harness.agent.pods.container import Container
+from harness.agent.pods.container import STATUS_LISTS, Container
 from harness.agent.runtime.run import Run
 from harness.core.errors import ApiError
 from harness.model.objects import Object
+from harness.model.pods import is_finished
 
 _WAITING_REASONS = {"ErrImagePull": "image can't be pulled", "ImagePullBackOff": "trying and failing to pull image"}
 
 
 class RunLog:
-    """A live view of what one run writes. Times are the loop's seconds."""
+    """A live view of what one run writes. Times are the loop's seconds, and each is later than the one before."""
 
     def __init__(self, run: Run, pod: Object, deps: Dependencies) -> None:
         self._run = run
         self._pod = pod
         self._deps = deps
+        self._stamps: list[Moment] = []
 
     @property
     def ended(self) -> bool:
@@ -29,7 +31,9 @@ class RunLog:
         """The lines from number `start` that have been written by now."""
         lines = self._run.process.log(self._pod)
         end = bisect_right(lines, min(self._deps.now, self._run.ends_at), key=lambda line: line[0])
-        return [(self._loop_time(moment), text) for moment, text in lines[start:end]]
+        for moment, _ in lines[len(self._stamps) : end]:
+            self._stamps.append(max(moment, self._stamps[-1] + 1) if self._stamps else moment)
+        return [(self._loop_time(self._stamps[number]), lines[number][1]) for number in range(start, end)]
 
     def next_time(self, start: int) -> float | None:
         """When line number `start` is due, if that is known and the container lives to write it."""
@@ -55,7 +59,16 @@ def logged_run(pod: Object, name: str, container: Container | None, previous: bo
         return run
     if previous:
         raise ApiError(400, f'previous terminated container "{name}" in pod "{pod.name}" not found')
+    raise ApiError(400, f'container "{name}" in pod "{pod.name}" {_why_no_log(pod, name, container)}')
+
+
+def _why_no_log(pod: Object, name: str, container: Container | None) -> str:
+    entries = (entry for key in STATUS_LISTS for entry in pod["status"].get(key) or ())
+    state = next((entry.get("state") for entry in entries if entry["name"] == name), None)
+    if state and "terminated" in state:
+        return "is terminated"
+    if not state and is_finished(pod):
+        return "is not available"
     default = "PodInitializing" if pod["spec"].get("initContainers") else "ContainerCreating"
     reason = container.waiting[0] if container and container.waiting else default
-    why = _WAITING_REASONS.get(reason, reason)
-    raise ApiError(400, f'container "{name}" in pod "{pod.name}" is waiting to start: {why}')
+    return f"is waiting to start: {_WAITING_REASONS.get(reason, reason)}"

@@ -12,9 +12,9 @@ from harness.agent.runtime.interface import ContainerConfig
 from harness.agent.soil.allocation import Allocation, Blob, UnitFile
 from harness.agent.soil.files import NodeError
 from harness.agent.soil.instructions import DEPLOY_COMMAND, DESTROY_COMMAND, CommandInstruction
-from harness.model.frozen import dig
+from harness.model.attachments import is_attached
+from harness.model.frozen import Json, dig
 from harness.model.objects import Object, controller_of, key_of
-from harness.model.service_accounts import without_token
 
 _ADDRESS_RETRY_SECONDS = 15
 
@@ -22,10 +22,11 @@ _ADDRESS_RETRY_SECONDS = 15
 class Sandbox:
     """The pod's units, mounted volumes and address, and the way to report an Event about it or to wake its worker."""
 
-    def __init__(self, machine: Machine, pod: Object) -> None:
+    def __init__(self, machine: Machine, pod: Object, arrived_at: Moment) -> None:
         self.machine = machine
         self.deps = machine.deps
         self.pod = pod
+        self.arrived_at = arrived_at
         namespace, name = key_of(pod)
         self.key = (machine.name, namespace, name)
         self.name = f"{namespace}/{name}"
@@ -34,6 +35,11 @@ class Sandbox:
         self.is_stale = True  # Whether the allocation must be worked out again.
         self.mounts: dict[str, list[Blob]] = {}
         self.mount_error = ""
+        self.awaits_attachment = False
+
+    @property
+    def awaits_volumes(self) -> bool:
+        return bool(self.mount_error) or self.awaits_attachment
 
     @property
     def restart_policy(self) -> str:
@@ -62,6 +68,10 @@ class Sandbox:
         """Find an object in the pod's namespace, and be woken when it changes."""
         return self.deps.sources.read(self.key, kind, name)
 
+    def read_cluster_source(self, kind: str, name: str) -> Object | None:
+        """As `read_source`, for a kind that has no namespace."""
+        return self.deps.sources.read(self.key, kind, name, namespace="")
+
     def config_of(self, container: Container, started_at: Moment) -> ContainerConfig:
         """What the container runtime is told about a run."""
         if container.role is Role.MAIN:
@@ -84,7 +94,7 @@ class Sandbox:
         )
 
     def unit_of(self, container: Container) -> UnitFile:
-        if self.allocation is None:
+        if self.allocation is None or container.index >= len(self.allocation.units):
             return pod_allocation.container_unit(self.pod, container.name)
         return self.allocation.units[container.index]
 
@@ -101,13 +111,13 @@ class Sandbox:
         if self.is_stale:
             known_error = self.mount_error
             allocation = self.build_allocation(containers)
-            if not self.mount_error:
+            if not self.awaits_volumes:
                 self.allocation = allocation
                 self.machine.submit(self, allocation)
-            elif self.mount_error != known_error:
+            elif self.mount_error and self.mount_error != known_error:
                 self.warn("FailedMount", self.mount_error)
-        problem = "" if self.mount_error else self.machine.problem_of(self.name)
-        is_in_place = not self.mount_error and not problem
+        problem = "" if self.awaits_volumes else self.machine.problem_of(self.name)
+        is_in_place = not self.awaits_volumes and not problem
         if is_in_place and not self.address:
             self.address = self._take_address()
         for container in containers:
@@ -137,8 +147,12 @@ class Sandbox:
         """A volume whose source has gone keeps its files. One that never had any is the `mount_error`."""
         self.is_stale = False
         self.mount_error = ""
-        for volume in without_token(self.pod["spec"].get("volumes") or ()):
+        self.awaits_attachment = False
+        for volume in volumes.used_volumes(self.pod["spec"]):
             name = volume["name"]
+            if name not in self.mounts and not self._is_attached(volume):
+                self.awaits_attachment = True
+                continue
             try:
                 self.mounts[name] = volumes.volume_blobs(self.pod, volume, self.machine.node, self.read_source)
             except volumes.MountError as error:
@@ -146,6 +160,15 @@ class Sandbox:
                     self.mount_error = f'MountVolume.SetUp failed for volume "{name}" : {error}'
         blobs = [blob for mount in self.mounts.values() for blob in mount]
         return pod_allocation.allocate(self.pod, [container.spec for container in containers], blobs)
+
+    def _is_attached(self, volume: Json) -> bool:
+        """Whether the volume is attached to this node, or need not be."""
+        if not self.deps.attaches_volumes:
+            return True
+        csi = volumes.csi_volume(self.pod, volume, self.read_source, self.read_cluster_source)
+        if csi is None:
+            return True
+        return is_attached(self.read_cluster_source("VolumeAttachment", csi.attachment_name(self.machine.name)))
 
     def _take_address(self) -> str:
         """Empty if the node's range is used up."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from harness.agent.moments import Moment, timestamp_of
@@ -9,6 +10,8 @@ from harness.agent.pods.container import Container, Role
 from harness.agent.pods.sandbox import Sandbox
 from harness.agent.pods.state import PodState
 from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json, dig
+from harness.model.objects import is_terminating
+from harness.model.resizing import IN_PROGRESS, PENDING
 
 
 class _Finding(NamedTuple):
@@ -22,6 +25,10 @@ class _Finding(NamedTuple):
 _HOLDS = _Finding(True)
 _DOES_NOT_HOLD = _Finding(False)
 _KUBELET_CONDITIONS = ("PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled")
+_OWNED_CONDITIONS = frozenset([*_KUBELET_CONDITIONS, PENDING, IN_PROGRESS])
+_DISRUPTIONS = {"Evicted": "", "Preempting": "Pod was preempted by Kubelet to accommodate a critical pod."}
+"""The failures that make a pod a `DisruptionTarget`, with the condition's message if it is not the pod's."""
+_BY_NAME = attrgetter("name")
 _NEVER_RAN = FrozenDict(
     terminated=FrozenDict(
         exitCode=137,
@@ -35,34 +42,54 @@ def pod_status(state: PodState, sandbox: Sandbox, pod: Json, now: Moment) -> Fro
     """The status that the agent reports. What others wrote, such as the QoS class and their conditions, is kept."""
     status: dict[str, Any] = dict(pod.get("status") or EMPTY)
     status.pop("nominatedNodeName", None)
-    generation = pod["metadata"].get("generation")
-    if generation:
-        status["observedGeneration"] = generation
     status["phase"] = state.final_phase or _live_phase(state.containers)
     if state.failure is not None:
         status["reason"] = state.failure.reason
         status["message"] = state.failure.message
-    status.setdefault("startTime", timestamp_of(state.started_at))
-    if not state.containers:
+    status.setdefault("startTime", timestamp_of(sandbox.arrived_at))
+    generation = pod["metadata"].get("generation")
+    if generation:
+        status["observedGeneration"] = generation
+    if state.is_rejected and not is_terminating(pod):
         return FrozenDict(status)
     status["conditions"] = _conditions(state, sandbox, status.get("conditions") or (), generation, now)
     if "hostIP" not in status:
         status["hostIP"] = sandbox.machine.address
         status["hostIPs"] = sandbox.machine.addresses
-    if sandbox.address and status.get("podIP") != sandbox.address:
-        status["podIP"] = sandbox.address
-        status["podIPs"] = FrozenList([FrozenDict(ip=sandbox.address)])
-    first = state.init_containers
-    wait = "PodInitializing" if first else "ContainerCreating"
-    if first:
-        reported = {entry["name"]: entry for entry in status.get("initContainerStatuses") or ()}
-        entries = [_init_entry(sandbox.restart_policy, it, it.status(now, wait), reported.get(it.name)) for it in first]
-        status["initContainerStatuses"] = FrozenList(entries)
-    entries = [it.status(now, wait) for it in sorted(state.main_containers, key=lambda container: container.name)]
+    address = sandbox.machine.address if pod["spec"].get("hostNetwork") else sandbox.address
+    if address and status.get("podIP") != address:
+        status["podIP"] = address
+        status["podIPs"] = FrozenList([FrozenDict(ip=address)])
+    wait = "PodInitializing" if state.containers[0].is_init else "ContainerCreating"
+    if state.containers[0].is_init:
+        status["initContainerStatuses"] = _init_entries(state, sandbox, status.get("initContainerStatuses"), now)
+    entries = [it.status(now, wait) for it in sorted(state.main_containers, key=_BY_NAME)]
     if state.final_phase and state.was_initialized:
-        entries = [FrozenDict(it, state=_NEVER_RAN) if "waiting" in it["state"] else it for it in entries]
+        entries = [_as_terminated(entry) for entry in entries]
     status["containerStatuses"] = FrozenList(entries)
+    if state.containers[-1].role is Role.EPHEMERAL:
+        ephemeral = sorted((it for it in state.containers if it.role is Role.EPHEMERAL), key=_BY_NAME)
+        status["ephemeralContainerStatuses"] = FrozenList(it.status(now, wait) for it in ephemeral)
     return FrozenDict(status)
+
+
+def _as_terminated(entry: Json) -> Json:
+    """The entry of a container that should have run, in a pod that is over."""
+    return FrozenDict(entry, state=_NEVER_RAN) if "waiting" in entry["state"] else entry
+
+
+def _init_entries(state: PodState, sandbox: Sandbox, old: Sequence[Json] | None, now: Moment) -> FrozenList:
+    containers = state.init_containers
+    reported = {entry["name"]: entry for entry in old or ()}
+    entries = [
+        _init_entry(sandbox.restart_policy, it, it.status(now, "PodInitializing"), reported.get(it.name))
+        for it in containers
+    ]
+    if state.final_phase:
+        # The first counts as having had its turn, and so does each up to the last that ran.
+        count = 1 + max((container.index for container in containers if container.run), default=0)
+        entries[:count] = [_as_terminated(entry) for entry in entries[:count]]
+    return FrozenList(entries)
 
 
 def _init_entry(restart_policy: str, container: Container, entry: Json, reported: Json | None) -> Json:
@@ -85,26 +112,51 @@ def _conditions(
     state: PodState, sandbox: Sandbox, old: Sequence[Json], generation: int | None, now: Moment
 ) -> FrozenList:
     by_type = {condition["type"]: condition for condition in old}
-    if state.final_phase:
+    if state.final_phase and not _ended_pending(state, sandbox.restart_policy):
         containers_ready = _Finding(False, "PodCompleted" if state.final_phase == "Succeeded" else "PodFailed")
     else:
         containers_ready = _containers_ready(state.containers, now)
     ready = _gates(sandbox.pod["spec"], by_type) if containers_ready.holds else containers_ready
     has_sandbox = _HOLDS if sandbox.address and not state.final_phase else _DOES_NOT_HOLD
     findings = (has_sandbox, _initialized(state), ready, containers_ready, _HOLDS)
-    conditions = [condition for condition in old if condition["type"] not in _KUBELET_CONDITIONS]
+    conditions = [condition for condition in old if condition["type"] not in _OWNED_CONDITIONS]
     timestamp = timestamp_of(now)
-    if state.failure is not None and state.failure.reason == "Evicted" and "DisruptionTarget" not in by_type:
-        message = state.failure.message
-        conditions.append(
-            _condition("DisruptionTarget", "True", "TerminationByKubelet", message, timestamp, generation)
-        )
+    if state.failure is not None and state.failure.reason in _DISRUPTIONS and "DisruptionTarget" not in by_type:
+        message = _DISRUPTIONS[state.failure.reason] or state.failure.message
+        if not state.is_rejected:
+            conditions.append(
+                _condition("DisruptionTarget", "True", "TerminationByKubelet", message, timestamp, generation)
+            )
+    if (state.pending_resize or state.is_resizing) and not state.final_phase:
+        conditions += _resize_conditions(state, by_type, generation, timestamp)
     for type_, (holds, reason, message) in zip(_KUBELET_CONDITIONS, findings, strict=True):
         value = "True" if holds else "False"
         before = by_type.get(type_)
         since = before.get("lastTransitionTime", timestamp) if before and before["status"] == value else timestamp
         conditions.append(_condition(type_, value, reason, message, since, generation))
     return FrozenList(conditions)
+
+
+def _ended_pending(state: PodState, restart_policy: str) -> bool:
+    """Whether the pod failed only because it was deleted before all its containers had run."""
+    if state.failure is not None or _live_phase(state.containers) != "Pending":
+        return False
+    return restart_policy != "Never" or not any(it.role is Role.INIT and it.exit_code for it in state.containers)
+
+
+def _resize_conditions(state: PodState, old: dict[str, Json], generation: int | None, timestamp: str) -> list[Json]:
+    wanted = {}
+    if state.pending_resize is not None:
+        wanted[PENDING] = tuple(state.pending_resize)
+    if state.is_resizing:
+        wanted[IN_PROGRESS] = "", ""
+    conditions: list[Json] = []
+    for type_, (reason, message) in wanted.items():
+        since = old.get(type_, EMPTY).get("lastTransitionTime", timestamp)
+        conditions.append(
+            FrozenDict(_condition(type_, "True", reason, message, since, generation), lastProbeTime=since)
+        )
+    return conditions
 
 
 @lru_cache(maxsize=1024)
@@ -123,7 +175,7 @@ def _initialized(state: PodState) -> _Finding:
 
 
 def _containers_ready(containers: Sequence[Container], now: Moment) -> _Finding:
-    unready = [it.name for it in containers if it.role is not Role.INIT and not it.is_ready(now)]
+    unready = [it.name for it in containers if it.role in (Role.SIDECAR, Role.MAIN) and not it.is_ready(now)]
     if not unready:
         return _HOLDS
     return _Finding(False, "ContainersNotReady", f"containers with unready status: [{' '.join(unready)}]")

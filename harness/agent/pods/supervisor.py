@@ -1,9 +1,9 @@
-"""Starts, watches and stops single containers, with a kubelet's backoffs, reasons and Events."""
+"""Starts and watches single containers, with a kubelet's backoffs, reasons and Events."""
 
 from hashlib import sha256
 
 from harness.agent.moments import SECOND, Moment
-from harness.agent.pods import volumes
+from harness.agent.pods import stopping, volumes
 from harness.agent.pods.container import Container
 from harness.agent.pods.sandbox import Sandbox
 from harness.agent.runtime.images import ImageScript, name_problem
@@ -11,11 +11,9 @@ from harness.agent.runtime.interface import Exit
 from harness.agent.runtime.run import Run
 from harness.core.errors import Failure
 from harness.core.workqueue import Backoff
-from harness.model.frozen import dig
-from harness.model.objects import Object
+from harness.model.objects import Object, is_terminating
 
 BACKOFF = Backoff(10, 300)
-STOP_BACKOFF = Backoff(1, 300)
 GOOD_RUN = 600 * SECOND
 """A container that ran for this long starts its backoff afresh."""
 _PROBE_FAILED = {
@@ -31,7 +29,8 @@ def observe(sandbox: Sandbox, container: Container, now: Moment) -> bool:
     if run is None:
         return False
     run.catch_up(now)
-    _act_on_probes(sandbox, container, run, now)
+    if run.verdicts.failures:
+        _act_on_probes(sandbox, container, run, now)
     exit_ = run.process.exit
     if exit_.at > now:
         return False
@@ -53,55 +52,39 @@ def start(sandbox: Sandbox, container: Container, now: Moment) -> None:
         return
     image = container.spec.get("image", "")
     if problem := name_problem(image):
-        _refuse(sandbox, container, "InvalidImageName", problem)
+        if _leave_waiting(container, "InvalidImageName", problem):
+            sandbox.warn("InspectFailed", problem, container)
+            sandbox.warn("Failed", "Error: InvalidImageName", container)
         return
     script = sandbox.deps.images.script_to_start(image)
     if script.pull_error:
         _fail_to_pull(sandbox, container, script, now)
         return
     if container.created_at is None:
-        container.created_at = now + script.starts_in + _hook_sleep(container, "postStart")
+        container.created_at = now + script.starts_in + container.hook_sleep("postStart")
         container.pull_failures = 0
-        sandbox.note("Pulled", f'Container image "{image}" already present on machine', container)
+        _pull(sandbox, container, image)
     if container.created_at > now:
         container.not_before = container.created_at
         container.waiting = None if container.run is None else ("ContainerCreating", "")
     elif problem := _config_problem(sandbox, container):
-        _refuse(sandbox, container, "CreateContainerConfigError", problem)
+        if _leave_waiting(container, "CreateContainerConfigError", problem):
+            sandbox.warn("Failed", f"Error: {problem}", container)
     else:
         _launch(sandbox, container, now)
 
 
-def stop(sandbox: Sandbox, container: Container, now: Moment, deadline: Moment, why: str = "") -> None:
-    """Ask a running container to stop, and kill it at the deadline. A failed command is tried again later."""
-    run = container.running
-    if run is None or (container.not_before > now and not run.is_stopping):
-        return
-    if not run.is_stopping:
-        sandbox.note("Killing", why or f"Stopping container {container.name}", container)
-        try:
-            sandbox.command(container, "stop")
-        except Failure as error:
-            container.stop_failures += 1
-            container.not_before = now + STOP_BACKOFF.delay(container.stop_failures) * SECOND
-            message = f'error killing pod: failed to "KillContainer" for "{container.name}": {error}'
-            sandbox.warn("FailedKillPod", message)
-            return
-        run.is_stopping = True
-        run.stop_at = now + _hook_sleep(container, "preStop")
-    run.kill_at = min(run.kill_at, max(deadline, now))
-    run.catch_up(now)
-
-
 def _act_on_probes(sandbox: Sandbox, container: Container, run: Run, now: Moment) -> None:
+    for kind in run.take_failed_probes(now):
+        is_probed = run.forced_ready is None if kind == "readiness" else run.hook_ends_at is None
+        if is_probed:
+            sandbox.warn("Unhealthy", _PROBE_FAILED[kind], container)
     verdicts = run.verdicts
-    if now in verdicts.readiness[1::2] and run.forced_ready is None:
-        sandbox.warn("Unhealthy", _PROBE_FAILED["readiness"], container)
-    if verdicts.killed_at <= now < run.ends_at and not run.is_stopping and container.not_before <= now:
-        sandbox.warn("Unhealthy", _PROBE_FAILED[verdicts.killer], container)
+    is_due = verdicts.killed_at <= now < run.ends_at and container.not_before <= now
+    if is_due and not run.is_stopping and not is_terminating(sandbox.pod):
         grace = container.spec[f"{verdicts.killer}Probe"].get("terminationGracePeriodSeconds", sandbox.grace_period)
         why = f"Container {container.name} failed {verdicts.killer} probe, will be restarted"
-        stop(sandbox, container, now, now + grace * SECOND, why)
+        stopping.stop(sandbox, container, now, now + grace * SECOND, why)
 
 
 def _title(pod: Object) -> str:
@@ -109,8 +92,17 @@ def _title(pod: Object) -> str:
     return f"{pod.name}_{pod.namespace}({pod.uid})"
 
 
-def _hook_sleep(container: Container, hook: str) -> float:
-    return (dig(container.spec, ("lifecycle", hook, "sleep", "seconds")) or 0) * SECOND
+def _pull(sandbox: Sandbox, container: Container, image: str) -> None:
+    """Pull an image, if the policy or its absence from the node calls for that. It takes no time."""
+    policy = container.spec.get("imagePullPolicy")
+    entry = sandbox.machine.uid, image
+    if policy == "Never" or (policy != "Always" and entry in sandbox.deps.pulled):
+        sandbox.note("Pulled", f'Container image "{image}" already present on machine', container)
+        return
+    sandbox.deps.pulled.add(entry)
+    sandbox.note("Pulling", f'Pulling image "{image}"', container)
+    message = f'Successfully pulled image "{image}" in 0s (0s including waiting). Image size: 0 bytes.'
+    sandbox.note("Pulled", message, container)
 
 
 def _config_problem(sandbox: Sandbox, container: Container) -> str | None:
@@ -124,11 +116,11 @@ def _config_problem(sandbox: Sandbox, container: Container) -> str | None:
     return f'container\'s runAsUser breaks non-root policy (pod: "{pod}", container: {container.name})'
 
 
-def _refuse(sandbox: Sandbox, container: Container, reason: str, problem: str) -> None:
-    """Leave a container waiting. Only a change to the pod or to what it reads can help, so no retry is planned."""
-    if container.waiting != (reason, problem):
-        container.waiting = reason, problem
-        sandbox.warn("Failed", f"Error: {problem}", container)
+def _leave_waiting(container: Container, reason: str, problem: str) -> bool:
+    """True if that is news. Only a change to the pod or to what it reads can help, so no retry is planned."""
+    is_news = container.waiting != (reason, problem)
+    container.waiting = reason, problem
+    return is_news
 
 
 def _backs_off(sandbox: Sandbox, container: Container, now: Moment) -> bool:
@@ -155,6 +147,7 @@ def _fail_to_pull(sandbox: Sandbox, container: Container, script: ImageScript, n
         container.pull_failures += 1
         container.waiting = "ErrImageNeverPull", message
         sandbox.warn("ErrImageNeverPull", message, container)
+        sandbox.warn("Failed", "Error: ErrImageNeverPull", container)
     elif container.waiting is not None and container.waiting[0] == "ErrImagePull":
         container.waiting = "ImagePullBackOff", f'Back-off pulling image "{image}": ErrImagePull: {cause}'
         sandbox.note("BackOff", f'Back-off pulling image "{image}"', container)
@@ -176,7 +169,7 @@ def _launch(sandbox: Sandbox, container: Container, now: Moment) -> None:
     count = container.restart_count + 1 if is_restart else container.restart_count
     digest = sha256(f"{sandbox.pod.uid}/{container.name}/{count}".encode()).hexdigest()
     process = sandbox.deps.container_runtime.create(sandbox.config_of(container, now))
-    run = Run(process, container.spec, f"containerd://{digest}", now)
+    run = Run(process, container.spec, f"containerd://{digest}", now, sandbox.arrived_at)
     sandbox.note("Created", f"Created container: {container.name}", container)
     try:
         sandbox.command(container, "restart" if is_restart else "start")
@@ -198,6 +191,8 @@ def _launch(sandbox: Sandbox, container: Container, now: Moment) -> None:
     container.must_run = False
     if sandbox.deps.deferred_effects and run.exit is None:
         _apply_deferred_effects(sandbox, container, run)
+    if run.verdicts.failures:
+        _act_on_probes(sandbox, container, run, now)
 
 
 def _apply_deferred_effects(sandbox: Sandbox, container: Container, run: Run) -> None:

@@ -3,13 +3,16 @@
 import json
 import math
 from base64 import b64decode
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from harness.agent.runtime.interface import SourceReader
 from harness.agent.soil.allocation import Blob
-from harness.model.frozen import EMPTY, Json
+from harness.model.attachments import CsiVolume, attachable
+from harness.model.frozen import EMPTY, Json, dig
 from harness.model.objects import Object
 from harness.model.quantity import parse_quantity
+from harness.model.service_accounts import without_token
+from harness.model.storage import claim_name
 
 _File = tuple[str, str, int | None]
 """A path within a volume, the text, and the mode if it is not the volume's default."""
@@ -23,6 +26,23 @@ _MISSING_KEY = {
 
 class MountError(Exception):
     """A volume's source is missing."""
+
+
+def used_volumes(spec: Json) -> Sequence[Json]:
+    """The volumes that some container mounts, but for the token's. A kubelet skips the others."""
+    own = without_token(spec.get("volumes") or ())
+    if not own:
+        return ()
+    containers = [*spec["containers"], *(spec.get("initContainers") or ()), *(spec.get("ephemeralContainers") or ())]
+    used = {use["name"] for it in containers for key in ("volumeMounts", "volumeDevices") for use in it.get(key) or ()}
+    return [volume for volume in own if volume["name"] in used]
+
+
+def csi_volume(pod: Object, volume: Json, read: SourceReader, read_cluster_wide: SourceReader) -> CsiVolume | None:
+    """What must be attached to the node for one of the pod's volumes, if anything."""
+    name = claim_name(pod, volume)
+    bound_to = dig(read("PersistentVolumeClaim", name), ("spec", "volumeName")) if name else None
+    return attachable(read_cluster_wide("PersistentVolume", bound_to), read_cluster_wide) if bound_to else None
 
 
 def volume_blobs(pod: Object, volume: Json, node: Object, read: SourceReader) -> list[Blob]:

@@ -4,17 +4,22 @@
 the restart that follows, as watchers of a real pod would see it.
 """
 
+import math
+
 from harness.agent.moments import NEVER, SECOND, Moment
-from harness.agent.pods import supervisor
-from harness.agent.pods.container import Container, Role
+from harness.agent.pods import resizing, stopping, supervisor
+from harness.agent.pods.container import Container, Role, containers_of
 from harness.agent.pods.sandbox import Sandbox
 from harness.agent.pods.state import PodFailure, PodState
 from harness.agent.pods.status import pod_status
 from harness.agent.runtime.interface import KILLED, Exit
 from harness.model import pods
+from harness.model.frozen import FrozenDict
 from harness.model.objects import Object, is_terminating
 
 _DEADLINE_EXCEEDED = PodFailure("DeadlineExceeded", "Pod was active on the node longer than the specified deadline")
+_MOUNT_TIMEOUT_SECONDS = 123
+"""A kubelet that waits for a pod's volumes looks at nothing else for this long, not even at its deadline."""
 
 
 class PodWorker:
@@ -37,13 +42,18 @@ class PodWorker:
 
     def reject(self, failure: PodFailure) -> None:
         """The node does not admit the pod."""
-        self.state.containers = []
+        self.state.is_rejected = True
         self.state.final_phase = "Failed"
         self.state.failure = PodFailure(failure.reason, f"Pod was rejected: {failure.message}")
         self.sandbox.warn(failure.reason, failure.message)
 
+    def preempt(self) -> None:
+        """The node needs the room for a critical pod."""
+        self._fail(PodFailure("Preempting", "Preempted in order to admit critical pod"))
+        self.sandbox.wake()
+
     def evict(self, message: str, now: Moment) -> None:
-        """The node runs short, so the pod gets no grace period."""
+        """The node runs short, so the pod gets only the shortest grace period."""
         self._fail(PodFailure("Evicted", message))
         self.state.kill_at = now
         self.sandbox.wake()
@@ -52,9 +62,10 @@ class PodWorker:
         """The pod's object is gone, so nothing waits for its containers."""
         for container in reversed(self.state.containers):
             container.not_before = 0
-            supervisor.stop(self.sandbox, container, now, now)
+            stopping.stop(self.sandbox, container, now, now)
             if run := container.running:
-                run.process.kill(Exit(now, KILLED))
+                if run.ends_at > now:
+                    run.process.kill(Exit(now, KILLED))
                 supervisor.observe(self.sandbox, container, now)
         self.sandbox.tear_down()
 
@@ -73,6 +84,8 @@ class PodWorker:
         self.state.initialized_count = 0
         if not self.state.final_phase:
             self.state.keeps_status = False
+            if self.sandbox.address and self.state.kill_at == NEVER and self.sandbox.restart_policy != "Never":
+                self.sandbox.note("SandboxChanged", "Pod sandbox changed, it will be killed and re-created.")
             for container in self.state.containers:
                 container.lose_process(now)
 
@@ -93,12 +106,17 @@ class PodWorker:
     def _act(self, now: Moment) -> None:
         containers = self.state.containers
         exited = [container for container in containers if supervisor.observe(self.sandbox, container, now)]
+        was_ending = self.state.kill_at != NEVER
         if self._is_ending(now):
+            if not was_ending and sum(container.running is not None for container in containers) > 1:
+                self._report(now)  # The last word until all have stopped.
             self._stop_containers(now)
         elif exited:
             self.sandbox.wake()
         elif self.sandbox.set_up(containers):
             self._start_containers(now)
+            if self.state.is_resizing:
+                resizing.finish(self.state, self.sandbox)
 
     def _notice(self, pod: Object) -> None:
         """Take in the pod's newest version."""
@@ -109,23 +127,32 @@ class PodWorker:
             sandbox.is_stale = True
         if pod["spec"] is old["spec"]:
             return
-        specs = {it["name"]: it for it in (*(pod["spec"].get("initContainers") or ()), *pod["spec"]["containers"])}
-        for container in self.state.containers:
-            before = container.spec
-            container.spec = specs.get(container.name, before)
-            if container.spec.get("image") != before.get("image"):
+        known = {container.name: container for container in self.state.containers}
+        for wanted in containers_of(pod["spec"]):
+            container = known.get(wanted.name)
+            image = wanted.spec.get("image")
+            if container is None and wanted.role is Role.EPHEMERAL:
+                wanted.index = len(self.state.containers)
+                self.state.containers.append(wanted)
                 sandbox.is_stale = True
-                self.state.keeps_status = False
+            elif container is not None and image != container.spec.get("image"):
+                container.spec = FrozenDict(container.spec, image=image)
                 container.replace()
+                sandbox.is_stale = True
 
     def _fail(self, failure: PodFailure) -> None:
         self.state.failure = failure
         self.state.keeps_status = False
-        self.sandbox.warn(failure.reason, failure.message)
+        report = self.sandbox.note if failure is _DEADLINE_EXCEEDED else self.sandbox.warn
+        report(failure.reason, failure.message)
 
     def _deadline(self) -> Moment:
         allowed: int | None = self.sandbox.pod["spec"].get("activeDeadlineSeconds")
-        return NEVER if allowed is None else self.state.started_at + allowed * SECOND
+        if allowed is None:
+            return NEVER
+        if self.sandbox.awaits_volumes:
+            allowed = math.ceil(allowed / _MOUNT_TIMEOUT_SECONDS) * _MOUNT_TIMEOUT_SECONDS
+        return self.sandbox.arrived_at + allowed * SECOND
 
     def _is_ending(self, now: Moment) -> bool:
         """Whether the pod is to be stopped. This begins, or shortens, its grace period."""
@@ -153,36 +180,42 @@ class PodWorker:
         return is_over
 
     def _start_containers(self, now: Moment) -> None:
-        """Start them in order, as far as the first init container or sidecar that the rest must wait for."""
+        """Start them in order. Only ephemeral ones pass an init container or a sidecar that is not through yet."""
         state = self.state
         sandbox = self.sandbox
+        is_held_up = False
         for container in state.containers:
+            if is_held_up and container.role is not Role.EPHEMERAL:
+                continue
             if container.must_run and container.running:
-                why = f"Container {container.name} definition changed, will be restarted"
-                supervisor.stop(sandbox, container, now, now + sandbox.grace_period * SECOND, why)
+                stopping.stop(sandbox, container, now, now + sandbox.grace_period * SECOND, container.restart_reason)
             elif container.wants_to_start(sandbox.restart_policy):
                 supervisor.start(sandbox, container, now)
-            if container.role is not Role.MAIN and container.index >= state.initialized_count:
-                if not _lets_next_start(container, now):
-                    return
-                state.initialized_count = container.index + 1
-                if state.containers[container.index + 1].role is Role.MAIN:
-                    state.was_initialized = True
+            if container.is_init and container.index >= state.initialized_count:
+                is_held_up = not _lets_next_start(container, now)
+                if not is_held_up:
+                    state.initialized_count = container.index + 1
+                    state.was_initialized |= state.containers[container.index + 1].role is Role.MAIN
 
     def _stop_containers(self, now: Moment) -> None:
         """Stop the main containers together, and then the sidecars from last to first."""
         state = self.state
         others = [container for container in state.containers if container.role is not Role.SIDECAR]
         sidecars = [[container] for container in reversed(state.containers) if container.role is Role.SIDECAR]
+        # A deleted pod's container is not restarted, so it shows its last exit and not its backoff.
+        ends_backoffs = is_terminating(self.sandbox.pod)
         is_waiting = False
         for group in (others, *sidecars):
             for container in group:
                 if not is_waiting or state.kill_at <= now:
-                    supervisor.stop(self.sandbox, container, now, state.kill_at)
+                    stopping.stop(self.sandbox, container, now, state.kill_at)
                     supervisor.observe(self.sandbox, container, now)
+                else:
+                    stopping.begin(self.sandbox, container, now)
                 if not container.running and container.run is not None:
-                    container.waiting = None
                     container.must_run = False
+                    if ends_backoffs:
+                        container.waiting = None
             is_waiting = is_waiting or any(container.running for container in group)
         if not is_waiting:
             state.final_phase = self._final_phase()
@@ -204,14 +237,31 @@ class PodWorker:
             return
         if state.keeps_status:
             state.keeps_status = all(container.kept_status is not None for container in state.containers)
-        if not state.keeps_status and (state.final_phase or not pods.is_finished(current)):
+        if self._has_status_to_report(current):
             current = deps.api.set_status(current, pod_status(state, self.sandbox, current, now))
+            # A rejected pod gets the rest of its status only when it is deleted.
+            state.is_reported = bool(state.final_phase) and (not state.is_rejected or is_terminating(current))
         if state.final_phase and current["metadata"].get("deletionGracePeriodSeconds"):
             deps.api.delete(current, grace_period=0)
+
+    def _has_status_to_report(self, current: Object) -> bool:
+        state = self.state
+        if state.keeps_status or state.is_reported:
+            return False
+        if state.final_phase:
+            return True
+        # A kubelet that is stopping a pod reports no exit until the last.
+        if state.kill_at != NEVER and any(_was_stopped(container) for container in state.containers):
+            return False
+        return not pods.is_finished(current)
+
+
+def _was_stopped(container: Container) -> bool:
+    return container.run is not None and container.run.exit is not None and container.run.is_stopping
 
 
 def _lets_next_start(container: Container, now: Moment) -> bool:
     """Whether an init container has succeeded, or a sidecar has started."""
     if container.role is Role.INIT:
         return container.exit_code == 0 and not container.must_run
-    return container.run is not None and container.run.has_started(now)
+    return container.run is not None and container.run.has_started(now) and container.run.ends_at > now

@@ -96,7 +96,18 @@ def name_problem(image: str) -> str | None:
     if not image or re.fullmatch(_REFERENCE, image, re.ASCII):
         return None
     cause = f'couldn\'t parse image name "{image}": invalid reference format'
+    if (repository := _repository(image)) != repository.lower():
+        cause += f": repository name ({repository}) must be lowercase"
     return f'Failed to apply default image tag "{image}": {cause}'
+
+
+def _repository(image: str) -> str:
+    """What a malformed name has between its registry and its tag."""
+    first, slash, rest = image.partition("/")
+    if not slash:
+        return f"library/{image}".partition(":")[0]
+    is_registry = first == "localhost" or "." in first or ":" in first or first != first.lower()
+    return (rest if is_registry else image).partition(":")[0]
 
 
 def _likely_meant(glob: str, image: str) -> str | None:

@@ -1,4 +1,12 @@
-"""Works out in advance what a container's probes will find, so that a probe which changes nothing needs no timer."""
+"""Works out in advance what a container's probes will find, so that a probe which changes nothing needs no timer.
+
+Each probe has a ticker, and ticks within its initial delay are skipped. The tickers of startup and liveness probes run
+from the pod's arrival on the node, over all the container's runs, and a tick at the very moment of a start finds
+nothing running yet. The readiness probe is run as soon as the container has started, and ticks from then.
+
+One thing is quicker than on a kubelet: a container that is up at once passes a startup probe without a delay at once,
+and not at the first tick, so that `settle` alone makes its pod ready.
+"""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -18,6 +26,17 @@ class Verdicts(NamedTuple):
     killed_at: Moment = NEVER
     killer: str = ""
     """The probe that has it killed: `startup` or `liveness`."""
+    failures: tuple[tuple[Moment, str], ...] = ()
+    """The failed probes that get an Event, in order: the first of each series, and the one that decides."""
+
+
+class _Result(NamedTuple):
+    """A series of probes with one outcome."""
+
+    has_passed: bool
+    first: Moment
+    decided_at: Moment
+    """When it reaches its threshold, if it is long enough."""
 
 
 class _Probe(NamedTuple):
@@ -28,41 +47,39 @@ class _Probe(NamedTuple):
     success_threshold: int
     failure_threshold: int
 
-    def results(self, start: Moment, since: Moment, windows: tuple[Window, ...]) -> Iterator[tuple[bool, Moment]]:
-        """Each moment from `since` at which enough probes in a row have passed, or have failed."""
-        for has_passed, first, end in self._streaks(start, since, windows):
-            threshold = self.success_threshold if has_passed else self.failure_threshold
-            moment = first + (threshold - 1) * self.period
-            if moment < end:
-                yield has_passed, moment
+    def results(self, first_probe: Moment, windows: tuple[Window, ...]) -> Iterator[_Result]:
+        """Each series of probes with one outcome, in order."""
+        due = first_probe
+        for first, end in self._passing(first_probe, windows):
+            if due < first:
+                yield self._result(False, due, first)
+            yield self._result(True, first, end)
+            due = end
+        if due != NEVER:
+            yield self._result(False, due, NEVER)
 
-    def _streaks(
-        self, start: Moment, since: Moment, windows: tuple[Window, ...]
-    ) -> Iterator[tuple[bool, Moment, Moment]]:
-        """Each series of probes with one outcome: that outcome, its first probe, and the first of the next series."""
+    def next_tick(self, origin: Moment, moment: Moment) -> Moment:
+        """The first tick at or after `moment`, of a ticker that began at `origin`."""
+        if moment == NEVER or moment <= origin:
+            return max(origin, moment)
+        return moment + (origin - moment) % self.period
+
+    def _passing(self, first_probe: Moment, windows: tuple[Window, ...]) -> list[Window]:
+        """From the first probe of each series that passes, to the first that fails again."""
         passing: list[Window] = []
         for up, down in windows:
-            first = self._next_probe(start, max(up, since))
-            end = self._next_probe(start, max(down, since))
+            first = self.next_tick(first_probe, up)
+            end = self.next_tick(first_probe, down)
             if first < end:
                 if passing and passing[-1][1] == first:
                     first = passing.pop()[0]
                 passing.append((first, end))
-        due = self._next_probe(start, since)
-        for first, end in passing:
-            if due < first:
-                yield False, due, first
-            yield True, first, end
-            due = end
-        if due != NEVER:
-            yield False, due, NEVER
+        return passing
 
-    def _next_probe(self, start: Moment, moment: Moment) -> Moment:
-        """The time of the first probe at or after `moment`."""
-        first = start + self.initial_delay
-        if moment == NEVER or moment <= first:
-            return max(first, moment)
-        return moment + (first - moment) % self.period
+    def _result(self, has_passed: bool, first: Moment, end: Moment) -> _Result:
+        threshold = self.success_threshold if has_passed else self.failure_threshold
+        moment = first + (threshold - 1) * self.period
+        return _Result(has_passed, first, moment if moment < end else NEVER)
 
 
 class _Probes(NamedTuple):
@@ -71,9 +88,9 @@ class _Probes(NamedTuple):
     liveness: _Probe | None
 
 
-def verdicts(container: Json, start: Moment, answers: Answers) -> Verdicts:
-    """What a kubelet that probed the container every period would conclude."""
-    return _verdicts(_probes_of(container), start, answers)
+def verdicts(container: Json, arrival: Moment, start: Moment, answers: Answers) -> Verdicts:
+    """What a kubelet that probed the container every period would conclude, for a pod that came at `arrival`."""
+    return _verdicts(_probes_of(container), arrival, start, answers)
 
 
 @derived
@@ -97,28 +114,41 @@ def _probe(spec: Json | None) -> _Probe | None:
 
 
 @lru_cache(maxsize=256)
-def _verdicts(probes: _Probes, start: Moment, answers: Answers) -> Verdicts:
+def _verdicts(probes: _Probes, arrival: Moment, start: Moment, answers: Answers) -> Verdicts:
     """Cached, as the replicas of a workload start together."""
+    failures: list[tuple[Moment, str]] = []
     started_at = start
-    if probes.startup is not None:
-        has_passed, started_at = next(probes.startup.results(start, start, answers.alive))
+    is_up_at_once = any(up <= start < down for up, down in answers.alive)
+    if (probe := probes.startup) and (probe.initial_delay or not is_up_at_once):
+        first = probe.next_tick(arrival, start + probe.initial_delay + 1)
+        has_passed, _, started_at = next(_decisions("startup", probe, first, answers.alive, failures))
         if not has_passed:
-            return Verdicts(NEVER, (), started_at, "startup")
-    readiness = _readiness(probes.readiness, start, started_at, answers.ready)
-    if probes.liveness is not None:
-        for has_passed, moment in probes.liveness.results(start, started_at, answers.alive):
-            if not has_passed:
-                return Verdicts(started_at, readiness, moment, "liveness")
-    return Verdicts(started_at, readiness)
+            return Verdicts(NEVER, (), started_at, "startup", tuple(failures))
+    readiness: list[Moment] = []
+    if probe := probes.readiness:
+        first = probe.next_tick(started_at, start + probe.initial_delay)
+        for result in _decisions("readiness", probe, first, answers.ready, failures):
+            is_ready = len(readiness) % 2 == 1
+            if result.has_passed != is_ready:
+                readiness.append(result.decided_at)
+    elif answers.ready:
+        readiness.append(max(started_at, answers.ready[0][0]))
+    killed_at = NEVER
+    if probe := probes.liveness:
+        first = probe.next_tick(arrival, max(started_at, start + probe.initial_delay) + 1)
+        results = _decisions("liveness", probe, first, answers.alive, failures)
+        killed_at = next((result.decided_at for result in results if not result.has_passed), NEVER)
+    return Verdicts(started_at, tuple(readiness), killed_at, "liveness", tuple(sorted(failures)))
 
 
-def _readiness(probe: _Probe | None, start: Moment, since: Moment, windows: tuple[Window, ...]) -> tuple[Moment, ...]:
-    if probe is None:
-        return (max(since, windows[0][0]),) if windows else ()
-    changes = []
-    is_ready = False
-    for has_passed, moment in probe.results(start, since, windows):
-        if has_passed != is_ready:
-            changes.append(moment)
-            is_ready = has_passed
-    return tuple(changes)
+def _decisions(
+    kind: str, probe: _Probe, first: Moment, windows: tuple[Window, ...], failures: list[tuple[Moment, str]]
+) -> Iterator[_Result]:
+    """The series that reach their threshold. The failures that are met on the way are added to the list."""
+    for result in probe.results(first, windows):
+        if not result.has_passed:
+            failures.append((result.first, kind))
+            if result.first < result.decided_at < NEVER:
+                failures.append((result.decided_at, kind))
+        if result.decided_at != NEVER:
+            yield result

@@ -15,10 +15,14 @@ class Run:
 
     __slots__ = (
         "_answers",
+        "_arrival",
         "_hangs_at",
+        "_is_signalled",
+        "_reported_until",
         "_up_at",
         "exit",
         "forced_ready",
+        "hook_ends_at",
         "id",
         "is_stopping",
         "kill_at",
@@ -29,20 +33,25 @@ class Run:
         "verdicts",
     )
 
-    def __init__(self, process: Process, spec: Json, id_: str, started_at: Moment) -> None:
+    def __init__(self, process: Process, spec: Json, id_: str, started_at: Moment, arrival: Moment) -> None:
+        """`arrival` is when the pod came to its node."""
         self.process = process
         self.spec = spec
         self.id = id_
         self.started_at = started_at
         self.exit: Exit | None = None  # Set when the agent has seen it end.
         self.is_stopping = False
-        self.stop_at = NEVER  # When SIGTERM is due, until it has been sent.
+        self.hook_ends_at: Moment | None = None  # Of `preStop`. It is set when the stop begins.
+        self.stop_at = NEVER  # When SIGTERM is due.
         self.kill_at = NEVER
         self.forced_ready: bool | None = None
+        self._arrival = arrival
+        self._is_signalled = False
+        self._reported_until = started_at - 1
         self._up_at = NEVER
         self._hangs_at = NEVER
         self._answers = process.probe()
-        self.verdicts = verdicts(spec, started_at, self._answers)
+        self.verdicts = verdicts(spec, arrival, started_at, self._answers)
 
     @property
     def ends_at(self) -> Moment:
@@ -52,13 +61,27 @@ class Run:
     def catch_up(self, now: Moment) -> None:
         """Send the signals that are due, and notice if the process answers probes otherwise than it had said."""
         process = self.process
-        if self.stop_at <= now and self.stop_at <= self.ends_at:
+        if self.stop_at <= now and self.stop_at <= self.ends_at and not self._is_signalled:
+            self._is_signalled = True
             process.stop(self.stop_at)
-            self.stop_at = NEVER
         if self.kill_at <= now and self.kill_at < process.exit.at:
             process.kill(Exit(self.kill_at, KILLED))
         if process.probe() != self._answers:
             self._judge()
+
+    def resume_stopping(self, kill_at: Moment) -> None:
+        """It was told to stop before the agent met it."""
+        self.is_stopping = True
+        self._is_signalled = True
+        self.hook_ends_at = 0
+        self.stop_at = 0
+        self.kill_at = kill_at
+
+    def take_failed_probes(self, now: Moment) -> list[str]:
+        """The kind of each probe that has failed since the last call, and is worth an Event."""
+        since = self._reported_until
+        self._reported_until = now
+        return [kind for moment, kind in self.verdicts.failures if since < moment <= now and moment < self.ends_at]
 
     def set_ready(self, ready: bool, now: Moment) -> None:
         """Override readiness. One that is made ready also answers its other probes from now on."""
@@ -92,6 +115,9 @@ class Run:
         for moment in (self.stop_at, probes.started_at, probes.killed_at, *probes.readiness):
             if now < moment < soonest:
                 soonest = moment
+        for moment, _ in probes.failures:
+            if now < moment < soonest:
+                return moment
         return soonest
 
     def log_tail(self, pod: Object) -> str:
@@ -114,7 +140,7 @@ class Run:
     def _judge(self) -> None:
         self._answers = self.process.probe()
         answers = Answers(self._overridden(self._answers.alive), self._overridden(self._answers.ready))
-        self.verdicts = verdicts(self.spec, self.started_at, answers)
+        self.verdicts = verdicts(self.spec, self._arrival, self.started_at, answers)
 
     def _overridden(self, windows: tuple[Window, ...]) -> tuple[Window, ...]:
         up, down = windows[0] if windows else (NEVER, NEVER)

@@ -29,6 +29,7 @@ _PROTECTED = {
 BUILT_IN = (
     Step("LimitRanger", "pods", _CREATE, limit_ranges.default_pod, is_mutating=True),
     Step("LimitRanger", "pods", _CREATE, limit_ranges.check_pod),
+    Step("LimitRanger", "pods/resize", _UPDATE, limit_ranges.check_pod),
     Step("LimitRanger", _CLAIMS, WRITES, limit_ranges.check_claim),
     Step("ServiceAccount", "pods", _CREATE, service_accounts.equip, is_mutating=True),
     Step("ServiceAccount", "pods", _CREATE, service_accounts.check),

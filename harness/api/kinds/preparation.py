@@ -84,6 +84,34 @@ def pod_status(new: Object, old: Object | None) -> Object:
     return Object(new, status=FrozenDict(status, **lost)) if lost else new
 
 
+def pod_resize(new: Object, old: Object) -> Object:
+    """The stored pod with the new resources. Containers that are added, removed or renamed are left for validation."""
+    lists = {}
+    for key in ("containers", "initContainers"):
+        given = new["spec"].get(key, ())
+        stored = old["spec"].get(key, ())
+        if len(given) == len(stored):
+            given = [
+                replace(
+                    before, name=after["name"], resources=after["resources"], resizePolicy=after.get("resizePolicy")
+                )
+                for after, before in zip(given, stored, strict=True)
+            ]
+        lists[key] = given or None
+    return _with_spec(old, replace(old["spec"], **lists))
+
+
+def pod_ephemeral_containers(new: Object, old: Object) -> Object:
+    """The stored pod with the new ephemeral containers."""
+    return _with_spec(old, replace(old["spec"], ephemeralContainers=new["spec"].get("ephemeralContainers")))
+
+
+def _with_spec(old: Object, spec: Json) -> Object:
+    if spec == old["spec"]:
+        return old
+    return with_metadata(Object(old, spec=spec), generation=old["metadata"].get("generation", 0) + 1)
+
+
 def job(new: Object, old: Object | None) -> Object:
     spec = new["spec"]
     if old is not None or spec["manualSelector"]:

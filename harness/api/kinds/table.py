@@ -73,7 +73,7 @@ BUILT_IN = (
         pods.POD,
         ("po",),
         ("all",),
-        subresources=("status", "binding", "eviction"),
+        subresources=("status", "binding", "eviction", "resize", "ephemeralcontainers"),
         selectable_fields=_fields(
             *(
                 f"spec.{key}"
@@ -85,6 +85,10 @@ BUILT_IN = (
         keeps_status_on_create=True,  # Its hook sets it.
         status_may_not_change=("ownerReferences",),
         on_write=preparation.pod,
+        on_subresource_write={
+            "resize": preparation.pod_resize,
+            "ephemeralcontainers": preparation.pod_ephemeral_containers,
+        },
         on_status_write=preparation.pod_status,
         warns=advice.pod,
         returns_deleted=True,

@@ -1,8 +1,8 @@
 """What all kinds share: metadata, labels, selectors and conditions, and `Rules`, which holds one kind's checks."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
 from harness.api.validation.causes import Cause, Causes, forbidden, invalid, missing, shown, too_long, under
 from harness.api.validation.checks import (
@@ -136,6 +136,8 @@ class Rules:
     creation: Check = anything
     status: Check = anything
     status_change: Change = anything
+    subresource_changes: Mapping[str, Change] = field(default_factory=dict)
+    """What stands for `change` in a write to one of these subresources."""
     name: Check = dns_subdomain
     allows_bare_finalizers: bool = False
 
@@ -149,6 +151,9 @@ class Rules:
         elif subresource == "status":
             causes += self.status(new)
             causes += self.status_change(new, old)
+        elif subresource in self.subresource_changes:
+            causes += self.check(new)
+            causes += self.subresource_changes[subresource](new, old)
         elif _has_other_content(new, old):
             causes += self.check(new)
             causes += self.change(new, old)

@@ -10,11 +10,11 @@ from harness.api.validation.containers import trimmed_image
 from harness.api.validation.metadata import Rules
 from harness.api.validation.names import dns_subdomain, ip_address, qualified_name
 from harness.api.validation.pod_spec import pod_annotations, pod_spec
+from harness.api.validation.pod_subresources import MIRROR, ephemeral_containers, resize
 from harness.model.frozen import EMPTY, Json, dig
 from harness.model.node_affinity import REQUIRED
 from harness.model.resources import is_sidecar
 
-_MIRROR = "kubernetes.io/config.mirror"
 _UPDATABLE = (
     "pod updates may not change fields other than `spec.containers[*].image`,`spec.initContainers[*].image`,"
     "`spec.activeDeadlineSeconds`,`spec.tolerations` (only additions to existing tolerations),"
@@ -38,9 +38,9 @@ def _pod(pod: Json) -> Causes:
     if not annotations:
         return _spec(pod["spec"])
     causes = [*under("metadata", pod_annotations(pod["metadata"])), *_spec(pod["spec"])]
-    if _MIRROR in annotations and "nodeName" not in pod["spec"]:
+    if MIRROR in annotations and "nodeName" not in pod["spec"]:
         detail = "must set spec.nodeName if mirror pod annotation is set"
-        causes.append(invalid(f"metadata.annotations[{_MIRROR}]", annotations[_MIRROR], detail))
+        causes.append(invalid(f"metadata.annotations[{MIRROR}]", annotations[MIRROR], detail))
     return causes
 
 
@@ -55,10 +55,10 @@ def _creation(pod: Json) -> Causes:
 
 def _change(pod: Json, stored: Json) -> Iterator[Cause]:
     new, old = pod["spec"], stored["spec"]
-    mirrors = [each["metadata"].get("annotations", EMPTY).get(_MIRROR) for each in (pod, stored)]
+    mirrors = [each["metadata"].get("annotations", EMPTY).get(MIRROR) for each in (pod, stored)]
     if mirrors[0] != mirrors[1]:
         verb = "add" if mirrors[1] is None else "remove or update"
-        yield forbidden(f"metadata.annotations[{_MIRROR}]", f"may not {verb} mirror pod annotation")
+        yield forbidden(f"metadata.annotations[{MIRROR}]", f"may not {verb} mirror pod annotation")
     if new is old:
         return
     for key in _LISTS:
@@ -177,4 +177,10 @@ def _stay_terminated(new: Json, old: Json, spec: Json) -> Iterator[Cause]:
                 yield forbidden(f"{key}[{index}].state", "may not be transitioned to non-terminated state")
 
 
-POD = Rules(_pod, _change, _creation, status_change=_status_change)
+POD = Rules(
+    _pod,
+    _change,
+    _creation,
+    status_change=_status_change,
+    subresource_changes={"resize": resize, "ephemeralcontainers": ephemeral_containers},
+)

@@ -35,6 +35,8 @@ def check_exec(server: ApiServer, call: Call[ContainerOptions]) -> None:
         raise ApiError(400, f"pod {pod.name} does not have a host assigned")
     if call.options.stream_fault:
         raise ApiError(400, call.options.stream_fault)
+    if server.containers is not None:
+        server.containers.dial(pod)
     statuses = (each for key in _CONTAINER_LISTS.values() for each in dig(pod, ("status", key)) or ())
     if any(each["name"] == container and dig(each, ("state", "running")) is None for each in statuses):
         raise ApiError(500, f'container not found ("{container}")')

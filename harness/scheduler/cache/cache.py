@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from harness.api import Api
-from harness.model.frozen import EMPTY, Json
+from harness.model.frozen import EMPTY
 from harness.model.objects import Key, Object, key_of
 from harness.model.pods import is_finished, nominated_node
 from harness.scheduler.cache.node_info import NodeInfo
@@ -16,16 +16,6 @@ from harness.scheduler.cache.placed_pods import PlacedPods
 from harness.scheduler.cache.pod_info import PodInfo
 from harness.scheduler.cache.table import NodeTable
 from harness.scheduler.cache.waiting import WaitingPod
-
-_RESIZE_CONDITIONS = ("PodResizePending", "PodResizeInProgress")
-
-
-def _is_resizing(pod: Json) -> bool:
-    status = pod.get("status") or EMPTY
-    for condition in status.get("conditions") or ():
-        if condition.get("type") in _RESIZE_CONDITIONS:
-            return bool(condition.get("status") == "True")
-    return bool(status.get("resize"))
 
 
 class Cache:
@@ -44,7 +34,6 @@ class Cache:
         """The assumed pods that a plugin holds back at `permit` or `pre_bind`."""
         self.nominated: dict[Key, PodInfo] = {}
         """Pods that wait for room on a node, which is their `node_name`."""
-        self.resizing: dict[Key, None] = {}
         self.is_deciding = False
         """A scheduling cycle is under way, so its plugins must go on seeing the state that it began with."""
 
@@ -124,10 +113,6 @@ class Cache:
     def _take_in_pod(self, key: Key, pod: Object | None) -> None:
         known = self._placed.pods.get(key)
         is_live = pod is not None and not is_finished(pod)
-        if pod is not None and is_live and _is_resizing(pod):
-            self.resizing[key] = None
-        elif self.resizing:
-            self.resizing.pop(key, None)
         if self.nominated:
             self.nominated.pop(key, None)
         if pod is not None and is_live and not pod["spec"].get("nodeName"):

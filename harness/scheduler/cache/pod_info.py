@@ -6,6 +6,7 @@ from typing import Any, Self
 from harness.model.frozen import EMPTY, Json
 from harness.model.objects import Key, Object
 from harness.model.ports import host_ports
+from harness.model.resizing import is_resizing, with_held_requests
 from harness.model.resources import Amounts, pod_requests
 from harness.model.service_accounts import without_token
 from harness.scheduler.cache.requests import Quantities, requests_when_incoming, requests_when_placed
@@ -18,6 +19,7 @@ class PodInfo:
     """A pod as plugins get it. `pod["spec"]` reads from the object."""
 
     __slots__ = (
+        "_is_resizing",
         "_state",
         "host_ports",
         "incoming_requests",
@@ -42,11 +44,13 @@ class PodInfo:
         self.is_terminating = metadata.get("deletionTimestamp") is not None
         self.node_name: str = spec.get("nodeName") or ""
         """Where the pod is bound, or about to be."""
-        requests = pod_requests(pod)
+        counted = with_held_requests(pod) if self.node_name else pod
+        self._is_resizing = counted is not pod
+        requests = pod_requests(counted)
         self.requests: Amounts = Quantities(requests)
         """Millicores for cpu, and whole units for the rest."""
-        self.incoming_requests = requests_when_incoming(pod, requests)
-        self.placed_requests = requests_when_placed(pod, self.incoming_requests)
+        self.incoming_requests = requests_when_incoming(counted, requests)
+        self.placed_requests = requests_when_placed(counted, self.incoming_requests)
         self.host_ports = host_ports(pod)
         affinity = spec.get("affinity")
         self.terms: Sequence[AffinityTerm] = affinity_terms(affinity, self.key[0]) if affinity else ()
@@ -90,6 +94,8 @@ class PodInfo:
             spec.get("nodeName") != self.node_name
             or (metadata.get("labels") or EMPTY) != self.labels
             or (metadata.get("deletionTimestamp") is not None) != self.is_terminating
+            or self._is_resizing
+            or is_resizing(pod)
         ):
             return False
         return spec is own_spec or [*map(spec.get, _COUNTED_FIELDS)] == [*map(own_spec.get, _COUNTED_FIELDS)]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from harness.model.nodes import is_cordoned
 from harness.model.objects import Object, is_terminating
 from harness.model.pods import is_finished, node_name, nominated_node
+from harness.model.resizing import is_resizing, with_held_requests
 from harness.model.resources import allocatable, pod_requests
 from harness.model.taints import taints_of
 from harness.scheduler.framework.hints import ClusterEvent
@@ -34,7 +35,8 @@ def pod_changes(old: Object | None, new: Object | None) -> Events:
         if was.labels != now.labels:
             yield ClusterEvent.POD_LEFT, was
             yield ClusterEvent.POD_PLACED, now
-        if was["spec"] is not now["spec"] and pod_requests(was) != pod_requests(now):
+        may_differ = was["spec"] is not now["spec"] or is_resizing(was)
+        if may_differ and pod_requests(with_held_requests(was)) != pod_requests(with_held_requests(now)):
             yield ClusterEvent.ROOM_FREED, was
         return
     if was is not None:

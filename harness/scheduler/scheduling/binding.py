@@ -72,7 +72,7 @@ class BindingCycle:
             return "", Status.error(failure)
         pod = attempt.pod
         message = f"Successfully assigned {pod.key[0]}/{pod.key[1]} to {node.name}"
-        attempt.profile.reporter.event(pod.object, "Normal", "Scheduled", message)
+        attempt.profile.reporter.event_series(pod.object, "Normal", "Scheduled", message, action="Binding")
         attempt.notify("post_bind", attempt.begin("post_bind", node.name), node)
         pod.state = None
         return None

@@ -8,7 +8,6 @@ import numpy as np
 
 from harness.core.errors import Failure
 from harness.core.status import SUCCESS, Code, Status
-from harness.model.objects import Key
 from harness.scheduler.cache.cache import Cache
 from harness.scheduler.framework import Handle, Nomination, PodInfo
 from harness.scheduler.framework.diagnosis import Diagnosis
@@ -50,8 +49,6 @@ def _decide(attempt: Attempt, cache: Cache, start: int) -> CycleResult:
     if not nodes.rows:
         attempt.begin("filter").conclude(Status.unschedulable(NO_NODES))
         return CycleResult(Diagnosis(nodes, nodes.everywhere), message=NO_NODES)
-    if cache.resizing:
-        _warn_of_resize(attempt, next(iter(cache.resizing)))
     filtering = Filtering(attempt, cache)
     diagnosis = filtering.run()
     outcome = CycleResult(diagnosis, start)
@@ -107,11 +104,3 @@ def _check_nomination(hook: Hook, nomination: Nomination, handle: Handle) -> Non
         raise hook.wrong_result(nomination, "a Nomination with the name of a node that exists")
     if not isinstance(victims, Collection) or not all(isinstance(victim, PodInfo) for victim in victims):
         raise hook.wrong_result(nomination, "a Nomination whose victims are a list of PodInfo, as in node.pods")
-
-
-def _warn_of_resize(attempt: Attempt, pod: Key) -> None:
-    message = (
-        f"the pod {'/'.join(pod)} is being resized, which is not simulated: the scheduler counts the requests "
-        "in its spec, where the real one also heeds those in its status"
-    )
-    attempt.handle.api.runtime.warn_once("resize", message)

@@ -16,7 +16,7 @@ from harness.scheduler.scheduling.attempt import Attempt
 
 def report_failure(attempt: Attempt, pod: Object, reason: str, message: str, nominated: str | None) -> None:
     """`nominated` is the node that is held for the pod from now on. Raises `Failure` if the write does."""
-    attempt.profile.reporter.event(pod, "Warning", "FailedScheduling", message)
+    attempt.profile.reporter.event_series(pod, "Warning", "FailedScheduling", message, action="Scheduling")
     condition = {"type": "PodScheduled", "status": "False", "reason": reason, "message": message}
     _set_condition(attempt.handle.api, pod, condition, nominatedNodeName=nominated or None)
 
@@ -44,7 +44,7 @@ def _preempt(attempt: Attempt, cache: Cache, victim: PodInfo, node: str) -> None
         condition = {"type": "DisruptionTarget", "status": "True", "reason": PREEMPTED, "message": message}
         api.delete(_set_condition(api, api.get("Pod", victim.name, victim.namespace), condition))
     message = f"Preempted by pod {attempt.pod.uid} on node {node}"
-    attempt.profile.reporter.event(victim.object, "Normal", "Preempted", message)
+    attempt.profile.reporter.event_series(victim.object, "Normal", "Preempted", message, action="Preempting")
 
 
 def _set_condition(api: Api, pod: Object, condition: Json, **others: str | None) -> Object:

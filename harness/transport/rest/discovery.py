@@ -5,6 +5,7 @@ from typing import Any
 
 from harness.api.kinds import Kind, Kinds
 from harness.model.frozen import Json
+from harness.model.version import KUBERNETES_VERSION
 from harness.transport.rest import unstored
 from harness.transport.rest.routes import Route
 
@@ -15,7 +16,7 @@ VERSION = {
     "emulationMinor": "34",
     "minCompatibilityMajor": "1",
     "minCompatibilityMinor": "33",
-    "gitVersion": "v1.34.3",
+    "gitVersion": KUBERNETES_VERSION,
     "gitCommit": "kube-harness",
     "gitTreeState": "clean",
     "buildDate": "1970-01-01T00:00:00Z",

@@ -5,7 +5,7 @@ from harness.core.errors import Unsupported
 from harness.transport.rest.routes import Route
 
 _SUBRESOURCES = {
-    "pods": ("attach", "ephemeralcontainers", "portforward", "proxy", "resize"),
+    "pods": ("attach", "portforward", "proxy"),
     "nodes": ("proxy",),
     "services": ("proxy",),
 }

@@ -71,6 +71,8 @@ class DaemonNodes:
         assessment = NodeAssessment(self._status_marks(fit, present, cache))
         if not fit.may_stay:
             assessment.surplus = staying
+            if present and not self.surges:
+                assessment.marks.append("busy")
             return assessment
         running = [pod for pod in staying if not pods.is_finished(pod)]
         if len(running) < len(staying):
@@ -83,7 +85,8 @@ class DaemonNodes:
         if self.surges and new and old:
             kept = [new] if new.name in cache["available"] or not pods.is_ready(old) else [new, old]
         assessment.surplus = [pod for pod in running if not any(pod is each for each in kept)]
-        if fit.may_start:
+        # A rolling update also takes the pod of a node where no new one may start, such as a tainted or a dead one.
+        if fit.may_start or (present and not self.surges):
             self._mark_update(assessment, new, old, cache)
         return assessment
 

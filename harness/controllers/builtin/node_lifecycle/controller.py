@@ -1,5 +1,6 @@
 """Node lifecycle: a silent node turns Unknown, a node's conditions become taints, and its pods go unready with it."""
 
+from harness.api import Api, Write
 from harness.api.indexers import by_node
 from harness.controllers.builtin.node_lifecycle.no_execute_taints import (
     NoExecuteTaints,
@@ -42,6 +43,12 @@ class NodeLifecycleController(BuiltInController):
     kind = "Node"
     name = "node-controller"
 
+    def start(self, api: Api, name: str | None = None) -> None:
+        super().start(api, name)
+        self._unannounced: list[tuple[Object, bool]] = []
+        self.api.admit_as(None, "nodes", self._on_creation, mutating=False, operations=("CREATE",))
+        self.api.informer("nodes").watch(self._on_removal, replay=False)
+
     def setup(self) -> None:
         self._leases = self.api.objects("Lease")
         self._in_grace: dict[str, None] = {}  # The silent nodes whose grace has yet to run out.
@@ -62,6 +69,32 @@ class NodeLifecycleController(BuiltInController):
             self._no_execute.notice(node)
             attempt_all(list(self.api.index("Pod", by_node)[node.name]), self._mark_unready)
         return grace_left
+
+    def _on_creation(self, write: Write) -> None:
+        """An admission step, which a node that is loaded does not pass."""
+        if not write.dry_run:
+            self._announce_soon(write.new, is_added=True)
+
+    def _on_removal(self, old: Object | None, new: Object | None) -> None:
+        if old is not None and new is None:
+            self._announce_soon(old, is_added=False)
+
+    def _announce_soon(self, node: Object, *, is_added: bool) -> None:
+        if not self._unannounced:
+            self.api.call_soon(self._announce)
+        self._unannounced.append((node, is_added))
+
+    def _announce(self) -> None:
+        for node, is_added in self._unannounced:
+            name = node.name
+            if not is_added:
+                self.api.event(
+                    node, "Normal", "RemovingNode", f"Node {name} event: Removing Node {name} from Controller"
+                )
+            elif (stored := self._objects.get(("", name))) is not None and stored.uid == node.uid:
+                message = f"Node {name} event: Registered Node {name} in Controller"
+                self.api.event(stored, "Normal", "RegisteredNode", message)
+        self._unannounced.clear()
 
     def _on_lease(self, old: Object | None, new: Object | None) -> None:
         if new is not None and is_silent(new):
