@@ -47,6 +47,8 @@ class Answers(NamedTuple):
     """For startup and liveness probes."""
     ready: tuple[Window, ...]
     """For readiness probes. A container without one is ready from the first window on."""
+    is_reported: bool = False
+    """Its own code has said when it is ready, so a container without a probe is ready only within the windows."""
 
 
 class ExecOutput(NamedTuple):

@@ -131,6 +131,8 @@ def _verdicts(probes: _Probes, arrival: Moment, start: Moment, answers: Answers)
             is_ready = len(readiness) % 2 == 1
             if result.has_passed != is_ready:
                 readiness.append(result.decided_at)
+    elif answers.is_reported:
+        readiness += [max(started_at, moment) for window in answers.ready for moment in window if moment != NEVER]
     elif answers.ready:
         readiness.append(max(started_at, answers.ready[0][0]))
     killed_at = NEVER

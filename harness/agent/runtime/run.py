@@ -139,7 +139,8 @@ class Run:
 
     def _judge(self) -> None:
         self._answers = self.process.probe()
-        answers = Answers(self._overridden(self._answers.alive), self._overridden(self._answers.ready))
+        alive, ready, is_reported = self._answers
+        answers = Answers(self._overridden(alive), self._overridden(ready), is_reported)
         self.verdicts = verdicts(self.spec, self._arrival, self.started_at, answers)
 
     def _overridden(self, windows: tuple[Window, ...]) -> tuple[Window, ...]:

@@ -21,6 +21,8 @@ class Container:
     hostname: str
     address: str
     variables: Mapping[str, str]
+    ports: dict[tuple[int, int], int]
+    """Its pod's. For an address family and a port that was asked for, the port of this machine that stands for it."""
     mounts: Mounts
     output: Output
     find_pod: Callable[[], Object]

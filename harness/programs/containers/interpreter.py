@@ -1,5 +1,6 @@
 """`Interpreter`: the parts of `sys` and `logging` that are a container's own during its turns."""
 
+import io
 import logging
 import posixpath
 import re
@@ -15,10 +16,11 @@ _STREAMS = ("stdout", "stderr")
 
 
 class Interpreter:
-    """`sys.argv`, the two output streams and the root logger's level."""
+    """`sys.argv`, the standard streams and the root logger's level."""
 
     def __init__(self, container: Container, entrypoint: str) -> None:
         self._other: dict[str, Any] = {name: text_stream(name, partial(self._write, name)) for name in _STREAMS}
+        self._other["stdin"] = io.TextIOWrapper(io.BytesIO())
         self._other["argv"] = _argv([*(container.command or [entrypoint]), *container.args])
         # The code may have set its level as the test imported it, where `basicConfig` does nothing under pytest.
         self._other_level = min(logging.root.level, logging.INFO)

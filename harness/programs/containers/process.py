@@ -61,7 +61,7 @@ class CodeProcess(interface.Process):
     def probe(self) -> Answers:
         up, down = self._alive
         ready = [(max(first, up), min(end, down)) for first, end in self._ready]
-        return Answers((self._alive,), tuple((first, end) for first, end in ready if first < end))
+        return Answers((self._alive,), tuple((first, end) for first, end in ready if first < end), self._has_reported)
 
     def log(self, pod: Object) -> Sequence[LogLine]:
         return self.output.lines
@@ -84,20 +84,12 @@ class CodeProcess(interface.Process):
 
     def report_ready(self, is_ready: bool) -> None:
         self._has_reported = True
-        was_ready = bool(self._ready) and self._ready[-1][1] == NEVER
-        if is_ready == was_ready or self.exit.at != NEVER:
-            return
-        if is_ready:
-            self._ready.append((self._now(), NEVER))
-        else:
-            # A probe of this very moment may have been answered already.
-            self._ready[-1] = (self._ready[-1][0], self._now() + (self._ready[-1][0] != self._now()))
-        self.config.on_change()
+        self._set_ready(is_ready)
 
     def come_to_rest(self) -> None:
         """It has done all that it could at the moment of its start."""
         if not self._has_reported:
-            self.report_ready(True)
+            self._set_ready(True)
 
     def end(self, code: int, container: Container) -> None:
         """Its program is over, whether or not the agent has killed it."""
@@ -107,6 +99,20 @@ class CodeProcess(interface.Process):
             self.exit = Exit(self._now(), code, message=message[-_LONGEST_MESSAGE:])
             self.config.on_change()
         container.mounts.discard()
+
+    def _set_ready(self, is_ready: bool) -> None:
+        now = self._now()
+        was_ready = bool(self._ready) and self._ready[-1][1] > now
+        if self.exit.at != NEVER or not (is_ready or was_ready):
+            return
+        since = self._ready.pop()[0] if was_ready else now
+        if is_ready:
+            self._ready.append((since, NEVER))
+        elif "readinessProbe" in self.config.spec and since < now:
+            self._ready.append((since, now + 1))  # A probe of this very moment may have passed already.
+        else:
+            self._ready.append((since, now))
+        self.config.on_change()
 
 
 class ContainerProgram(Program):

@@ -51,6 +51,7 @@ class CodeRuntime(ScriptedRuntime):
         self._api = deps.api
         self._functions: list[Callable[[], Any]] = []
         self._runs: Counter[str] = Counter()
+        self._ports: dict[str, dict[tuple[int, int], int]] = {}
         self._starting: list[CodeProcess] = []
 
     def allow(self, function: Callable[[], Any], programs: Programs) -> None:
@@ -119,6 +120,7 @@ class CodeRuntime(ScriptedRuntime):
             hostname=hostname,
             address=config.address,
             variables=of_image | variables,
+            ports=self._ports.setdefault(pod.uid, {}),
             mounts=self._storage.mounts_of(config, variables),
             output=process.output,
             find_pod=find_pod,

@@ -17,6 +17,9 @@ from harness.core.virtual_time.timekeeper import in_real_time
 from harness.programs.containers import file_functions
 from harness.programs.containers.container import Container, current_container
 from harness.transport.clients import environment
+from harness.transport.guard.servers import is_loopback
+
+_LOOPBACK = {socket.AF_INET: "127.0.0.1", socket.AF_INET6: "::1"}
 
 
 def _install(patches: Patches) -> None:
@@ -44,6 +47,8 @@ def _install(patches: Patches) -> None:
     attribute(socket, "getfqdn", _getfqdn)
     attribute(socket, "gethostbyname", _gethostbyname)
     attribute(socket.socket, "bind", _bind)
+    attribute(socket.socket, "connect", _connect)
+    attribute(socket.socket, "connect_ex", _connect)
     attribute(subprocess.Popen, "__init__", _start_subprocess)
     attribute(logging.Logger, "callHandlers", _call_handlers)
     patches.attribute(type(os.environ), "_data", _private("_data", lambda container, _: container.environ))
@@ -93,8 +98,20 @@ def _gethostbyname(container: Container, real: Callable[[str], str], name: str) 
 
 def _bind(container: Container, real: Callable[..., None], server: socket.socket, address: Any) -> None:
     """Each pod has all ports for itself, so replicas must not compete for this machine's."""
-    loopback = {socket.AF_INET: "127.0.0.1", socket.AF_INET6: "::1"}.get(server.family)
-    real(server, address if loopback is None else (loopback, 0))
+    if server.family not in _LOOPBACK:
+        real(server, address)
+        return
+    real(server, (_LOOPBACK[server.family], 0))
+    container.ports[server.family, address[1]] = server.getsockname()[1]
+
+
+def _connect(container: Container, real: Callable[..., Any], client: socket.socket, address: Any) -> Any:
+    """Within a pod, a server is found at the port that it asked for."""
+    if client.family in _LOOPBACK and (client.family, address[1]) in container.ports:
+        host, port = address[:2]
+        if is_loopback(host) or host in (container.address, container.hostname):
+            address = (_LOOPBACK[client.family], container.ports[client.family, port])
+    return real(client, address)
 
 
 def _start_subprocess(container: Container, real: Callable[..., None], *args: Any, **options: Any) -> None:

@@ -212,6 +212,17 @@ def test_a_failed_liveness_probe_stops_it(cluster):
     assert status(cluster)["lastState"]["terminated"]["exitCode"] == 143
 
 
+def test_an_ephemeral_container_runs_code_too(cluster):
+    cluster.image("debug", runs=lambda: print("inside", os.environ["HOSTNAME"]))
+    run(cluster, serve)
+
+    patch = {"spec": {"ephemeralContainers": [{"name": "debug", "image": "debug"}]}}
+    client.CoreV1Api().patch_namespaced_pod_ephemeralcontainers("app", "default", patch)
+    cluster.settle()
+
+    assert log(cluster, container="debug") == "inside app\n"
+
+
 def test_a_job_is_retried_until_its_code_succeeds(cluster):
     attempts = []
 
@@ -229,20 +240,22 @@ def test_a_job_is_retried_until_its_code_succeeds(cluster):
     assert attempts == ["0", "0", "0"]
 
 
-def test_it_reports_its_readiness_to_the_probe(cluster):
+@pytest.mark.parametrize(("container", "expected"), [(PROBE, [30, 40, 50]), ({}, [30, 40])])
+def test_it_reports_its_readiness(cluster, container, expected):
     def main():
         for is_ready in (False, True, False):
             harness.container().set_ready(is_ready)
             time.sleep(25)
         serve()
 
-    run(cluster, main, container=PROBE)
-    seen = []
-    for _ in range(7):
-        seen.append(status(cluster)["ready"])
+    run(cluster, main, container=container)
+    ready_at = []
+    for second in range(0, 70, 10):
+        if status(cluster)["ready"]:
+            ready_at.append(second)
         cluster.advance(10)
 
-    assert seen == [False, False, False, True, True, True, False]
+    assert ready_at == expected
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,5 +1,6 @@
 """What code finds in a container: variables, arguments, files and ports, and where its output goes."""
 
+import asyncio
 import errno
 import json
 import logging
@@ -244,6 +245,34 @@ def test_a_host_path_outlasts_its_pods_and_is_not_this_machines(cluster, tmp_pat
     assert (log(cluster), log(cluster, "next"), list(tmp_path.iterdir())) == ("1\n", "2\n", [])
 
 
+def test_a_claim_keeps_its_files_for_the_next_pod(cluster):
+    def main():
+        with Path("/data/starts").open("a") as file:
+            file.write("x")
+        print(harness.container().files["/data/starts"])
+        time.sleep(3600)
+
+    claim = """
+    apiVersion: v1
+    kind: PersistentVolumeClaim
+    metadata: {name: data}
+    spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+    """
+    volume = """
+    apiVersion: v1
+    kind: PersistentVolume
+    metadata: {name: disk}
+    spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, nfs: {server: files, path: /}}
+    """
+    spec = {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]}
+    run(cluster, main, claim, volume, container=mounted(("data", "/data")), **spec)
+    cluster.delete("Pod", "app")
+    cluster.apply(pod("next", mounted(("data", "/data")), **spec))
+    cluster.settle()
+
+    assert log(cluster, "next") == "xx\n"
+
+
 def test_a_volume_on_the_temporary_folder_leaves_the_tests_files_in_reach(cluster, tmp_path):
     (tmp_path / "given").write_text("by the test")
 
@@ -280,6 +309,33 @@ def test_replicas_listen_on_one_port_and_only_on_loopback(cluster):
     assert addresses == ["127.0.0.1", "127.0.0.1"]
 
 
+def test_a_pods_containers_reach_each_other_at_localhost(cluster):
+    def ask():
+        time.sleep(1)
+        with socket.create_connection(("127.0.0.1", port)) as connection:
+            connection.sendall(os.environ["HOSTNAME"].encode())
+
+    async def listen():
+        async def hear(reader, writer):
+            print((await reader.read()).decode())
+            writer.close()
+
+        async with await asyncio.start_server(hear, "0.0.0.0", port):
+            await asyncio.sleep(10)
+
+    cluster.image("app:*", runs=listen)
+    cluster.image("ask", runs=ask)
+    containers = [{"name": "main", "image": "app:1"}, {"name": "ask", "image": "ask"}]
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        cluster.apply(make.node("a"))
+        for name in ("one", "two"):
+            cluster.apply(make.pod(name, spec={"containers": containers, "restartPolicy": "Never"}))
+        cluster.advance(10)
+
+    assert [log(cluster, name, container="main") for name in ("one", "two")] == ["one\n", "two\n"]
+
+
 def test_what_it_prints_and_logs_is_its_log(cluster, capsys, caplog):
     def main():
         print("one", end="")
@@ -287,7 +343,7 @@ def test_what_it_prints_and_logs_is_its_log(cluster, capsys, caplog):
         sys.stdout.buffer.write("… and a half\n".encode())
         logging.getLogger("app").debug("hidden")
         logging.getLogger("app").info("three")
-        print("no newline", end="")
+        print("no newline", end=sys.stdin.read())
 
     run(cluster, main)
 
