@@ -5,6 +5,7 @@ and the process's own environment is never written.
 """
 
 import logging
+import logging.config
 import os
 import platform
 import socket
@@ -51,6 +52,9 @@ def _install(patches: Patches) -> None:
     attribute(socket.socket, "connect_ex", _connect)
     attribute(subprocess.Popen, "__init__", _start_subprocess)
     attribute(logging.Logger, "callHandlers", _call_handlers)
+    # `dictConfig` would close and disable what the test, other containers and earlier runs have made.
+    attribute(logging.config, "_clearExistingHandlers", _do_nothing)
+    attribute(logging.config, "_handle_existing_loggers", _do_nothing)
     patches.attribute(type(os.environ), "_data", _private("_data", lambda container, _: container.environ))
     patches.attribute(logging.Logger, "handlers", _private("handlers", _own_handlers))
 

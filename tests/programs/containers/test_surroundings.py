@@ -4,6 +4,7 @@ import asyncio
 import errno
 import json
 import logging
+import logging.config
 import os
 import platform
 import shutil
@@ -363,6 +364,18 @@ def test_each_run_sets_up_logging_afresh(cluster):
 
     assert log(cluster) == "hello\nroot: hello\n"
     assert (logging.root.handlers, logging.root.level, logging.getLogger("app").handlers) == (*before, [])
+
+
+def test_configuring_logging_silences_neither_a_later_run_nor_the_test(cluster):
+    def main():
+        handlers = {"out": {"class": "logging.StreamHandler", "stream": "ext://sys.stdout"}}
+        logging.config.dictConfig({"version": 1, "handlers": handlers, "root": {"handlers": ["out"]}})
+        logging.getLogger("made.afterwards").warning("hello")
+
+    run(cluster, main, restartPolicy="Always")
+
+    assert (status(cluster)["restartCount"], log(cluster)) == (1, "hello\n")
+    assert not logging.getLogger("made.afterwards").disabled
 
 
 @pytest.mark.parametrize("follower", ["test", "program"])
