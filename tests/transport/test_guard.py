@@ -391,6 +391,18 @@ def test_a_subprocess_with_an_environment_of_its_own_does_not_fall_back_on_the_h
     assert subprocess.check_output(show, env={}, text=True).strip() == os.environ["KUBECONFIG"]
 
 
+@pytest.mark.parametrize("name", ["KUBECONFIG", "KUBERNETES_SERVICE_HOST"])
+def test_an_environment_that_was_copied_before_the_test_does_not_lead_a_subprocess_out(name, monkeypatch, tmp_path):
+    users = {"KUBECONFIG": str(tmp_path / "production"), "KUBERNETES_SERVICE_HOST": "production.invalid"}
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "other"))
+    monkeypatch.setenv(name, users[name])
+    copied = {"KUBECONFIG": "unrelated", name: users[name]}
+    show = [sys.executable, "-S", "-c", f"import os; print(os.environ['{name}'])"]
+    with Cluster():
+        assert subprocess.check_output(show, env=copied, text=True).strip() == os.environ[name]
+        assert subprocess.check_output(show, env={"KUBECONFIG": "own", name: "own"}, text=True).strip() == "own"
+
+
 def test_a_library_that_has_changed_fails_closed(tmp_path):
     (tmp_path / "httpcore.py").write_text("__version__ = '9.0'\nclass ConnectionPool: pass")
     program = """if True:

@@ -17,7 +17,7 @@ from typing import Any, Self
 
 from harness.transport.guard import scope, sockets
 from harness.transport.guard.seams import intercept, required
-from harness.transport.guard.servers import Servers, lasting_settings, served
+from harness.transport.guard.servers import Servers, Settings, lasting_settings, served
 
 _POOL_METHODS = ("apply_async", "map", "map_async", "starmap", "starmap_async", "imap", "imap_unordered")
 _ENV_POSITION = 10
@@ -58,20 +58,25 @@ def follow_processes(module: ModuleType) -> None:
 
 
 def follow_subprocesses(subprocess: ModuleType, variables: Callable[[], dict[str, str]]) -> None:
-    """A child gets `variables` if it would find the user's kubeconfig: after its test, or with no KUBECONFIG."""
+    """A child gets `variables` if it would find the user's kubeconfig: after its test, or by an `env` of its own."""
 
     def init(original: Callable[..., None], process: object, *args: Any, **options: Any) -> None:
         guard = scope.current()
         if guard is not None and len(args) <= _ENV_POSITION:
             given = os.environ if options.get("env") is None else options["env"]
-            if guard.is_over or _leads_to_users_home(given):
+            if guard.is_over or _leads_to_users_cluster(given, guard):
                 options["env"] = {**given, **variables()}
         original(process, *args, **options)
 
     intercept(subprocess.Popen, "__init__", init)
 
 
-def _leads_to_users_home(variables: Mapping[Any, Any]) -> bool:
+def _leads_to_users_cluster(given: Mapping[Any, Any], guard: scope.Guard) -> bool:
+    """A copy of the environment that was taken before the test, at import for instance, still has the user's."""
+    variables = {os.fsdecode(name): os.fsdecode(value) for name, value in given.items()}
+    childs = Settings.of_environment(variables)
+    if any(childs.leads_to(users) for users in (guard.settings, *lasting_settings)):
+        return True
     if variables.get("KUBECONFIG"):
         return False
     return "HOME" not in variables or any(variables["HOME"] == each.home for each in lasting_settings)

@@ -92,17 +92,27 @@ class Settings:
 
     def servers(self) -> Servers:
         found: Servers = {}
-        for path in self._files():
+        for path in self.files():
             found |= _servers_of_file(path)
         if (address := address_of(self.in_cluster)) is not None:
             found[address] = "KUBERNETES_SERVICE_HOST"
         return found
 
-    def _files(self) -> Iterator[Path]:
+    def leads_to(self, other: "Settings") -> bool:
+        """Whether these variables name one of the other's kubeconfigs, or its in-cluster server."""
+        if self.in_cluster and self.in_cluster == other.in_cluster:
+            return True
+        named = set(map(os.path.realpath, self._named_files()))
+        return bool(named) and not named.isdisjoint(map(os.path.realpath, other.files()))
+
+    def files(self) -> Iterator[Path]:
         """People keep other kubeconfigs beside the default one, and choose them by path."""
         folder = Path(self.home, ".kube")
         yield from folder.glob("*")
         yield from folder.glob("config*/*")
+        yield from self._named_files()
+
+    def _named_files(self) -> Iterator[Path]:
         for path in filter(None, self.kubeconfigs.split(os.pathsep)):
             yield Path(self.home, path[2:]) if path.startswith("~/") else Path(self.directory, path)
 
