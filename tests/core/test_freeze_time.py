@@ -98,6 +98,17 @@ def test_a_timeout_does_not_overtake_a_thread_that_is_about_to_answer(cluster):
     assert cluster.now == start
 
 
+@pytest.mark.cluster(freeze_time=True)
+def test_a_timeout_that_overtakes_a_sleeping_thread_says_so(cluster):
+    done = threading.Event()
+    timer = threading.Timer(30, done.set)
+    timer.start()
+    assert not done.wait(10)
+    with pytest.warns(match=f'timed out in frozen time while the thread "{timer.name}" was still asleep'):
+        assert not done.wait(60)
+    timer.cancel()
+
+
 def test_nor_a_pool_that_is_older_than_the_test(cluster_factory):
     with ThreadPoolExecutor(1) as pool:
         pool.submit(int).result()

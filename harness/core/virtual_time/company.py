@@ -18,6 +18,7 @@ from harness.core.virtual_time import timekeeper
 from harness.core.virtual_time.clocks import real_monotonic, real_sleep
 from harness.core.virtual_time.event_loops import shift_timers, thread_of
 from harness.core.virtual_time.timekeeper import (
+    Reason,
     Timekeeper,
     Wait,
     Waiter,
@@ -93,6 +94,17 @@ class Company:
                 return True
             del self._jobs[job]
         return any(self._is_busy(thread, now) for thread in self.threads())
+
+    def sleepers_due_within(self, seconds: float) -> list[str]:
+        """The names of the timers and sleeping threads that will wake within this much wall time."""
+        limit = real_monotonic() + seconds
+        return sorted(
+            thread.name
+            for thread, activity in list(self._activities.items())
+            if (wait := activity.wait) is not None
+            and (wait.reason is Reason.SLEEP or isinstance(thread, threading.Timer))
+            and activity.wait_ends < limit
+        )
 
     def next_deadline(self) -> float:
         """When a guest next wakes by itself, in the clock's microseconds."""

@@ -163,6 +163,8 @@ class FrozenThread(Timekeeper):
         is_first = True
         while not wait.is_ready():
             if self.clock.micros >= deadline and not is_first:
+                if timeout and wait.reason in (Reason.CONDITION, Reason.JOIN):
+                    self._warn_of_sleepers(timeout)
                 return False
             is_first = False
             # While something real is under way, a timeout takes as long as it really would.
@@ -241,6 +243,15 @@ class FrozenThread(Timekeeper):
                 f"thread {name}",
                 f'the thread "{name}" keeps wall time and was still busy after {patience}, so the clock went on '
                 "without it; start its code with cluster.start to put it on the clock",
+            )
+
+    def _warn_of_sleepers(self, timeout: float) -> None:
+        """In real time they would have woken before the timeout, and might have ended the wait."""
+        for name in self._company.sleepers_due_within(timeout):
+            self._runtime.warn_once(
+                f"thread {name}",
+                f'a wait of {format_duration(timeout)} timed out in frozen time while the thread "{name}" was still '
+                "asleep in wall time; start its code with cluster.start to put it on the clock",
             )
 
     def _stuck(self) -> Stuck:
