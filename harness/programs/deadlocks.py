@@ -10,6 +10,8 @@ from harness.core.virtual_time.stacks import frames_of, module_of
 from harness.core.virtual_time.timekeeper import Reason
 from harness.programs.turns import Seat
 
+_WAITS_FOR_A_JOB = ("Future.result", "Future.exception", "ApplyResult.get")
+
 
 def deadlocked(seats: Sequence[Seat], lock_holders: Mapping[int, Seat]) -> list[Seat]:
     """The threads to show, or none. All of `seats` are parked."""
@@ -48,7 +50,7 @@ def _is_listening(seat: Seat) -> bool:
 
 
 def _needs_own_program(seat: Seat, lock_holders: Mapping[int, Seat]) -> bool:
-    """Whether it waits for a lock that the program holds, or for a future."""
+    """Whether it waits for a lock that the program holds, or for the result of a pool's job."""
     if seat.wait is not None and seat.wait.reason is Reason.LOCK:
         return id(seat.wait.subject) in lock_holders
-    return any(frame.f_code.co_qualname in ("Future.result", "Future.exception") for frame in frames_of(seat.thread))
+    return any(frame.f_code.co_qualname in _WAITS_FOR_A_JOB for frame in frames_of(seat.thread))

@@ -8,6 +8,7 @@ import itertools
 import logging
 import queue
 import signal
+import socket
 import threading
 from asyncio import BaseEventLoop
 from collections.abc import Awaitable, Callable, Iterator
@@ -24,9 +25,11 @@ from harness.core.virtual_time.clocks import real_monotonic
 from harness.core.virtual_time.event_loops import shift_timers, thread_of
 from harness.core.virtual_time.stacks import stacks_of
 from harness.core.virtual_time.timekeeper import Reason, in_real_time, this_thread
+from harness.programs.alarm import Alarm
 from harness.programs.connection import Link
 from harness.programs.deadlocks import deadlocked
 from harness.programs.private_state import PrivateState
+from harness.programs.remains import silence
 from harness.programs.threads import ProgramThread
 from harness.programs.turns import Seat, Turns
 from harness.transport.clients.capture import routed_by
@@ -64,6 +67,9 @@ class Process:
         self.has_ended = False
         self.signal_handlers: dict[int, Callable[[], object]] = {}
         self.signals_handled = 0
+        self.alarm = Alarm(self.runtime, self._ring)
+        self.server_sockets: WeakSet[socket.socket] = WeakSet()
+        """Those that it has bound or accepted. They close with it, so that its next life finds the port free."""
         self.lock_holders: dict[int, Seat] = {}
         self.main_thread = threading.Thread(target=self._main, name=name, daemon=False)
         self.next_serial = itertools.count(1).__next__
@@ -98,9 +104,20 @@ class Process:
             return
         self.is_killed = True
         self.link.break_streams()
+        self.alarm.set(0)
+        for each in list(self.server_sockets):
+            if (descriptor := each.detach()) != -1:  # Its own `close` would wait for the files that were made of it.
+                socket.close(descriptor)
         for seat in self.seats:
             if seat is not self._turns.running:
                 self._turns.line_up(seat)
+
+    def exit(self, code: int) -> None:
+        """End at once, as by `os._exit` or by a signal that it does not handle."""
+        if not self.is_killed:
+            self.ending = SystemExit(code)
+            self.error = self.ending if code else self.error
+        self.kill()
 
     def run_alone(self) -> None:
         """Let it do what it can at this instant, while the rest of the cluster stands still."""
@@ -202,6 +219,8 @@ class Process:
         else:
             with in_real_time():
                 seat.thread.join()  # So that `is_alive` does not depend on the machine's timing.
+            if keeper.loop is not None and self.is_stopping:
+                silence(keeper.loop)
             if keeper.loop is not None and self.is_killed:
                 _orphaned_loops.add(keeper.loop)
 
@@ -214,7 +233,8 @@ class Process:
         wait = seat.wait
         if wait is None or wait.reason is not Reason.CONDITION or wait.is_ready():
             return False
-        return cast("Any", concurrent.futures.thread)._threads_queues.get(seat.thread) is wait.subject
+        jobs = cast("Any", concurrent.futures.thread)._threads_queues.get(seat.thread)
+        return jobs is not None and jobs is wait.subject
 
     def _run_thread(self, keeper: ProgramThread, run: Callable[[], None]) -> None:
         seat = keeper.seat
@@ -224,6 +244,7 @@ class Process:
             keeper.check_alive()
             with routed_by(self.link.route, self.runtime.keep):
                 run()
+            keeper.report_failed_tasks()
         except (Stopped, SystemExit):
             pass
         except BaseException as error:
@@ -258,6 +279,12 @@ class Process:
         if isinstance(error, SystemExit):
             return error.code in (None, 0)
         return self.is_stopping and isinstance(error, (Stopped, asyncio.CancelledError))
+
+    def _ring(self) -> None:
+        if signal.SIGALRM not in self.signal_handlers:
+            self.exit(128 + signal.SIGALRM)
+        elif self._main_seat in self._threads:
+            self.send_signal(signal.SIGALRM)
 
     def _handle_signal(self, number: int) -> None:
         self.signals_handled += 1

@@ -2,10 +2,11 @@
 
 import asyncio
 import threading
+import traceback
 from asyncio import BaseEventLoop
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from harness.core.clock import MICROS
 from harness.core.virtual_time.timekeeper import Reason, Timekeeper, Wait, current_timekeeper, micros_in
@@ -59,6 +60,7 @@ class ProgramThread(Timekeeper):
         self._busy_passes = 0
         self._kills = 0
         self._is_submitting = False
+        self._failed_tasks: list[asyncio.Task[Any]] = []
 
     @property
     def is_inside_cluster(self) -> bool:
@@ -108,6 +110,8 @@ class ProgramThread(Timekeeper):
             self.loop = loop
             if loop.get_task_factory() is None:
                 loop.set_task_factory(_make_task)
+        if is_idle and self._failed_tasks:
+            self.report_failed_tasks()
         self._busy_passes = 0 if is_idle else self._busy_passes + 1
         is_overdue = self._busy_passes > _MOST_BUSY_PASSES
         if is_overdue:
@@ -124,6 +128,24 @@ class ProgramThread(Timekeeper):
             self._pass_turn(loop)
         else:
             self.requests.release()
+
+    def task_ended(self, task: "asyncio.Task[Any]") -> None:
+        if self.is_active and not self.process.is_killed and _unseen_error(task) is not None:
+            self._failed_tasks.append(task)
+
+    def report_failed_tasks(self) -> None:
+        """Those that nobody has awaited. asyncio tells of one only when it is collected, which may be never."""
+        runtime, name = self._turns.runtime, self.process.name
+        tasks, self._failed_tasks = self._failed_tasks, []
+        for task in tasks:
+            if (error := _unseen_error(task)) is None or self.process.is_killed:
+                continue
+            text = "".join(traceback.format_exception(error)).rstrip()
+            runtime.log.note(name, "log", f"a task that nothing awaits has failed: {text}")
+            if isinstance(error, AssertionError):
+                task.exception()  # Or asyncio would tell of it again.
+                error.add_note(f'raised by a task of the program "{name}" {runtime.log.circumstances}')
+                runtime.keep(error)
 
     def invite(self, loop: BaseEventLoop) -> None:
         if not self.process.is_killed and not self.is_inside_cluster:
@@ -192,4 +214,12 @@ def _make_task(loop: asyncio.AbstractEventLoop, coro: Any, **options: Any) -> "a
     thread = current_thread()
     if thread is None:
         return asyncio.Task(coro, loop=loop, **options)
-    return OrderedTask(thread.process.next_serial(), coro, loop=loop, **options)
+    task = OrderedTask(thread.process.next_serial(), coro, loop=loop, **options)
+    task.add_done_callback(thread.task_ended)
+    return task
+
+
+def _unseen_error(task: "asyncio.Task[Any]") -> BaseException | None:
+    """The exception that ended it, if nobody has asked for that. This does not count as asking."""
+    private = cast("Any", task)
+    return cast("BaseException", private._exception) if private._log_traceback else None

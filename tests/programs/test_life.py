@@ -13,6 +13,7 @@ import pytest
 from kubernetes import client, watch
 
 from harness import Cluster, Stopped, make
+from tests.suites import run_suite
 
 
 def record(name):
@@ -266,3 +267,72 @@ def test_what_cannot_be_started(cluster, arguments, message):
 def test_a_coroutine_in_place_of_its_function(cluster):
     with pytest.raises(TypeError, match=r"write start\(coroutine\)"):
         cluster.start(coroutine())
+
+
+def test_an_alarm_is_the_programs_own_and_on_the_clock(cluster):
+    alarm, set_handler = signal.alarm, signal.signal  # As if imported by name, before any cluster.
+    rings = []
+
+    def tool():
+        set_handler(signal.SIGALRM, lambda *_: rings.append(cluster.now.minute))
+        alarm(600)
+        assert alarm(60) == 600
+        signal.pause()
+        signal.setitimer(signal.ITIMER_REAL, 60, 120)
+        time.sleep(300)
+
+    cluster.start(tool)
+    cluster.advance("1h")
+    assert rings[:3] == [1, 2, 4]
+    assert max(rings) <= 6
+
+
+def test_an_alarm_with_no_handler_ends_the_program(cluster):
+    cluster.start(lambda: signal.alarm(5) or time.sleep(60))
+    with pytest.raises(RuntimeError, match=r"SystemExit\(142\)"):
+        cluster.advance(5)
+
+
+def with_a_task_that_raises(error, lasts):
+    async def fail():
+        raise error
+
+    async def operator():
+        task = asyncio.create_task(fail())
+        await asyncio.sleep(0)
+        await asyncio.sleep(lasts)
+        return task
+
+    return operator
+
+
+@pytest.mark.parametrize("lasts", [0, 60])
+def test_a_failed_assert_in_a_task_that_nothing_awaits_fails_the_test(cluster, lasts):
+    cluster.start(with_a_task_that_raises(AssertionError("too many"), lasts))
+    with pytest.raises(AssertionError, match='too many\nraised by a task of the program "operator"'):
+        cluster.settle()
+
+
+def test_a_failed_tests_report_shows_the_task_that_has_died(tmp_path):
+    test = """
+        from tests.programs.test_life import with_a_task_that_raises
+
+        def test_it(cluster):
+            cluster.start(with_a_task_that_raises(KeyError("spec"), lasts=60))
+            cluster.settle()
+            assert False
+        """
+    suite = run_suite(tmp_path, python=None, test_dead_task=test)
+    assert "+0s  operator  a task that nothing awaits has failed" in suite.output
+    assert "KeyError: 'spec'" in suite.output
+
+
+def test_a_thread_may_start_a_daemon_after_the_function_has_returned(cluster):
+    def worker():
+        time.sleep(1)
+        threading.Thread(target=int, daemon=True).start()
+        record("went-on")
+
+    cluster.start(lambda: threading.Thread(target=worker).start())
+    cluster.advance(1)
+    assert cluster.get("ConfigMap", "went-on")

@@ -113,17 +113,24 @@ def _accepting(real: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _selecting(real: Callable[..., Any]) -> Callable[..., Any]:
-    """Operators serve their health and metrics with `socketserver`, whose thread would otherwise never be idle."""
+    """Some threads of the standard library idle in a selector, and would otherwise seem blocked for good.
+
+    Operators serve their health and metrics with `socketserver`. The official client's `async_req` uses a `ThreadPool`.
+    """
 
     @wraps(real)
     def select(selector: selectors.BaseSelector, timeout: float | None = None) -> Any:
         caller = sys._getframe(1)
-        is_serving = caller.f_code.co_qualname == "BaseServer.serve_forever"
-        if not is_serving or current_waiter() is None:
+        if current_waiter() is None:
             return real(selector, timeout)
-        # Its timeout is only there to notice a shutdown, and twice a second would make a virtual week slow.
-        state = vars(caller.f_locals["self"])
-        wait = Wait(Reason.CONNECTION, lambda: bool(state["_BaseServer__shutdown_request"] or real(selector, 0)))
+        if caller.f_code.co_qualname == "BaseServer.serve_forever":
+            # Its timeout is only there to notice a shutdown, and twice a second would make a virtual week slow.
+            state = vars(caller.f_locals["self"])
+            wait = Wait(Reason.CONNECTION, lambda: bool(state["_BaseServer__shutdown_request"] or real(selector, 0)))
+        elif caller.f_back is not None and caller.f_back.f_code.co_qualname == "Pool._wait_for_updates":
+            wait = Wait(Reason.CONDITION, lambda: bool(real(selector, 0)))
+        else:
+            return real(selector, timeout)
         block(wait, None, lambda left: left is None or wait.is_ready())
         return real(selector, 0)
 
