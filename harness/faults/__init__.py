@@ -1,1 +1,1 @@
-"""Finding the failures that nobody thought of: invariants, faults in clients' requests, and crashes."""
+"""What a test uses to find failures by itself: invariants, and the crashes of `cluster.run`."""

@@ -21,6 +21,7 @@ from harness.programs.stand_ins import PROCESS_STAND_INS
 from harness.programs.turns import Turns
 from harness.transport import Gateway
 from harness.transport.clients.capture import install_hooks
+from harness.transport.rest.peers import Peer
 
 _MOST_THREADS_SHOWN = 8
 
@@ -67,6 +68,25 @@ class Programs:
 
     def remove(self, program: Program) -> None:
         self._programs = {name: other for name, other in self._programs.items() if other is not program}
+
+    def crash(self, peer: Peer) -> None:
+        """Kill a program and start it again, unless it was being stopped anyway."""
+        program = self._behind(peer)
+        if program._process.is_stopping:
+            program.kill()
+        else:
+            program.restart()
+
+    def lives_of(self, peer: Peer) -> int:
+        """How often a program has been started."""
+        return self._behind(peer)._lives
+
+    def excuse_deaths(self, peer: Peer, decide: Callable[[], bool]) -> None:
+        """When an exception ends a program, ask `decide` whether to restart it as with `restarts=True`."""
+        self._behind(peer)._is_death_excused = decide
+
+    def _behind(self, peer: Peer) -> Program:
+        return next(program for program in self._programs.values() if program._link.peer is peer)
 
     def _whereabouts(self) -> str:
         threads = [thread for program in self._programs.values() for thread in program._process.threads]

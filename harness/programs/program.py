@@ -33,6 +33,8 @@ class Program:
         self._turns = turns
         self._runtime = turns.runtime
         self._link = link
+        link.peer.program = name
+        self._is_death_excused: Callable[[], bool] = lambda: False
         self._lives = earlier_lives
         self._failures = 0
         self._next_start: Timer | None = None
@@ -163,18 +165,19 @@ class Program:
                 self._note("exit")
             return
         self._note("crash", with_traceback(error))
-        if not self._is_survived(error):
+        if not self._is_survived(error, is_excused=self._is_death_excused()):
             raise self._blamed(error, "the program")
         if process is self._process and not process.is_stopping and not self._is_closed:
             has_lasted = self._runtime.clock.elapsed - self._began >= _BACKOFF_RESET_SECONDS
             self._failures = 1 if has_lasted else self._failures + 1
             self._next_start = self._runtime.loop.call_later(RESTART_BACKOFF.delay(self._failures), self._begin)
 
-    def _is_survived(self, error: BaseException) -> bool:
+    def _is_survived(self, error: BaseException, *, is_excused: bool = False) -> bool:
         """A failed `assert` is the test's business, and so is whatever `except Exception` would miss."""
         if self._is_closed or isinstance(error, Interrupted):
             return True
-        return self._restarts and isinstance(error, (Exception, SystemExit)) and not isinstance(error, AssertionError)
+        restarts = self._restarts or is_excused
+        return restarts and isinstance(error, (Exception, SystemExit)) and not isinstance(error, AssertionError)
 
     def _blamed(self, error: BaseException, what: str) -> BaseException:
         culprit = f'{what} "{self._name}" {self._runtime.log.circumstances}'

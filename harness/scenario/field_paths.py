@@ -1,11 +1,9 @@
 """Comparing an object's fields with the `has` of an expectation.
 
-A path is keys joined by dots. `[0]` takes a list's item, `[type=Ready]` the item with that field, and `[a.b/c]` a key
-that has dots itself. The kind's schema tells a misspelt field from an absent one, and a quantity from text.
+The kind's schema tells a misspelt field from an absent one, and a quantity from text.
 """
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -13,19 +11,15 @@ from typing import Any
 from harness.api.schema.node import ANY, Schema
 from harness.api.schema.scalars import ZEROS
 from harness.core.errors import suggestion
+from harness.model.field_paths import steps_of
 from harness.model.frozen import Json
 from harness.model.quantity import parse_quantity
 from harness.scenario.counts import Count
-
-_STEP = re.compile(r"\[([^\]]+)\]|([^.\[\]]+)")
-_PATH = re.compile(r"(\[[^\]]+\]|[^.\[\]]+)(\.?\[[^\]]+\]|\.[^.\[\]]+)*")
 
 
 def check_paths(schema: Schema, expected: Json) -> None:
     """Raises `ValueError` for a field that no object of the kind can have: a claim that it is absent would pass."""
     for path, wanted in expected.items():
-        if not _PATH.fullmatch(path.removeprefix(".")):
-            raise ValueError(f'"{path}" is not a path such as status.conditions[type=Ready].status')
         _check_keys(_schema_at(schema, path), wanted, path)
 
 
@@ -38,12 +32,8 @@ def differences(obj: Json, schema: Schema, expected: Json) -> Iterator[str]:
             yield f"expected {path} to be {json.dumps(wanted, ensure_ascii=False)}, found {shown}{hint}"
 
 
-def _steps(path: str) -> list[str]:
-    return [bracketed or plain for bracketed, plain in _STEP.findall(path)]
-
-
 def _schema_at(schema: Schema, path: str) -> Schema:
-    for step in _steps(path):
+    for step in steps_of(path):
         if schema.items is None:
             schema = _child(schema, step, path)
             continue
@@ -73,7 +63,7 @@ def _check_keys(schema: Schema, wanted: Any, path: str) -> None:
 
 
 def _lookup(value: Any, path: str) -> tuple[Any, str]:
-    for step in _steps(path):
+    for step in steps_of(path):
         if isinstance(value, dict):
             if step not in value:
                 return None, suggestion(step, value)

@@ -4,24 +4,35 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
+from harness.core.clock import seconds
 from harness.core.errors import NotSettled, suggestion
 from harness.core.points import points_matching
-from harness.faults.injection import FAULTS
+from harness.sweeps.faults import FAULTS
+from harness.sweeps.snapshots import Ignored
+
+RECOVERY_SECONDS = 900
+"""Enough for a container's longest backoff, and for a program that looks at everything again every ten minutes."""
 
 _VERBS = sorted(point.removeprefix("api.") for point in points_matching("api.*"))
-_ARGUMENTS = ("faults", "kinds", "verbs", "budget", "acceptable")
+_ARGUMENTS = ("faults", "kinds", "verbs", "budget", "acceptable", "depth", "converges", "ignore", "recovery")
 
 
 @dataclass(frozen=True, slots=True)
 class FaultOptions:
     """The arguments of `fault_sweep`: which faults strike which requests, and which exceptions are no failure."""
 
-    faults: tuple[str, ...]
+    faults: tuple[str, ...] | None
+    """`None` for the usual ones, which depend on whether the code is a program."""
     kinds: tuple[str, ...]
     """Empty for all."""
     verbs: tuple[str, ...]
     budget: int | None
     acceptable: tuple[type[BaseException], ...]
+    depth: int
+    converges: bool
+    ignore: tuple[Ignored, ...]
+    recovery: float
+    """In seconds."""
 
     def accepts(self, error: BaseException | None) -> bool:
         """Whether a run may end with this error.
@@ -43,12 +54,21 @@ class FaultOptions:
         acceptable = _several(arguments.get("acceptable", ()))
         if not all(isinstance(entry, type) and issubclass(entry, BaseException) for entry in acceptable):
             raise TypeError(f"fault_sweep: acceptable takes exception classes, got {arguments['acceptable']!r}")
+        depth, converges = arguments.get("depth", 1), arguments.get("converges", False)
+        if type(depth) is not int or depth not in (1, 2):
+            raise ValueError(f"fault_sweep: depth is the most faults in one run, 1 or 2; got {depth!r}")
+        if not isinstance(converges, bool):
+            raise TypeError(f"fault_sweep: converges takes True or False, got {converges!r}")
         return cls(
-            _chosen("fault", _several(arguments.get("faults", FAULTS)), FAULTS),
+            _chosen("fault", _several(arguments["faults"]), FAULTS) if "faults" in arguments else None,
             _several(arguments.get("kinds", ())),
             _chosen("verb", _several(arguments.get("verbs", _VERBS)), _VERBS),
             budget,
             acceptable,
+            depth,
+            converges,
+            _ignored(_several(arguments.get("ignore", ())), converges),
+            seconds(arguments.get("recovery", RECOVERY_SECONDS)),
         )
 
 
@@ -58,6 +78,14 @@ def seed_count(*positional: Any, **arguments: Any) -> int:
     if len(given) != 1 or arguments.keys() - {"n"} or type(given[0]) is not int or given[0] < 1:
         raise ValueError("seed_sweep takes one argument, a number of seeds from 1, as in seed_sweep(20)")
     return given[0]
+
+
+def _ignored(paths: tuple[Any, ...], converges: bool) -> tuple[Ignored, ...]:
+    if paths and not converges:
+        raise ValueError("fault_sweep: ignore names the fields that converges=True does not compare, so it needs that")
+    if not all(isinstance(path, str) for path in paths):
+        raise TypeError(f'fault_sweep: ignore takes field paths such as "status.attempts", got {paths!r}')
+    return tuple(map(Ignored.parse, paths))
 
 
 def _several(value: Any) -> tuple[Any, ...]:

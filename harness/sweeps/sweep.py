@@ -1,160 +1,284 @@
-"""`Sweep`: decides which runs a test gets, and sums up how they ended."""
+"""`Sweep`: decides which runs a test gets.
 
-from collections import deque
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+It runs nothing itself. Its methods are generators that yield a `Trial`, and are sent back its `Outcome`, so that the
+plan reads from top to bottom while pytest keeps the loop.
+"""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, replace
+from traceback import walk_tb
+from typing import TypeVar
 
 from harness.api.kinds import Kinds
+from harness.core.clock import format_duration
 from harness.core.errors import suggestion
-from harness.core.wording import abridged
-from harness.faults.injection import FAULTS, NotedRequest
-from harness.sweeps.options import FaultOptions
-from harness.sweeps.run import Outcome, Run
+from harness.core.loop import Loop
+from harness.sweeps.convergence import Baseline, as_text
+from harness.sweeps.findings import Failure, Findings, some
+from harness.sweeps.injector import Injector
+from harness.sweeps.options import RECOVERY_SECONDS, FaultOptions
+from harness.sweeps.planning import Candidate, Planner, within
+from harness.sweeps.run import Run
+from harness.sweeps.targets import Target
 
-_RUNS_SHOWN = 6
+T = TypeVar("T")
+
+MOST_PAIRS = 300
+"""With no budget."""
+_MOST_LONGER_WAITS = 3
+_MOST_REPLAYS = 5
+_CLEAN_REPEATS = 3
+_FLAKY = "the test is flaky: {}. Look for chance, wall time, threads, or state that outlives the test's fixtures"
 
 
 @dataclass(frozen=True, slots=True)
-class _Failure:
+class Trial:
+    """A run to be made."""
+
     run: Run
-    what: str
-    error: BaseException
+    injector: Injector
+    is_shown: bool = False
+    """Whether a failure is to be reported in full, which takes time."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """How a trial ended."""
+
+    error: BaseException | None = None
+    place: str = ""
+    """The file and line at which it failed."""
+    took_seed: bool = True
+    """Whether a cluster was made under the run's seed."""
+
+
+Trials = Generator[Trial, Outcome, T]
+
+
+class _Halt(Exception):
+    """Ends a sweep that can't do its work, and says why."""
 
 
 class Sweep:
-    """The runs of one test, and their results.
-
-    Take a run from `pending`, do it and `conclude` it, until none is left. A clean run plans its faulty ones.
-    """
+    """The runs of one test, and their results."""
 
     def __init__(self, seeds: Sequence[int | None], options: FaultOptions | None) -> None:
-        self.pending = deque(Run(seed) for seed in seeds)
-        self.runs = 0
+        self.findings = Findings("fault sweep" if options else "seed sweep")
+        self.expected_runs = len(seeds)
+        """As far as is known yet."""
+        self._seeds = seeds
         self._options = options
-        self._clean: Sequence[NotedRequest] = ()
-        self._accepted = 0
-        self._left_out: list[Run] = []
-        self._failures: dict[tuple[type, str], list[_Failure]] = {}
-        self._problem: str | None = None
+        self._recovery = options.recovery if options else RECOVERY_SECONDS
+        self._converges = options is not None and options.converges
+        self._baseline: Baseline | None = None
 
-    @property
-    def has_failed(self) -> bool:
-        return bool(self._failures or self._problem)
+    def trials(self) -> Trials[None]:
+        try:
+            for seed in self._seeds:
+                clean = yield from self._run_clean(Run(seed))
+                if self._options is not None:
+                    yield from self._sweep_faults(clean, self._options)
+        except _Halt as halt:
+            self.findings.problem = str(halt)
 
-    def would_show(self, run: Run, error: BaseException) -> bool:
-        """Whether this is the first failure, which is the only one to be shown in full."""
-        return not self.has_failed and not (run.fault and self._options and self._options.accepts(error))
-
-    def conclude(self, run: Run, outcome: Outcome) -> None:
-        self.runs += 1
-        if run.fault is None:
-            self._conclude_clean(run, outcome)
-        elif (difference := self._difference(run, outcome.requests)) is not None:
-            self._stop(
-                f"the test's requests differ from run to run, so a fault can't be aimed at one: {difference}. "
-                "Look for random names, wall time, threads, or state that outlives the test's fixtures"
+    def replay(self, run: Run) -> Trials[None]:
+        """The last trial is the run itself. To converge, it needs the clean ones before it."""
+        try:
+            if self._converges and run.strikes and self._options is not None:
+                clean = yield from self._run_clean(Run(run.seed))
+                yield from self._learn_baseline(clean, self._options)
+        except _Halt as halt:
+            self.findings.problem = str(halt)
+            return
+        trial = self._trial(run, is_shown=True)
+        outcome = yield trial
+        if outcome.error is None and trial.injector.unstruck:
+            requests = [target for target in trial.injector.targets if not target.is_event]
+            self.findings.problem = (
+                f"--kube-replay={run}: {trial.injector.unstruck[0]} never struck; "
+                f"the test made only {len(requests)} requests: {some(requests)}"
             )
-        elif self._options and self._options.accepts(outcome.error):
-            self._accepted += 1
-        else:
-            what = f"{FAULTS[run.fault].description}, at request {run.number}: {self._clean[run.number - 1]}"
-            self._note(run, what, outcome)
 
-    def headline(self) -> str:
-        failed = sum(map(len, self._failures.values()))
-        if failed:
-            parts = [f"{failed} of {self.runs} runs failed"]
-        else:
-            parts = ["1 run" if self.runs == 1 else f"{self.runs} runs"]
-        if self._accepted:
-            parts.append(f"{self._accepted} raised an acceptable exception")
-        if self._left_out:
-            parts.append(f"{len(self._left_out)} left out by the budget ({_some(self._left_out)})")
-        title = "fault sweep" if self._options else "seed sweep"
-        return f"{title}: {', '.join(parts)}"
+    def _trial(self, run: Run, *, is_shown: bool = False) -> Trial:
+        if run.strikes:
+            return Trial(run, Injector(run, self._recovery, baseline=self._baseline), is_shown)
+        return Trial(run, Injector(run, self._recovery, takes_snapshots=self._converges), is_shown)
 
-    def report(self, replay_command: Callable[[Run], str]) -> str:
-        lines = [self.headline()]
-        if self._problem:
-            lines.append(self._problem)
-        for (_, place), failures in self._failures.items():
-            error = failures[0].error
-            count = f"{len(failures)} runs failed alike" if len(failures) > 1 else "1 run failed"
-            first_line = str(error).strip().partition("\n")[0]
-            lines += ["", f"{count}, at {place}: {type(error).__name__}: {first_line}"]
-            lines += ["  " + f"{failure.run}  {failure.what}".strip() for failure in failures[:_RUNS_SHOWN]]
-            if len(failures) > _RUNS_SHOWN:
-                lines.append(f"  and {_some([failure.run for failure in failures[_RUNS_SHOWN:]])}")
-            lines.append(f"  replay: {replay_command(failures[0].run)}")
-        return "\n".join(lines)
+    def _repeat(self, run: Run, *, is_shown: bool = False) -> Trials[tuple[Trial, Outcome]]:
+        trial = self._trial(run, is_shown=is_shown)
+        self.findings.repeats += 1
+        return trial, (yield trial)
 
-    def _conclude_clean(self, run: Run, outcome: Outcome) -> None:
-        self._note(run, "with no fault" if self._options else "", outcome)
-        if run.seed is not None and not outcome.took_seed and outcome.error is None:
-            self._stop(
+    def _run_clean(self, run: Run) -> Trials[Trial]:
+        trial = self._trial(run, is_shown=not self.findings.has_failed)
+        outcome = yield trial
+        self.findings.runs += 1
+        if outcome.error is not None:
+            self.findings.add(Failure(run, "with no fault" if self._options else "", outcome.error), outcome.place)
+        elif run.seed is not None and not outcome.took_seed:
+            raise _Halt(
                 "no cluster took the sweep's seed, so every run would be the same: use the cluster fixture, "
                 "or call cluster_factory() or fork() in the test or in a function fixture"
             )
-            return
-        if self._options is None:
-            return
-        self._clean = outcome.requests
-        if outcome.error is not None:
-            self._stop("the test fails with no fault at all, so the sweep went no further")
-        elif not outcome.requests:
-            self._stop(
+        if self._options is not None and outcome.error is not None:
+            _, again = yield from self._repeat(run)
+            if again.error is None:
+                raise _Halt(_FLAKY.format("with no fault at all, it failed and then passed"))
+            raise _Halt("the test fails with no fault at all, so the sweep went no further")
+        return trial
+
+    def _sweep_faults(self, clean: Trial, options: FaultOptions) -> Trials[None]:
+        findings, targets, seed = self.findings, clean.injector.targets, clean.run.seed
+        if not targets:
+            raise _Halt(
                 "the test made no request through a client to a cluster from a fixture, so there is nothing to fail "
                 "(cluster.apply, get and their like are the test's own hands, and meet no fault)"
             )
-        else:
-            self._plan(run.seed, self._options)
+        planner = Planner(options, _kinds_named(options.kinds, targets), targets)
+        singles = planner.singles()
+        if not singles:
+            raise _Halt(f"none of the chosen faults can strike any of the test's requests: {some(targets)}")
+        findings.repeats_left_out += planner.repeats
+        if options.converges:
+            yield from self._learn_baseline(clean, options)
+        failed, struck, known = findings.failed, findings.struck, len(findings.groups)
 
-    def _plan(self, seed: int | None, options: FaultOptions) -> None:
-        known = Kinds()
-        seen = [request.kind for request in self._clean if request.kind]
-        kinds = set()
-        for spelling in options.kinds:
-            if built_in := known.find(spelling):
-                kinds.add(built_in.kind.lower())
-            elif spelling.lower() in map(str.lower, seen):
-                kinds.add(spelling.lower())
-            else:
-                self._stop(f'no kind "{spelling}"{suggestion(spelling, [*seen, *(kind.kind for kind in known)])}')
-                return
-        runs = [
-            Run(seed, fault, number)
-            for number, request in enumerate(self._clean, 1)
-            if request.verb in options.verbs and (not kinds or str(request.kind).lower() in kinds)
-            for fault in options.faults
-            if FAULTS[fault].can_strike(request)
-        ]
-        if not runs:
-            self._stop(f"none of the chosen faults can strike any of the test's requests: {_some(self._clean)}")
-        # Evenly spaced, so that a small budget still reaches the last requests.
-        budget = min(options.budget or len(runs), len(runs))
-        chosen = {runs[index * len(runs) // budget] for index in range(budget)}
-        self._left_out += [run for run in runs if run not in chosen]
-        self.pending.extendleft(run for run in reversed(runs) if run in chosen)
+        budget = options.budget or len(singles) + MOST_PAIRS
+        # Pairs are planned from the runs with one fault, so those come first, and leave them half of a tight budget.
+        chosen = within(budget - budget // 2 if options.depth > 1 and options.budget else budget, singles)
+        yield from self._run_singles(seed, chosen, planner if options.depth > 1 else None)
+        tried = {candidate.strikes for candidate in chosen}
+        untried = [candidate for candidate in singles if candidate.strikes not in tried]
+        if options.depth > 1 and findings.failed == failed:
+            pairs = planner.pairs()
+            chosen_pairs = pairs[: budget - len(chosen)]
+            findings.pairs_left_out += len(pairs) - len(chosen_pairs)
+            yield from self._run_pairs(seed, chosen_pairs, {Run(seed, strikes) for strikes in tried})
+            rest = within(budget - len(chosen) - len(chosen_pairs), untried)
+            yield from self._run_singles(seed, rest, None)
+            untried = [candidate for candidate in untried if candidate not in rest]
+        findings.left_out += [Run(seed, candidate.strikes) for candidate in untried]
 
-    def _difference(self, run: Run, requests: Sequence[NotedRequest]) -> str | None:
-        """How a run departed from the clean one before its fault struck, if it did."""
-        for index, expected in enumerate(self._clean[: run.number]):
-            if index >= len(requests):
-                return f"request {index + 1} was `{expected}`, and then was not made"
-            if requests[index] != expected:
-                return f"request {index + 1} was `{expected}`, and then `{requests[index]}`"
-        return None
-
-    def _note(self, run: Run, what: str, outcome: Outcome) -> None:
-        if outcome.error is not None:
-            self._failures.setdefault((type(outcome.error), outcome.place), []).append(
-                _Failure(run, what, outcome.error)
+        if findings.failed > failed:
+            yield from self._check_failures(clean.run, known)
+        elif findings.struck == struck:
+            raise _Halt(
+                "no fault struck, so the sweep has shown nothing: "
+                + _FLAKY.format("its later runs did not make the requests of its first")
             )
 
-    def _stop(self, problem: str) -> None:
-        self._problem = problem
-        self.pending.clear()
+    def _learn_baseline(self, clean: Trial, options: FaultOptions) -> Trials[None]:
+        baseline = Baseline(clean.injector.snapshots, options.ignore)
+        again = yield from self._repeat_clean(clean.run)
+        baseline.learn_names(again.injector.snapshots)
+        if lines := baseline.differences(again.injector.snapshots):
+            raise _Halt(
+                _FLAKY.format("two runs with no fault end differently")
+                + f", or name these fields in ignore=\n{as_text(lines)}"
+            )
+        seed = max(snapshot.seed for snapshot in clean.injector.snapshots) + 1
+        other, _ = yield from self._repeat(Run(seed))  # It has no snapshots if the test needs its own seed.
+        baseline.learn_names(other.injector.snapshots)
+        baseline.learn_values(other.injector.snapshots)
+        self._baseline = baseline
+
+    def _repeat_clean(self, run: Run) -> Trials[Trial]:
+        trial, outcome = yield from self._repeat(run, is_shown=True)
+        if outcome.error is not None:
+            self.findings.groups.clear()  # No fault is to blame for them.
+            self.findings.add(Failure(run, "with no fault", outcome.error), outcome.place)
+            raise _Halt(_FLAKY.format("with no fault at all, it passed and then failed"))
+        return trial
+
+    def _run_singles(self, seed: int | None, singles: Sequence[Candidate], planner: Planner | None) -> Trials[None]:
+        self.expected_runs += len(singles)
+        for candidate in singles:
+            trial, outcome = yield from self._run_faulted(Run(seed, candidate.strikes))
+            self._conclude(trial, outcome)
+            if planner is not None and outcome.error is None and trial.injector.struck:
+                planner.follow(candidate.strikes[0], trial.injector.targets, trial.injector.struck[0].target)
+
+    def _run_pairs(self, seed: int | None, pairs: Sequence[Candidate], tried: set[Run]) -> Trials[None]:
+        """The first fault of each has passed alone. So a failure shrinks if its second fails alone, and not else."""
+        self.expected_runs += len(pairs)
+        for candidate in pairs:
+            trial, outcome = yield from self._run_faulted(Run(seed, candidate.strikes))
+            alone = Run(seed, candidate.strikes[1:])
+            if self._is_failure(outcome) and alone not in tried:
+                tried.add(alone)
+                self.findings.repeats += 1
+                shrunk, its_outcome = yield from self._run_faulted(alone)
+                if self._is_failure(its_outcome) and shrunk.injector.struck:
+                    trial, outcome = shrunk, its_outcome
+            self._conclude(trial, outcome)
+
+    def _run_faulted(self, run: Run) -> Trials[tuple[Trial, Outcome]]:
+        """A test that fails may only have looked too early. Then it runs again, and waits longer just before that."""
+        trial = self._trial(run)
+        outcome = yield trial
+        while self._is_failure(outcome) and _may_be_early(trial, outcome):
+            longer = replace(run, longer_waits=(*trial.run.longer_waits, trial.injector.waits))
+            trial, outcome = yield from self._repeat(longer)
+        return trial, outcome
+
+    def _is_failure(self, outcome: Outcome) -> bool:
+        return outcome.error is not None and not (self._options and self._options.accepts(outcome.error))
+
+    def _conclude(self, trial: Trial, outcome: Outcome) -> None:
+        findings, run, injector = self.findings, trial.run, trial.injector
+        findings.runs += 1
+        findings.planned += len(run.strikes)
+        findings.struck += len(injector.struck)
+        if injector.unstruck:
+            findings.missed.append(run)
+        if outcome.error is None:
+            return
+        if not self._is_failure(outcome):
+            findings.accepted += 1
+            return
+        if not injector.struck:
+            findings.groups.clear()
+            findings.add(Failure(Run(run.seed), "with no fault", outcome.error), outcome.place)
+            raise _Halt(_FLAKY.format("it passed, and then failed before any fault had struck"))
+        what = "; then ".join(map(str, injector.struck))
+        if run.longer_waits:
+            what += f"; also with {format_duration(self._recovery)} to recover"
+        run = replace(run, strikes=tuple(strike for strike in run.strikes if strike not in injector.unstruck))
+        place = "the end of the test" if injector.has_finished else outcome.place
+        findings.add(Failure(run, what, outcome.error), place)
+
+    def _check_failures(self, clean: Run, known: int) -> Trials[None]:
+        """See that the faults are to blame, and replay each new kind of failure to show it in full."""
+        for _ in range(_CLEAN_REPEATS):
+            yield from self._repeat_clean(clean)
+        for group in list(self.findings.groups.values())[known:_MOST_REPLAYS]:
+            _, outcome = yield from self._repeat(group.failures[0].run, is_shown=True)
+            if outcome.error is None:
+                group.remark = (
+                    "it passed when it was replayed, so it also depends on the timing of threads or on chance"
+                )
 
 
-def _some(entries: Sequence[object]) -> str:
-    return abridged(entries, _RUNS_SHOWN)
+def _may_be_early(trial: Trial, outcome: Outcome) -> bool:
+    """What is raised while the cluster runs, such as a broken invariant, is wrong however long the test waits."""
+    injector, given = trial.injector, trial.run.longer_waits
+    if injector.has_finished or injector.waits in (0, *given) or len(given) >= _MOST_LONGER_WAITS:
+        return False
+    frames = walk_tb(outcome.error.__traceback__ if outcome.error else None)
+    if any(frame.f_code is Loop.settle.__code__ for frame, _ in frames):
+        return False
+    return any(struck.target.aim.program is not None for struck in injector.struck)
+
+
+def _kinds_named(spellings: Sequence[str], targets: Sequence[Target]) -> set[str]:
+    known = Kinds()
+    seen = [target.aim.kind for target in targets if target.aim.kind]
+    kinds = set()
+    for spelling in spellings:
+        if built_in := known.find(spelling):
+            kinds.add(built_in.kind.lower())
+        elif spelling.lower() in map(str.lower, seen):
+            kinds.add(spelling.lower())
+        else:
+            raise _Halt(f'no kind "{spelling}"{suggestion(spelling, [*seen, *(kind.kind for kind in known)])}')
+    return kinds

@@ -12,7 +12,7 @@ from harness.core.runtime import Runtime
 from harness.core.virtual_time.timekeeper import current_timekeeper
 from harness.transport.rest.handler import Handler
 from harness.transport.rest.messages import Request, Response
-from harness.transport.rest.peers import Peer, Versions
+from harness.transport.rest.peers import Observer, Peer, Versions
 from harness.transport.rest.streams import Stream
 
 
@@ -43,6 +43,9 @@ class Network:
     def __init__(self, api: Api, handler: Handler, check_open: Callable[[], None]) -> None:
         self.request: Request | None = None
         """The one that is being answered."""
+        self.client_can_wait = False
+        """False if a reaction, a plugin or a reconciler makes that request."""
+        self.observers: list[Observer] = []
         self._api = api
         self._runtime = api.runtime
         self._handler = handler
@@ -50,14 +53,8 @@ class Network:
         self._outage_ends = 0
         self._pauses: list[_Pause] = []
 
-    @property
-    def is_inside_cluster(self) -> bool:
-        """Whether the calling thread is running a reaction, a plugin or a reconciler, and so can't wait."""
-        keeper = current_timekeeper()
-        return self._runtime.is_working_here if keeper is None else keeper.is_inside_cluster
-
     def new_peer(self) -> Peer:
-        return Peer(self._api, self._versions)
+        return Peer(self._api, self._versions, self.observers)
 
     def carry(self, request: Request) -> Response:
         journey = _Journey(request)
@@ -100,7 +97,9 @@ class Network:
         request, reactors = journey.request, self._runtime.reactors
         with self._runtime.lock:
             self._check_connection(request)
-            outer = (self.request, reactors.resumption)
+            outer = (self.request, self.client_can_wait, reactors.resumption)
+            keeper = current_timekeeper()
+            self.client_can_wait = not (self._runtime.is_working_here if keeper is None else keeper.is_inside_cluster)
             self.request, reactors.resumption = request, journey.resumption
             if journey.resumption is not None:
                 journey.resumption.holds = self._runtime.loop.holds
@@ -111,7 +110,7 @@ class Network:
                 journey.resumption = self._hold(delayed)
                 return None
             finally:
-                self.request, reactors.resumption = outer
+                self.request, self.client_can_wait, reactors.resumption = outer
             if request.peer is not None and response.stream is not None:
                 request.peer.track(response.stream)
             return response
@@ -126,7 +125,7 @@ class Network:
 
     def _hold(self, delayed: Delayed) -> Resumption:
         action, runtime = delayed.action, self._runtime
-        if self.is_inside_cluster:
+        if not self.client_can_wait:
             mistake = RuntimeError(
                 f"{action.point} can't be delayed: a reaction, plugin or reconciler made the request, and those can't "
                 "wait; narrow the reactor down, or run that code with cluster.start"

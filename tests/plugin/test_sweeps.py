@@ -165,14 +165,17 @@ def test_a_seed_sweep_reaches_the_forks_of_a_shared_cluster(suite):
 
 def test_a_sweep_that_passes_says_what_it_tried_and_left_out(suite):
     assert "test_acceptable: fault sweep: 4 runs, 3 raised an acceptable exception" in suite.output
-    assert re.search(r"test_budget: fault sweep: 3 runs, .* 4 left out by the budget \(throttle@1, ", suite.output)
+    assert re.search(r"test_budget: fault sweep: 3 runs, .* 4 left out by the budget \(throttle@create:", suite.output)
 
 
 @pytest.mark.parametrize(
     ("test", "text"),
     [
-        ("test_chosen", "1 of 2 runs failed.*error@3 .*list Secret default"),
-        ("test_a_dead_process_cleans_nothing_up", "2 of 4 runs failed.*2 runs failed alike.*crash@1.*crash@2"),
+        ("test_chosen", "1 of 2 runs failed.*error@list:Secret:1 .*list Secret default"),
+        (
+            "test_a_dead_process_cleans_nothing_up",
+            "2 of 4 runs failed.*2 runs failed alike.*crash@create:Secret:1.*crash@create:ConfigMap:1",
+        ),
         ("test_async_crash", "1 of 2 runs failed.*assert 2 == 1"),
         ("test_a_skip_after_a_failure", "1 of 3 runs failed"),
         ("test_assertions_are_not_acceptable", "1 of 2 runs failed.*AssertionError"),
@@ -181,7 +184,6 @@ def test_a_sweep_that_passes_says_what_it_tried_and_left_out(suite):
         ("test_unittest", "1 of 3 runs failed.*seed=1"),
         ("test_no_request", "1 run\nthe test made no request"),
         ("test_fails_anyway", "1 of 1 runs failed\nthe test fails with no fault at all"),
-        ("test_random", "requests differ from run to run.*request 1 was `create ConfigMap"),
         ("test_misspelt", 'no fault "lost-reponse"; did you mean "lost-response"'),
     ],
 )
@@ -194,14 +196,14 @@ def test_the_planted_bugs_are_found_under_xdist_too_and_each_replays(tmp_path):
     swept = run_suite(tmp_path, "planted_bugs.py", "--tb=native", "-n1")
     replays = {name: re.search(r"replay: pytest (.*)", text)[1] for name, text in swept.texts.items()}
     assert sorted(command.partition("--kube-replay=")[2] for command in replays.values()) == [
-        "conflict@2",
-        "crash@2",
-        "error@2",
-        "lost-response@1",
+        "conflict@update:ConfigMap:1",
+        "crash@create:Secret:1",
+        "error@watch:Pod:1",
+        "lost-response@create:Pod:1",
         "seed=5",
     ]
     assert "kube-harness cluster" in swept.output
-    assert "watch-expired@2" in swept.texts["test_the_end_of_a_task_is_seen"]
+    assert "watch-expired@watch:Pod:1" in swept.texts["test_the_end_of_a_task_is_seen"]
     for name, command in replays.items():
         replayed = run_suite(tmp_path, *shlex.split(command), "--tb=native", python=None)
         assert replayed.outcomes == {name: "failure"}

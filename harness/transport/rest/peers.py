@@ -52,24 +52,54 @@ class Lag:
     def applies_to(self, kind: Kind) -> bool:
         return self.kind is None or self.kind.resource == kind.resource
 
+    def seen_at(self, version: int, versions: Versions) -> int:
+        return versions.time_of(version) + self.micros if version > self.since else 0
+
+    def version_at(self, micros: int, versions: Versions) -> int:
+        return max(self.since, versions.at(micros - self.micros))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class CatchUp:
+    """A cache that is far behind, and goes through the versions from `since` to `until` one by one, at an even pace."""
+
+    since: int
+    until: int
+    begins: int
+    micros: int
+
+    def applies_to(self, kind: Kind) -> bool:
+        return True
+
+    def seen_at(self, version: int, versions: Versions) -> int:
+        behind = max(self.until - self.since, 1)
+        return self.begins + self.micros * min(version - self.since, behind) // behind
+
+    def version_at(self, micros: int, versions: Versions) -> int:
+        return self.since + (self.until - self.since) * (micros - self.begins) // self.micros
+
+
+Observer = Callable[["Peer", Kind, Json], object]
+"""Hears of each change as a program's watch is about to get it, inside the write."""
+
 
 class Peer:
     """Its callers hold the cluster's lock."""
 
-    def __init__(self, api: Api, versions: Versions) -> None:
+    def __init__(self, api: Api, versions: Versions, observers: list[Observer]) -> None:
+        self.program = ""
         self.kinds = api.kinds
         self.first_version = api.version
         """What was there before the program is never hidden from it."""
         self.cuts: set[object] = set()
         """The reasons for which it is disconnected."""
-        self.on_event: Callable[[Kind, Json], object] | None = None
-        """Hears of each change as one of its watches is about to get it, inside the write."""
+        self.observers = observers
         self.on_lag_change: list[Callable[[], object]] = []
         self._clock = api.clock
         self._versions = versions
         self._own_lags: list[Lag] = []
         """Those that the test asked for. The last that applies counts."""
-        self._added_lags: list[Lag] = []
+        self._added_lags: list[Lag | CatchUp] = []
         self._streams: list[Stream] = []
 
     def track(self, stream: Stream) -> None:
@@ -89,28 +119,27 @@ class Peer:
         self._own_lags = [*earlier, Lag(micros, self.first_version, kind)]
         self._announce_lags()
 
-    def add_lag(self, lag: Lag) -> None:
+    def add_lag(self, lag: Lag | CatchUp) -> None:
         """One more, beside the test's own. The longest counts."""
         self._added_lags.append(lag)
 
-    def remove_lag(self, lag: Lag) -> None:
+    def remove_lag(self, lag: Lag | CatchUp) -> None:
         self._added_lags.remove(lag)
         self._announce_lags()
 
     def seen_at(self, kind: Kind, version: int) -> int:
         """When the change of this version reaches the program, in the clock's microseconds."""
-        lags = (lag.micros for lag in self._lags_of(kind) if version > lag.since)
-        longest = max(lags, default=0)
-        return self._versions.time_of(version) + longest if longest else 0
+        return max((lag.seen_at(version, self._versions) for lag in self._lags_of(kind)), default=0)
 
     def version_in_view(self, kind: Kind) -> int | None:
         """The version up to which it sees this kind now. `None` if it does not lag."""
         now = self._clock.micros
-        return min((max(lag.since, self._versions.at(now - lag.micros)) for lag in self._lags_of(kind)), default=None)
+        return min((lag.version_at(now, self._versions) for lag in self._lags_of(kind)), default=None)
 
-    def _lags_of(self, kind: Kind) -> list[Lag]:
+    def _lags_of(self, kind: Kind) -> list[Lag | CatchUp]:
         own = [lag for lag in self._own_lags if lag.applies_to(kind)][-1:]
-        return [lag for lag in (*own, *self._added_lags) if lag.micros and lag.applies_to(kind)]
+        lags: list[Lag | CatchUp] = [*own, *self._added_lags]
+        return [lag for lag in lags if lag.micros and lag.applies_to(kind)]
 
     def _announce_lags(self) -> None:
         for listener in tuple(self.on_lag_change):

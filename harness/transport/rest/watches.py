@@ -60,8 +60,9 @@ class WatchStream(Stream):
 
     def _deliver_to_peer(self, event_type: str | None, obj: Json | None) -> None:
         assert self._peer is not None
-        if self._peer.on_event is not None and self._is_live and not self.is_finished and obj is not None:
-            self._peer.on_event(self.kind, obj)
+        if self._is_live and not self.is_finished and obj is not None:
+            for observe in self._peer.observers:
+                observe(self._peer, self.kind, obj)
         self._late.append((event_type, obj))
         if len(self._late) == 1:
             self._release()

@@ -1,0 +1,258 @@
+"""`Injector`: a sweep's hand in one run. It notes what clients ask and see, and brings the run's faults about."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Hashable
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from harness.api.call import TEST_ACTOR
+from harness.api.kinds import Kind
+from harness.core.action import Action
+from harness.core.chain import Chain, SimpleReactor
+from harness.core.clock import format_duration
+from harness.core.errors import ScriptedException
+from harness.core.predicates import Predicate
+from harness.core.virtual_time.timekeeper import current_timekeeper
+from harness.core.waiting import run_until
+from harness.faults.crashes import Crash
+from harness.model.frozen import Json, dig
+from harness.sweeps.convergence import Baseline
+from harness.sweeps.faults import FAULTS, Scene
+from harness.sweeps.run import Run, Strike
+from harness.sweeps.snapshots import Snapshot
+from harness.sweeps.targets import EVENT, WRITES, Aim, Target, call_stack, names_version, subject_of
+from harness.transport.rest.peers import Peer
+from harness.wiring import Wiring
+
+_DEATHS_PER_FAULT = 2
+"""How often a program may die once a fault is over. More than that is a crash loop."""
+
+
+@dataclass(frozen=True, slots=True)
+class Struck:
+    """A fault that came about."""
+
+    fault: str
+    meaning: str
+    target: Target
+    action: Action | None
+    """The request, or the write whose event it was."""
+
+    def __str__(self) -> str:
+        return f"{self.meaning}, at {self.target}"
+
+
+@dataclass(slots=True)
+class _Site:
+    """One cluster of the run."""
+
+    wiring: Wiring
+    faults_end: float | None = None
+    """When the last fault against a program is over, in seconds of the clock."""
+    steps: list[Action] = field(default_factory=list)
+    """The test's own writes."""
+    scanned: int = 0
+    noted: list[tuple[Target, Action | None]] = field(default_factory=list)
+
+    def count_steps(self) -> int:
+        entries = self.wiring.runtime.log.entries
+        self.steps += [action for action in entries[self.scanned :] if action.actor == TEST_ACTOR]
+        self.scanned = len(entries)
+        return len(self.steps)
+
+
+class Injector:
+    """It serves any number of clusters, and counts their requests together."""
+
+    def __init__(
+        self, run: Run, recovery: float, *, takes_snapshots: bool = False, baseline: Baseline | None = None
+    ) -> None:
+        self.name = str(run)
+        self.replay_command = ""
+        self.targets: list[Target] = []
+        self.struck: list[Struck] = []
+        self.unstruck = list(run.strikes)
+        self.snapshots: list[Snapshot] = []
+        self.waits = 0
+        """How many of the test's waits have ended."""
+        self.has_finished = False
+        """Whether the test's body came to its end."""
+        self._run = run
+        self._recovery = recovery
+        self._takes_snapshots = takes_snapshots
+        self._baseline = baseline
+        self._sites: list[_Site] = []
+        self._requests = 0
+        self._counts: Counter[Hashable] = Counter()
+        self._cached_lists: set[tuple[str | None, str | None, int]] = set()
+        self._has_died = False
+        self._late_deaths: Counter[str] = Counter()
+
+    def attach(self, wiring: Wiring) -> Callable[[], None]:
+        """Returns the function that detaches it."""
+        site, runtime, undo = _Site(wiring), wiring.runtime, ExitStack()
+        self._sites.append(site)
+        undo.callback(self._close, site)
+        chain = Chain("fault-sweep", runtime.log)
+        chain.reactors.append(SimpleReactor("api.*", partial(self._on_request, site)))
+        runtime.reactors.chains.insert(0, chain)  # First, so that it also sees the requests that the test scripts.
+        undo.callback(runtime.reactors.chains.remove, chain)
+        observers, observe = wiring.gateway.network.observers, partial(self._on_event, site)
+        observers.append(observe)
+        undo.callback(observers.remove, observe)
+        undo.callback(setattr, runtime, "extend_wait", runtime.extend_wait)
+        runtime.extend_wait = partial(self._extend_wait, site)
+        return undo.close
+
+    def finish(self) -> None:
+        """After a body that passed: look for crash loops, and see that the clusters end as they should."""
+        __tracebackhide__ = True
+        self.has_finished = True
+        if not (self._has_died or self._takes_snapshots or self._baseline):
+            return
+        for index, site in enumerate(self._sites):
+            clean_end = None if self._baseline is None else self._baseline.end_of(index)
+            self._run_out(site, clean_end)
+        if self._takes_snapshots or self._baseline:
+            self.snapshots = [Snapshot.of(site.wiring.api) for site in self._sites]
+        if self._baseline is not None:
+            self._baseline.check(self.snapshots)
+
+    def _on_request(self, site: _Site, action: Action) -> Any:
+        wiring = site.wiring
+        if action.actor != "client":
+            return None
+        if wiring.supervisor.is_dead:
+            raise ScriptedException(Crash())
+        network, verb = wiring.gateway.network, action.point.removeprefix("api.")
+        peer = network.request.peer if network.request and action.program else None
+        program = None if peer is None else peer.program
+        meaning = (program, verb, action.kind, action.subresource)
+        place = "/".join(filter(None, (action.namespace, action.name, action.subresource)))
+        target = Target(
+            self._next_aim(*meaning),
+            " ".join(filter(None, (verb, action.kind, place, program and f"by {program}"))),
+            (meaning, site.count_steps(), call_stack()),
+            subject_of(action),
+            is_conditional=names_version(action),
+            is_supervised=wiring.supervisor.is_running,
+            is_on_clock=network.client_can_wait and _waits_on_clock(wiring),
+        )
+        if program and verb == "list" and network.request and network.request.accepts_cached:
+            key = (program, action.kind, wiring.look_up("programs.lives_of")(peer))
+            target.fills_new_cache = key[2] > 1 and key not in self._cached_lists
+            self._cached_lists.add(key)
+        self._requests += 1
+        strike = self._note(site, target, action, Aim(None, None, None, None, self._requests))
+        if strike is None:
+            return None
+        scene = partial(Scene, wiring, _kind_of(wiring, action), action, peer, wiring.api.version)
+        return self._strike(site, strike, target, action, scene)
+
+    def _on_event(self, site: _Site, peer: Peer, kind: Kind, obj: Json) -> None:
+        wiring, metadata = site.wiring, obj["metadata"]
+        cause = wiring.api.cause
+        origin = cause and (cause.program or cause.actor, cause.point, cause.subresource)
+        place = "/".join(filter(None, (metadata.get("namespace"), metadata.get("name"))))
+        target = Target(
+            self._next_aim(peer.program, EVENT, kind.kind, None),
+            f"the news for {peer.program} of "
+            + (f"{cause.point} {cause.describe()}" if cause else f"a change to {kind.kind} {place}"),
+            (peer.program, kind.kind, origin, site.count_steps()),
+            cause and subject_of(cause),
+        )
+        if strike := self._note(site, target, cause):
+            scene = partial(Scene, wiring, kind, None, peer, int(metadata["resourceVersion"]) - 1)
+            self._strike(site, strike, target, cause, scene)
+
+    def _next_aim(self, program: str | None, verb: str, kind: str | None, subresource: str | None) -> Aim:
+        meaning = (program, verb, kind, subresource)
+        self._counts[meaning] += 1
+        return Aim(*meaning, self._counts[meaning])
+
+    def _note(self, site: _Site, target: Target, action: Action | None, alias: Aim | None = None) -> Strike | None:
+        """Returns the strike that is aimed at it, if there is one."""
+        self.targets.append(target)
+        site.noted.append((target, action))
+        return next((strike for strike in self.unstruck if strike.aim in (target.aim, alias)), None)
+
+    def _strike(
+        self, site: _Site, strike: Strike, target: Target, action: Action | None, scene_for: Callable[[float], Scene]
+    ) -> Any:
+        fault, runtime, program = FAULTS[strike.fault], site.wiring.runtime, target.aim.program
+        scene = scene_for(fault.length if strike.length is None else strike.length)
+        # A name may have been written by hand, and threads may bring another request to this place.
+        supposed = replace(target, wrote=target.aim.verb in WRITES, is_listed_from_cache=program is not None)
+        if not fault.can_strike(supposed):
+            return None
+        self.unstruck.remove(strike)
+        self.struck.append(Struck(fault.name, fault.description.format(format_duration(scene.length)), target, action))
+        runtime.log.note(program or "", "fault", f"{fault.name}: {self.struck[-1]}")
+        if program is not None:
+            site.faults_end = max(site.faults_end or 0, runtime.clock.elapsed + scene.length)
+            site.wiring.look_up("programs.excuse_deaths")(scene.peer, partial(self._excuse_death, site, program))
+        return fault.strike(scene)
+
+    def _excuse_death(self, site: _Site, program: str) -> bool:
+        self._has_died = True
+        is_lasting = any(FAULTS[struck.fault].length for struck in self.struck)
+        if not is_lasting or site.wiring.runtime.clock.elapsed > (site.faults_end or 0):
+            self._late_deaths[program] += 1
+        return self._late_deaths[program] <= _DEATHS_PER_FAULT * len(self.struck)
+
+    def _extend_wait(self, site: _Site, awaited: Predicate | None) -> bool:
+        runtime = site.wiring.runtime
+        if not runtime.loop.may_move_clock:
+            return False
+        self.waits += 1
+        if self.waits not in self._run.longer_waits:
+            return False
+        length = max((site.faults_end or 0) - runtime.clock.elapsed, 0) + self._recovery
+        runtime.log.note("", "recovery", f"the sweep waits up to {format_duration(length)} longer than the test")
+        return run_until(runtime, awaited or (lambda: False), length)
+
+    def _run_out(self, site: _Site, clean_end: float | None) -> None:
+        """Until the time at which the clean run was looked at, so that what follows the clock has got as far."""
+        runtime = site.wiring.runtime
+        if site.wiring.gateway.is_closed or not runtime.loop.may_move_clock:
+            return
+        with runtime:
+            end = runtime.clock.elapsed + self._recovery if clean_end is None else clean_end
+            runtime.loop.settle()
+            while (left := max(end, self._recovered_at(site)) - runtime.clock.elapsed) > 1e-6:
+                runtime.loop.advance(left)
+
+    def _recovered_at(self, site: _Site) -> float:
+        """Half the time does here, so that a fault near the test's end does not shift the time of the comparison."""
+        return 0 if site.faults_end is None else site.faults_end + self._recovery / 2
+
+    def _close(self, site: _Site) -> None:
+        """Note what only hindsight shows, and let go of the cluster."""
+        self._sites.remove(site)
+        site.count_steps()
+        watched = {(target.aim.program, target.aim.kind) for target, _ in site.noted if target.is_event}
+        listed = {(program, kind) for program, kind, _ in self._cached_lists} - watched
+        for target, action in site.noted:
+            if action is None:
+                continue
+            if not target.is_event:
+                target.wrote = target.aim.verb in WRITES and not action.failed
+                target.is_listed_from_cache = (target.aim.program, target.aim.kind) in listed
+            elif action.actor == TEST_ACTOR:
+                later = next((step for step in site.steps if step.time > action.time), None)
+                target.until_next_step = None if later is None else (later.time - action.time).total_seconds()
+
+
+def _waits_on_clock(wiring: Wiring) -> bool:
+    if current_timekeeper() is not None or wiring.runtime.pace:
+        return True
+    return wiring.gateway.is_on_own_thread and asyncio._get_running_loop() is None
+
+
+def _kind_of(wiring: Wiring, action: Action) -> Kind:
+    """By the object if there is one, since two groups may have a kind of the same name."""
+    kinds = wiring.api.kinds
+    return kinds.of(action.object) if dig(action.object, ("apiVersion",)) else kinds.named(str(action.kind))
