@@ -225,6 +225,14 @@ class Cluster:
         with self._runtime:
             self._wiring.install(plugin, name, weight)
 
+    def webhook(self, name: str, handler: Callable[[dict[str, Any]], Any]) -> None:
+        """Serve the webhook of this name, or the conversion of the definition of this name, in place of its server.
+
+        `handler` takes a review and returns one, both as dicts in wire format. It may be async, and call the cluster.
+        """
+        with self._runtime:
+            self._api.serve_webhook(name, handler)
+
     def deschedule(self, policy: Source = None) -> "Report":
         """Run one cycle of the descheduler, and report what it evicted or kept and why. The cluster does not settle."""
         with self._runtime:

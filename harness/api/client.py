@@ -8,13 +8,14 @@ fail it.
 from collections.abc import Callable, Collection
 
 from harness.api.access.attributes import Attributes, Verdict
-from harness.api.admission import OPERATIONS, WRITES, Step
+from harness.api.admission import OPERATIONS, WRITES, Step, webhooks
 from harness.api.containers import Containers
 from harness.api.definitions import OnDemand
 from harness.api.options import WriteOptions
 from harness.api.reader import Reader
 from harness.api.server import ApiServer
 from harness.api.users import ADMINISTRATOR, User
+from harness.api.webhooks.endpoints import Handler, Host
 from harness.api.write import AdmissionStep, Operation
 from harness.api.writer import Writer
 from harness.model.frozen import Json
@@ -70,6 +71,24 @@ class Api(Reader, Writer):
     def define_on_demand(self, kind: str, resource: str, load: Callable[[], Json]) -> None:
         """Have a CustomResourceDefinition installed when the test first applies or loads an object of its kind."""
         self._server.definitions.on_demand[kind] = OnDemand(resource, load)
+
+    def serve_webhook(self, name: str, handler: Handler) -> None:
+        """Have `handler` answer the webhook of this name, or the conversions of the definition of this name."""
+        if not isinstance(name, str) or not name:
+            raise TypeError(f"webhook takes the name of a webhook or of a CustomResourceDefinition first, got {name!r}")
+        if not callable(handler):
+            raise TypeError(f"a webhook's handler is a function from one review to another, got {handler!r}")
+        self._server.webhooks.handlers[name] = handler
+
+    def serve_webhook_urls(self, host: Host) -> None:
+        """Have `host` asked about each webhook that has no handler."""
+        self._server.webhooks.hosts.append(host)
+
+    @property
+    def has_webhooks(self) -> bool:
+        """Whether a request might call a webhook, and so wait for further requests. It needs no lock."""
+        has_objects = self._server.store.has_objects
+        return has_objects(webhooks.MUTATING) or has_objects(webhooks.VALIDATING) or self.kinds.has_converters
 
     def serve_containers(self, containers: Containers) -> None:
         """Have `containers` answer the requests for `log` and `exec`."""

@@ -4,6 +4,7 @@ All of it happens inside the write, so a kind can be used as soon as its definit
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from harness.api.kinds import Kind, Kinds, custom_kinds
 from harness.api.store import Store
 from harness.api.versions import as_version
 from harness.core.clock import Clock
+from harness.core.errors import ApiError
 from harness.model.conditions import conditions_of, holds, with_condition
 from harness.model.frozen import EMPTY, Json, dig, replace
 from harness.model.objects import Key, Object, is_terminating, with_metadata
@@ -43,9 +45,17 @@ class Definitions:
     RESOURCE = "customresourcedefinitions.apiextensions.k8s.io"
 
     def __init__(
-        self, clock: Clock, kinds: Kinds, store: Store, update: Callable[[Kind, Object, Object, str | None], Object]
+        self,
+        clock: Clock,
+        kinds: Kinds,
+        store: Store,
+        update: Callable[[Kind, Object, Object, str | None], Object],
+        convert: Callable[[Object, Object, str], Json],
     ) -> None:
-        """`update(kind, new, old, subresource)` makes a write of the server's own."""
+        """`update(kind, new, old, subresource)` makes a write of the server's own.
+
+        `convert(definition, obj, api_version)` calls a definition's webhook.
+        """
         self.on_demand: dict[str, OnDemand] = {}
         """By the name of the kind."""
         self.on_withdrawn: dict[str, list[Callable[[], object]]] = {}
@@ -54,6 +64,7 @@ class Definitions:
         self._kinds = kinds
         self._store = store
         self._update = update
+        self._convert = convert
         self._served: dict[str, tuple[Json, Sequence[Kind]]] = {}
         self._busy: set[str] = set()
 
@@ -91,7 +102,7 @@ class Definitions:
         before = self._served.get(name, (EMPTY, ()))
         if spec != before[0]:
             self._store.on_undo(partial(self._set_kinds, name, *before))
-            self._set_kinds(name, spec, custom_kinds(definition) if definition is not None and spec else ())
+            self._set_kinds(name, spec, self._kinds_of(definition) if definition is not None and spec else ())
             self._store.on_commit(partial(self._redefined, name))
 
     def release_if_empty(self, name: str) -> None:
@@ -140,6 +151,10 @@ class Definitions:
     def _find(self, name: str) -> Object | None:
         return self._store.table(self.RESOURCE).objects.get(("", name))
 
+    def _kinds_of(self, definition: Object) -> list[Kind]:
+        has_webhook = definition["spec"]["conversion"]["strategy"] == "Webhook"
+        return custom_kinds(definition, partial(self._convert, definition) if has_webhook else None)
+
     def _set_kinds(self, name: str, spec: Json, kinds: Sequence[Kind]) -> None:
         self._served[name] = spec, kinds
         self._kinds.define(name, list(kinds))
@@ -149,7 +164,8 @@ class Definitions:
         if (kind := self.stored_kind(name)) is not None:
             table = self._store.table(name)
             for key, obj in list(table.objects.items()):
-                table.set(key, kind.decode(as_version(kind, obj), obj)[0])
+                with suppress(ApiError):  # Its conversion webhook has failed. Each read will call that again.
+                    table.set(key, kind.decode(as_version(kind, obj), obj)[0])
         for callback in self.on_withdrawn.pop(name, ()):
             callback()
 

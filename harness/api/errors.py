@@ -41,6 +41,14 @@ def modified(kind: Kind, name: str) -> ApiError:
     return conflict(kind, name, why)
 
 
+class Superseded(ApiError):
+    """The object was written to while an update of it was being admitted. The request path tries that one again."""
+
+    def __init__(self, kind: Kind, name: str) -> None:
+        conflict = modified(kind, name)
+        super().__init__(conflict.code, conflict.message, details=conflict.details)
+
+
 def replaced(kind: Kind, name: str, wanted_uid: str, uid: str) -> ApiError:
     return conflict(kind, name, f"Precondition failed: UID in precondition: {wanted_uid}, UID in object meta: {uid}")
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from harness.api.bodies import stand_in_object
 from harness.api.call import TEST_ACTOR, Call, Result
+from harness.api.errors import Superseded
 from harness.api.options import CollectionOptions, ContainerOptions, WriteOptions
 from harness.api.scale import scale_of
 from harness.api.scripted_errors import as_a_server_says
@@ -59,12 +60,17 @@ def handle(server: ApiServer, call: Call[Any], stand_in: StandIn = stand_in_obje
     return Result(value) if result is _NO_RESULT else result
 
 
-def _write(server: ApiServer, call: Call[WriteOptions]) -> Result:
+def _write(server: ApiServer, call: Call[WriteOptions], attempts: int = 5) -> Result:
     """A create, an update or a patch."""
     if call.kind in reviews.KINDS:
         return reviews.answer(server, call)
-    write = decode(server, call)
-    stored = server.write(write)
+    try:
+        write = decode(server, call)
+        stored = server.write(write)
+    except Superseded:
+        if attempts == 1:
+            raise
+        return _write(server, call, attempts - 1)
     if call.subresource == "scale":
         return Result(scale_of(call.kind, stored))
     return Result(stored, 201 if write.old is None else 200)

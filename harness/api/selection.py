@@ -28,6 +28,7 @@ class Selection:
         self.kind = kind
         self.namespace = namespace if kind.namespaced else None
         self.has_selectors = bool(labels.requirements or fields)
+        self._converts = kind.stored_as is not None or kind.converter is not None
         self._labels = labels
         self._fields = _field_tests(kind, fields)
 
@@ -35,7 +36,7 @@ class Selection:
         """A stored object in the version that was asked for, if it is selected."""
         if stored is None or (self.namespace and stored["metadata"].get("namespace") != self.namespace):
             return None
-        obj = stored if self.kind.stored_as is None else as_version(self.kind, stored)
+        obj = as_version(self.kind, stored) if self._converts else stored
         if not self.has_selectors:
             return obj
         is_selected = self._labels.matches(obj.labels) and all(

@@ -32,6 +32,7 @@ from harness.api.users import API_SERVER
 from harness.api.validation.causes import invalid
 from harness.api.validation.cel_rules import broken_rules
 from harness.api.versions import as_stored, as_version, stored_resource
+from harness.api.webhooks.endpoints import Endpoints
 from harness.api.write import Operation, Write
 from harness.core.runtime import Runtime
 from harness.model.frozen import EMPTY, FrozenDict, Json
@@ -50,7 +51,8 @@ class ApiServer:
         self.store = Store(runtime.loop)
         self.generator = UidGenerator(runtime)
         self.events = Recorder(runtime, self.store)
-        self.definitions = Definitions(runtime.clock, self.kinds, self.store, self.update_itself)
+        self.webhooks = Endpoints(runtime, self.store)
+        self.definitions = Definitions(runtime.clock, self.kinds, self.store, self.update_itself, self._convert)
         self.lister = Lister(self.store)
         self.access = AccessControl(self.store)
         self.admission = AdmissionChain(BUILT_IN, self.store.has_objects)
@@ -60,6 +62,8 @@ class ApiServer:
         self.last_applied: dict[str, Object] = {}
         """What the test last applied, by the object's uid."""
         self._clock = runtime.clock
+        self._shared = (self.store, runtime, self.kinds, self.access, self.webhooks)
+        """What every `Write` begins with."""
         self.namespaces = self.store.table("namespaces").objects
 
     def write(self, write: Write) -> Object:
@@ -90,18 +94,14 @@ class ApiServer:
         """The create, or the update of `old`, that a call comes to."""
         operation: Operation = "CREATE" if old is None else "UPDATE"
         subresource = None if call.subresource == "scale" else call.subresource
-        return Write(
-            self.store, self.runtime, self.kinds, self.access, call, operation, call.kind, subresource, new, old, owners
-        )
+        return Write(*self._shared, call, operation, call.kind, subresource, new, old, owners)
 
     def admit(self, call: Call[Any], operation: Operation, new: Object, old: Object) -> Object | None:
         """Admission for a call that does not go through `write`. Gives `new` as it came out, if any step saw it."""
         steps = self.admission.matching(call.kind.resource, call.subresource, operation)
         if not steps.mutating and not steps.validating:
             return None
-        write = Write(
-            self.store, self.runtime, self.kinds, self.access, call, operation, call.kind, call.subresource, new, old
-        )
+        write = Write(*self._shared, call, operation, call.kind, call.subresource, new, old)
         mutate(write, steps.mutating)
         for step in steps.validating:
             step.run(write)
@@ -118,10 +118,12 @@ class ApiServer:
 
     def find(self, kind: Kind, key: Key) -> Object | None:
         """The object, in the version of `kind`."""
-        if kind.stored_as is None:
-            return self.store.table(kind.resource).objects.get(key if kind.namespaced else ("", key[1]))
-        stored = self.find(kind.stored_as, key)
-        return None if stored is None else as_version(kind, stored)
+        stored = self.store.table((kind.stored_as or kind).resource).objects.get(
+            key if kind.namespaced else ("", key[1])
+        )
+        if stored is None or (kind.stored_as is None and kind.converter is None):
+            return stored
+        return as_version(kind, stored)
 
     def get(self, kind: Kind, key: Key) -> Object:
         obj = self.find(kind, key)
@@ -173,6 +175,11 @@ class ApiServer:
             cause = Cause("NamespaceTerminating", "metadata.namespace", f"namespace {name} is being terminated")
             why = f"unable to create new content in namespace {name} because it is being terminated"
             raise errors.forbidden(kind, object_name, why, [cause])
+
+    def _convert(self, definition: Object, obj: Object, api_version: str) -> Json:
+        from harness.api.webhooks.conversion import convert
+
+        return convert(self.webhooks, definition, obj, api_version)
 
     def _begin_creation(self, write: Write) -> None:
         """Check that the object has a place, and give it its uid and its time."""

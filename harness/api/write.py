@@ -10,6 +10,7 @@ from harness.api.kinds import Kind, Kinds
 from harness.api.ownership import ManagedFields
 from harness.api.store import Index, Indexer, Store
 from harness.api.users import User
+from harness.api.webhooks.endpoints import Endpoints
 from harness.core.runtime import Runtime
 from harness.model.objects import Key, Object
 
@@ -25,6 +26,7 @@ class Write:
     runtime: Runtime
     kinds: Kinds
     access: AccessControl
+    webhooks: Endpoints
     call: Call[Any]
     operation: Operation
     kind: Kind
@@ -35,6 +37,8 @@ class Write:
     old: Object | None
     owners: ManagedFields | None = None
     """Who owns the fields of `new`, once that is worked out."""
+    reinvoke: Callable[[], object] | None = None
+    """A mutating step sets this to have the steps before it run again, and then to be called."""
 
     @property
     def user(self) -> User:

@@ -165,6 +165,11 @@ class Loop:
         """Whether the caller is on the thread that made the cluster, and outside any task or reaction."""
         return not self.holds and threading.current_thread() in self._clock_threads
 
+    @property
+    def clock_threads(self) -> list[threading.Thread]:
+        """The one that made the cluster, and the pace's."""
+        return self._clock_threads
+
     def share_clock_with(self, thread: threading.Thread) -> None:
         self._clock_threads.append(thread)
 

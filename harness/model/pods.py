@@ -51,3 +51,11 @@ def is_active(pod: Json) -> bool:
 
 def is_ready(pod: Json) -> bool:
     return holds(pod, "Ready")
+
+
+def first_grace_period(pod: Json, requested: int | None) -> int:
+    """The seconds that a pod gets when it is first deleted. None are needed where nothing runs."""
+    if not node_name(pod) or is_finished(pod):
+        return 0
+    seconds: int = pod["spec"].get("terminationGracePeriodSeconds", 30) if requested is None else requested
+    return seconds

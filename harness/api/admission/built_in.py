@@ -11,6 +11,7 @@ from harness.api.admission import (
     service_accounts,
     services,
     unenforced,
+    webhooks,
 )
 from harness.api.admission.chain import OPERATIONS, WRITES, Step
 from harness.api.write import Operation
@@ -19,7 +20,6 @@ from harness.model.pods import TEMPLATE_PATHS
 _CREATE: tuple[Operation] = ("CREATE",)
 _UPDATE: tuple[Operation] = ("UPDATE",)
 _CLAIMS = "persistentvolumeclaims"
-_ADMISSION = "admissionregistration.k8s.io"
 _PROTECTED = {
     _CLAIMS: "kubernetes.io/pvc-protection",
     "persistentvolumes": "kubernetes.io/pv-protection",
@@ -54,18 +54,24 @@ BUILT_IN = (
     Step(
         "DefaultIngressClass", "ingresses.networking.k8s.io", _CREATE, classes.default_ingress_class, is_mutating=True
     ),
+    Step(
+        "MutatingAdmissionWebhook",
+        "*/*",
+        OPERATIONS,
+        webhooks.mutate,
+        is_mutating=True,
+        configured_by=webhooks.MUTATING,
+    ),
     Step("ValidatingAdmissionPolicy", "*/*", OPERATIONS, policies.validate, configured_by=policies.BINDINGS),
+    Step("ValidatingAdmissionWebhook", "*/*", OPERATIONS, webhooks.validate, configured_by=webhooks.VALIDATING),
     # In Kubernetes these are part of a resource's storage.
     Step(None, "pods", _CREATE, pods.adopt_app_armor_annotations, is_mutating=True),
     Step(None, "services", WRITES, services.allocate, is_mutating=True),
     Step(None, SIGNING_REQUESTS, WRITES, certificates.note_requester, is_mutating=True),
     Step(None, f"{SIGNING_REQUESTS}/*", _UPDATE, certificates.time_conditions, is_mutating=True),
     Step(None, "persistentvolumes/status", WRITES, classes.time_phase, is_mutating=True),
-    # These warn of what is stored but not enforced.
-    Step("MutatingAdmissionWebhook", f"mutatingwebhookconfigurations.{_ADMISSION}", WRITES, unenforced.webhooks),
-    Step("ValidatingAdmissionWebhook", f"validatingwebhookconfigurations.{_ADMISSION}", WRITES, unenforced.webhooks),
+    # This warns of what is stored but not enforced.
     Step(None, "apiservices.apiregistration.k8s.io", WRITES, unenforced.api_service),
-    Step(None, "customresourcedefinitions.apiextensions.k8s.io", WRITES, unenforced.definition),
 )
 PLUGINS = (*dict.fromkeys(step.plugin for step in BUILT_IN if step.plugin), "ResourceQuota")
 """Those that can be switched off. The controller of quotas adds the steps of the last."""

@@ -4,7 +4,7 @@ The mutating steps run before validation and the others after it, each in the or
 worked out once, so a write pays only for the steps that concern it.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from harness.api.write import AdmissionStep, Operation, Write
@@ -72,9 +72,13 @@ class AdmissionChain:
         return self._matches[key]
 
 
-def mutate(write: Write, steps: Iterable[Step]) -> None:
+def mutate(write: Write, steps: Sequence[Step]) -> None:
     for step in steps:
         changed = step.run(write)
         if changed is not None:
             is_of_the_kind = write.subresource != "scale"
             write.new = write.kind.decode(changed, write.new)[0] if step.needs_decoding and is_of_the_kind else changed
+        if write.reinvoke is not None:
+            reinvoke, write.reinvoke = write.reinvoke, None
+            mutate(write, steps[: steps.index(step)])
+            reinvoke()

@@ -18,7 +18,7 @@ class ExpressionFailed(Exception):
     """An expression gave an error, so the failure policy decides. Its text is the real server's."""
 
 
-def match(write: Write, criteria: Json) -> AdmissionRequest | None:
+def match(write: Write, criteria: Json, *, is_mutating: bool = False) -> AdmissionRequest | None:
     """The request in the version that the rules name, or `None` if the write is not meant.
 
     `criteria` is a webhook, or the `matchConstraints` of a policy, or the `matchResources` of a binding. Only the last
@@ -31,7 +31,7 @@ def match(write: Write, criteria: Json) -> AdmissionRequest | None:
     kind = _matched_kind(write, rules, policy) if rules else write.kind
     if kind is None or _matched_kind(write, criteria.get("excludeResourceRules", ()), policy):
         return None
-    request = AdmissionRequest(write, kind)
+    request = AdmissionRequest(write, kind, is_mutating=is_mutating)
     is_selected = _selects_namespace(request, criteria.get("namespaceSelector"))
     return request if is_selected and _selects_object(request, criteria.get("objectSelector")) else None
 

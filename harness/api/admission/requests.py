@@ -7,14 +7,18 @@ sent, such as the Binding, and in the version that they asked for.
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from harness.api import errors
 from harness.api.access.attributes import Attributes
+from harness.api.bodies import in_namespace, read_built_in, typed_body
 from harness.api.kinds import Kind
-from harness.api.options import DeleteOptions
+from harness.api.options import SERVER_ITSELF, DeleteOptions
 from harness.api.users import account_name, user_named
-from harness.api.versions import as_stored, as_version
+from harness.api.validation.causes import invalid
+from harness.api.versions import between
 from harness.api.write import Write
-from harness.model.frozen import EMPTY, Json
-from harness.model.objects import Object, with_metadata
+from harness.model.frozen import EMPTY, Json, dig, merge
+from harness.model.objects import Object, is_terminating, with_metadata
+from harness.model.pods import first_grace_period
 
 if TYPE_CHECKING:
     from harness.api.cel import Variables
@@ -30,9 +34,10 @@ _SUBRESOURCE_KINDS = {
 class AdmissionRequest:
     """One write, in the version of `kind`. Each part is built when it is first asked for."""
 
-    def __init__(self, write: Write, kind: Kind | None = None) -> None:
+    def __init__(self, write: Write, kind: Kind | None = None, *, is_mutating: bool = False) -> None:
         self.write = write
         self.kind = kind or write.kind
+        self.is_mutating = is_mutating
 
     @property
     def namespace(self) -> str:
@@ -50,7 +55,35 @@ class AdmissionRequest:
         if write.subresource in ("binding", "eviction", "exec"):
             return self._subresource_body()
         owned = with_metadata(write.new, managedFields=write.owners) if write.owners else write.new
-        return self._converted(owned)
+        return self._converted(with_metadata(owned, **dict.fromkeys(self._set_later)))
+
+    def read_back(self, patched: Any) -> Object:
+        """What `write.new` becomes, given a changed `object`. Raises `ApiError` if that is no longer of its kind."""
+        write = self.write
+        if write.subresource in ("eviction", "exec"):
+            return write.new
+        if write.subresource == "binding":
+            binding = read_built_in("v1", "Binding", patched, SERVER_ITSELF)
+            bound = merge(write.new, {"spec": {"nodeName": dig(binding, ("target", "name"))}})
+            return with_metadata(Object(bound), annotations={**write.new.annotations, **binding.annotations} or None)
+        if write.subresource == "scale":
+            return read_built_in("autoscaling/v1", "Scale", patched, SERVER_ITSELF)
+        obj = self.kind.decode(typed_body(self.kind, patched), write.new if self.kind is write.kind else None)[0]
+        if self.kind is not write.kind:
+            obj = between(self.kind, write.kind, obj)
+        kept = {key: write.new["metadata"].get(key) for key in (*self._set_later, "managedFields")}
+        if obj.name:
+            kept.pop("name", None)
+        if write.old is not None and obj.name != write.old.name:
+            raise errors.invalid(write.kind, obj.name, [invalid("metadata.name", obj.name, "field is immutable")])
+        return in_namespace(with_metadata(obj, **kept), write.new.namespace)
+
+    @property
+    def _set_later(self) -> tuple[str, ...]:
+        """The metadata that a real server gives a new object only after mutating admission."""
+        if not self.is_mutating or self.write.old is not None:
+            return ()
+        return ("uid", "creationTimestamp", *(["name"] if self.write.call.has_generated_name else []))
 
     @cached_property
     def old_object(self) -> Json | None:
@@ -63,7 +96,7 @@ class AdmissionRequest:
         """An AdmissionReview's `request`, without `uid`, `object` and `oldObject`. It is `request` in CEL."""
         write = self.write
         named = {
-            "name": write.new.name,
+            "name": "" if "name" in self._set_later else write.new.name,
             "namespace": self.namespace,
             "subResource": write.subresource,
             "requestSubResource": write.subresource,
@@ -76,7 +109,7 @@ class AdmissionRequest:
             **{key: value for key, value in named.items() if value},
             "operation": write.operation,
             "userInfo": write.user.to_user_info(),
-            "dryRun": write.dry_run,
+            "dryRun": write.dry_run or write.runtime.log.muted,  # `explain` is a dry run too.
             "options": self._options(),
         }
 
@@ -113,7 +146,7 @@ class AdmissionRequest:
     def _converted(self, obj: Object) -> Object:
         if self.kind is self.write.kind or self.write.subresource == "scale":
             return obj
-        return as_version(self.kind, as_stored(self.write.kind, obj))
+        return between(self.write.kind, self.kind, obj)
 
     def _kind_of(self, kind: Kind) -> Json:
         parts = _SUBRESOURCE_KINDS.get(self.write.subresource or "", (kind.group, kind.version, kind.kind))
@@ -140,7 +173,12 @@ class AdmissionRequest:
         options: dict[str, Any] = {"apiVersion": "meta.k8s.io/v1", "kind": f"{write.operation.title()}Options"}
         if write.dry_run:
             options["dryRun"] = ["All"]
-        return options | _deletion_fields(write.call.options) if write.operation == "DELETE" else options
+        if write.operation != "DELETE":
+            return options
+        if write.kind.resource == "pods" and not self.is_mutating and not is_terminating(write.new):
+            grace = first_grace_period(write.new, write.call.options.grace_period)
+            return options | _deletion_fields(write.call.options) | {"gracePeriodSeconds": grace}
+        return options | _deletion_fields(write.call.options)
 
 
 def _resource_of(kind: Kind) -> Json:

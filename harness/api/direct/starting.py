@@ -79,6 +79,7 @@ def copy_state(original: Api, fork: Api) -> None:
     store = target.store
     target.absent_owners |= source.absent_owners
     target.last_applied |= source.last_applied
+    target.webhooks.handlers |= source.webhooks.handlers
     target.generator.resume(source.generator.save())
     for resource in built_in.KINDS.keys() & source.store.on_first_use.keys():
         store.on_first_use[resource] = source.store.on_first_use[resource]

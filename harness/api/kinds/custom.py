@@ -1,6 +1,6 @@
 """The rows that a CustomResourceDefinition adds to the table of kinds."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from harness.api.kinds.kind import Kind, Path, ScalePaths
 from harness.api.validation.custom import custom_rules
@@ -8,20 +8,23 @@ from harness.api.validation.metadata import standard_finalizer
 from harness.model.frozen import EMPTY, Json
 from harness.model.objects import Object
 
+_Converter = Callable[[Object, str], Json]
 _ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 
 
-def custom_kinds(definition: Json) -> list[Kind]:
+def custom_kinds(definition: Json, converter: _Converter | None = None) -> list[Kind]:
     """A row for each served version of a valid definition, with the storage version first if it is served."""
     spec = definition["spec"]
     versions = sorted(spec["versions"], key=lambda version: not version["storage"])
-    storage = _row(spec, versions[0], None)
+    storage = _row(spec, versions[0], None, converter)
     return [
-        storage if version is versions[0] else _row(spec, version, storage) for version in versions if version["served"]
+        storage if version is versions[0] else _row(spec, version, storage, converter)
+        for version in versions
+        if version["served"]
     ]
 
 
-def _row(spec: Json, version: Json, stored_as: Kind | None) -> Kind:
+def _row(spec: Json, version: Json, stored_as: Kind | None, converter: _Converter | None) -> Kind:
     names, subresources = spec["names"], version.get("subresources", EMPTY)
     api_version = f"{spec['group']}/{version['name']}"
     schema = version.get("schema", EMPTY).get("openAPIV3Schema", _ANYTHING)
@@ -40,6 +43,7 @@ def _row(spec: Json, version: Json, stored_as: Kind | None) -> Kind:
         scale=scale,
         selectable_fields={path: path for path in paths},
         stored_as=stored_as,
+        converter=converter,
         has_generation=True,
         status_may_not_change=None,
         warns=_bare_finalizers,

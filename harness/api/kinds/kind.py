@@ -49,6 +49,8 @@ class Kind:
     """What a field selector may name besides name and namespace, each with the path of its value."""
     stored_as: "Kind | None" = None
     """The version in which objects are stored, if it is another."""
+    converter: Callable[[Object, str], Json] | None = None
+    """For a custom resource with a conversion webhook: gives an object in another `apiVersion`."""
 
     has_generation: bool = False
     generation_follows: tuple[str, ...] = ()

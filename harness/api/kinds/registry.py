@@ -30,11 +30,14 @@ class Kinds:
         self._by_spelling = _BUILT_IN_BY_SPELLING
         self._by_type = _BUILT_IN_BY_TYPE
         self._by_definition: dict[str, Sequence[Kind]] = {}
+        self.has_converters = False
+        """Whether any kind has a conversion webhook."""
 
     def define(self, definition: str, kinds: Sequence[Kind]) -> None:
         """Serve `kinds` in place of those that the named definition added before."""
         self._by_definition = {name: rows for name, rows in (self._by_definition | {definition: kinds}).items() if rows}
         custom = [kind for rows in self._by_definition.values() for kind in rows]
+        self.has_converters = any(kind.converter for kind in custom)
         self._by_spelling = _by_spelling(custom) | _BUILT_IN_BY_SPELLING
         # The built-in kinds come first in order, and last so that no definition replaces one.
         self._by_type = _BUILT_IN_BY_TYPE | {(kind.api_version, kind.kind): kind for kind in custom} | _BUILT_IN_BY_TYPE

@@ -93,10 +93,7 @@ def _mark_pod(server: ApiServer, pod: Object, requested: int | None, finalizers:
     clock, metadata = server.runtime.clock, pod["metadata"]
     grace = 1 if requested is not None and requested < 0 else requested
     if not is_terminating(pod):
-        if not pods.node_name(pod) or pods.is_finished(pod):
-            grace = 0
-        elif grace is None:
-            grace = pod["spec"].get("terminationGracePeriodSeconds", 30)
+        grace = pods.first_grace_period(pod, grace)
         return _terminating(pod, clock.timestamp_in(min(grace, 2**33)), grace, finalizers)
     current = metadata["deletionGracePeriodSeconds"]
     if grace is None or grace >= current:

@@ -58,6 +58,8 @@ class Watch:
         else:
             for change in store.changes_since(self._resource, self._since):
                 self._tell(change)
+                if self.ended:
+                    return self
         self._subscription = self._table.subscribe(self._on_change)
         if self._kind.is_custom:
             self._server.definitions.on_withdrawn.setdefault(self._resource, []).append(self._end)
@@ -98,7 +100,11 @@ class Watch:
 
     def _tell(self, change: Change) -> None:
         version, _, old, new = change
-        before, after = self._selection.show(old), self._selection.show(new)
+        try:
+            before, after = self._selection.show(old), self._selection.show(new)
+        except ApiError as failed_conversion:
+            self.play([{"type": "ERROR", "object": failed_conversion.to_status()}])
+            return
         if after is not None:
             self._deliver("ADDED" if before is None else "MODIFIED", after)
         elif before is not None:

@@ -19,11 +19,13 @@ def stored_resource(kind: Kind) -> str:
 
 
 def as_version(kind: Kind, obj: Object) -> Object:
-    """An object as the version `kind` shows it. A custom resource is only pruned and defaulted for it."""
+    """An object as the version `kind` shows it. A custom resource with no webhook is only pruned and defaulted."""
     if obj["apiVersion"] == kind.api_version:
         return obj
     convert = _CONVERSIONS.get((obj["apiVersion"], kind.api_version))
     converted: Json = obj if convert is None else convert(obj)
+    if kind.converter is not None:
+        converted = kind.converter(obj, kind.api_version)
     return kind.decode({**converted, "apiVersion": kind.api_version}, obj if convert is None else None)[0]
 
 
@@ -31,4 +33,9 @@ def as_stored(kind: Kind, obj: Object) -> Object:
     return as_version(kind.stored_as or kind, obj)
 
 
-__all__ = ["as_stored", "as_version", "stored_resource"]
+def between(source: Kind, target: Kind, obj: Object) -> Object:
+    """From one version to any other. Those of a built-in kind convert only to and from the stored one."""
+    return as_version(target, obj if source.is_custom else as_stored(source, obj))
+
+
+__all__ = ["as_stored", "as_version", "between", "stored_resource"]

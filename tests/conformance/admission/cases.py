@@ -17,6 +17,7 @@ CASES = Path(__file__).parents[1] / "cases"
 RANDOM = CASES / "admission.jsonl.gz"
 WRITTEN = CASES / "admission_written.jsonl.gz"
 POD_EDGES = CASES / "admission_pod_edges.jsonl.gz"
+WEBHOOKS = CASES / "webhooks.jsonl.gz"
 OUTCOMES = CASES / "cel_expressions.answers.json"
 
 
