@@ -173,7 +173,7 @@ class Gateway:
         from asyncio import CancelledError
 
         try:
-            return self._noted(await self.network.carry_async(request))
+            return self._noted(await self.network.carry_async(request, is_remote=True))
         except (ConnectionError, CancelledError):
             raise
         except BaseException as error:

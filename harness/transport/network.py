@@ -3,17 +3,23 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from harness.api import Api
 from harness.core.chain import Chain, SimpleReactor
 from harness.core.clock import MICROS, format_duration
 from harness.core.delays import Delayed, Resumption
-from harness.core.runtime import Runtime
+from harness.core.runtime import OWN_THREADS, Runtime
 from harness.core.virtual_time.timekeeper import current_timekeeper
 from harness.transport.rest.handler import Handler
 from harness.transport.rest.messages import Request, Response
 from harness.transport.rest.peers import Observer, Peer, Versions
 from harness.transport.rest.streams import Stream
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+_MOST_WORKERS = 256
 
 
 class _Pause(Stream):
@@ -63,9 +69,9 @@ class Network:
                 pause.read()
         return response
 
-    async def carry_async(self, request: Request) -> Response:
+    async def carry_async(self, request: Request, *, is_remote: bool = False) -> Response:
         journey = _Journey(request)
-        while (response := self._attempt(journey)) is None:
+        while (response := await self._attempt_async(journey, is_remote)) is None:
             with self._waiting(journey) as pause:
                 await pause.read_async()
         return response
@@ -91,6 +97,22 @@ class Network:
     @cached_property
     def _versions(self) -> Versions:
         return Versions(self._api)
+
+    @cached_property
+    def _workers(self) -> "ThreadPoolExecutor":
+        from concurrent.futures import ThreadPoolExecutor
+
+        workers = ThreadPoolExecutor(_MOST_WORKERS, f"{OWN_THREADS}request")
+        self._runtime.on_close(lambda: workers.shutdown(wait=False))
+        return workers
+
+    async def _attempt_async(self, journey: _Journey, is_remote: bool) -> Response | None:
+        """A webhook may make requests of its own, so the loop that serves HTTPS must not wait for one."""
+        if not is_remote or not self._api.has_webhooks:
+            return self._attempt(journey)
+        import asyncio
+
+        return await asyncio.get_running_loop().run_in_executor(self._workers, self._attempt, journey)
 
     def _attempt(self, journey: _Journey) -> Response | None:
         """`None` if a reactor holds the request back."""

@@ -68,12 +68,6 @@ def test_a_limit_range_says_which_bound_a_pod_breaks(server):
     assert error.value.code == 403
 
 
-WEBHOOK = {
-    "name": "check.example.com",
-    "clientConfig": {"url": "https://hook.invalid"},
-    "sideEffects": "None",
-    "admissionReviewVersions": ["v1"],
-}
 METRICS = {
     "group": "metrics.k8s.io",
     "version": "v1",
@@ -81,13 +75,11 @@ METRICS = {
     "versionPriority": 1,
     "service": {"namespace": "a", "name": "a"},
 }
-ADMISSION = "admissionregistration.k8s.io/v1"
 
 
 @pytest.mark.parametrize(
     ("stored", "limit"),
     [
-        (manifest("ValidatingWebhookConfiguration", "a", ADMISSION, webhooks=[WEBHOOK]), "webhooks are not called"),
         (manifest("APIService", "v1.metrics.k8s.io", "apiregistration.k8s.io/v1", spec=METRICS), "not passed on"),
     ],
 )

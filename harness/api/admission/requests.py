@@ -175,7 +175,7 @@ class AdmissionRequest:
             options["dryRun"] = ["All"]
         if write.operation != "DELETE":
             return options
-        if write.kind.resource == "pods" and not self.is_mutating and not is_terminating(write.new):
+        if write.kind.resource == "pods" and not is_terminating(write.new):
             grace = first_grace_period(write.new, write.call.options.grace_period)
             return options | _deletion_fields(write.call.options) | {"gracePeriodSeconds": grace}
         return options | _deletion_fields(write.call.options)
