@@ -5,14 +5,14 @@ table of Events. Each note reserves its version at once, so that reading Events 
 """
 
 from dataclasses import dataclass
-from datetime import timedelta
-from functools import partial
+from datetime import datetime, timedelta
+from functools import lru_cache, partial
 from hashlib import blake2b
 from itertools import takewhile
 
 from harness.api.store import Store, Table
 from harness.api.uids import format_uid
-from harness.core.clock import MICROS
+from harness.core.clock import MICROS, format_time
 from harness.core.runtime import Runtime
 from harness.model.frozen import EMPTY, FrozenDict, Json
 from harness.model.objects import Key, Object, key_of
@@ -24,18 +24,19 @@ LIFETIME_MICROS = 3600 * MICROS
 
 _Topic = tuple[str, str, str, str, str, str]
 """What makes reports the same Event: the object's uid or name, the field, source, type, reason and message."""
+_Note = tuple[str, Object, str, str, str, str, str, int, int]
+"""The arguments of a report, with its version and its time."""
+_MOST_NOTES = 200_000
 
 
 @dataclass(slots=True)
 class _Series:
     about: Object
     first_version: int
-    first_time: str
     first_micros: int
     action: str
     count: int = 0
     version: int = 0
-    time: str = ""
     micros: int = 0
 
 
@@ -49,6 +50,7 @@ class Recorder:
         self._namespaces = store.table("namespaces").objects
         self._is_read = False
         self._next_expiry = LIFETIME_MICROS
+        self._notes: list[_Note] = []  # Those that are not counted in a series yet.
         # Both are in the order of the last write.
         self._series: dict[_Topic, _Series] = {}
         self._written: dict[Key, int] = {}
@@ -65,18 +67,31 @@ class Recorder:
         namespace = self._namespaces.get(("", metadata.get("namespace") or "default"))
         if namespace is None or "deletionTimestamp" in namespace["metadata"]:
             return None
-        topic = (metadata.get("uid") or about.name, field_path, source, type_, reason, message)
-        series = self._series.pop(topic, None) or _Series(
-            about, store.version + 1, self._clock.timestamp, self._clock.micros, action
-        )
+        note = source, about, type_, reason, message, field_path, action, store.version + 1, self._clock.micros
+        if self._is_read:
+            store.restore(RESOURCE, self._event(*self._count(note)))
+            return None
+        store.version += 1
+        self._notes.append(note)
+        if len(self._notes) >= _MOST_NOTES:
+            self._count_notes()
+        return None
+
+    def _count(self, note: _Note) -> tuple[_Topic, _Series]:
+        """Add a report to its series."""
+        source, about, type_, reason, message, field_path, action, version, micros = note
+        topic = (about.uid or about.name, field_path, source, type_, reason, message)
+        series = self._series.pop(topic, None) or _Series(about, version, micros, action)
         self._series[topic] = series
         series.count += 1
-        series.version, series.time, series.micros = store.version + 1, self._clock.timestamp, self._clock.micros
-        if self._is_read:
-            store.restore(RESOURCE, self._event(topic, series))
-        else:
-            store.version += 1
-        return None
+        series.version = version
+        series.micros = micros
+        return topic, series
+
+    def _count_notes(self) -> None:
+        for note in self._notes:
+            self._count(note)
+        self._notes.clear()
 
     def _event(self, topic: _Topic, series: _Series) -> Object:
         _, field_path, source, type_, reason, message = topic
@@ -99,14 +114,14 @@ class Recorder:
                 namespace=about.namespace or "default",
                 uid=format_uid(blake2b(f"{self._seed}/{name}".encode(), digest_size=16).hexdigest()),
                 resourceVersion=str(series.version),
-                creationTimestamp=series.first_time,
+                creationTimestamp=self._time(series.first_micros),
             ),
             involvedObject=FrozenDict({key: value for key, value in involved.items() if value}),
             reason=reason,
             message=message,
             type=type_,
             reportingComponent=source,
-            **(self._newer_fields(source, series) if series.action else _older_fields(source, series)),
+            **(self._newer_fields(source, series) if series.action else self._older_fields(source, series)),
         )
 
     def _newer_fields(self, source: str, series: _Series) -> Json:
@@ -120,10 +135,27 @@ class Recorder:
             fields["series"] = FrozenDict(count=series.count, lastObservedTime=self._micro_time(series.micros))
         return fields
 
+    def _older_fields(self, source: str, series: _Series) -> Json:
+        """A kubelet also says which node it is on."""
+        host = ""
+        if source == "kubelet":
+            host = series.about.name if series.about.kind == "Node" else node_name(series.about)
+        return {
+            "source": FrozenDict(component=source, host=host) if host else FrozenDict(component=source),
+            "firstTimestamp": self._time(series.first_micros),
+            "lastTimestamp": self._time(series.micros),
+            "count": series.count,
+            "reportingInstance": host,
+        }
+
+    def _time(self, micros: int) -> str:
+        return _timestamp(self._clock.start, micros)
+
     def _micro_time(self, micros: int) -> str:
         return f"{self._clock.start + timedelta(microseconds=micros):%Y-%m-%dT%H:%M:%S.%f}Z"
 
     def _fill(self, table: Table) -> None:
+        self._count_notes()
         self._is_read = table.is_quiet = True
         for topic, series in self._series.items():
             event = self._event(topic, series)
@@ -144,6 +176,7 @@ class Recorder:
         now = self._clock.micros
         if now < self._next_expiry:
             return
+        self._count_notes()
         cutoff = now - LIFETIME_MICROS
         for topic in list(takewhile(lambda topic: self._series[topic].micros <= cutoff, self._series)):
             del self._series[topic]
@@ -155,15 +188,6 @@ class Recorder:
         self._next_expiry = min(oldest_report, next(iter(self._written.values()), now)) + LIFETIME_MICROS
 
 
-def _older_fields(source: str, series: _Series) -> Json:
-    """A kubelet also says which node it is on."""
-    host = ""
-    if source == "kubelet":
-        host = series.about.name if series.about.kind == "Node" else node_name(series.about)
-    return {
-        "source": FrozenDict(component=source, host=host) if host else FrozenDict(component=source),
-        "firstTimestamp": series.first_time,
-        "lastTimestamp": series.time,
-        "count": series.count,
-        "reportingInstance": host,
-    }
+@lru_cache(maxsize=256)
+def _timestamp(start: datetime, micros: int) -> str:
+    return format_time(start + timedelta(microseconds=micros))

@@ -46,5 +46,6 @@ def _largest(*resource_lists: Json | None) -> FrozenDict:
     largest: dict[str, str] = {}
     for resources in filter(None, resource_lists):
         for name, quantity in resources.items():
-            largest[name] = max(quantity, largest.get(name, quantity), key=parse_quantity)
+            if name not in largest or parse_quantity(quantity) > parse_quantity(largest[name]):
+                largest[name] = quantity
     return FrozenDict(largest)

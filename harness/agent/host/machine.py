@@ -95,19 +95,19 @@ class Machine:
 
     def execute(self, name: str, instruction: Instruction) -> Job | None:
         """Carry out an instruction as an action, which a reactor may fail."""
-        point = _POINTS.get(instruction.action)
-        details: dict[str, Any] = {"node": self.name, "path": instruction.path}
-        if point is None:
-            point = "agent.command"
-            details["command"] = instruction.action
+        point = _POINTS.get(instruction.action, "agent.command")
+        command = instruction.action if point == "agent.command" else None
         tenant = self._tenants.get(name)
         if tenant is None:
-            action = Action(point, ACTOR, None, self._soil_namespace(name), name, **details)
+            action = Action(point, ACTOR, None, self._soil_namespace(name), name)
         else:
-            if isinstance(instruction, UnitInstruction):
-                details["container"] = pod_allocation.container_of(instruction.unit_file.name)
             _, namespace, pod_name = tenant.key
-            action = Action(point, ACTOR, "Pod", namespace, pod_name, tenant.pod, **details)
+            action = Action(point, ACTOR, "Pod", namespace, pod_name, tenant.pod)
+            if isinstance(instruction, UnitInstruction):
+                action.container = pod_allocation.container_of(instruction.unit_file.name)
+        action.node = self.name
+        action.path = instruction.path
+        action.command = command
         return self.deps.api.reactors.step(action, partial(instruction.execute, self.systemd, self.files))
 
     def sync_soil(self) -> None:

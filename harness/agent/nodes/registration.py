@@ -26,7 +26,7 @@ class Registration:
         self._api = api
         self._reporter = reporter
         self._unannounced: dict[str, str] = {}  # The uids of new nodes, by name.
-        api.admit_as(None, "nodes", self._complete, operations=("CREATE",))
+        api.admit_as(None, "nodes", self._complete, operations=["CREATE"])
 
     def _complete(self, write: Write) -> Object | None:
         node = write.new

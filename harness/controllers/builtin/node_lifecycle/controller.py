@@ -46,7 +46,7 @@ class NodeLifecycleController(BuiltInController):
     def start(self, api: Api, name: str | None = None) -> None:
         super().start(api, name)
         self._unannounced: list[tuple[Object, bool]] = []
-        self.api.admit_as(None, "nodes", self._on_creation, mutating=False, operations=("CREATE",))
+        self.api.admit_as(None, "nodes", self._on_creation, mutating=False, operations=["CREATE"])
         self.api.informer("nodes").watch(self._on_removal, replay=False)
 
     def setup(self) -> None:
