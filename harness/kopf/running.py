@@ -21,6 +21,8 @@ except ModuleNotFoundError as error:
         raise
     raise ModuleNotFoundError("harness.kopf needs kopf: pip install kube-harness[kopf]", name="kopf") from None
 
+from harness.kopf.admission import serve_in_process
+
 _OPTIONS = [name for name in inspect.signature(kopf.operator).parameters if not name.startswith("_")]
 _log_users: list[object] = []
 
@@ -51,8 +53,11 @@ def operator(
         thread.process.state.add(modules)
         thread.process.state.add(_DefaultRegistry(handlers))
         modules.load()
+        arguments = _with_defaults(options, thread.process.name)
+        arguments["settings"] = arguments.get("settings") or kopf.OperatorSettings()
+        serve_in_process(thread, handlers, arguments["settings"])
         with _logging_as_kopf_run_does():
-            await kopf.operator(registry=handlers, **_with_defaults(options, thread.process.name))
+            await kopf.operator(registry=handlers, **arguments)
 
     run.__name__ = sources[0].name if sources else "operator"
     return run

@@ -1,12 +1,20 @@
 """How a program's requests reach a cluster."""
 
+from asyncio import get_running_loop
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import replace
 
 from harness.api import User
+from harness.api.webhooks.endpoints import Host
+from harness.core.virtual_time.timekeeper import Reason, Wait
 from harness.programs.threads import current_thread
+from harness.programs.turns import current_visit
 from harness.transport import Gateway
 from harness.transport.clients.routing import Destination
 from harness.transport.rest.messages import Request, Response
+
+_MOST_WORKERS = 256
 
 
 class Link:
@@ -15,6 +23,8 @@ class Link:
     def __init__(self, home: Gateway, user: User | None) -> None:
         self.home = home
         self.peer = home.network.new_peer()
+        self.workers: ThreadPoolExecutor | None = None
+        """For a program that serves webhooks: the threads that make the requests for which its loop must not wait."""
         self._user = user
 
     def route(self, named: Destination | None) -> Destination:
@@ -24,6 +34,10 @@ class Link:
     def sign(self, request: Request) -> Request:
         """The request as this program's."""
         return replace(request, user=self._user or request.user, peer=self.peer)
+
+    def serve_webhooks(self, host: Host) -> None:
+        self.workers = self.workers or ThreadPoolExecutor(_MOST_WORKERS, "request")
+        self.home.serve_webhook_urls(host)
 
     def break_streams(self) -> None:
         self.peer.break_streams()
@@ -45,6 +59,8 @@ class _Route:
         if thread is None:  # A reaction to the program's request is making one of its own.
             return self._destination.handle(request)
         thread.let_others_run()
+        if thread.turns.must_wait(visit := current_visit.get()):
+            thread.wait(Wait(Reason.CONDITION, lambda: not thread.turns.must_wait(visit)), None)
         try:
             return self._destination.handle(self._link.sign(request))
         finally:
@@ -57,6 +73,9 @@ class _Route:
         thread.check_alive()
         await thread.requests.await_turn(request)
         thread.let_others_run()
+        workers = self._link.workers
+        if workers is not None and (request.method != "GET" or thread.turns.visit is not None):
+            return await get_running_loop().run_in_executor(workers, copy_context().run, self.handle, request)
         try:
             response = await self._destination.handle_async(self._link.sign(request))
         except Exception:

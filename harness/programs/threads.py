@@ -56,7 +56,7 @@ class ProgramThread(Timekeeper):
         self.spared_tasks: set[asyncio.Task[Any]] = set()
         self.leave: Callable[[], None] | None = None
         """For a thread that was only borrowed, how it goes back to its own life in place of being killed."""
-        self._turns = turns
+        self.turns = turns
         self._busy_passes = 0
         self._kills = 0
         self._is_submitting = False
@@ -64,7 +64,7 @@ class ProgramThread(Timekeeper):
 
     @property
     def is_inside_cluster(self) -> bool:
-        return self._turns.running is self.seat and self._turns.runtime.loop.holds > self.seat.holds
+        return self.turns.running is self.seat and self.turns.runtime.loop.holds > self.seat.holds
 
     def check_alive(self) -> None:
         if not self.process.is_killed:
@@ -78,13 +78,15 @@ class ProgramThread(Timekeeper):
 
     def let_others_run(self) -> None:
         self.check_alive()
-        self._turns.line_up(self.seat)
+        self.turns.line_up(self.seat)
         self._end_turn()
         self.check_alive()
         if asyncio._get_running_loop() is None:  # An event loop takes them between its callbacks.
             self._handle_interruptions()
 
     def wait(self, wait: Wait, timeout: float | None) -> bool:
+        if wait.reason is Reason.SLEEP and timeout and self.turns.skips_sleep(timeout):
+            return False
         deadline = None if timeout is None else self.clock.micros + micros_in(timeout)
         while True:
             if self.process.is_killed and wait.reason is Reason.EVENT_LOOP and wait.subject is self.loop:
@@ -98,7 +100,7 @@ class ProgramThread(Timekeeper):
             if deadline is not None and self.clock.micros >= deadline:
                 return False
             self.seat.wait = wait
-            self._turns.park(self.seat, wait, None if deadline is None else (deadline - self.clock.micros) / MICROS)
+            self.turns.park(self.seat, wait, None if deadline is None else (deadline - self.clock.micros) / MICROS)
             self._end_turn()
             self.seat.wait = None
 
@@ -135,7 +137,7 @@ class ProgramThread(Timekeeper):
 
     def report_failed_tasks(self) -> None:
         """Those that nobody has awaited. asyncio tells of one only when it is collected, which may be never."""
-        runtime, name = self._turns.runtime, self.process.name
+        runtime, name = self.turns.runtime, self.process.name
         tasks, self._failed_tasks = self._failed_tasks, []
         for task in tasks:
             if (error := _unseen_error(task)) is None or self.process.is_killed:
@@ -175,7 +177,7 @@ class ProgramThread(Timekeeper):
 
     def _pass_turn(self, loop: BaseEventLoop) -> None:
         """Let others run between two passes of the event loop."""
-        self._turns.line_up(self.seat)
+        self.turns.line_up(self.seat)
         self._end_turn()
         loop.call_soon(int)
         if self.process.is_killed:

@@ -3,8 +3,10 @@
 import ctypes
 import threading
 from collections import Counter
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Protocol
 
 from harness.core.clock import format_duration
@@ -44,6 +46,18 @@ class Owner(Protocol):
     def kill(self) -> None: ...
 
 
+@dataclass(eq=False, slots=True)
+class Visit:
+    """A call from the cluster into a program, in the middle of a request."""
+
+    patience: float
+    """The seconds that the call may still sleep."""
+
+
+current_visit: ContextVar[Visit | None] = ContextVar("visit", default=None)
+"""The visit on whose behalf a task or a thread of a program is working."""
+
+
 class Seat:
     """One thread's place in the turns. It is running, in line for a turn, parked on a wait, or over."""
 
@@ -56,6 +70,8 @@ class Seat:
         self.is_over = False
         self.holds = 0
         """The loop's holds as its turn began. There are more inside a reaction."""
+        self.state = ExitStack()
+        """Keeps its process's private state in place, during a turn."""
         self._go = _closed_gate()
         self._done = _closed_gate()
 
@@ -93,7 +109,10 @@ class Turns:
     def __init__(self, runtime: Runtime, on_rest: Callable[[], object]) -> None:
         self.runtime = runtime
         self.running: Seat | None = None
+        self.visit: Visit | None = None
         self._loop = runtime.loop
+        self._visitors: list[Seat] = []
+        """Threads whose turn is not over, since their request has led to a visit."""
         self._on_rest = on_rest
         self._parked: dict[Seat, Wait] = {}
         self._will_look = False
@@ -105,6 +124,8 @@ class Turns:
 
     def line_up(self, seat: Seat) -> None:
         """Give the thread a turn soon, whatever it waits for."""
+        if seat in self._visitors:
+            return
         self._parked.pop(seat, None)
         if seat.timer is not None:
             seat.timer.cancel()
@@ -118,10 +139,10 @@ class Turns:
         if timeout is not None:
             seat.timer = self._loop.call_later(timeout, lambda: self.line_up(seat))
 
-    def run_alone(self, seats: list[Seat]) -> None:
+    def run_alone(self, seats: list[Seat], until: Callable[[], bool] = lambda: False) -> None:
         """Give turns to these threads, and to nothing else, until none can go on. The list may change meanwhile."""
         with self._loop.held(), gc_paused():
-            while True:
+            while not until():
                 self._wake(seats)
                 in_line = [seat for seat in seats if seat.is_in_line]
                 if not in_line:
@@ -129,6 +150,33 @@ class Turns:
                 for seat in in_line:
                     if seat.is_in_line:
                         self._run(seat)
+
+    @contextmanager
+    def visiting(self, visit: Visit) -> Iterator[None]:
+        """Within the block, `run_alone` may be used in the middle of another thread's turn."""
+        visitor, earlier = self.running, self.visit
+        self.visit = visit
+        if visitor is not None:
+            self._visitors.append(visitor)
+            visitor.state.close()
+        try:
+            yield
+        finally:
+            self.visit = earlier
+            if visitor is not None:
+                self._visitors.pop()
+                visitor.state.enter_context(visitor.owner.entered())
+
+    def must_wait(self, visit: Visit | None) -> bool:
+        """A request that is no part of the present visit must not land inside the request that led to it."""
+        return self.visit is not None and visit is not self.visit
+
+    def skips_sleep(self, seconds: float) -> bool:
+        """Whether the calling thread works for the present visit, and that can afford the sleep."""
+        if self.visit is None or current_visit.get() is not self.visit or seconds >= self.visit.patience:
+            return False
+        self.visit.patience -= seconds
+        return True
 
     def _take_turn(self, seat: Seat) -> None:
         if not seat.is_in_line:
@@ -151,15 +199,17 @@ class Turns:
         was_alive = not owner.is_killed
         seat.is_in_line = False
         seat.holds = self._loop.holds
+        earlier = (self.running, runtime.lock.borrower, runtime.log.program)
         self.running = seat
         runtime.lock.borrower = seat.thread.ident
         runtime.log.program = owner.name
         try:
-            with owner.entered():
+            with seat.state:
+                seat.state.enter_context(owner.entered())
                 self._hand_over(seat)
         finally:
             self._loop.holds = seat.holds
-            self.running = runtime.lock.borrower = runtime.log.program = None
+            self.running, runtime.lock.borrower, runtime.log.program = earlier
             try:
                 owner.after_turn(seat)
             except Exception:

@@ -12,6 +12,7 @@ from weakref import WeakSet
 
 from harness.api import Api, User
 from harness.api.users import account_of
+from harness.api.webhooks.endpoints import Host
 from harness.core.errors import ApiError
 from harness.transport.access import Access
 from harness.transport.clients import capture, routing
@@ -73,6 +74,9 @@ class Gateway:
             await _let_others_run()
             self._check_open()
         return self._noted(await self.network.carry_async(request))
+
+    def serve_webhook_urls(self, host: Host) -> None:
+        self._api.serve_webhook_urls(host)
 
     def begin_outage(self, length: float) -> None:
         self.network.begin_outage(length)

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from functools import cached_property, partial
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 from urllib.parse import urlsplit
 
 from harness.api.store import Store
@@ -21,8 +21,16 @@ Handler = Callable[[dict[str, Any]], Any]
 """A user's function, plain or async, from one review to another."""
 Endpoint = Callable[[bytes, float], bytes]
 """Takes a request's body and a timeout in seconds, and gives the body of the answer."""
-Host = Callable[[str], Endpoint | None]
-"""Gives the endpoint behind a URL, if it serves that one."""
+
+
+class Host(Protocol):
+    """A program that serves webhooks."""
+
+    @property
+    def is_up(self) -> bool: ...
+
+    def endpoint_at(self, url: str) -> Endpoint | None:
+        """`None` if that URL is not one of its own."""
 
 
 class Webhook(NamedTuple):
@@ -59,8 +67,8 @@ class Endpoints:
             from harness.api.webhooks.handlers import call_handler
 
             return partial(call_handler, self._runtime, webhook.name, self.handlers[webhook.name])
-        for host in self.hosts:
-            if endpoint := host(webhook.url):
+        for host in sorted(self.hosts, key=lambda host: not host.is_up):
+            if endpoint := host.endpoint_at(webhook.url):
                 return endpoint
         if address := _loopback_address(webhook.url):
             from harness.api.webhooks.loopback import post

@@ -6,9 +6,11 @@ work as they are. Everything that touches asyncio's private state is in this mod
 """
 
 import asyncio
+import heapq
 import threading
 from asyncio import BaseEventLoop
 from collections.abc import Callable
+from contextvars import Context
 from functools import wraps
 from typing import Any, cast
 from weakref import WeakKeyDictionary
@@ -39,6 +41,24 @@ def shift_timers(loop: BaseEventLoop, seconds: float) -> None:
     """Keep what is left of each timer, when the loop's thread changes from one clock to another."""
     for timer in list(cast("Any", loop)._scheduled):
         timer._when += seconds
+
+
+def hasten_timers(
+    loop: asyncio.AbstractEventLoop, now: float, is_chosen: Callable[[Context], bool], most: float
+) -> float | None:
+    """Bring forward the timers set in the chosen contexts until the first is due, and say by how many seconds.
+
+    `None`, and no change, if there is none within `most` seconds. The loop must not be running meanwhile.
+    """
+    scheduled = cast("Any", loop)._scheduled
+    timers = [timer for timer in scheduled if not timer.cancelled() and is_chosen(timer._context)]
+    seconds: float = min((timer.when() - now for timer in timers), default=most)
+    if seconds >= most:
+        return None
+    for timer in timers:
+        timer._when -= seconds
+    heapq.heapify(scheduled)
+    return seconds
 
 
 def thread_of(loop: BaseEventLoop) -> threading.Thread | None:

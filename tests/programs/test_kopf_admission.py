@@ -1,0 +1,121 @@
+"""kopf's admission handlers, served in process."""
+
+import asyncio
+import socket
+import threading
+import time
+
+import kopf
+import pytest
+from kubernetes import client
+
+from harness import ApiError, make
+from harness.kopf import operator
+from tests.api.test_webhooks import configuration
+from tests.kinds.manifests import manifest
+
+
+@pytest.fixture
+def registry():
+    registry = kopf.OperatorRegistry()
+
+    @kopf.on.startup(registry=registry)
+    def configure(settings, **_):
+        settings.admission.server = kopf.WebhookServer(port=9443, path="/hooks")
+        settings.admission.managed = "auto.example.com"
+
+    return registry
+
+
+def start(cluster, registry, **options):
+    program = cluster.start(operator(registry=registry), **options)
+    cluster.advance(1)
+    return program
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_handler_runs_on_the_operators_loop_whoever_asks(cluster_factory, registry, monkeypatch, seed):
+    cluster, threads = cluster_factory(seed=seed), set()
+    monkeypatch.setattr(socket.socket, "listen", lambda *_: pytest.fail("a port was opened"))
+
+    @kopf.on.mutate("pods", registry=registry)
+    async def count(patch, labels, **_):
+        threads.add(threading.current_thread().name)
+        patch.metadata.labels["seen"] = str(int(labels.get("seen", 0)) + 1)
+
+    @kopf.on.event("pods", when=lambda name, event, **_: (name, event["type"]) == ("own", "ADDED"), registry=registry)
+    async def touch(patch, **_):
+        patch.metadata.labels["touched"] = "yes"
+
+    start(cluster, registry, name="labeller")
+    cluster.apply(make.pod("by-hand"), make.pod("own"), make.deployment("web", replicas=1))
+    cluster.start(lambda: client.CoreV1Api().create_namespaced_pod("default", make.pod("other")))
+    cluster.advance(10)
+
+    assert [pod.labels["seen"] for pod in cluster.list("Pod")] == ["1", "1", "2", "1"]
+    assert threads == {"labeller"}
+
+
+def test_a_plain_handler_may_call_the_cluster_and_deny(cluster, registry):
+    @kopf.on.validate("configmaps", registry=registry)
+    def one_at_most(namespace, **_):
+        time.sleep(2)
+        if client.CoreV1Api().list_namespaced_config_map(namespace, label_selector="own").items:
+            raise kopf.AdmissionError("one is enough", code=409)
+
+    start(cluster, registry)
+    cluster.apply(manifest("ConfigMap", "a", metadata={"labels": {"own": "yes"}}))
+    with pytest.raises(ApiError, match=r"409.*denied the request: one is enough"):
+        cluster.apply(manifest("ConfigMap", "b"))
+
+
+def test_the_operators_other_writes_are_not_undone_with_a_denied_apply(cluster, registry):
+    @kopf.on.validate("configmaps", registry=registry)
+    async def deny(**_):
+        await asyncio.sleep(1)
+        raise kopf.AdmissionError("not today")
+
+    @kopf.on.create("secrets", registry=registry)
+    def mark(patch, **_):
+        patch.metadata.labels["seen"] = "yes"
+
+    start(cluster, registry)
+    cluster.apply(manifest("Secret"))
+    with pytest.raises(ApiError, match="not today"):
+        cluster.apply(manifest("ConfigMap"))
+    assert cluster.get("Secret", "a").labels == {}
+    cluster.advance(1)
+    assert cluster.get("Secret", "a").labels == {"seen": "yes"}
+
+
+def test_a_handler_that_sleeps_too_long_times_out(cluster, registry):
+    @kopf.on.validate("configmaps", registry=registry)
+    async def slow(**_):
+        await asyncio.sleep(3600)
+
+    start(cluster, registry)
+    with pytest.raises(ApiError, match="context deadline exceeded"):
+        cluster.apply(manifest("ConfigMap"))
+
+
+@pytest.mark.parametrize("end", ["stop", "kill"])
+def test_a_shipped_configuration_meets_its_failure_policy_while_the_operator_is_down(cluster, end):
+    registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
+    settings.admission.server = kopf.WebhookServer(port=9443)
+
+    @kopf.on.validate("configmaps", id="check", registry=registry)
+    def check(**_):
+        raise kopf.AdmissionError("not today")
+
+    program = cluster.start(operator(registry=registry, settings=settings))
+    cluster.settle()
+    cluster.apply(configuration(clientConfig={"service": {"namespace": "default", "name": "hook", "path": "/check"}}))
+    getattr(program, end)()
+    cluster.advance(10)
+    with pytest.raises(ApiError, match="connection refused"):
+        cluster.apply(manifest("ConfigMap"))
+
+    program.restart()
+    cluster.advance(1)
+    with pytest.raises(ApiError, match="not today"):
+        cluster.apply(manifest("ConfigMap"))
