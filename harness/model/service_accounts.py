@@ -29,7 +29,8 @@ TOKEN_VOLUME: Json = freeze(
 
 def is_token_volume(volume: Json) -> bool:
     """Whether admission has added it, here or in the cluster that a dump is from."""
-    return volume.get("projected") == TOKEN_VOLUME["projected"] and volume["name"].startswith(TOKEN_VOLUME_PREFIX)
+    name: str = volume.get("name", "")
+    return name.startswith(TOKEN_VOLUME_PREFIX) and volume.get("projected") == TOKEN_VOLUME["projected"]
 
 
 @derived
