@@ -14,7 +14,7 @@ from urllib3.exceptions import HTTPError
 
 import harness
 from harness import Cluster, NotSimulatedWarning, Stuck, make
-from tests.programs.containers.helpers import exit_code, log, pod, run, status
+from tests.programs.containers.helpers import exit_code, log, may_do_anything, pod, run, status
 
 PROBE = {"readinessProbe": {"httpGet": {"port": 80}, "periodSeconds": 10, "failureThreshold": 1}}
 
@@ -192,6 +192,23 @@ def test_it_is_killed_with_its_container_and_started_anew(cluster, strike, code)
 
     assert (lives, status(cluster)["lastState"]["terminated"]["exitCode"]) == (["start", "start"], code)
     assert log(cluster, previous=True) == ""
+
+
+@pytest.mark.fault_sweep(faults=["crash"])
+def test_a_sweeps_crash_is_a_restart_by_the_agent(cluster):
+    lives = []
+
+    def main():
+        lives.append("start")
+        with suppress(client.ApiException):
+            client.CoreV1Api().create_namespaced_config_map("default", make.config_map("made"))
+        serve()
+
+    run(cluster, main, *may_do_anything(), restartPolicy="Always")
+
+    assert status(cluster)["restartCount"] == len(lives) - 1
+    if len(lives) > 1:
+        assert status(cluster)["lastState"]["terminated"]["exitCode"] == 137
 
 
 def test_it_goes_with_its_node(cluster):

@@ -21,7 +21,7 @@ from kubernetes import client
 
 import harness
 from harness import make
-from tests.programs.containers.helpers import log, pod, result_of, run, secret, status
+from tests.programs.containers.helpers import log, may_do_anything, pod, result_of, run, secret, status
 
 SETTINGS = {"name": "settings", "configMap": {"name": "settings"}}
 
@@ -106,13 +106,6 @@ def test_its_variables_are_its_own(cluster, monkeypatch):
 
     assert seen == {"reaction": ["OF_THE_TEST"], "thread": ["OF_THE_CONTAINER"], "test": ["OF_THE_TEST"]}
     assert b"OF_THE_CONTAINER" not in subprocess.check_output(["env"])
-
-
-def may_do_anything():
-    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"}
-    subject = {"kind": "ServiceAccount", "name": "default", "namespace": "default"}
-    head = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRoleBinding", "metadata": {"name": "all"}}
-    return [head | {"roleRef": role, "subjects": [subject]}]
 
 
 def test_a_subprocess_has_its_variables_and_our_kubeconfig(cluster):
