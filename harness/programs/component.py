@@ -57,6 +57,10 @@ class Programs:
         self._programs[name] = Program(name, function, restarts, self.turns, self.link_for(user))
         return self._programs[name]
 
+    @property
+    def all(self) -> list[Program]:
+        return list(self._programs.values())
+
     def link_for(self, user: User | None) -> Link:
         return Link(self._gateway, user)
 

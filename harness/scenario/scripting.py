@@ -31,7 +31,7 @@ _REACTOR = {
 }
 _REFUSALS = {"unschedulable": Status.unschedulable, "unresolvable": Status.unresolvable}
 
-REACT = record("point", **_REACTOR, optional=shapes.FLAG)
+REACT = record("point", **_REACTOR, optional=shapes.FLAG, delay=shapes.DURATION)
 FAKE_PLUGIN = record("name", name=TEXT, weight=POSITIVE, reactors=shapes.list_of(record("point", **_REACTOR)))
 
 

@@ -52,6 +52,6 @@ def as_list(value: Any) -> list[Any]:
 COUNT = short_or("object", record(min=NATURAL, max=NATURAL) | {"minProperties": 1, "format": "bounds"}, NATURAL)
 ACTION_FIELDS: dict[str, Shape] = {
     **dict.fromkeys(("actor", "user", "kind", "namespace", "name", "subresource", "node"), TEXT),
-    **dict.fromkeys(("plugin", "command", "path", "container", "outcome"), TEXT),
+    **dict.fromkeys(("program", "plugin", "command", "path", "container", "outcome"), TEXT),
     "labels": SELECTOR,
 }

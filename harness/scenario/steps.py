@@ -11,7 +11,7 @@ from harness.core.errors import WaitTimeout, suggestion
 from harness.model import pods
 from harness.model.manifests import Manifest
 from harness.model.objects import Object, is_terminating
-from harness.scenario import expectations, inputs, scripting, shapes
+from harness.scenario import expectations, inputs, programs, scripting, shapes
 from harness.scenario.shapes import DURATION, FLAG, INTEGER, NATURAL, TEXT, Shape, record, short_or
 from harness.scenario.stage import Stage
 
@@ -104,13 +104,9 @@ def _always(stage: Stage, expectation: Manifest) -> None:
 
 
 def _image_options(argument: Manifest, folder: Path) -> Any:
-    """The file or module that `runs` names is looked for beside the scenario."""
     options = dict(argument.content)
     if "runs" in options:
-        where, _, function = options["runs"].rpartition(":")
-        file = folder / (where if where.endswith(".py") else f"{where.replace('.', '/')}.py")
-        if where.endswith(".py") or file.is_file():
-            options["runs"] = f"{file}:{function}"
+        options["runs"] = programs.located(options["runs"], folder)
     return options
 
 
@@ -197,6 +193,21 @@ STEPS = {
         record("interval", interval=DURATION, policy=shapes.CONFIGURATION),
         lambda stage, arguments: stage.cluster.deschedule_every(*arguments),
         _deschedule_every,
+    ),
+    "start": StepKind(
+        "Run a function or a kopf operator as a program",
+        programs.START,
+        lambda stage, arguments: stage.cluster.start(**arguments),
+        programs.start_arguments,
+    ),
+    "stop": StepKind("Send programs SIGTERM", programs.PROGRAM, programs.verb("stop")),
+    "kill": StepKind("End programs at once", programs.PROGRAM, programs.verb("kill")),
+    "restart": StepKind("Kill programs and start them again", programs.PROGRAM, programs.verb("restart")),
+    "disconnect": StepKind("Cut programs off from the cluster", programs.PROGRAM, programs.verb("disconnect")),
+    "reconnect": StepKind("Let programs' requests through again", programs.PROGRAM, programs.verb("reconnect")),
+    "lag": StepKind("Have programs' watches and cached lists run behind", programs.LAG, programs.verb("lag")),
+    "outage": StepKind(
+        "Disconnect every client for a time", DURATION, lambda stage, duration: stage.cluster.outage(duration)
     ),
     "advance": StepKind("Move the clock", DURATION, lambda stage, duration: stage.cluster.advance(duration)),
     "run_until": StepKind(

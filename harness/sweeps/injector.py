@@ -23,7 +23,16 @@ from harness.sweeps.convergence import Baseline
 from harness.sweeps.faults import FAULTS, Scene
 from harness.sweeps.run import Run, Strike
 from harness.sweeps.snapshots import Snapshot
-from harness.sweeps.targets import EVENT, WRITES, Aim, Target, call_stack, names_version, subject_of
+from harness.sweeps.targets import (
+    EVENT,
+    WRITES,
+    Aim,
+    Target,
+    call_stack,
+    names_version,
+    patches_only_finalizers,
+    subject_of,
+)
 from harness.transport.rest.peers import Peer
 from harness.wiring import Wiring
 
@@ -141,6 +150,8 @@ class Injector:
             is_supervised=wiring.supervisor.is_running,
             is_on_clock=network.client_can_wait and _waits_on_clock(wiring),
         )
+        if program and network.request and network.request.headers.get("user-agent", "").startswith("kopf/"):
+            target.is_kopfs_finalizer = patches_only_finalizers(action)
         if program and verb == "list" and network.request and network.request.accepts_cached:
             key = (program, action.kind, wiring.look_up("programs.lives_of")(peer))
             target.fills_new_cache = key[2] > 1 and key not in self._cached_lists
