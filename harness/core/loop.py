@@ -81,6 +81,8 @@ class Loop:
         """How many objects the cluster has, or is asked to make. Only called when an instant runs long."""
         self.holds = 0
         """Above zero inside a task or a reaction, where the loop must not be entered."""
+        self.was_cut_short = False
+        """Whether the last `settle` ended with an exception, and so left work undone."""
         self._clock_threads = [threading.current_thread()]
         self._log = log
         self._ready: deque[Task] = deque()
@@ -187,6 +189,7 @@ class Loop:
         self._refuse_reentry()
         with self.held(), gc_paused():
             self.renew_allowance()
+            self.was_cut_short = True
             while self._gather():
                 if self._closing_thread is not None and self._closing_thread is not threading.current_thread():
                     raise Interrupted
@@ -197,6 +200,7 @@ class Loop:
                     if self._measured_workload is None:  # Once: a runaway must not raise its own allowance.
                         self._measured_workload = self.workload()
                     self._check_allowance(self._rounds, changes, self._measured_workload)
+            self.was_cut_short = False
 
     def advance(self, length: float) -> None:
         self.run_until(lambda: False, length)

@@ -34,7 +34,7 @@ def summary(api: Api) -> str:
         parts += ["the programs' latest:", _notes(log)]
     if pending := [pod for pod in api.objects("Pod").values() if pods.phase(pod) == "Pending"]:
         parts += ["Pending pods:", _grouped((why_pending(pod), pod) for pod in pending)]
-    if api.loop.has_work:
+    if api.loop.has_work and not api.loop.was_cut_short:
         parts.append("work is still due: did the test forget cluster.settle()?")
     return "\n".join(parts)
 

@@ -336,3 +336,18 @@ def test_a_thread_may_start_a_daemon_after_the_function_has_returned(cluster):
     cluster.start(lambda: threading.Thread(target=worker).start())
     cluster.advance(1)
     assert cluster.get("ConfigMap", "went-on")
+
+
+def test_a_crash_is_not_blamed_on_a_forgotten_settle(tmp_path):
+    test = """
+        def test_crash(cluster):
+            cluster.start(lambda: 1 / 0)
+            cluster.settle()
+
+        def test_forgotten(cluster):
+            assert cluster.start(lambda: 1).result
+        """
+    crash, forgotten = run_suite(tmp_path, python=None, test_hints=test).output.split("_ test_forgotten _")
+    assert "ZeroDivisionError" in crash
+    assert "did the test forget" not in crash
+    assert "did the test forget" in forgotten
