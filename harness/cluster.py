@@ -1,13 +1,13 @@
 """`Cluster`: the test's verbs, each of which delegates. What a plain test does not need is imported by its verb."""
 
 import builtins
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, cast
 
 from harness.agent import ImageOptions, NodeHandle, PodHandle
 from harness.agent.agents import NO_AGENTS, Agents
@@ -34,6 +34,8 @@ from harness.wiring import Settings, Wiring
 
 if TYPE_CHECKING:
     from harness.api.access.permissions import Permissions
+    from harness.autoscaling.load import Load
+    from harness.autoscaling.series import Amount
     from harness.descheduler import Interval, Report
     from harness.programs.program import Program
     from harness.what_if import WhatIf
@@ -255,13 +257,37 @@ class Cluster:
                 interval,
             )
 
-    def image(self, glob: str, **script: Unpack[ImageOptions]) -> None:
-        """Say what the containers of matching images do, or which code they run, from their next start."""
-        agents = self._agents()
+    def image(self, glob: str, *, usage: "Mapping[str, Amount] | None" = None, **script: Unpack[ImageOptions]) -> None:
+        """Say what the containers of matching images do, or which code they run, from their next start.
+
+        `usage` is the cpu and memory that each uses. It holds at once, and is kept apart from the other options.
+        """
         with self._runtime.lock:
-            if script.get("runs") is not None:
-                script["runs"] = self._wiring.look_up("containers.prepare")(script["runs"])
-            agents.image(glob, **script)
+            checked = None if usage is None else self._load().read_usage(usage)
+            if script or checked is None:
+                agents = self._agents()
+                if script.get("runs") is not None:
+                    script["runs"] = self._wiring.look_up("containers.prepare")(script["runs"])
+                agents.image(glob, **script)
+            if checked is not None:
+                self._load().set_usage(glob, checked)
+
+    def demand(
+        self,
+        workload: str | Object,
+        namespace: str = "default",
+        *,
+        cpu: "Amount | None" = None,
+        memory: "Amount | None" = None,
+    ) -> None:
+        """Set a total that a workload's ready pods share: a quantity, or a function of the seconds since this call."""
+        with self._runtime:
+            self._load().set_demand(workload, namespace, cpu=cpu, memory=memory)
+
+    def metric(self, name: str, value: "Amount | None", *, shared: bool = False) -> None:
+        """Set an external, object or pods metric, or with `None` remove it. Ready pods divide a `shared` one."""
+        with self._runtime:
+            self._load().set_metric(name, value, shared=shared)
 
     def pod(self, name: str, namespace: str = "default") -> PodHandle:
         """Act on one pod's containers: crash them, complete them or change their readiness."""
@@ -359,6 +385,9 @@ class Cluster:
 
     def __repr__(self) -> str:
         return f"<Cluster {self._runtime.log.circumstances[1:-1]}>"
+
+    def _load(self) -> "Load":
+        return cast("Load", self._wiring.component("load"))
 
     def _agents(self) -> Agents:
         if self._wiring.agents is None:

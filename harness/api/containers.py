@@ -1,9 +1,13 @@
-"""What the API server asks of a pod's node, for the subresources `log` and `exec`."""
+"""What the API server asks of a pod's node, for the subresources `log` and `exec` and for the metrics API."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 from harness.model.objects import Object
+from harness.model.resources import Amounts
+
+Usage = Callable[[Object], Mapping[str, Amounts] | None]
+"""Gives the cpu and memory that each of a pod's containers uses now, or `None` for a pod that has no metrics."""
 
 
 class Containers(Protocol):

@@ -18,6 +18,7 @@ from harness.core.action import Action
 from harness.core.errors import NotFound
 from harness.model.frozen import Json
 from harness.model.objects import Key, Object
+from harness.model.resources import Amounts
 from harness.model.selectors import Selector, as_selector
 
 
@@ -135,6 +136,10 @@ class Reader:
         """The `scale` subresource of an object's current version: its replicas, and its selector as text."""
         kind = self.kinds.of(obj)
         return read_scale(kind, self._server.current(kind, obj))
+
+    def usage_of(self, pod: Object) -> Mapping[str, Amounts] | None:
+        """What each of a pod's containers uses, as the metrics API tells. `None` if it has no metrics."""
+        return self._server.usage(pod)
 
     def budgets_of(self, pod: Object) -> Sequence[Object]:
         """The disruption budgets that select a pod."""

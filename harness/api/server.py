@@ -12,7 +12,7 @@ from harness.api.admission import BUILT_IN, AdmissionChain
 from harness.api.admission.chain import mutate
 from harness.api.bodies import read_object
 from harness.api.call import Call
-from harness.api.containers import Containers
+from harness.api.containers import Containers, Usage
 from harness.api.definitions import Definitions
 from harness.api.events import Recorder
 from harness.api.kinds import Cause, Kind, Kinds
@@ -57,6 +57,7 @@ class ApiServer:
         self.access = AccessControl(self.store)
         self.admission = AdmissionChain(BUILT_IN, self.store.has_objects)
         self.containers: Containers | None = None
+        self.usage: Usage = lambda pod: None
         self.absent_owners: set[str] = set()
         """The uids of owners that loaded objects named and that were not loaded. They count as existing."""
         self.last_applied: dict[str, Object] = {}

@@ -6,7 +6,6 @@ from typing import Protocol, Self
 from harness.api import Api
 from harness.api.access.built_in import CLUSTER_ROLES
 from harness.api.access.signers import SIGNING_REQUESTS
-from harness.controllers.builtin.autoscaler import AutoscalerNotice
 from harness.controllers.builtin.cronjob.controller import CronJobController
 from harness.controllers.builtin.daemonset.controller import DaemonSetController
 from harness.controllers.builtin.deployment.controller import DeploymentController
@@ -67,7 +66,7 @@ BUILT_IN: dict[str, tuple[Callable[[], Startable], ...]] = {
     "resourcequota": (QuotaController,),
     "node-lifecycle": (NodeLifecycleController,),
     "taint-eviction": (TaintEvictionController,),
-    "horizontal-pod-autoscaler": (AutoscalerNotice,),
+    "horizontal-pod-autoscaler": (),  # A component of its own, since it needs the load.
 }
 
 

@@ -12,7 +12,7 @@ from harness.model import pods
 from harness.model.manifests import Manifest
 from harness.model.objects import Object, is_terminating
 from harness.scenario import expectations, inputs, programs, scripting, shapes
-from harness.scenario.shapes import DURATION, FLAG, INTEGER, NATURAL, TEXT, Shape, record, short_or
+from harness.scenario.shapes import DURATION, FLAG, INTEGER, NATURAL, QUANTITY, TEXT, Shape, record, short_or
 from harness.scenario.stage import Stage
 
 _SOURCES = shapes.several({"type": ["string", "object"]})
@@ -129,6 +129,7 @@ _IMAGE = record(
     runs_for=DURATION | {"format": "lifetime", "description": "Seconds, text such as 1h30m, or forever"},
     exit_code=INTEGER,
     oom=FLAG,
+    usage=record(cpu=QUANTITY, memory=QUANTITY),
     pull_error={"type": ["boolean", "string"]},
     logs={"type": ["string", "array", "object"]},
     runs=TEXT | {"description": "The Python that its containers run: module:function, or file.py:function"},
@@ -156,6 +157,16 @@ STEPS = {
         scripting.checked,
     ),
     "image": StepKind("Script what an image's containers do", _IMAGE, _image, _image_options),
+    "demand": StepKind(
+        "Set the total cpu or memory that a workload's ready pods share",
+        record("workload", workload=TEXT, namespace=TEXT, cpu=QUANTITY, memory=QUANTITY),
+        lambda stage, spec: stage.cluster.demand(**spec),
+    ),
+    "metric": StepKind(
+        "Set an external, object or pods metric, or with no value remove it",
+        record("name", name=TEXT, value=QUANTITY, shared=FLAG),
+        lambda stage, spec: stage.cluster.metric(**{"value": None, **spec}),
+    ),
     "crash": _pod_verb("crash", "Have containers exit with an error", exit_code=INTEGER),
     "complete": _pod_verb("complete", "Have containers exit with 0"),
     "hang": _pod_verb("hang", "Have containers stop answering probes"),

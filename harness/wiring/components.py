@@ -7,7 +7,16 @@ the list, which is also the order in which their watches hear of a write: changi
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 
-from harness.wiring.triggers import Trigger, as_scheduler, at_once, if_given, on_custom_kind, on_object
+from harness.wiring.triggers import (
+    Trigger,
+    as_controller,
+    as_metrics_server,
+    as_scheduler,
+    at_once,
+    if_given,
+    on_custom_kind,
+    on_object,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +100,13 @@ COMPONENTS = (
         [at_once],
         needs={"attaches_volumes": "controllers.attaches_volumes"},
         switch="agents",
+    ),
+    Entry("load", "harness.autoscaling.load:Load", [as_metrics_server]),
+    Entry(
+        "pod_autoscalers",
+        "harness.autoscaling.pods.controller:PodAutoscalers",
+        [as_controller("horizontal-pod-autoscaler", "horizontalpodautoscalers.autoscaling")],
+        needs={"load": "load"},
     ),
     Entry(
         "fakes",

@@ -11,7 +11,8 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any, Protocol
 
-from harness.api import Api, Write
+from harness.api import Api, Write, direct
+from harness.controllers.registry import chosen_controllers
 from harness.model.objects import Key, Object, key_of
 from harness.model.pods import scheduler_name
 
@@ -94,3 +95,18 @@ def as_scheduler(name: str) -> Trigger:
             parts.api.watch("Pod", on_pod)
 
     return arrange
+
+
+def as_controller(name: str, resource: str) -> Trigger:
+    """At the first object of a resource, unless `Cluster(controllers=...)` leaves out the controller of this name."""
+
+    def arrange(parts: Parts, start: Start) -> None:
+        if name in chosen_controllers(parts.look_up("settings.controllers")):
+            parts.api.informer(resource).watch(lambda old, new: start())
+
+    return arrange
+
+
+def as_metrics_server(parts: Parts, start: Start) -> None:
+    """When somebody first asks what a pod uses, which the component's `usage` tells."""
+    direct.serve_usage(parts.api, lambda pod: start().usage(pod))

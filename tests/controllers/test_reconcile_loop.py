@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import ApiError, Cluster, ConfigError, NotSettled, NotSimulatedWarning, make
+from harness import ApiError, Cluster, ConfigError, NotSettled, make
 from harness.controllers import Controller
 
 
@@ -148,15 +148,6 @@ def test_a_new_cluster_has_its_default_objects_without_any_action(cluster):
     assert cluster.get("ServiceAccount", "default", "kube-system")
     assert "ca.crt" in cluster.get("ConfigMap", "kube-root-ca.crt")["data"]
     assert cluster.actions == []
-
-
-def test_an_autoscaler_warns_that_nothing_acts_on_it(cluster):
-    spec = {"maxReplicas": 3, "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}}
-    cluster.apply(
-        {"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": "a"}, "spec": spec}
-    )
-    with pytest.warns(NotSimulatedWarning, match="default/a is stored, but nothing acts on it"):
-        cluster.settle()
 
 
 def reconciling(cluster, reconcile, **attributes):

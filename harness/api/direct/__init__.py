@@ -3,6 +3,17 @@
 from harness.api.direct.applying import apply, patch
 from harness.api.direct.loading import load, supply_accounts
 from harness.api.direct.meddling import discard, touch
-from harness.api.direct.starting import bootstrap, copy_state, new_api
+from harness.api.direct.starting import bootstrap, copy_state, new_api, serve_usage
 
-__all__ = ["apply", "bootstrap", "copy_state", "discard", "load", "new_api", "patch", "supply_accounts", "touch"]
+__all__ = [
+    "apply",
+    "bootstrap",
+    "copy_state",
+    "discard",
+    "load",
+    "new_api",
+    "patch",
+    "serve_usage",
+    "supply_accounts",
+    "touch",
+]

@@ -74,7 +74,9 @@ def _loadable(api: Api, manifests: Sequence[Manifest]) -> list[Manifest]:
 
 def _why_left_out(group: str, content: Json) -> str | None:
     """`None` for what no server has written, since an unknown kind is then more likely a mistake."""
-    if group == "metrics.k8s.io" or is_unserved(group, content["kind"]):
+    if group == "metrics.k8s.io":
+        return "give the load with usage= or demand"
+    if is_unserved(group, content["kind"]):
         return "kube-harness does not serve them"
     if "." in group and all(dig(content, ("metadata", key)) for key in ("uid", "resourceVersion")):
         return "load its CustomResourceDefinition with them"

@@ -9,6 +9,7 @@ from harness.api.access import built_in
 from harness.api.admission import PLUGINS
 from harness.api.call import TEST_ACTOR
 from harness.api.client import Api, server_of
+from harness.api.containers import Usage
 from harness.api.definitions import Definitions
 from harness.api.events import RESOURCE as EVENTS
 from harness.api.namespace_defaults import DEFAULT_ACCOUNT, ROOT_CA
@@ -98,3 +99,8 @@ def copy_state(original: Api, fork: Api) -> None:
     for table in store.tables.values():
         table.history.clear()
     store.forgotten_before = store.version = source.store.version
+
+
+def serve_usage(api: Api, usage: Usage) -> None:
+    """Have `usage` be the source of the metrics API."""
+    server_of(api).usage = usage

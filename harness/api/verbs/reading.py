@@ -5,15 +5,20 @@ from harness.api.lists import requested_version
 from harness.api.query import Query
 from harness.api.scale import read_scale
 from harness.api.server import ApiServer
+from harness.api.verbs import metrics
 
 
 def get(server: ApiServer, call: Call[Query]) -> Result:
+    if call.kind in metrics.KINDS:
+        return metrics.get(server, call)
     requested_version(call.options, server.store.version)
     obj = server.get(call.kind, call.key)
     return Result(read_scale(call.kind, obj) if call.subresource == "scale" else obj)
 
 
 def list_page(server: ApiServer, call: Call[Query]) -> Result:
+    if call.kind in metrics.KINDS:
+        return metrics.list_all(server, call)
     page = server.lister.page(call.kind, call.key, call.options)
     return Result(page.objects, metadata=page.metadata)
 

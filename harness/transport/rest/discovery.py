@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from harness.api.kinds import Kind, Kinds
+from harness.api.rest import METRICS_KINDS
 from harness.model.frozen import Json
 from harness.model.version import KUBERNETES_VERSION
 from harness.transport.rest import unstored
@@ -40,7 +41,8 @@ _VERSION_NAME = re.compile(r"v(\d+)(?:(alpha|beta)(\d+))?")
 
 
 def find_kind(kinds: Kinds, route: Route) -> Kind | None:
-    candidates = filter(None, (kinds.find(f"{route.plural}.{route.version}.{route.group}"), *unstored.KINDS))
+    stored = kinds.find(f"{route.plural}.{route.version}.{route.group}")
+    candidates = filter(None, (stored, *unstored.KINDS, *METRICS_KINDS))
     return next(
         (kind for kind in candidates if (kind.api_version, kind.plural) == (route.api_version, route.plural)), None
     )
@@ -53,6 +55,8 @@ def subresources_of(kind: Kind) -> tuple[str, ...]:
 def verbs_of(kind: Kind, subresource: str = "") -> tuple[str, ...]:
     if kind in unstored.KINDS:
         return ("create",)
+    if kind in METRICS_KINDS:
+        return ("get", "list")
     if subresource:
         return tuple(_SUBRESOURCES.get(subresource, {}).get("verbs", _PART_VERBS))
     return tuple(verb for verb in _VERBS if verb != "deletecollection") if kind.resource == "namespaces" else _VERBS
@@ -98,7 +102,7 @@ def paths(kinds: Kinds) -> Json:
 
 
 def served_kinds(kinds: Kinds) -> list[Kind]:
-    return sorted((*kinds, *unstored.KINDS), key=lambda kind: kind.is_custom)
+    return sorted((*kinds, *unstored.KINDS, *METRICS_KINDS), key=lambda kind: kind.is_custom)
 
 
 def _groups(kinds: Kinds) -> dict[str, Json]:
@@ -123,7 +127,11 @@ def _precedence(version: str) -> tuple[int, int, int, str]:
 
 def _resources(kind: Kind) -> list[dict[str, Any]]:
     common = {"singularName": "", "namespaced": kind.namespaced, "kind": kind.kind}
-    names = {"singularName": kind.singular, "shortNames": kind.short_names, "categories": kind.categories}
+    names = {
+        "singularName": "" if kind in METRICS_KINDS else kind.singular,
+        "shortNames": kind.short_names,
+        "categories": kind.categories,
+    }
     main = {"name": kind.plural, **common, "verbs": verbs_of(kind), **{k: v for k, v in names.items() if v}}
     return [main] + [
         {"name": f"{kind.plural}/{name}", **common, **_SUBRESOURCES.get(name, {}), "verbs": verbs_of(kind, name)}

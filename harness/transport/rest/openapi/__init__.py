@@ -7,6 +7,7 @@ A document is built when it is first asked for, and the handler imports this pac
 from functools import lru_cache
 
 from harness.api.kinds import Kind, Kinds
+from harness.api.rest import METRICS_KINDS
 from harness.core.errors import ApiError
 from harness.transport.rest import discovery
 from harness.transport.rest.encoding import encode
@@ -23,7 +24,8 @@ def serve(kinds: Kinds, request: Request) -> Response:
     """The answer to a request for `/openapi/v3`, or for a path under it."""
     groups: dict[str, list[Kind]] = {}
     for kind in discovery.served_kinds(kinds):
-        groups.setdefault(discovery.root_of(kind).removeprefix("/"), []).append(kind)
+        if kind not in METRICS_KINDS:
+            groups.setdefault(discovery.root_of(kind).removeprefix("/"), []).append(kind)
     name = request.path.removeprefix(_ROOT).strip("/")
     if name and name not in groups:
         raise no_such_path()
