@@ -289,6 +289,15 @@ class Cluster:
         with self._runtime:
             self._load().set_metric(name, value, shared=shared)
 
+    def node_group(
+        self, name: str, *, min_size: int = 0, max_size: int, starts_in: Duration = "2m", **node: Any
+    ) -> None:
+        """Declare a group of nodes that the node autoscaler grows and shrinks. `node` is `make.nodes`' arguments."""
+        from harness.make import node as make_node
+
+        with self._runtime:
+            self._wiring.look_up("node_autoscaler.set_group")(name, min_size, max_size, starts_in, make_node, node)
+
     def pod(self, name: str, namespace: str = "default") -> PodHandle:
         """Act on one pod's containers: crash them, complete them or change their readiness."""
         return PodHandle(self._agents(), name, namespace)

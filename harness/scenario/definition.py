@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.scenario import shapes
 from harness.scenario.expectations import SUBJECTS
-from harness.scenario.shapes import FLAG, LABELS, QUANTITY, TEXT, list_of, record, short_or
+from harness.scenario.shapes import FLAG, TEXT, list_of, record, short_or
 from harness.scenario.steps import STEPS
 
 API_VERSION = "kube-harness/v1"
@@ -14,14 +14,7 @@ _NODES = record(
     "name",
     name=TEXT,
     count=shapes.NATURAL | {"description": "With a count, the nodes are NAME-0, NAME-1 and so on"},
-    zones=short_or("array", list_of(TEXT), shapes.POSITIVE),
-    cpu=QUANTITY,
-    memory=QUANTITY,
-    pods=shapes.NATURAL,
-    resources={"type": "object", "additionalProperties": QUANTITY},
-    labels=LABELS,
-    annotations=LABELS,
-    taints=list_of({"type": ["string", "object"]}),
+    **shapes.NODE_OPTIONS,
 )
 _CLUSTER = record(
     seed=shapes.INTEGER,

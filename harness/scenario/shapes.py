@@ -55,3 +55,14 @@ ACTION_FIELDS: dict[str, Shape] = {
     **dict.fromkeys(("program", "plugin", "command", "path", "container", "outcome"), TEXT),
     "labels": SELECTOR,
 }
+NODE_OPTIONS: dict[str, Shape] = {
+    "zones": short_or("array", list_of(TEXT), POSITIVE),
+    "cpu": QUANTITY,
+    "memory": QUANTITY,
+    "pods": NATURAL,
+    "resources": {"type": "object", "additionalProperties": QUANTITY},
+    "labels": LABELS,
+    "annotations": LABELS,
+    "taints": list_of({"type": ["string", "object"]}),
+}
+"""What `make.nodes` takes for each node."""

@@ -7,6 +7,8 @@ holds the nodes and their pods.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
 from harness.api import Api
 from harness.model.manifests import Source
@@ -24,6 +26,9 @@ from harness.scheduler.profiles.vetting import check_installable
 from harness.scheduler.scheduling.attempt import ACTOR
 from harness.scheduler.scheduling.explain import explain
 from harness.scheduler.scheduling.runner import SchedulingLoop
+
+if TYPE_CHECKING:
+    from harness.scheduler.scheduling.simulation import Simulation
 
 
 class Scheduler:
@@ -77,6 +82,13 @@ class Scheduler:
             message = f'the pod is for the scheduler "{name}", and the profiles are: {", ".join(known)}'
             return Decision(full_name(pod), message=message)
         return explain(pod, self._profile(name), self._cache, self._runner.next_start if self._runner else 0)
+
+    def simulate(self) -> "AbstractContextManager[Simulation]":
+        """For a block in which to ask where pods would fit if there were other nodes."""
+        from harness.scheduler.scheduling.simulation import simulation
+
+        known = [profile.name for profile in self.configuration.profiles]
+        return simulation(self.handle, self._cache, lambda name: self._profile(name) if name in known else None)
 
     def _profile(self, name: str) -> SchedulerProfile:
         """Names resolve on first use, since a profile may name a plugin that is installed after the cluster is made."""

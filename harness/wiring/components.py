@@ -109,6 +109,11 @@ COMPONENTS = (
         needs={"load": "load"},
     ),
     Entry(
+        "node_autoscaler",
+        "harness.autoscaling.nodes.autoscaler:NodeAutoscaler",
+        needs={"simulate": "scheduler.simulate"},
+    ),
+    Entry(
         "fakes",
         "harness.fakes.host:Fakes",
         needs={"descheduler": "descheduler"},

@@ -138,7 +138,7 @@ class Sync:
             self._set("ScalingActive", False, _failure_reason(metric), message)
             raise NoMetric(
                 f"invalid metrics ({len(failures)} invalid out of {len(metrics)}), "
-                f"first error is: failed to get {_subject(metric)} metric value: {problem}"
+                f"first error is: {_preamble(metric)}: {problem}"
             )
         message = f"the HPA was able to successfully calculate a replica count from {largest.title}"
         self._set("ScalingActive", True, "ValidMetricFound", message)
@@ -214,13 +214,15 @@ def _failure_reason(metric: Json) -> str:
     return f"FailedGet{metric['type']}Metric"
 
 
-def _subject(metric: Json) -> str:
+def _preamble(metric: Json) -> str:
+    """What the Event FailedComputeMetricsReplicas says before the reason why a metric failed."""
     source = metric[source_key(metric)]
-    match metric["type"]:
-        case "Resource":
-            return f"{source['name']} resource"
-        case "ContainerResource":
-            return f"{source['container']} container"
-        case "External":
-            return f"{source['metric']['name']} external"
-    return source_key(metric)
+    if metric["type"] == "Resource":
+        return f"failed to get {source['name']} resource metric value"
+    if metric["type"] == "ContainerResource":
+        return f"failed to get {source['container']} container metric value"
+    if metric["type"] == "External":
+        name = source["metric"]["name"]
+        subject = f"{name} external metric" if "averageValue" in source["target"] else f"external metric {name}"
+        return f"failed to get {name} external metric value: failed to get {subject}"
+    return f"failed to get {source_key(metric)} metric value"

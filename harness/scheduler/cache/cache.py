@@ -4,7 +4,7 @@ Changes are only noted as they happen, and taken in by `refresh`. So an attempt 
 its plugins write, and a pod that changes ten times between two attempts is looked at once.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from harness.api import Api
@@ -63,25 +63,25 @@ class Cache:
         """Count the pod on the node from now on, though it is not bound yet."""
         pod.node_name = node
         self.assumed[pod.key] = pod
-        self._add(pod)
+        self.add(pod)
 
     def forget(self, pod: PodInfo) -> None:
         """Undo `assume`, unless the store has had the last word since."""
         if self.assumed.get(pod.key) is pod:
             del self.assumed[pod.key]
-            self._remove(pod)
+            self.remove(pod)
 
     @contextmanager
     def without(self, key: Key) -> Iterator[None]:
         """As if this pod were on no node."""
         pod = self._placed.pods.get(key)
         if pod is not None:
-            self._remove(pod)
+            self.remove(pod)
         try:
             yield
         finally:
             if pod is not None:
-                self._add(pod)
+                self.add(pod)
 
     def _on_node(self, old: Object | None, new: Object | None) -> None:
         self._changed_nodes[(new or old or EMPTY)["metadata"]["name"]] = new
@@ -127,9 +127,9 @@ class Cache:
             if pod is not None and is_live and known.counts_the_same_as(pod):
                 known.object = pod
                 return
-            self._remove(known)
+            self.remove(known)
         if pod is not None and is_live:
-            self._add(PodInfo(pod))
+            self.add(PodInfo(pod))
 
     def _node_named(self, name: str) -> NodeInfo:
         node = self._nodes.get(name)
@@ -137,13 +137,31 @@ class Cache:
             node = self._nodes[name] = NodeInfo(name)
         return node
 
-    def _add(self, pod: PodInfo) -> None:
+    def placed(self, key: Key) -> PodInfo | None:
+        """The pod, if it is bound or assumed."""
+        return self._placed.pods.get(key)
+
+    def add_node(self, obj: Object) -> Callable[[], None]:
+        """Count a node that the store does not have. Returns what undoes that, once the node is empty again."""
+        rows = self.table.rows
+        node = self._node_named(obj.name)
+        node.object = obj
+        self.table.set_rows([*rows, node])
+
+        def undo() -> None:
+            self.table.set_rows(rows)
+            if not node.pods:
+                del self._nodes[node.name]
+
+        return undo
+
+    def add(self, pod: PodInfo) -> None:
         node = self._node_named(pod.node_name)
         node.add(pod)
         self._placed.count(pod, node, 1)
         self.table.pods_changed(node)
 
-    def _remove(self, pod: PodInfo) -> None:
+    def remove(self, pod: PodInfo) -> None:
         node = self._nodes[pod.node_name]
         node.remove(pod)
         self._placed.count(pod, node, -1)

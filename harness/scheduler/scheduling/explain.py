@@ -22,7 +22,7 @@ def explain(pod: Object, profile: SchedulerProfile, cache: Cache, start: int) ->
         pod = replace(pod, spec=replace(pod["spec"], nodeName=None), status=None)
     attempt = Attempt(PodInfo(pod), profile)
     cache.current()
-    with _dry_run(profile.handle), cache.without(attempt.pod.key):
+    with dry_run(profile.handle), cache.without(attempt.pod.key):
         if refusals := attempt.vote("pre_enqueue", attempt.begin("pre_enqueue")):
             _, status = refusals[0]
             return Decision(full_name(pod), message=str(status))
@@ -33,7 +33,8 @@ def explain(pod: Object, profile: SchedulerProfile, cache: Cache, start: int) ->
 
 
 @contextmanager
-def _dry_run(handle: Handle) -> Iterator[None]:
+def dry_run(handle: Handle) -> Iterator[None]:
+    """Plugins are told, and what they write is undone."""
     was_dry = handle.dry_run
     handle.dry_run = True
     try:
