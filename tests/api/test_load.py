@@ -80,7 +80,7 @@ def test_what_no_component_could_work_with_is_refused(cluster):
     ("api_version", "kind"), [("v1", "ComponentStatus"), ("metrics.k8s.io/v1beta1", "NodeMetrics")]
 )
 def test_a_kind_that_is_not_served_is_left_out(cluster, api_version, kind):
-    with pytest.warns(NotSimulatedWarning, match=f"{kind}.* does not serve them"):
+    with pytest.warns(NotSimulatedWarning, match=f"{kind}.* were not loaded"):
         assert cluster.load({"apiVersion": api_version, "kind": kind, "metadata": {"name": "a"}}) == []
 
 
