@@ -179,7 +179,7 @@ def test_pressure_evicts_by_requests_and_then_by_priority_and_spares_critical_po
 
     for count, evicted in ((1, ["c"]), (1, ["b", "c"]), (9, ["a", "b", "c"])):
         cluster.node(NODE).pressure("memory", evict=count)
-        cluster.settle()
+        cluster.advance(2)  # The shortest grace period.
         assert [pod.name for pod in cluster.list("Pod", fields="status.phase=Failed")] == evicted
     assert (status(cluster, "c")["reason"], first(cluster, "c")["state"]["terminated"]["exitCode"]) == ("Evicted", 137)
     assert condition(cluster, "DisruptionTarget", "c")["reason"] == "TerminationByKubelet"

@@ -18,15 +18,20 @@ def allocate(pod: Object, containers: Sequence[Json], blobs: Sequence[Blob]) -> 
     """The allocation of a pod. Its name is `namespace/name`, which no soil pod can have."""
     namespace, name = key_of(pod)
     sources = [_unit_source(container) for container in containers]
-    units = [container_unit(pod, it["name"], source) for it, source in zip(containers, sources, strict=True)]
+    units = [_unit(namespace, name, it["name"], source) for it, source in zip(containers, sources, strict=True)]
     allocation = Allocation(f"{namespace}/{name}", NAMESPACE, units, blobs, origin=(pod.uid, sources, blobs))
     path = f"{DEFAULT_PATHS.runtime}/pod-{NAMESPACE}-{namespace}_{name}.service"
     allocation.pod_unit = UnitFile(path, PodUnitText(allocation), "start", "", "stop", permanent=True)
     return allocation
 
 
-def container_unit(pod: Object, container: str, source: str = "") -> UnitFile:
-    return UnitFile(f"{DEFAULT_PATHS.runtime}/{pod.namespace}_{pod.name}_{container}.service", source, "", "", "")
+def container_unit(pod: Object, container: str) -> UnitFile:
+    """A container's unit, without its text."""
+    return _unit(pod.namespace, pod.name, container, "")
+
+
+def _unit(namespace: str, pod: str, container: str, source: str) -> UnitFile:
+    return UnitFile(f"{DEFAULT_PATHS.runtime}/{namespace}_{pod}_{container}.service", source, "", "", "")
 
 
 def container_of(unit_name: str) -> str | None:

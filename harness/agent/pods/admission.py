@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from harness.agent.pods.state import PodFailure
 from harness.model import pods
-from harness.model.conditions import holds
-from harness.model.frozen import dig
+from harness.model.conditions import conditions_of, holds
+from harness.model.frozen import Json, derived, dig
 from harness.model.node_affinity import suits_node
 from harness.model.objects import Object
 from harness.model.pods import DEFAULT_SCHEDULER, scheduler_name
@@ -30,7 +30,7 @@ def is_critical(pod: Object) -> bool:
 
 def wrong_system(pod: Object, node: Object) -> PodFailure | None:
     """The failure of a pod that asks for another operating system, which no scheduler looks at."""
-    wanted = dig(pod, ("spec", "os", "name"))
+    wanted = dig(pod["spec"]["os"], ("name",)) if "os" in pod["spec"] else None
     if wanted is None or wanted == node.labels.get("kubernetes.io/os", wanted):
         return None
     return PodFailure("PodOSNotSupported", "Failed to admit pod as the OS field doesn't match node OS")
@@ -41,8 +41,14 @@ def refusal(pod: Object, node: Object, neighbours: Sequence[Object]) -> PodFailu
     return _pressure(pod, node) or shortage(pod, node, neighbours) or _mismatch(pod, node, neighbours)
 
 
+@derived
+def _active_pressures(conditions: Sequence[Json]) -> list[str]:
+    true = [condition["type"] for condition in conditions if condition["status"] == "True"]
+    return [type_ for type_ in PRESSURES.values() if type_ in true]
+
+
 def _pressure(pod: Object, node: Object) -> PodFailure | None:
-    active = [condition for condition in PRESSURES.values() if holds(node, condition)]
+    active = _active_pressures(conditions_of(node))
     if not active or is_critical(pod):
         return None
     is_best_effort = (pod.get("status") or {}).get("qosClass", "BestEffort") == "BestEffort"
@@ -83,14 +89,16 @@ def _shortages(pod: Object, node: Object, neighbours: Sequence[Object]) -> Itera
 
 
 def _mismatch(pod: Object, node: Object, neighbours: Iterable[Object]) -> PodFailure | None:
-    if not suits_node(pod, node):
+    spec = pod["spec"]
+    if ("nodeSelector" in spec or "affinity" in spec) and not suits_node(pod, node):
         return _failed_predicate("NodeAffinity", "node(s) didn't match Pod's node affinity/selector")
     wanted = host_ports(pod)
     if wanted and any(
         port.conflicts_with(taken) for other in neighbours for taken in host_ports(other) for port in wanted
     ):
         return _failed_predicate("NodePorts", "node(s) didn't have free ports for the requested pod ports")
-    if untolerated(taints_of(node), tolerations_of(pod), ("NoExecute",)):
+    taints = taints_of(node)
+    if taints and untolerated(taints, tolerations_of(pod), ("NoExecute",)):
         return _failed_predicate("TaintToleration", "node(s) had taints that the pod didn't tolerate")
     return None
 

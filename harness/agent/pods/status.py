@@ -129,11 +129,25 @@ def _conditions(
             )
     if (state.pending_resize or state.is_resizing) and not state.final_phase:
         conditions += _resize_conditions(state, by_type, generation, timestamp)
+    earlier = tuple(
+        (type_, it["status"], it.get("lastTransitionTime"))
+        for type_, it in by_type.items()
+        if type_ in _OWNED_CONDITIONS
+    )
+    own = _kubelet_conditions(findings, earlier, timestamp, generation)
+    return FrozenList([*conditions, *own]) if conditions else own
+
+
+@lru_cache(maxsize=1024)
+def _kubelet_conditions(
+    findings: tuple[_Finding, ...], earlier: tuple[tuple[str, str, str | None], ...], now: str, generation: int | None
+) -> FrozenList:
+    """Cached, as `_condition` is. `earlier` has the type, status and time of each that was reported before."""
+    times = {(type_, status): time for type_, status, time in earlier}
+    conditions = []
     for type_, (holds, reason, message) in zip(_KUBELET_CONDITIONS, findings, strict=True):
-        value = "True" if holds else "False"
-        before = by_type.get(type_)
-        since = before.get("lastTransitionTime", timestamp) if before and before["status"] == value else timestamp
-        conditions.append(_condition(type_, value, reason, message, since, generation))
+        status = "True" if holds else "False"
+        conditions.append(_condition(type_, status, reason, message, times.get((type_, status)) or now, generation))
     return FrozenList(conditions)
 
 
