@@ -172,8 +172,10 @@ class Cluster:
 
     async def wait_for(self, predicate: Predicate, timeout: Duration = 10) -> None:
         """Let other tasks run until the predicate holds. The clock stays, and the timeout is wall time."""
-        if not await wait_until(self._runtime, predicate, seconds(timeout), settles=self._wiring.settings.auto_settle):
+        holds = await wait_until(self._runtime, predicate, seconds(timeout), settles=self._wiring.settings.auto_settle)
+        if not holds and not self._runtime.extend_wait(predicate):
             raise self._timeout(predicate, f"{format_duration(seconds(timeout))} of wall time")
+        self._runtime.extend_wait(None)
 
     def explain(self, pod: Source, namespace: str = "default") -> Decision:
         """Where a pod would go, and why not elsewhere. It is a name, `namespace/name`, or a manifest. A dry run."""

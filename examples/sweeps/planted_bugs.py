@@ -1,7 +1,10 @@
-"""Five tests that pass by themselves, and fail under their sweeps: pytest examples/sweeps/planted_bugs.py"""
+"""Twelve tests that pass by themselves, and fail under their sweeps: pytest examples/sweeps/planted_bugs.py"""
 
+import informers
+import kopf_operators
 import pytest
 import reconcilers
+import stories
 from kubernetes import client
 
 from harness import make
@@ -34,9 +37,41 @@ def test_the_end_of_a_task_is_seen(cluster):
     assert reconcilers.wait_without_listing_again(client.CoreV1Api(), "task")
 
 
-@pytest.mark.seed_sweep(10)
-def test_the_pods_node_is_cordoned(cluster):
-    cluster.apply(make.nodes(2), make.pod("noisy"))
-    cluster.settle()
-    reconcilers.cordon_host_of("noisy")
-    assert cluster.get("Node", "node-0")["spec"].get("unschedulable")  # The two nodes tie, so either may have the pod.
+@pytest.mark.fault_sweep(depth=2)
+def test_no_lock_is_left(cluster):
+    stories.no_lock_is_left(cluster, reconcilers.migrate_and_unlock_once)
+
+
+@pytest.mark.fault_sweep
+def test_two_copies_take_two_ports(cluster):
+    stories.two_copies_take_two_ports(cluster, reconcilers.take_port_unchecked)
+
+
+@pytest.mark.fault_sweep
+def test_an_app_has_one_worker(cluster):
+    stories.an_app_has_one_worker(cluster, informers.CountingWorkers.main)
+
+
+@pytest.mark.fault_sweep
+def test_a_copy_goes_with_its_source(cluster):
+    stories.a_copy_goes_with_its_source(cluster, informers.ForgetfulMirror.main)
+
+
+@pytest.mark.fault_sweep(depth=2)
+def test_a_new_owner_keeps_its_volume(cluster):
+    stories.a_new_owner_keeps_its_volume(cluster, informers.VolumesByName.main)
+
+
+@pytest.mark.fault_sweep
+def test_server_and_client_share_a_password(cluster):
+    stories.server_and_client_share_a_password(cluster, kopf_operators.new_password_on_retry)
+
+
+@pytest.mark.fault_sweep
+def test_a_deleted_database_is_unlisted(cluster):
+    stories.a_deleted_database_is_unlisted(cluster, kopf_operators.cleanup_on_event)
+
+
+@pytest.mark.fault_sweep
+def test_the_settings_are_replaced(cluster):
+    stories.the_settings_are_replaced(cluster, kopf_operators.replace_what_exists)

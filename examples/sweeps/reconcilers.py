@@ -1,5 +1,7 @@
 """Operator code with bugs that a plain test misses, each followed by its mended version."""
 
+import time
+
 from kubernetes import client, watch
 from kubernetes.client import ApiException
 
@@ -88,6 +90,43 @@ def _watch_for_success(api, name, version):
 
 def _has_succeeded(pods, name):
     return any(pod.metadata.name == name and pod.status.phase == "Succeeded" for pod in pods)
+
+
+def migrate_and_unlock_once(api):
+    """Tidies up after a failure, but not if the tidying fails too."""
+    create_unless_exists(api.create_namespaced_secret, {"metadata": {"name": "lock"}})
+    try:
+        api.patch_namespaced_config_map("schema", NAMESPACE, {"data": {"version": "2"}})
+    except ApiException:
+        api.delete_collection_namespaced_secret(NAMESPACE)
+        raise
+    retry(lambda: api.delete_collection_namespaced_secret(NAMESPACE))
+
+
+def migrate(api):
+    create_unless_exists(api.create_namespaced_secret, {"metadata": {"name": "lock"}})
+    try:
+        api.patch_namespaced_config_map("schema", NAMESPACE, {"data": {"version": "2"}})
+    finally:
+        retry(lambda: api.delete_collection_namespaced_secret(NAMESPACE))
+
+
+def take_port_unchecked(owner, starts_after):
+    """If its write is slow, another copy picks the same port meanwhile."""
+    take_port(owner, starts_after, precondition=lambda ports: {})
+
+
+def take_port(owner, starts_after, precondition=lambda ports: {"resourceVersion": ports.metadata.resource_version}):
+    def attempt():
+        ports = api.read_namespaced_config_map("ports", NAMESPACE)
+        taken = ports.data or {}
+        if owner not in taken:
+            patch = {"metadata": precondition(ports), "data": {owner: str(8000 + len(taken))}}
+            api.patch_namespaced_config_map("ports", NAMESPACE, patch)
+
+    api = client.CoreV1Api()
+    time.sleep(starts_after)
+    retry(attempt)
 
 
 def cordon_host_of(name):

@@ -1,7 +1,12 @@
-"""The mended reconcilers pass under every fault and seed. `planted_bugs.py` has the same tests for the faulty ones."""
+"""The mended code passes under every fault and seed. `planted_bugs.py` has the same tests for the faulty code.
 
+The four sweeps that take longest are in `mended_operators.py`.
+"""
+
+import informers
 import pytest
 import reconcilers
+import stories
 from kubernetes import client
 
 from harness import make
@@ -41,3 +46,23 @@ def test_the_pods_node_is_cordoned(cluster):
     reconcilers.cordon_host_of("noisy")
     host = cluster.get("Pod", "noisy")["spec"]["nodeName"]
     assert cluster.get("Node", host)["spec"].get("unschedulable")
+
+
+@pytest.mark.fault_sweep(depth=2)
+def test_no_lock_is_left(cluster):
+    stories.no_lock_is_left(cluster, reconcilers.migrate)
+
+
+@pytest.mark.fault_sweep
+def test_two_copies_take_two_ports(cluster):
+    stories.two_copies_take_two_ports(cluster, reconcilers.take_port)
+
+
+@pytest.mark.fault_sweep
+def test_an_app_has_one_worker(cluster):
+    stories.an_app_has_one_worker(cluster, informers.NamedWorkers.main)
+
+
+@pytest.mark.fault_sweep
+def test_a_copy_goes_with_its_source(cluster):
+    stories.a_copy_goes_with_its_source(cluster, informers.ThoroughMirror.main)

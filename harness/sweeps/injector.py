@@ -21,6 +21,7 @@ from harness.faults.crashes import Crash
 from harness.model.frozen import Json, dig
 from harness.sweeps.convergence import Baseline
 from harness.sweeps.faults import FAULTS, Scene
+from harness.sweeps.kopf_limits import spare_kopf
 from harness.sweeps.run import Run, Strike
 from harness.sweeps.snapshots import Snapshot
 from harness.sweeps.targets import (
@@ -30,7 +31,6 @@ from harness.sweeps.targets import (
     Target,
     call_stack,
     names_version,
-    patches_only_finalizers,
     subject_of,
 )
 from harness.transport.rest.peers import Peer
@@ -151,7 +151,7 @@ class Injector:
             is_on_clock=network.client_can_wait and _waits_on_clock(wiring),
         )
         if program and network.request and network.request.headers.get("user-agent", "").startswith("kopf/"):
-            target.is_kopfs_finalizer = patches_only_finalizers(action)
+            target.is_by_kopf = True
         if program and verb == "list" and network.request and network.request.accepts_cached:
             key = (program, action.kind, wiring.look_up("programs.lives_of")(peer))
             target.fills_new_cache = key[2] > 1 and key not in self._cached_lists
@@ -244,6 +244,7 @@ class Injector:
         """Note what only hindsight shows, and let go of the cluster."""
         self._sites.remove(site)
         site.count_steps()
+        spare_kopf([(target, action) for target, action in site.noted if target.is_by_kopf and action is not None])
         watched = {(target.aim.program, target.aim.kind) for target, _ in site.noted if target.is_event}
         listed = {(program, kind) for program, kind, _ in self._cached_lists} - watched
         for target, action in site.noted:

@@ -104,10 +104,9 @@ class Planner:
             return self._options.faults
         if target.aim.program is None:
             return [name for name, fault in FAULTS.items() if not fault.is_for_programs]
-        if target.is_kopfs_finalizer:
-            # kopf 1.45 then handles the object no further until it changes again, and no operator can help that.
-            return [name for name in FAULTS if name != "lost-response"]
-        return ["error"] if target.aim.kind == "Event" and not self._kinds else FAULTS
+        if target.aim.kind == "Event" and not self._kinds:
+            return ["error"]
+        return [name for name in FAULTS if name != target.spared]
 
 
 def within(budget: int, candidates: Sequence[Candidate]) -> list[Candidate]:

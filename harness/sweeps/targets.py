@@ -14,7 +14,6 @@ EVENT = "event"
 """Stands where a request has its verb."""
 WRITES = ("create", "update", "patch", "delete", "evict", "bind")
 
-_FINALIZER_PATHS = ("/metadata/finalizers", "/metadata/resourceVersion")
 _NUMBERED = re.compile(r"[a-z0-9]*[0-9][a-z0-9]*")
 
 
@@ -50,8 +49,10 @@ class Target:
     """Whether its program knows this kind by lists from the server's cache, and by no watch."""
     fills_new_cache: bool = False
     """Whether it is the first list of its kind from the server's cache since its program was restarted."""
-    is_kopfs_finalizer: bool = False
-    """Whether it is the patch by which kopf itself adds or removes its finalizer."""
+    is_by_kopf: bool = False
+    """Whether kopf itself makes it, and not one of its handlers."""
+    spared: str | None = None
+    """A fault that kopf does not survive here, whatever the operator does. It strikes only when asked for by name."""
     until_next_step: float | None = None
     """For an event of the test's own making, the seconds until the test's next change at a later time."""
 
@@ -68,12 +69,6 @@ def names_version(action: Action) -> bool:
     if isinstance(body, list):
         return any(dig(step, ("path",)) == "/metadata/resourceVersion" for step in body)
     return bool(dig(body, ("metadata", "resourceVersion")))
-
-
-def patches_only_finalizers(action: Action) -> bool:
-    if not isinstance(action.patch, list):
-        return False
-    return all(str(dig(step, ("path",))).startswith(_FINALIZER_PATHS) for step in action.patch)
 
 
 def subject_of(action: Action) -> Hashable:

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 
 _MOST_WORKERS = 256
 
+_REFUSAL_SECONDS = 1
+"""A program that retries with no pause would keep the clock from ever reaching the end of its outage."""
+
 
 class _Pause(Stream):
     """A stream that only ends. Its reader waits as for any other, and so in the way that is right for its thread."""
@@ -115,10 +118,16 @@ class Network:
         return await asyncio.get_running_loop().run_in_executor(self._workers, self._attempt, journey)
 
     def _attempt(self, journey: _Journey) -> Response | None:
-        """`None` if a reactor holds the request back."""
+        """`None` if the request has to wait."""
         request, reactors = journey.request, self._runtime.reactors
         with self._runtime.lock:
-            self._check_connection(request)
+            if (refusal := self._refusal(request)) is not None:
+                if journey.delay or request.peer is None or not request.peer.count_refusal():
+                    raise refusal
+                journey.delay = _REFUSAL_SECONDS
+                return None
+            if request.peer is not None:
+                request.peer.refusals = 0
             outer = (self.request, self.client_can_wait, reactors.resumption)
             keeper = current_timekeeper()
             self.client_can_wait = not (self._runtime.is_working_here if keeper is None else keeper.is_inside_cluster)
@@ -137,13 +146,14 @@ class Network:
                 request.peer.track(response.stream)
             return response
 
-    def _check_connection(self, request: Request) -> None:
+    def _refusal(self, request: Request) -> ConnectionRefusedError | None:
         if request.peer is not None and request.peer.cuts:
-            raise ConnectionRefusedError("Connection refused: the program is disconnected from its cluster")
+            return ConnectionRefusedError("Connection refused: the program is disconnected from its cluster")
         if (left := self._outage_ends - self._runtime.clock.micros) > 0:
-            raise ConnectionRefusedError(
+            return ConnectionRefusedError(
                 f"Connection refused: the cluster has an outage for {format_duration(left / MICROS)} more of its clock"
             )
+        return None
 
     def _hold(self, delayed: Delayed) -> Resumption:
         action, runtime = delayed.action, self._runtime
@@ -165,8 +175,7 @@ class Network:
     @contextmanager
     def _waiting(self, journey: _Journey) -> Iterator[Stream]:
         """A request whose client has given up, or has gone, is not carried out."""
-        assert journey.resumption is not None
-        action, peer = journey.resumption.action, journey.request.peer
+        peer = journey.request.peer
         length = min(journey.delay, journey.patience)
         with self._runtime.lock:
             pause = _Pause(self._runtime, length)
@@ -183,8 +192,10 @@ class Network:
                 raise TimeoutError("timed out")
             journey.patience -= length
         except BaseException as error:
-            action.outcome = error if isinstance(error, OSError) else ConnectionAbortedError("the client gave up")
-            action.failed = True
+            if journey.resumption is not None:
+                action = journey.resumption.action
+                action.outcome = error if isinstance(error, OSError) else ConnectionAbortedError("the client gave up")
+                action.failed = True
             raise
         finally:
             pause.finish()

@@ -1,6 +1,7 @@
 """Outages, and views that lag."""
 
 import time
+from contextlib import suppress
 
 import pytest
 import requests
@@ -103,6 +104,19 @@ def test_an_outage_breaks_watches_and_refuses_requests_while_components_go_on(cl
 
     cluster.advance("1m")
     assert seen == [("ADDED", "a", 63)]
+
+
+def test_a_program_that_retries_with_no_pause_outlasts_an_outage(cluster):
+    def insist():
+        while True:
+            with suppress(HTTPError):
+                client.CoreV1Api().list_node()
+                return time.time() % 3600
+
+    program = cluster.start(insist)
+    cluster.outage("20s")
+    cluster.advance("1m")
+    assert program.result == 20
 
 
 def test_over_https_address_and_credentials_outlast_an_outage_and_a_new_server(cluster):

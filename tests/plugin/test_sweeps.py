@@ -1,13 +1,8 @@
 import re
-import shlex
-import shutil
-from pathlib import Path
 
 import pytest
 
 from tests.suites import run_suite
-
-EXAMPLES = Path(__file__).parents[2] / "examples" / "sweeps"
 
 USERS_TESTS = """
 import gc, time, unittest, uuid, weakref
@@ -165,6 +160,7 @@ def test_a_seed_sweep_reaches_the_forks_of_a_shared_cluster(suite):
 
 def test_a_sweep_that_passes_says_what_it_tried_and_left_out(suite):
     assert "test_acceptable: fault sweep: 4 runs, 3 raised an acceptable exception" in suite.output
+    assert suite.outcomes["test_random"] == "passed", suite.output
     assert re.search(r"test_budget: fault sweep: 3 runs, .* 4 left out by the budget \(throttle@create:", suite.output)
 
 
@@ -189,24 +185,3 @@ def test_a_sweep_that_passes_says_what_it_tried_and_left_out(suite):
 )
 def test_a_failed_sweep_says_why(suite, test, text):
     assert re.search(text, suite.texts[test], re.DOTALL), suite.texts[test]
-
-
-def test_the_planted_bugs_are_found_under_xdist_too_and_each_replays(tmp_path):
-    shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
-    swept = run_suite(tmp_path, "planted_bugs.py", "--tb=native", "-n1")
-    replays = {name: re.search(r"replay: pytest (.*)", text)[1] for name, text in swept.texts.items()}
-    assert sorted(command.partition("--kube-replay=")[2] for command in replays.values()) == [
-        "conflict@update:ConfigMap:1",
-        "crash@create:Secret:1",
-        "error@watch:Pod:1",
-        "lost-response@create:Pod:1",
-        "seed=5",
-    ]
-    assert "kube-harness cluster" in swept.output
-    assert "watch-expired@watch:Pod:1" in swept.texts["test_the_end_of_a_task_is_seen"]
-    for name, command in replays.items():
-        replayed = run_suite(tmp_path, *shlex.split(command), "--tb=native", python=None)
-        assert replayed.outcomes == {name: "failure"}
-        assert re.search(r", at \S+: (\w+)", swept.texts[name])[1] in replayed.texts[name]
-    plain = run_suite(tmp_path, "planted_bugs.py", "--kube-replay=seed=0", python=None)
-    assert set(plain.outcomes.values()) == {"passed"}

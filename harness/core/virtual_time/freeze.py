@@ -104,7 +104,10 @@ class FrozenThread(Timekeeper):
 
     def wait(self, wait: Wait, timeout: float | None) -> bool:
         try:
-            return self._wait(wait, timeout)
+            is_early = self._wait(wait, timeout)
+            if wait.reason is Reason.SLEEP and wait.subject is None:
+                self._runtime.extend_wait(None)
+            return is_early
         except KeyboardInterrupt:
             raise
         except BaseException as error:

@@ -13,6 +13,8 @@ from harness.api.kinds import Kind
 from harness.model.frozen import Json
 from harness.transport.rest.streams import Stream
 
+_MOST_REFUSALS = 50
+
 
 class Versions:
     """Which version the store had at which time, in the clock's microseconds. It knows nothing before it was made."""
@@ -93,7 +95,10 @@ class Peer:
         """What was there before the program is never hidden from it."""
         self.cuts: set[object] = set()
         """The reasons for which it is disconnected."""
+        self.refusals = 0
+        """How many of its requests in a row were refused at one instant."""
         self.observers = observers
+        self._refused_at = -1
         self.on_lag_change: list[Callable[[], object]] = []
         self._clock = api.clock
         self._versions = versions
@@ -113,6 +118,13 @@ class Peer:
     def cut(self, reason: object) -> None:
         self.cuts.add(reason)
         self.break_streams()
+
+    def count_refusal(self) -> bool:
+        """Whether it retries with no pause. That holds until one of its requests gets through."""
+        if self.refusals <= _MOST_REFUSALS:
+            self.refusals = self.refusals + 1 if self._refused_at == self._clock.micros else 1
+            self._refused_at = self._clock.micros
+        return self.refusals > _MOST_REFUSALS
 
     def set_lag(self, micros: int, kind: Kind | None) -> None:
         earlier = [] if kind is None else self._own_lags
