@@ -11,7 +11,7 @@ from harness.core.errors import WaitTimeout, suggestion
 from harness.model import pods
 from harness.model.manifests import Manifest
 from harness.model.objects import Object, is_terminating
-from harness.scenario import expectations, inputs, programs, scripting, shapes
+from harness.scenario import expectations, inputs, programs, scripting, shapes, webhooks
 from harness.scenario.shapes import DURATION, FLAG, INTEGER, NATURAL, QUANTITY, TEXT, Shape, record, short_or
 from harness.scenario.stage import Stage
 
@@ -181,6 +181,7 @@ STEPS = {
         ),
         lambda stage, spec: stage.cluster.node_group(**spec),
     ),
+    "webhook": StepKind("Serve a webhook with a function", webhooks.SHAPE, webhooks.serve, webhooks.arguments),
     "crash": _pod_verb("crash", "Have containers exit with an error", exit_code=INTEGER),
     "complete": _pod_verb("complete", "Have containers exit with 0"),
     "hang": _pod_verb("hang", "Have containers stop answering probes"),

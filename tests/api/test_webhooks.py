@@ -185,3 +185,14 @@ def test_objects_outlast_a_change_of_storage_version_while_conversion_fails(clus
         cluster.get("Thing", "a")
     cluster.webhook("things.example.com", convert)
     assert [thing["spec"] for thing in cluster.list("Thing")] == [{"count": 3}]
+
+
+def test_a_scenario_serves_a_webhook_and_switches_a_plugin_off(run_scenario, tmp_path):
+    (tmp_path / "hooks.py").write_text(f"from {__name__} import deny")
+    steps = [{"apply": configuration()}, {"webhook": {"name": NAME, "handler": "hooks.py:deny"}}]
+    scenario = {"apiVersion": "kube-harness/v1", "kind": "Scenario", "cluster": {"admission": ["-ServiceAccount"]}}
+    (tmp_path / "s.yaml").write_text(json.dumps({**scenario, "steps": steps}))
+    cluster = run_scenario(tmp_path / "s.yaml")
+    assert "volumes" not in cluster.apply(make.pod("web"))[0]["spec"]
+    with pytest.raises(ApiError, match="not today"):
+        cluster.apply(manifest("ConfigMap"))
