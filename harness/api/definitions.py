@@ -77,7 +77,7 @@ class Definitions:
 
     def check_open(self, kind: Kind, name: str) -> None:
         definition = self._find(kind.resource)
-        if definition is not None and is_terminating(definition):
+        if definition is not None and holds(definition, "Terminating"):
             raise errors.forbidden(kind, name, "create not allowed while custom resource definition is terminating")
 
     def reconcile(self, name: str) -> None:
@@ -114,7 +114,13 @@ class Definitions:
         if CLEANUP_FINALIZER in finalizers and not self._store.table(name).objects:
             rest = [finalizer for finalizer in finalizers if finalizer != CLEANUP_FINALIZER]
             released = with_metadata(definition, finalizers=rest or None)
-            self._update(self._kind, released, definition, None)
+            if rest:  # It stays, and so says that it is done.
+                reason, message = "InstanceDeletionCompleted", "removed all instances"
+                if not holds(definition, "Established"):
+                    reason, message = "NeverEstablished", "resource was never established"
+                self._write_status(self._terminating(released, reason, message, is_true=False), definition)
+            else:
+                self._update(self._kind, released, definition, None)
 
     def stored_kind(self, name: str) -> Kind | None:
         """`None` if no version of the definition is served."""
@@ -137,8 +143,8 @@ class Definitions:
         self._write_status(self._terminating(definition, reason, message), definition)
         return list(self._store.table(name).objects)
 
-    def _terminating(self, definition: Object, reason: str, message: str) -> Object:
-        conditions = self._with(conditions_of(definition), "Terminating", True, reason, message)
+    def _terminating(self, definition: Object, reason: str, message: str, *, is_true: bool = True) -> Object:
+        conditions = self._with(conditions_of(definition), "Terminating", is_true, reason, message)
         return replace(definition, status=replace(definition["status"], conditions=conditions))
 
     @property

@@ -1,10 +1,16 @@
 """Where one kind differs from the rest, as kube-apiserver 1.34.3 showed."""
 
+import base64
+from datetime import UTC, datetime
+
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 from kubernetes import client
 
 from harness import ApiError, make
-from tests.api.helpers import only_the_api
+from tests.api.helpers import conditions, definition, only_the_api, widget
 
 pytestmark = only_the_api
 
@@ -42,3 +48,114 @@ def test_a_namespace_words_a_failed_precondition_in_its_own_way(cluster):
     cluster.apply(make.namespace("a"))
     with pytest.raises(client.ApiException, match="Precondition failed: UID in precondition: other"):
         client.CoreV1Api().delete_namespace("a", body={"preconditions": {"uid": "other"}})
+
+
+def test_a_limit_range_needs_no_name(cluster, http):
+    name = http("create", "/api/v1/namespaces/default/limitranges", {"spec": {}})["metadata"]["name"]
+    assert len(name) == 36
+    assert [each.name for each in cluster.list("LimitRange")] == [name]
+
+
+def test_a_lease_takes_a_finalizer_with_no_domain(cluster):
+    cluster.apply({"kind": "Lease", "metadata": {"name": "a", "finalizers": ["one"]}})
+    assert cluster.patch("Lease", "a", {"metadata": {"finalizers": ["two"]}})["metadata"]["finalizers"] == ["two"]
+
+
+def test_the_affinity_of_a_volume_may_only_leave_a_beta_label(cluster):
+    def apply(key):
+        terms = [{"matchExpressions": [{"key": key, "operator": "Exists"}]}]
+        spec = {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "local": {"path": "/a"}}
+        spec["nodeAffinity"] = {"required": {"nodeSelectorTerms": terms}}
+        cluster.apply({"kind": "PersistentVolume", "metadata": {"name": "a"}, "spec": spec})
+
+    apply("beta.kubernetes.io/os")
+    with pytest.raises(ApiError, match="immutable"):
+        apply("kubernetes.io/arch")
+    apply("kubernetes.io/os")
+    with pytest.raises(ApiError, match="immutable"):
+        apply("beta.kubernetes.io/os")
+
+
+def test_a_held_definition_says_that_its_objects_are_gone(cluster):
+    held = definition()
+    held["metadata"]["finalizers"] = ["example.com/hold"]
+    cluster.apply(held, widget("a"))
+
+    cluster.delete("crd", "widgets.example.com")
+
+    stored = cluster.get("crd", "widgets.example.com")
+    assert conditions(stored)["Terminating"] == "InstanceDeletionCompleted"
+    assert stored["metadata"]["finalizers"] == ["example.com/hold"]
+    assert cluster.list("Widget") == []
+
+
+def test_the_conditions_of_a_job_are_shared_only_by_one_who_applies_their_null_times(cluster, http):
+    def apply(manager, **times):
+        body = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "a"}}
+        body["status"] = {"conditions": [{"type": "Checked", "status": "True", **times}]}
+        return http("apply", "/apis/batch/v1/namespaces/default/jobs/a/status", body, fieldManager=manager)
+
+    cluster.apply(make.job("a"))
+    first = apply("one")
+    cluster.advance("1m")
+
+    assert apply("one") == first
+    with pytest.raises(ApiError, match='conflict with "one" with subresource "status"'):
+        apply("two")
+    shared = apply("two", lastProbeTime=None, lastTransitionTime=None)
+    assert {"one", "two"} <= {entry["manager"] for entry in shared["metadata"]["managedFields"]}
+
+
+@pytest.mark.parametrize("metadata", [{"creationTimestamp": True}, {"creationTimestamp": "x", "deletionTimestamp": 1}])
+def test_an_apply_drops_unreadable_metadata_only_of_a_custom_resource(cluster, http, metadata):
+    _, before = cluster.apply(definition(), widget("a"))
+    config_map = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a", **metadata}}
+
+    after = http(
+        "apply", "/apis/example.com/v1/namespaces/default/widgets/a", widget("a", **metadata), fieldManager="m"
+    )
+    assert after["metadata"]["creationTimestamp"] == before["metadata"]["creationTimestamp"]
+    with pytest.raises(ApiError, match="failed to convert new object"):
+        http("apply", "/api/v1/namespaces/default/configmaps/a", config_map, fieldManager="m")
+
+
+def key_pair(key, digest):
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "a")])
+    day = datetime(2025, 1, 1, tzinfo=UTC)
+    certificate = x509.CertificateBuilder(name, name, key.public_key(), 1, day, day).sign(key, digest)
+    pem = serialization.Encoding.PEM
+    return certificate.public_bytes(pem), key.private_bytes(
+        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+
+
+def pem_block(name):
+    return f"-----BEGIN {name}-----\nYWJj\n-----END {name}-----\n".encode()
+
+
+CERTIFICATE, KEY = key_pair(ec.derive_private_key(1, ec.SECP256R1()), hashes.SHA256())
+_, OTHER_KEY = key_pair(ec.derive_private_key(2, ec.SECP256R1()), hashes.SHA256())
+_, EDWARDS_KEY = key_pair(ed25519.Ed25519PrivateKey.from_private_bytes(bytes(32)), None)
+TLS_WARNINGS = {
+    "": (CERTIFICATE, CERTIFICATE + KEY),
+    "tls: failed to find any PEM data in certificate input": (b"a", KEY),
+    "tls: failed to find any PEM data in key input": (CERTIFICATE, b""),
+    "PEM inputs may have been switched": (KEY, CERTIFICATE),
+    "tls: found a certificate rather than a key in the PEM for the private key": (CERTIFICATE, CERTIFICATE),
+    "in certificate input after skipping PEM blocks of the following types: [X]": (pem_block("X"), KEY),
+    "in key input after skipping PEM blocks of the following types: [X]": (CERTIFICATE, pem_block("X")),
+    "x509: malformed certificate": (pem_block("CERTIFICATE"), KEY),
+    "tls: failed to parse private key": (CERTIFICATE, pem_block("PRIVATE KEY")),
+    "tls: private key does not match public key": (CERTIFICATE, OTHER_KEY),
+    "tls: private key type does not match public key type": (CERTIFICATE, EDWARDS_KEY),
+}
+
+
+@pytest.mark.parametrize("ending", TLS_WARNINGS)
+def test_a_tls_secret_that_is_no_key_pair_is_stored_with_a_warning(http, ending):
+    certificate, key = (base64.b64encode(part).decode() for part in TLS_WARNINGS[ending])
+    secret = {"metadata": {"name": "a"}, "type": "kubernetes.io/tls", "data": {"tls.crt": certificate, "tls.key": key}}
+
+    http("create", "/api/v1/namespaces/default/secrets", secret)
+
+    assert [warning.endswith(ending) for warning in http.warnings] == ([True] if ending else [])

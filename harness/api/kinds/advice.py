@@ -8,6 +8,7 @@ from harness.api.validation.names import label_faults
 from harness.api.validation.networking import CLASS_ANNOTATION
 from harness.api.validation.pod_spec import all_containers
 from harness.model.frozen import EMPTY, Json, derived, dig
+from harness.model.nodes import BETA_LABELS
 from harness.model.objects import Object
 from harness.model.storage import LEGACY_CLASS
 
@@ -22,11 +23,7 @@ _RETIRED_VOLUMES = {
     "scaleIO": (16, 22),
 }
 _OLD_NODE_LABELS = {
-    "beta.kubernetes.io/arch": 'deprecated since v1.14; use "kubernetes.io/arch" instead',
-    "beta.kubernetes.io/os": 'deprecated since v1.14; use "kubernetes.io/os" instead',
-    "beta.kubernetes.io/instance-type": 'deprecated since v1.17; use "node.kubernetes.io/instance-type" instead',
-    "failure-domain.beta.kubernetes.io/region": 'deprecated since v1.17; use "topology.kubernetes.io/region" instead',
-    "failure-domain.beta.kubernetes.io/zone": 'deprecated since v1.17; use "topology.kubernetes.io/zone" instead',
+    **{beta: f'deprecated since {since}; use "{stable}" instead' for beta, (stable, since) in BETA_LABELS.items()},
     "node-role.kubernetes.io/master": 'use "node-role.kubernetes.io/control-plane" instead',
 }
 
@@ -85,6 +82,15 @@ def service(new: Object, old: Object | None) -> Iterator[str]:
         yield 'spec.externalIPs is ignored when spec.type is "ExternalName"'
     if spec["type"] != "ExternalName" and "externalName" in spec:
         yield 'spec.externalName is ignored when spec.type is not "ExternalName"'
+
+
+def secret(new: Object, old: Object | None) -> Iterator[str]:
+    if new.get("type") == "kubernetes.io/tls":
+        from harness.api.kinds.key_pairs import key_pair_fault
+
+        data = new.get("data", EMPTY)
+        if fault := key_pair_fault(data.get("tls.crt", ""), data.get("tls.key", "")):
+            yield fault
 
 
 def claim(new: Object, old: Object | None) -> Iterator[str]:

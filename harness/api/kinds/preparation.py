@@ -149,6 +149,11 @@ def service(new: Object, old: Object | None) -> Object:
     return new
 
 
+def limit_range(new: Object, old: Object | None) -> Object:
+    """The one kind that needs no name: it is given a UUID."""
+    return new if new.name else with_metadata(new, name=new.uid)
+
+
 def service_account(new: Object, old: Object | None) -> Object:
     """Only the names of its secrets count."""
     if "secrets" not in new:

@@ -116,7 +116,7 @@ BUILT_IN = (
     ),
     _EVENT,
     Kind("v1", "ConfigMap", "configmaps", configuration.CONFIG_MAP, ("cm",)),
-    Kind("v1", "Secret", "secrets", configuration.SECRET, selectable_fields=_fields("type")),
+    Kind("v1", "Secret", "secrets", configuration.SECRET, selectable_fields=_fields("type"), warns=advice.secret),
     Kind(
         "v1",
         "ServiceAccount",
@@ -149,7 +149,15 @@ BUILT_IN = (
         deprecation="v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice",
         creates_on_update=True,
     ),
-    Kind("v1", "LimitRange", "limitranges", configuration.LIMIT_RANGE, ("limits",), creates_on_update=True),
+    Kind(
+        "v1",
+        "LimitRange",
+        "limitranges",
+        configuration.LIMIT_RANGE,
+        ("limits",),
+        creates_on_update=True,
+        on_write=preparation.limit_range,
+    ),
     Kind(
         "v1",
         "ResourceQuota",

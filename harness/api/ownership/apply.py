@@ -18,6 +18,7 @@ from harness.api.ownership.managers import (
     write_claims,
 )
 from harness.api.ownership.merge import merge_applied, prune
+from harness.api.ownership.nulls import with_null_times
 from harness.api.ownership.steps import blank
 from harness.api.schema import Schema
 from harness.core.errors import ApiError
@@ -46,6 +47,8 @@ def apply_configuration(
     last = next((claims.pop(other) for other in list(claims) if manager.is_same(other)), Claim(None, None))
     applied = applied_fields(configuration, schema, ignored)
 
+    if live is not None and manager.subresource == "status" and schema.name and "status" in live:
+        live = replace(live, status=with_null_times(live["status"], schema.fields["status"]))
     merged = merge_applied(live or blank(schema), configuration, schema)
     if last.fields is not None:
         owned = reduce(union, (claim.fields for claim in claims.values()), applied)

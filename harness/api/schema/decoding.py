@@ -28,6 +28,8 @@ _SHARED = {
     "core.v1.ContainerStatus": ("state",),
     "core.v1.NodeStatus": ("capacity", "allocatable", "conditions", "nodeInfo"),
 }
+_KEPT_WHEN_EMPTY = {("autoscaling.v2.HPAScalingRules", "policies")}
+"""Lists that get a default when they are absent, and are refused when they are empty."""
 _VERBATIM = {"string": str, "boolean": bool, "int32": int, "int64": int}
 """Most values are of these types and not zero, and are stored as they come."""
 _NESTED_SCHEMAS = ("JSONSchemaPropsOrArray", "JSONSchemaPropsOrBool", "JSONSchemaPropsOrStringArray")
@@ -130,7 +132,7 @@ class _Struct:
                 read = sharing(read)
             if (self._name, key) in FIELD_DEFAULTS:
                 read = _followed_by(read, FIELD_DEFAULTS[self._name, key])
-            field = read, False, bool(schema.name)
+            field = read, False, bool(schema.name) or (self._name, key) in _KEPT_WHEN_EMPTY
         self._fields[key] = field
         return field
 

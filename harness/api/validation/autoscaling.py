@@ -103,7 +103,13 @@ def _at_most(limit: int) -> Check:
     return holds(lambda value: value <= limit, f"must be less than or equal to {limit}")
 
 
+def _has_policies(rules: Json) -> Iterator[Cause]:
+    if not rules["policies"]:
+        yield missing("policies", "must specify at least one Policy")
+
+
 _scaling = struct(
+    _has_policies,
     stabilizationWindowSeconds=every(at_least(0, "must be greater than or equal to zero"), _at_most(3600)),
     selectPolicy=one_of("Disabled", "Max", "Min"),
     policies=each(

@@ -113,5 +113,6 @@ RUNTIME_CLASS = Rules(
     allows_bare_finalizers=True,
 )
 LEASE = Rules(
-    struct(spec=struct(leaseDurationSeconds=at_least(1, "must be greater than 0"), leaseTransitions=not_negative))
+    struct(spec=struct(leaseDurationSeconds=at_least(1, "must be greater than 0"), leaseTransitions=not_negative)),
+    allows_bare_finalizers=True,
 )

@@ -138,11 +138,13 @@ def _stored_versions(definition: Json) -> Iterator[Cause]:
     if not stored:
         yield invalid("status.storedVersions", None, "must have at least one stored version")
         return
+    unmatched = set(stored)
     for version in versions:
-        if version["storage"] and version["name"] not in stored:
+        if version["storage"] and version["name"] not in unmatched:
             yield invalid("status.storedVersions", stored, f"must have the storage version {version['name']}")
+        unmatched.discard(version["name"])
     for index, name in enumerate(stored):
-        if all(version["name"] != name for version in versions):
+        if name in unmatched:
             detail = (
                 f"missing from spec.versions; {name} was previously a storage version, and must remain in "
                 f"spec.versions until a storage migration ensures no data remains persisted in {name} and removes "

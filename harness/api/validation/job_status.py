@@ -116,8 +116,8 @@ def status_change(job: Json, stored: Json) -> Iterator[Cause]:
     for key in ("failed",) if is_elastic else ("failed", "succeeded"):
         if new.get(key, 0) < old.get(key, 0):
             yield invalid(f"status.{key}", new.get(key, 0), f"cannot decrease the {key} counter")
-    if "completionTime" in old and new.get("completionTime") != old["completionTime"]:
-        yield invalid("status.completionTime", new.get("completionTime"), "field is immutable")
+    if "completionTime" in old and "completionTime" in new and new["completionTime"] != old["completionTime"]:
+        yield invalid("status.completionTime", new["completionTime"], "field is immutable")
     is_resuming = has_condition(stored, "Suspended") and not has_condition(job, "Suspended")
     if "startTime" in old and new.get("startTime") != old["startTime"] and not (spec["suspend"] or is_resuming):
         yield missing("status.startTime", "startTime cannot be removed for unsuspended job")

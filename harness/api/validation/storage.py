@@ -1,6 +1,7 @@
 """The rules of volumes, claims and the storage kinds."""
 
 from collections.abc import Iterator
+from typing import cast
 
 from harness.api.validation.causes import Cause, Causes, duplicate, forbidden, invalid, missing, under, unsupported
 from harness.api.validation.checks import (
@@ -28,7 +29,8 @@ from harness.api.validation.metadata import Rules, selector
 from harness.api.validation.names import dns_label, dns_subdomain, no_backsteps, qualified_name
 from harness.api.validation.placement import node_selector
 from harness.api.validation.volume_sources import DISK_SOURCES, driver_name
-from harness.model.frozen import EMPTY, Json, dig, merge
+from harness.model.frozen import EMPTY, Json, dig, merge, thaw
+from harness.model.nodes import BETA_LABELS
 from harness.model.quantity import parse_quantity
 
 _SIZE = ("resources", "requests", "storage")
@@ -121,11 +123,29 @@ _VOLUME_SOURCES = DISK_SOURCES | {
 }
 
 
+def _with_beta_keys_of(old: Json, new: Json) -> Json:
+    """The one change that a volume's affinity allows is from a node's beta label to its successor. This undoes it."""
+    undone = thaw(new)
+    old_terms, new_terms = (
+        dig(spec, ("nodeAffinity", "required", "nodeSelectorTerms")) or () for spec in (old, undone)
+    )
+    for old_term, new_term in zip(old_terms, new_terms, strict=False):
+        for before, after in zip(
+            old_term.get("matchExpressions", ()), new_term.get("matchExpressions", ()), strict=False
+        ):
+            # An empty key counts as the successor of any other label, and is refused only as invalid.
+            if after["key"] == BETA_LABELS.get(before["key"], ("",))[0]:
+                after["key"] = before["key"]
+    return cast("Json", undone)
+
+
 def _volume_change(volume: Json, stored: Json) -> Iterator[Cause]:
     new, old = volume["spec"], stored["spec"]
     if any(new.get(key) != old.get(key) for key in _VOLUME_SOURCES):
         yield forbidden("spec.persistentvolumesource", "spec.persistentvolumesource is immutable after creation")
-    yield from immutable("volumeMode", *(["nodeAffinity"] if "nodeAffinity" in old else []))(new, old)
+    yield from immutable("volumeMode")(new, old)
+    if "nodeAffinity" in old:
+        yield from immutable("nodeAffinity")(_with_beta_keys_of(old, new), old)
     if "volumeAttributesClassName" in old and "volumeAttributesClassName" not in new:
         yield forbidden("spec.volumeAttributesClassName", "update from non-nil value to nil is forbidden")
 
@@ -217,7 +237,8 @@ def _node_drivers_change(new: Json, old: Json) -> Iterator[Cause]:
 
 def _topology_keys(driver: Json) -> Causes:
     keys = driver.get("topologyKeys", [])
-    return [*each_unindexed(qualified_name)(keys), *(duplicate("", key) for _, key in repeats(keys))]
+    empty = [missing("") for key in keys if not key]
+    return [*empty, *each_unindexed(qualified_name)(keys), *(duplicate("", key) for _, key in repeats(keys))]
 
 
 _node_driver = struct(_topology_keys, name=driver_name, nodeID=required(), allocatable=struct(count=not_negative))

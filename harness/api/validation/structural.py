@@ -220,8 +220,9 @@ def _structure_faults(node: Json, path: str) -> Iterator[Cause]:
         yield missing("type", f"must not be empty {place}")
     if node.get("type") == "array" and "items" not in node:
         yield missing("items", "must be specified")
-    if node.get(_INT_OR_STRING) and node.get(_PRESERVE):
-        yield invalid(_PRESERVE, True, f"must be false if {_INT_OR_STRING} is true")
+    for key in (_PRESERVE, _EMBEDDED):
+        if node.get(_INT_OR_STRING) and node.get(key):
+            yield invalid(key, True, f"must be false if {_INT_OR_STRING} is true")
     if node.get(_EMBEDDED) and "additionalProperties" in node:
         yield forbidden("additionalProperties", f"must not be used if {_EMBEDDED} is set")
     yield from _alternative_faults(node)

@@ -27,7 +27,7 @@ def _fibre_channel(source: Json) -> Causes:
     )
 
 
-def _flocker(source: Json) -> Causes:
+def _one_dataset(source: Json) -> Causes:
     if len(source) > 1:
         return [invalid("", "resource", "datasetName and datasetUUID can not be specified simultaneously")]
     return [] if source else [missing("", "one of datasetName and datasetUUID is required")]
@@ -46,7 +46,7 @@ DISK_SOURCES: dict[str, Check] = {
         lun=between(0, 255),
     ),
     "glusterfs": _needs("endpoints", "path"),
-    "flocker": _flocker,
+    "flocker": struct(_one_dataset, datasetName=holds(lambda name: "/" not in name, "must not contain '/'")),
     "rbd": _needs("monitors", "image"),
     "cinder": _needs("volumeID"),
     "cephfs": _needs("monitors"),

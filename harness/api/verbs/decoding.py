@@ -11,7 +11,8 @@ from harness.api.kinds import Kind
 from harness.api.options import WriteOptions
 from harness.api.ownership import Manager, apply_configuration
 from harness.api.patches import json_patch, strategic_merge, unknown_operation_keys
-from harness.api.schema import Schema
+from harness.api.schema import Schema, UnreadableField, named_schema
+from harness.api.schema.decoding import decode_part
 from harness.api.server import ApiServer
 from harness.api.validation.causes import invalid
 from harness.api.verbs.targets import Target, target_of
@@ -152,6 +153,8 @@ def _apply(target: Target, configuration: Any) -> Write:
 
 
 def _read_applied(target: Target, merged: FrozenDict) -> Object:
+    if target.kind.is_custom:
+        merged = _without_unreadable_metadata(merged)
     try:
         obj = target.read(merged)
     except UnknownFields:
@@ -159,6 +162,18 @@ def _read_applied(target: Target, merged: FrozenDict) -> Object:
     except ApiError as error:
         raise errors.untyped(f"failed to convert new object to proper version: {error.message}") from None
     return _with_nulls(obj, merged, target.schema) if target.kind.is_custom else obj
+
+
+def _without_unreadable_metadata(merged: FrozenDict) -> FrozenDict:
+    """Where other writes refuse a field of a custom resource's metadata that can't be read, an apply drops it."""
+    while isinstance(metadata := merged.get("metadata"), dict):
+        try:
+            decode_part(named_schema("meta.v1.ObjectMeta"), metadata, None, merged)
+            break
+        except UnreadableField as unreadable:
+            readable = {key: value for key, value in metadata.items() if key != unreadable.path[0]}
+            merged = FrozenDict(merged, metadata=FrozenDict(readable))
+    return merged
 
 
 def _with_nulls(decoded: Any, raw: Any, schema: Schema | None) -> Any:
