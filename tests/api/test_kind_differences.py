@@ -159,3 +159,36 @@ def test_a_tls_secret_that_is_no_key_pair_is_stored_with_a_warning(http, ending)
     http("create", "/api/v1/namespaces/default/secrets", secret)
 
     assert [warning.endswith(ending) for warning in http.warnings] == ([True] if ending else [])
+
+
+@pytest.mark.parametrize(
+    ("status", "fault"),
+    [
+        ({"allocatedResources": {"gpu": "1"}}, 'Unsupported value: "gpu": supported values: "storage"'),
+        ({"allocatedResourceStatuses": {"storage": "Growing"}}, 'supported values: "ControllerResizeInProgress"'),
+        ({"allocatedResourceStatuses": {"a b": "NodeResizePending"}}, 'Invalid value: "a b"'),
+    ],
+)
+def test_the_resize_status_of_a_claim_names_known_resources_and_states(cluster, status, fault):
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    cluster.apply({"kind": "PersistentVolumeClaim", "metadata": {"name": "a"}, "spec": spec})
+    allowed = {
+        "allocatedResources": {"example.com/iops": "1"},
+        "allocatedResourceStatuses": {"storage": "NodeResizePending"},
+    }
+    cluster.patch("pvc", "a", {"status": allowed})
+
+    with pytest.raises(ApiError, match=fault):
+        cluster.patch("pvc", "a", {"status": status})
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        {"x-kubernetes-int-or-string": True, "anyOf": [{"type": "integer", "example": 80}, {"type": "string"}]},
+        {"type": "object", "additionalProperties": {"type": "integer", "default": "none"}},
+    ],
+)
+def test_a_schema_that_the_real_server_does_not_look_into(cluster, field):
+    (stored,) = cluster.apply(definition(field=field))
+    assert conditions(cluster.get("crd", stored.name))["Established"] == "InitialNamesAccepted"

@@ -31,12 +31,12 @@ _OF_QUOTAS = (
 _HUGE_PAGES = ("hugepages-", "requests.hugepages-")
 
 
-def _is_native(name: str) -> bool:
+def is_native(name: str) -> bool:
     return "/" not in name or "kubernetes.io/" in name
 
 
 def _is_extended(name: str) -> bool:
-    return not _is_native(name) and not name.startswith("requests.") and not qualified_name(f"requests.{name}")
+    return not is_native(name) and not name.startswith("requests.") and not qualified_name(f"requests.{name}")
 
 
 def resource_name(name: str) -> Causes:
@@ -52,7 +52,7 @@ def container_resource_name(name: str) -> Causes:
     causes = [*resource_name(name)]
     if "/" not in name and not name.startswith("hugepages-"):
         causes.append(invalid("", name, "must be a standard resource for containers"))
-    elif not _is_native(name) and not _is_extended(name):
+    elif not is_native(name) and not _is_extended(name):
         causes.append(invalid("", name, "doesn't follow extended resource name standard"))
     return causes
 
@@ -105,7 +105,7 @@ def _requirements(name_check: Check) -> Check:
 
 
 def can_overcommit(name: str) -> bool:
-    return _is_native(name) and not name.startswith("hugepages-")
+    return is_native(name) and not name.startswith("hugepages-")
 
 
 def _requests_fit(requests: Json, limits: Json) -> Iterator[Cause]:

@@ -28,6 +28,7 @@ from harness.api.validation.checks import (
 from harness.api.validation.metadata import Rules, selector
 from harness.api.validation.names import dns_label, dns_subdomain, no_backsteps, qualified_name
 from harness.api.validation.placement import node_selector
+from harness.api.validation.resources import is_native
 from harness.api.validation.volume_sources import DISK_SOURCES, driver_name
 from harness.model.frozen import EMPTY, Json, dig, merge, thaw
 from harness.model.nodes import BETA_LABELS
@@ -89,11 +90,38 @@ def _claim_change(claim: Json, stored: Json) -> Iterator[Cause]:
     yield from immutable("volumeMode")(new, old)
 
 
-CLAIM = Rules(
-    struct(spec=claim_spec),
-    _claim_change,
-    status=struct(status=struct(capacity=entries(values=amount), allocatedResources=entries(values=amount))),
+_RESIZE_STATES = (
+    "ControllerResizeInProgress",
+    "ControllerResizeInfeasible",
+    "NodeResizeInProgress",
+    "NodeResizeInfeasible",
+    "NodeResizePending",
 )
+
+
+def _claimed_resource(name: str) -> Causes:
+    """Storage, or a resource of somebody's own."""
+    if causes := list(qualified_name(name)):
+        return causes
+    return [unsupported("", name, ("storage",))] if is_native(name) and name != "storage" else []
+
+
+def _allocated_resources(amounts: Json) -> Iterator[Cause]:
+    for name, value in amounts.items():
+        yield from _claimed_resource(name) or under(f"[{name}]", amount(value))
+
+
+def _resize_states(states: Json) -> Iterator[Cause]:
+    for name, state in states.items():
+        yield from _claimed_resource(name)
+        if state not in _RESIZE_STATES:
+            yield unsupported("", name, _RESIZE_STATES)
+
+
+_claim_status = struct(
+    capacity=entries(values=amount), allocatedResources=_allocated_resources, allocatedResourceStatuses=_resize_states
+)
+CLAIM = Rules(struct(spec=claim_spec), _claim_change, status=struct(status=_claim_status))
 
 
 def _capacity(capacity: Json) -> Iterator[Cause]:

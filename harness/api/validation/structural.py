@@ -7,6 +7,7 @@ from harness.api.schema.unknown import unknown_fields
 from harness.api.validation.causes import Cause, Causes, forbidden, invalid, missing, under, unsupported
 from harness.api.validation.cel_definitions import malformed_rules, unusable_rules
 from harness.api.validation.cel_rules import RULES, broken_by_default
+from harness.api.validation.checks import without
 from harness.api.validation.custom import schema_faults
 from harness.api.validation.patterns import syntax_error
 from harness.model.frozen import EMPTY, Json
@@ -86,9 +87,7 @@ def open_api_schema(root: Json) -> Causes:
     ]
     if structure:
         return causes + structure
-    defaults = [
-        cause for path, node in nodes(root) if "default" in node for cause in under(path, _default_faults(node))
-    ]
+    defaults = list(_faults_of_defaults(root))
     return causes + (defaults or list(unusable_rules(root, [cause.field for cause in causes])))
 
 
@@ -228,15 +227,29 @@ def _structure_faults(node: Json, path: str) -> Iterator[Cause]:
     yield from _alternative_faults(node)
 
 
+def _is_int_or_string(node: Json) -> bool:
+    """Whether its `anyOf` is the one in which types may be named. What only documents them does not count."""
+    choices = [without(choice, "example", "externalDocs") for choice in node.get("anyOf", ())]
+    return choices == [{"type": "integer"}, {"type": "string"}]
+
+
 def _alternative_faults(node: Json) -> Iterator[Cause]:
-    either = [{"type": "integer"}, {"type": "string"}]
     for step, alternative in _alternatives(node):
-        if (step.startswith("anyOf") and node["anyOf"] == either) or (
-            step == "allOf[0]" and alternative.get("anyOf") == either
+        if (step.startswith("anyOf") and _is_int_or_string(node)) or (
+            step == "allOf[0]" and _is_int_or_string(alternative)
         ):
             continue
         for path, nested in nodes(alternative, step, alternatives=True):
             yield from (forbidden(f"{path}.{key}", detail) for key, detail in _STRUCTURE_ONLY.items() if key in nested)
+
+
+def _faults_of_defaults(node: Json) -> Iterator[Cause]:
+    """Those within the values of a map are not checked."""
+    if "default" in node:
+        yield from _default_faults(node)
+    for step, child in _children(node):
+        if step != "additionalProperties":
+            yield from under(step, _faults_of_defaults(child))
 
 
 def _default_faults(node: Json) -> Causes:
