@@ -25,7 +25,7 @@ _SHARED = {
     "core.v1.PodTemplateSpec": ("spec",),
     "core.v1.PodSpec": ("containers", "initContainers", "volumes", "tolerations", "nodeSelector", "affinity"),
     "core.v1.PodStatus": ("conditions", "hostIPs"),
-    "core.v1.ContainerStatus": ("state",),
+    "core.v1.ContainerStatus": ("state", "resources", "allocatedResources", "volumeMounts"),
     "core.v1.NodeStatus": ("capacity", "allocatable", "conditions", "nodeInfo"),
 }
 _KEPT_WHEN_EMPTY = {("autoscaling.v2.HPAScalingRules", "policies")}
