@@ -27,9 +27,19 @@ def test_every_example_passes(tmp_path):
             if "kind: Scenario" in text:
                 (tmp_path / f"{stem}_{number}.scenario.yaml").write_text(text)
     (tmp_path / "manifests").symlink_to(ROOT / "examples" / "scenarios" / "manifests")
-    suite = run_suite(tmp_path, "-o", "asyncio_mode=auto", "-W", "error::harness.NotSimulatedWarning")
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    suite = run_suite(
+        tmp_path, "--ignore=examples", "-o", "asyncio_mode=auto", "-W", "error::harness.NotSimulatedWarning"
+    )
     assert set(suite.outcomes.values()) == {"passed"}, suite.output
     assert len(suite.outcomes) >= expected
+
+
+def test_a_block_with_a_title_shows_that_file():
+    pattern = re.compile(r'^```\w+ title="(.+?)"\n(.*?)^```', re.MULTILINE | re.DOTALL)
+    shown = dict(found for page in PAGES for found in pattern.findall(page.read_text()))
+    assert shown
+    assert shown == {name: (ROOT / name).read_text() for name in shown}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
