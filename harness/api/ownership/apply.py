@@ -48,7 +48,7 @@ def apply_configuration(
     applied = applied_fields(configuration, schema, ignored)
 
     if live is not None and manager.subresource == "status" and schema.name and "status" in live:
-        live = replace(live, status=with_null_times(live["status"], schema.fields["status"]))
+        live = FrozenDict(live, status=with_null_times(live["status"], schema.fields["status"]))
     merged = merge_applied(live or blank(schema), configuration, schema)
     if last.fields is not None:
         owned = reduce(union, (claim.fields for claim in claims.values()), applied)
