@@ -132,11 +132,11 @@ def test_a_malformed_node_selector_stops_evictions_with_a_warning(cluster, sourc
         assert cluster.deschedule(source).evicted == []
 
 
-def test_utilisation_from_metrics_is_unsupported_and_nothing_is_evicted(cluster):
-    metrics = LOW | {"metricsUtilization": {"source": "KubernetesMetrics"}}
+def test_utilisation_from_prometheus_is_unsupported_and_nothing_is_evicted(cluster):
+    metrics = LOW | {"metricsUtilization": {"source": "Prometheus", "prometheus": {"query": "load"}}}
     source = policy(PodLifeTime={"maxPodLifeTimeSeconds": 0}, LowNodeUtilization=metrics)
 
-    with pytest.raises(Unsupported, match="utilisation from metrics is not simulated"):
+    with pytest.raises(Unsupported, match="Prometheus queries are not simulated"):
         cluster.deschedule(source)
 
     cluster.actions.where("api.evict").assert_none()

@@ -197,6 +197,19 @@ def test_helm_installs_upgrades_and_uninstalls(kubectl, helm):
     assert "No resources found" in kubectl("get all,ingresses,secrets")
 
 
+def test_top(cluster, kubeconfig, tmp_path):
+    kubectl = tool("kubectl", kubeconfig, tmp_path, "default")
+    cluster.apply(make.node("a", cpu=4, memory="1Gi"), make.stateful_set("web", 2, memory="128Mi"))
+    cluster.demand("web", cpu=1)
+    cluster.settle()
+
+    assert kubectl("top pods --no-headers").split() == ["web-0", "500m", "128Mi", "web-1", "500m", "128Mi"]
+    assert kubectl("top pod web-1 --containers --no-headers").split() == ["web-1", "main", "500m", "128Mi"]
+    assert kubectl("top nodes --no-headers").split() == ["a", "1000m", "25%", "256Mi", "25%"]
+    assert "web-0" in kubectl("get podmetrics")
+    assert "Running" in kubectl("get pods")
+
+
 def test_logs_and_exec(cluster, kubeconfig, tmp_path):
     kubectl = tool("kubectl", kubeconfig, tmp_path, "default")
     cluster.image("*", logs=["one", "two"])

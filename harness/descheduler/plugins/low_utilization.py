@@ -1,5 +1,6 @@
 """LowNodeUtilization: evict pods from busy nodes, in the hope that they land on idle ones."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -7,6 +8,7 @@ from functools import partial
 from harness.core.errors import ConfigError, Unsupported
 from harness.descheduler.plugin import DeschedulerPlugin
 from harness.descheduler.plugins.utilization import (
+    Measure,
     Mover,
     Percentages,
     Usage,
@@ -69,14 +71,30 @@ class LowNodeUtilization(DeschedulerPlugin):
     args: LowNodeUtilizationArgs
 
     def prepare(self) -> None:
-        if self.args.metrics_utilization is not None:
+        metrics = self.args.metrics_utilization
+        if metrics is None:
+            return
+        if not metrics.metrics_server and metrics.source == "Prometheus":
             raise Unsupported(
-                "LowNodeUtilization args.metricsUtilization: utilisation from metrics is not simulated; "
-                "without it, utilisation is what pods request"
+                "LowNodeUtilization args.metricsUtilization: Prometheus queries are not simulated; "
+                "source: KubernetesMetrics is"
             )
+        if not metrics.metrics_server and metrics.source != "KubernetesMetrics":
+            raise ConfigError(
+                f"metricsUtilization.source: must be KubernetesMetrics or Prometheus, got {metrics.source!r}"
+            )
+        spec = self.handle.cycle.policy.spec
+        if not spec.metrics_collector.enabled and all(
+            it.source != "KubernetesMetrics" for it in spec.metrics_providers
+        ):
+            raise ConfigError("metricsUtilization: needs metricsProviders: [{source: KubernetesMetrics}] in the policy")
+        for name in self.args.thresholds:
+            if name not in ("cpu", "memory", "pods"):
+                raise ConfigError(f"thresholds.{name}: has no metrics; metricsUtilization knows cpu, memory and pods")
 
     def balance(self, nodes: Sequence[Object]) -> None:
-        usages = [Usage(node, self.handle.pods_on(node), self.args.thresholds) for node in nodes]
+        measure = None if self.args.metrics_utilization is None else self._measure(nodes)
+        usages = [Usage(node, self.handle.pods_on(node), self.args.thresholds, measure=measure) for node in nodes]
         thresholds, targets = self._bounds(usages)
         under: list[Usage] = []
         over: list[Usage] = []
@@ -92,6 +110,16 @@ class LowNodeUtilization(DeschedulerPlugin):
         mover = Mover(self.handle, self.args, under, targets)
         for source in sorted(over, key=Usage.size, reverse=True):
             mover.drain(source, source.pods, partial(_excess, source, targets), self.args.eviction_limits.node)
+
+    def _measure(self, nodes: Sequence[Object]) -> Measure:
+        """What pods use is taken before any is evicted, since that passes its share of a demand on to the others."""
+        api = self.handle.cycle.api
+        used: dict[str, Counter[str]] = defaultdict(Counter)
+        for node in nodes:
+            for pod in self.handle.pods_on(node):
+                for container in (api.usage_of(pod) or {}).values():
+                    used[pod.uid].update(container)
+        return lambda pod: used[pod.uid]
 
     def _bounds(self, usages: Sequence[Usage]) -> tuple[Percentages, Percentages]:
         thresholds, targets = self.args.thresholds, self.args.target_thresholds

@@ -11,10 +11,11 @@ from harness.descheduler.pods import by_rank, requests, total_requests
 from harness.descheduler.scope import Namespaces
 from harness.model.frozen import EMPTY
 from harness.model.objects import Object
-from harness.model.resources import allocatable, amounts
+from harness.model.resources import Amounts, allocatable, amounts
 from harness.model.taints import taints_of, tolerates, tolerations_of
 
 Percentages = Mapping[str, float]
+Measure = Callable[[Object], Amounts]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,19 +45,31 @@ def describe(percentages: Percentages) -> str:
 
 
 class Usage:
-    """What the unfinished pods on a node request, of cpu, memory, pods and the resources that a policy names."""
+    """What the unfinished pods on a node take, of cpu, memory, pods and the resources that a policy names."""
 
-    def __init__(self, node: Object, pods: Sequence[Object], named: Iterable[str] = ()) -> None:
-        total = total_requests(pods)
+    def __init__(
+        self, node: Object, pods: Sequence[Object], named: Iterable[str] = (), *, measure: Measure | None = None
+    ) -> None:
+        """Pods take what they request, unless there is a `measure` of what they use."""
         self.node = node
         self.pods = pods
-        self.used = {name: total.get(name, 0) for name in ("cpu", "memory", "pods", *named)}
+        self._measure = measure or requests
+        names = ("cpu", "memory", "pods", *named)
+        total = (
+            total_requests(pods)
+            if measure is None
+            else {name: sum(self.amount(pod, name) for pod in pods) for name in names}
+        )
+        self.used = {name: total.get(name, 0) for name in names}
         self.capacity = allocatable(node) or amounts((node.get("status") or EMPTY).get("capacity"))
+
+    def amount(self, pod: Object, name: str) -> int:
+        return 1 if name == "pods" else self._measure(pod).get(name, 0)
 
     def percent(self, name: str, pod: Object | None = None) -> float:
         """Of all the pods, or of one."""
         capacity = self.capacity.get(name, 0)
-        used = self.used[name] if pod is None else _amount(pod, name)
+        used = self.used[name] if pod is None else self.amount(pod, name)
         return used / capacity * 100 if capacity > 0 else 0.0
 
     def is_within(self, limits: Percentages) -> bool:
@@ -107,7 +120,7 @@ class Mover:
             elif self._handle.evict(pod, why, self._names):
                 evicted += 1
                 for name in self._room:
-                    amount = _amount(pod, name)
+                    amount = source.amount(pod, name)
                     self._room[name] -= amount
                     source.used[name] -= amount
 
@@ -134,10 +147,6 @@ class Mover:
                 for taints in self._taint_sets
             )
         return self._tolerant[key]
-
-
-def _amount(pod: Object, name: str) -> int:
-    return 1 if name == "pods" else requests(pod).get(name, 0)
 
 
 def too_few(count: int, args: UtilizationArgs, thresholds: Percentages) -> str | None:
