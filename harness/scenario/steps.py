@@ -165,7 +165,7 @@ STEPS = {
     "metric": StepKind(
         "Set an external, object or pods metric, or with no value remove it",
         record("name", name=TEXT, value=QUANTITY, shared=FLAG),
-        lambda stage, spec: stage.cluster.metric(**{"value": None, **spec}),
+        lambda stage, spec: stage.cluster.metric(spec["name"], spec.get("value"), shared=spec.get("shared", False)),
     ),
     "node_group": StepKind(
         "Declare a group of nodes that the node autoscaler grows and shrinks",

@@ -22,6 +22,7 @@ from harness.scheduler.scheduler import Scheduler
 from harness.what_if import gaps, stand_ins
 from harness.what_if.causes import explain_loop
 from harness.what_if.loops import fruitless_streaks, latest_candidates
+from harness.what_if.node_churn import Autoscaler, NodeChurn
 from harness.what_if.result import Loop, Move, Utilization, WhatIf, counted
 from harness.what_if.tracking import LONGEST_WAIT, Tracker, Trip
 from harness.what_if.workloads import Workload, built_in_owner, owner_uid, workload_of
@@ -40,6 +41,9 @@ class Copy(Protocol):
 
     @property
     def agents(self) -> Agents | None: ...
+
+    @property
+    def node_autoscaler(self) -> Autoscaler | None: ...
 
     @property
     def reconciled_kinds(self) -> Collection[str]:
@@ -76,20 +80,25 @@ class _Simulation:
         self._stand_ins = stand_ins.StandIns(copy.api, copy.reconciled_kinds)
         self._notes += self._stand_ins.prepare()
         self._tracker = Tracker(copy.api)
+        self._churn = NodeChurn(copy.api, copy.node_autoscaler)
         self._reports: list[Report] = []
 
     def run(self, cycles: int, pause: float) -> WhatIf:
         self._tracker.wait()
+        self._await_autoscaler()
         before = _utilization(self._api)
         start = self._api.clock.elapsed
         converged = False
         overdue = []
         while not converged and len(self._reports) < cycles:
             began = self._api.clock.elapsed
-            converged = not self._cycle().evictions
-            if not converged:
+            if self._cycle().evictions:
                 if not self._tracker.wait():
                     overdue.append(str(len(self._reports)))
+                self._await_autoscaler(for_removals=not pause)
+            else:
+                converged = not self._await_autoscaler()
+            if not converged:
                 self._api.loop.advance(max(began + pause - self._api.clock.elapsed, 0))
         after = _utilization(self._api)
         elapsed = self._api.clock.elapsed - start
@@ -98,10 +107,21 @@ class _Simulation:
         failed = self._failed_jobs()
         notes = [*failed.values(), *stand_ins.notes_on(used), *self._notes, *self._open_ends(converged, overdue)]
         loops = self._loops(moves, failed) if failed or not converged else []
+        if not converged:
+            loops = self._churn.add_to(loops, moves)
+        notes += self._churn.notes()
         names = [workload.name for workload in used]
         return WhatIf(converged, moves, loops, before, after, self._reports, names, notes, elapsed)
 
+    def _await_autoscaler(self, *, for_removals: bool = True) -> bool:
+        """Returns whether nodes came or went."""
+        has_changed = self._churn.wait(for_removals=for_removals)
+        if has_changed:
+            self._tracker.wait()
+        return has_changed
+
     def _cycle(self) -> Report:
+        self._churn.cycle += 1
         self._reports.append(report := self._copy.descheduler.run(self._policy))
         self._interrupted.update(owner_uid(each.object) for each in report.evictions if not is_finished(each.object))
         number = len(self._reports)

@@ -24,6 +24,7 @@ from harness.wiring.settings import Settings
 
 if TYPE_CHECKING:
     from harness.agent.agents import Agents
+    from harness.autoscaling.nodes.autoscaler import NodeAutoscaler
     from harness.descheduler.runner import Descheduler
     from harness.scheduler import SchedulerPlugin
     from harness.scheduler.scheduler import Scheduler
@@ -89,6 +90,11 @@ class Wiring:
     @property
     def agents(self) -> "Agents | None":
         return cast("Agents", self.component("agents")) if "agents" in self._entries else None
+
+    @property
+    def node_autoscaler(self) -> "NodeAutoscaler | None":
+        """`None` until there is a node group."""
+        return cast("NodeAutoscaler | None", self._components.get("node_autoscaler"))
 
     @property
     def reconciled_kinds(self) -> list[str]:

@@ -34,6 +34,9 @@ class NodeAutoscaler:
     def __init__(self) -> None:
         self.provider = Provider()
         self.remover = Remover()
+        self.on_growth: list[Callable[[str, Sequence[Object]], object]] = []
+        """Called with the name of a group that has been grown, and the pods for which it was."""
+        self.on_removal = self.remover.on_removal
         self._timer: Timer | None = None
         self._refused: dict[str, str] = {}
         """Why the latest scan brought no node for a pod, by the pod's uid."""
@@ -55,12 +58,20 @@ class NodeAutoscaler:
         twin = type(self)()
         twin.provider = self.provider.fork()
         twin.remover = self.remover.fork()
+        twin.on_removal = twin.remover.on_removal
         return twin
 
     @property
     def is_resting(self) -> bool:
         """Whether it will do nothing until the cluster changes."""
         return self._timer is None and not self.provider.upcoming
+
+    @property
+    def is_growing(self) -> bool:
+        """Whether nodes are on their way, or pods wait for a scan."""
+        has_pending = any(map(wants_a_node, self._api.index("Pod", by_node)[""]))
+        is_scan_near = self._timer is not None and self._timer.due <= self._api.clock.micros + SCAN_INTERVAL
+        return bool(self.provider.upcoming) or (has_pending and is_scan_near)
 
     def set_group(
         self, name: str, min_size: int, max_size: int, starts_in: Duration, make_node: Callable[..., Json], shape: Json
@@ -128,6 +139,8 @@ class NodeAutoscaler:
             message = f"pod triggered scale-up: [{{{group.name} {size}->{size + started} (max: {group.max_size})}}]"
             for pod in option.pods:
                 self._api.event(pod, "Normal", "TriggeredScaleUp", message)
+            for listener in self.on_growth:
+                listener(group.name, option.pods)
 
     def _report_refusals(self, pending: Sequence[Object], plan: ScaleUp) -> None:
         earlier = self._refused

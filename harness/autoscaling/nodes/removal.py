@@ -1,7 +1,7 @@
 """`Remover`: waits out the time for which a node must be unneeded, drains it and deletes it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -36,6 +36,8 @@ class Remover:
         self.unneeded_since: dict[str, float] = {}
         self.draining_since: dict[str, float] = {}
         self.paused_until = 0.0
+        self.on_removal: list[Callable[[str, str], object]] = []
+        """Called with the names of a group and of a node of it that has been deleted."""
 
     def start(self, api: Api) -> None:
         self._api = api
@@ -89,7 +91,7 @@ class Remover:
 
     def _drain(self, name: str) -> None:
         node = self._api.find("Node", name)
-        if node is None:
+        if node is None or GROUP_LABEL not in node.labels:
             del self.draining_since[name]
             return
         waited = self._api.clock.elapsed - self.draining_since[name]
@@ -99,9 +101,12 @@ class Remover:
         elif not self._pods_to_evict(name):
             try:
                 self._api.delete(node)
-                del self.draining_since[name]
             except Failure as failure:
                 self._fail(node, str(failure))
+                return
+            del self.draining_since[name]
+            for listener in self.on_removal:
+                listener(node.labels[GROUP_LABEL], name)
 
     def _pods_to_evict(self, name: str) -> list[Object]:
         """A pod that has outstayed its grace period is not waited for."""
