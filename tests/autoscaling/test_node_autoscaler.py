@@ -214,7 +214,7 @@ def test_a_fork_has_the_groups_and_the_nodes_on_their_way(cluster):
         ({"min_size": 4}, "0 <= min_size <= max_size"),
         ({"starts_in": "1h"}, "starts_in is at most 15m"),
         ({"cpu": "lots"}, "cpu: 'lots' is not a quantity"),
-        ({"cpus": 2}, "cpus"),
+        ({"cpus": 2}, 'no argument "cpus"; did you mean "cpu"'),
         ({"count": 2}, "in place of count"),
         ({"prefix": "Pool_A"}, "metadata.name"),
     ],

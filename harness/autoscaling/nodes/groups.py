@@ -5,13 +5,14 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
+from inspect import signature
 from itertools import count
 from typing import Any, NamedTuple
 
 from harness.api import Api
 from harness.core.action import Action
 from harness.core.clock import Duration, format_duration, seconds
-from harness.core.errors import Failure
+from harness.core.errors import Failure, suggestion
 from harness.core.workqueue import Backoff
 from harness.model.frozen import Json
 from harness.model.objects import Object, as_object
@@ -69,6 +70,10 @@ def read_group(
         raise TypeError("a node group takes min_size and max_size in place of count")
     if options.get("zones") and "zone" in options:
         raise TypeError("a node group takes either zones or zone")
+    known = ["zones", "prefix", *signature(make_node).parameters]
+    for key in options:
+        if key not in known:
+            raise TypeError(f'a node group has no argument "{key}"{suggestion(key, known)}')
     shape = deepcopy(dict(options))
     prefix = shape.pop("prefix", name)
     zones = _zone_names(shape.pop("zones", None)) or [shape.pop("zone", None)]
