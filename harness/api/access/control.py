@@ -1,5 +1,6 @@
 """`AccessControl`: one cluster's authorizer, with its record of what each user has asked for."""
 
+import dataclasses
 from collections.abc import Callable
 
 from harness.api.access.attributes import Attributes, Verdict, refusal
@@ -34,6 +35,8 @@ class AccessControl:
         """Note a request, and tell whether it may go on."""
         if asked.user.is_privileged:
             return True
+        if asked.user.extra:  # RBAC ignores them, and each new token has its own.
+            asked = asked._replace(user=dataclasses.replace(asked.user, extra={}))
         if asked not in self.asked:
             for observe in observers:
                 observe(self, asked)

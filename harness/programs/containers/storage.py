@@ -3,7 +3,6 @@
 import itertools
 import shutil
 from collections.abc import Callable, Mapping
-from functools import partial
 from pathlib import Path
 
 from harness.agent.pods.volumes import volume_folder
@@ -12,8 +11,9 @@ from harness.api import Api
 from harness.model.frozen import EMPTY, Json, dig
 from harness.model.objects import Object
 from harness.model.pods import node_name
-from harness.model.service_accounts import TOKEN_FOLDER
+from harness.model.service_accounts import TOKEN_FOLDER, TOKEN_VOLUME, is_token_volume
 from harness.programs.containers.mounts import Contents, Mount, Mounts, Volume
+from harness.programs.containers.tokens import MountedToken
 from harness.programs.containers.variables import account_of, expand
 from harness.transport.access import new_folder
 from harness.transport.clients import environment
@@ -38,17 +38,15 @@ class Storage:
         volumes = {volume["name"]: volume for volume in config.pod["spec"].get("volumes") or ()}
         mounts = {termination_log(config): Mount(Volume(scratch / "termination"), "log", False, is_file=True)}
         if self._automounts_token(config.pod):
-            mounts[TOKEN_FOLDER] = Mount(Volume(scratch / "account", partial(_account_files, config.pod)))
+            mounts[TOKEN_FOLDER] = Mount(Volume(scratch / "account", self._projection(config, TOKEN_VOLUME)))
         for number, use in enumerate(config.spec.get("volumeMounts") or ()):
             volume = volumes[use["name"]]
             sub_path = use.get("subPath") or expand(use.get("subPathExpr", ""), variables)
             if Path(sub_path).is_absolute() or ".." in Path(sub_path).parts:
                 raise ValueError(f'the subPath of {use["mountPath"]} must stay within its volume, got "{sub_path}"')
-            if use["mountPath"].rstrip("/") == TOKEN_FOLDER and _has_token(volume):
-                mount = Mount(Volume(scratch / "account", partial(_account_files, config.pod)))
-            elif any(kind in volume for kind in _PROJECTED):
-                source = _projection(config, use["name"], follows_updates=not sub_path)
-                mount = Mount(Volume(scratch / str(number), source), sub_path)
+            if any(kind in volume for kind in _PROJECTED):
+                read = self._projection(config, volume)
+                mount = Mount(Volume(scratch / str(number), read().copy if sub_path else read), sub_path)
             else:
                 is_read_only = use.get("readOnly") or dig(volume, ("persistentVolumeClaim", "readOnly"))
                 mount = Mount(self._lasting_volume(config.pod, volume), sub_path, bool(is_read_only))
@@ -59,7 +57,19 @@ class Storage:
         """Whether any token of the pod's account is mounted in the container."""
         mounted = {use["name"] for use in config.spec.get("volumeMounts") or ()}
         volumes = [volume for volume in config.pod["spec"].get("volumes") or () if volume["name"] in mounted]
-        return any(map(_has_token, volumes)) or self._automounts_token(config.pod)
+        return any(map(_token_projections, volumes)) or self._automounts_token(config.pod)
+
+    def _projection(self, config: ContainerConfig, volume: Json) -> Callable[[], Contents]:
+        """Reads the present files of a volume that is made of other objects."""
+        tokens = {each["path"]: MountedToken(self._api, config.pod, each) for each in _token_projections(volume)}
+
+        def read() -> Contents:
+            files = {} if is_token_volume(volume) else _files_on_node(config, volume["name"])
+            if tokens:
+                files |= _account_files(config.pod, volume)
+            return files | {path: token.read() for path, token in tokens.items()}
+
+        return read
 
     def _automounts_token(self, pod: Object) -> bool:
         """As admission decides it, which a loaded pod may not have passed."""
@@ -88,24 +98,25 @@ def termination_log(config: ContainerConfig) -> str:
     return config.spec.get("terminationMessagePath") or "/dev/termination-log"
 
 
-def _has_token(volume: Json) -> bool:
-    return any("serviceAccountToken" in source for source in dig(volume, ("projected", "sources")) or ())
+def _token_projections(volume: Json) -> list[Json]:
+    sources = dig(volume, ("projected", "sources")) or ()
+    return [source["serviceAccountToken"] for source in sources if "serviceAccountToken" in source]
 
 
-def _account_files(pod: Object) -> Contents:
-    """The token names nobody, so a request that carries it is the container's own."""
-    certificate = environment.access().certificate_file.read_text()
-    return {"token": f"not-a-token.{pod.uid}", "ca.crt": certificate, "namespace": pod.namespace}
+def _account_files(pod: Object, volume: Json) -> Contents:
+    """What goes with a token, but is not on the node: the certificate that clients trust, and the usual namespace."""
+    files = {"namespace": pod.namespace} if is_token_volume(volume) else {}
+    for source in volume["projected"]["sources"]:
+        if dig(source, ("configMap", "name")) == "kube-root-ca.crt":
+            for item in source["configMap"].get("items") or [{"path": "ca.crt"}]:
+                files[item["path"]] = environment.access().certificate_file.read_text()
+    return files
 
 
-def _projection(config: ContainerConfig, volume: str, follows_updates: bool) -> Callable[[], Contents]:
-    """What the agent has written on the node for this volume."""
+def _files_on_node(config: ContainerConfig, volume: str) -> Contents:
+    """What the agent has written for this volume."""
     prefix = f"{volume_folder(config.pod, volume)}/"
-
-    def read() -> Contents:
-        return {path.removeprefix(prefix): config.files[path] for path in config.files if path.startswith(prefix)}
-
-    return read if follows_updates else read().copy
+    return {path.removeprefix(prefix): config.files[path] for path in config.files if path.startswith(prefix)}
 
 
 def _aliases() -> dict[str, str]:
