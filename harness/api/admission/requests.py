@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from harness.api import errors
 from harness.api.access.attributes import Attributes
+from harness.api.admission.component_users import user_shown
 from harness.api.bodies import in_namespace, read_built_in, typed_body
 from harness.api.kinds import Kind
 from harness.api.options import SERVER_ITSELF, DeleteOptions
@@ -108,7 +109,7 @@ class AdmissionRequest:
             "requestResource": _resource_of(write.kind),
             **{key: value for key, value in named.items() if value},
             "operation": write.operation,
-            "userInfo": write.user.to_user_info(),
+            "userInfo": user_shown(write).to_user_info(),
             "dryRun": write.dry_run or write.runtime.log.muted,  # `explain` is a dry run too.
             "options": self._options(),
         }
@@ -137,7 +138,7 @@ class AdmissionRequest:
         return cel.Variables(values, self._authorize)
 
     def _authorize(self, question: Json) -> tuple[bool, str]:
-        attributes, user = dict(question), self.write.user
+        attributes, user = dict(question), user_shown(self.write)
         if account := attributes.pop("serviceAccount", None):
             user = user_named(account_name(*account))
         named = {key: value for key, value in attributes.items() if key in Attributes._fields}
