@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from harness.descheduler import DeschedulerPlugin, PolicyWarning
     from harness.fakes import FakePlugin
     from harness.model.objects import Object
+    from harness.model.rendering import helm, kustomize
     from harness.programs.containers.container import container
     from harness.scheduler import Decision, SchedulerPlugin
     from harness.transport import ExecResult
@@ -68,6 +69,8 @@ __all__ = [
     "Unsupported",
     "WaitTimeout",
     "container",
+    "helm",
+    "kustomize",
     "make",
 ]
 
@@ -101,6 +104,8 @@ _HOMES = {
     "Unsupported": "core.errors",
     "WaitTimeout": "core.errors",
     "container": "programs.containers.container",
+    "helm": "model.rendering",
+    "kustomize": "model.rendering",
 }
 """The module that defines each of the names above."""
 

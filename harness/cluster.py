@@ -25,7 +25,7 @@ from harness.core.script import CountedReactor, Script, outcome_reaction
 from harness.core.waiting import run_until, threads_hint, wait_until
 from harness.faults.invariants import Invariant
 from harness.model.frozen import Json
-from harness.model.manifests import Source, read_manifests
+from harness.model.manifests import Source, in_namespace, read_manifests
 from harness.model.objects import Object
 from harness.scheduler import Decision
 from harness.subjects import pod_to_explain, stored
@@ -105,10 +105,14 @@ class Cluster:
         """Everything that has happened, in order."""
         return Actions(self._runtime.log, self._runtime.log.entries)
 
-    def apply(self, *sources: Source) -> builtins.list[Object]:
-        """Create or update objects from dicts, client models, YAML text, files and folders. All or nothing."""
+    def apply(self, *sources: Source, namespace: str | None = None) -> builtins.list[Object]:
+        """Create or update objects from dicts, client models, YAML text, files and folders. All or nothing.
+
+        `namespace` is for the objects that name none.
+        """
         with self._runtime:
-            return direct.apply(self._api, read_manifests(*sources))
+            manifests = read_manifests(*sources)
+            return direct.apply(self._api, manifests if namespace is None else in_namespace(manifests, namespace))
 
     def load(self, *sources: Source) -> builtins.list[Object]:
         """Restore objects as given, with their status, uids and times."""
@@ -179,8 +183,8 @@ class Cluster:
 
     def explain(self, pod: Source, namespace: str = "default") -> Decision:
         """Where a pod would go, and why not elsewhere. It is a name, `namespace/name`, or a manifest. A dry run."""
-        with self._runtime:
-            return self._wiring.scheduler.explain(pod_to_explain(self._api, pod, namespace))
+        with self._runtime, pod_to_explain(self._api, pod, namespace) as subject:
+            return self._wiring.scheduler.explain(subject)
 
     def fork(self) -> "Cluster":
         """An independent copy with the same objects, clock, configuration and plugins, but no reactors or fakes."""

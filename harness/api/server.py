@@ -58,6 +58,8 @@ class ApiServer:
         self.admission = AdmissionChain(BUILT_IN, self.store.has_objects)
         self.containers: Containers | None = None
         self.usage: Usage = lambda pod: None
+        self.placeholders: dict[tuple[str, str, str], list[str]] = {}
+        """By kind, namespace and name, the keys of the ConfigMaps and Secrets that a dump left out."""
         self.absent_owners: set[str] = set()
         """The uids of owners that loaded objects named and that were not loaded. They count as existing."""
         self.last_applied: dict[str, Object] = {}

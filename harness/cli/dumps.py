@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
+from harness import make
 from harness.api import Api
 from harness.cli.inputs import source
 from harness.cluster import Cluster, wiring_of
@@ -16,9 +17,11 @@ from harness.core.loop import gc_paused
 from harness.core.wording import abridged
 from harness.model import pods
 from harness.model.frozen import dig
-from harness.model.manifests import Manifest, read_manifests
+from harness.model.manifests import Manifest, in_namespace, read_manifests
+from harness.subjects import has_pods
 
 _MOST_NAMED = 8
+_NEEDED_BY_PODS = ("Namespace", "PriorityClass", "RuntimeClass", "StorageClass")
 
 
 @gc_paused()
@@ -45,6 +48,32 @@ def load_dump(dump: str, scheduler_config: str | None, **arguments: Any) -> Clus
         warnings.warn(f"the dump {gap}", NotSimulatedWarning, stacklevel=1)
     gc.freeze()  # The dump lives as long as the command, and each scan of it, as at exit, would take a second.
     return cluster
+
+
+def workloads_in(cluster: Cluster, manifests: Sequence[Manifest], namespace: str) -> list[list[Manifest]]:
+    """Each pod or workload of a file, with the file's claims. The namespaces and classes that it brings are created."""
+    manifests = in_namespace(manifests, namespace)
+    workloads = list(filter(has_pods, manifests))
+    if not workloads:
+        kinds = abridged(list(dict.fromkeys(manifest.content["kind"] for manifest in manifests)), _MOST_NAMED)
+        raise ValueError(f"expected a pod or a workload, found {kinds or 'nothing'}")
+    cluster.apply([manifest for manifest in manifests if manifest.content["kind"] in _NEEDED_BY_PODS])
+    claims = [manifest for manifest in manifests if manifest.content["kind"] == "PersistentVolumeClaim"]
+    add_namespaces(cluster, [*workloads, *claims])
+    return [[each, *(claim for claim in claims if _namespace(claim) == _namespace(each))] for each in workloads]
+
+
+def add_namespaces(cluster: Cluster, manifests: Sequence[Manifest]) -> None:
+    """Create the manifests' namespaces that the dump lacks, as a new workload often comes with a new one."""
+    given = {dig(each.content, ("metadata", "name")) for each in manifests if each.content["kind"] == "Namespace"}
+    present = {namespace.name for namespace in cluster.list("Namespace")}
+    for name in sorted(set(map(_namespace, manifests)) - given - present):
+        warnings.warn(f"the dump has no namespace {name}, which is taken to be new", stacklevel=1)
+        cluster.apply(make.namespace(name))
+
+
+def _namespace(manifest: Manifest) -> str:
+    return str(dig(manifest.content, ("metadata", "namespace")) or "default")
 
 
 def _without_foreign_kinds(api: Api, manifests: Sequence[Manifest]) -> list[Manifest]:

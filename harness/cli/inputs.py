@@ -28,6 +28,11 @@ def source(argument: str) -> "Path | list[Manifest]":
     return parse_text(decode_text(sys.stdin.buffer.read(), "<stdin>"), "<stdin>") if argument == "-" else Path(argument)
 
 
+def is_source(argument: str) -> bool:
+    """Whether an argument that may also be an object's name stands for manifests."""
+    return argument == "-" or Path(argument).is_file()
+
+
 def one_stdin(*arguments: str | None) -> None:
     """Refuse a command line that would read standard input twice."""
     if arguments.count("-") > 1:

@@ -2,14 +2,15 @@
 
 import os
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from harness.core.clock import format_time
-from harness.core.errors import ConfigError, ManifestError
+from harness.core.errors import ConfigError, ManifestError, NotSimulatedWarning
 from harness.core.loop import gc_paused
 from harness.model.documents import Document, FieldPath, parse_documents, read_text
 from harness.model.frozen import MAX_DEPTH, Json, too_deep
@@ -18,6 +19,7 @@ Source = Any
 """A dict, a model of the official client, YAML or JSON text, a file or folder, or a list of those."""
 
 SUFFIXES = (".yaml", ".yml", ".json")
+KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _NOT_FOR_A_CLUSTER = ("kustomize.config.k8s.io/", "kube-harness/", "descheduler/", "kubescheduler.config.k8s.io/")
 _PATH_STEP = re.compile(r"\[([0-9]+)\]|\[([^\]]*)\]|([^.\[]+)")
 
@@ -58,6 +60,22 @@ def read_manifests(*sources: Source) -> list[Manifest]:
         if not documents and (file := next(filter(_names_a_file, sources), None)):
             raise ManifestError(f"{file}: the file holds no object")
         return [manifest for document in documents for manifest in _unpack(document)]
+
+
+def in_namespace(manifests: Iterable[Manifest], namespace: str) -> list[Manifest]:
+    """The manifests, with this namespace in those that name none. A kind without namespaces ignores it."""
+    if not isinstance(namespace, str) or not namespace:
+        raise TypeError(f"namespace is the name of one, got {namespace!r}")
+    placed = []
+    for manifest in manifests:
+        metadata = from_models(manifest.content.get("metadata") or {})
+        if isinstance(metadata, dict) and not metadata.get("namespace"):
+            placed.append(
+                replace(manifest, content={**manifest.content, "metadata": metadata | {"namespace": namespace}})
+            )
+        else:
+            placed.append(manifest)
+    return placed
 
 
 def read_config(source: Source, what: str) -> Manifest:
@@ -138,13 +156,26 @@ def _names_a_file(source: Source) -> bool:
 def _folder(folder: Path) -> list[Manifest]:
     """The manifests in and below a folder, without the values, charts and settings that may lie beside them."""
     found: list[Manifest] = []
-    for file in sorted(folder.rglob("*")):
-        is_hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
-        if file.suffix.lower() in SUFFIXES and file.is_file() and not is_hidden:
+    files = [file for file in sorted(folder.rglob("*")) if file.is_file() and not _is_hidden(file.relative_to(folder))]
+    kustomizations = [file for file in files if file.name in KUSTOMIZATIONS]
+    if kustomizations:
+        nearest = min(kustomizations, key=lambda file: len(file.parts))
+        advice = f'build it with harness.kustomize("{nearest.parent}"), a kustomize step or kubectl kustomize'
+        warnings.warn(
+            f"{nearest} is ignored, and the folder's files are taken as they are; {advice}",
+            NotSimulatedWarning,
+            stacklevel=2,
+        )
+    for file in files:
+        if file.suffix.lower() in SUFFIXES and file.name not in KUSTOMIZATIONS:
             found += filter(_is_for_a_cluster, parse_text(read_text(file), str(file)))
     if not found:
         raise ManifestError(f"{folder}: the folder has no Kubernetes object in a {', '.join(SUFFIXES)} file")
     return found
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith(".") for part in path.parts)
 
 
 def _is_for_a_cluster(manifest: Manifest) -> bool:

@@ -10,10 +10,11 @@ from typing import Any
 
 from harness.api import Api, direct
 from harness.core.clock import MICROS
-from harness.model.frozen import EMPTY, Json, dig
+from harness.model.frozen import Json, dig
 from harness.model.manifests import Manifest
 from harness.model.objects import Object
 from harness.model.pods import node_name, phase, priority
+from harness.model.references import required_references
 from harness.model.service_accounts import without_token
 from harness.model.storage import BIND_COMPLETED
 from harness.what_if.result import counted
@@ -73,21 +74,8 @@ def _needs(api: Api, pod: Object) -> Iterator[Need]:
     for volume in without_token(spec.get("volumes") or ()):
         if name := dig(volume, ("persistentVolumeClaim", "claimName")):
             yield from _storage(api, pod.namespace, name)
-        for source in dig(volume, ("projected", "sources")) or (volume,):
-            yield from _data(source.get("configMap"), source.get("secret"))
-    for container in (*spec["containers"], *(spec.get("initContainers") or ())):
-        for source in container.get("envFrom") or ():
-            yield from _data(source.get("configMapRef"), source.get("secretRef"))
-        for variable in container.get("env") or ():
-            source = variable.get("valueFrom") or EMPTY
-            yield from _data(source.get("configMapKeyRef"), source.get("secretKeyRef"))
-
-
-def _data(config_map: Json | None, secret: Json | None) -> Iterator[Need]:
-    for kind, reference in (("ConfigMap", config_map), ("Secret", secret)):
-        if reference and not reference.get("optional"):
-            keys = [item["key"] for item in (reference, *(reference.get("items") or ())) if "key" in item]
-            yield kind, reference.get("secretName") or reference.get("name", ""), {"data": dict.fromkeys(keys, "")}
+    for kind, name, keys in required_references(spec):
+        yield kind, name, {"data": dict.fromkeys(keys, "")}
 
 
 def _storage(api: Api, namespace: str, name: str) -> Iterator[Need]:

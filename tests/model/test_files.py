@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from harness import ApiError, ManifestError
+from harness import ApiError, ManifestError, NotSimulatedWarning
 
 CLEAN = """\
 apiVersion: v1
@@ -74,7 +74,8 @@ def test_a_folder_may_hold_other_files(cluster, tmp_path):
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text, encoding="utf-8")
-    assert {obj.name: obj["data"] for obj in cluster.apply(tmp_path)} == DATA
+    with pytest.warns(NotSimulatedWarning, match="kustomization.yaml is ignored"):
+        assert {obj.name: obj["data"] for obj in cluster.apply(tmp_path)} == DATA
 
 
 # What kubectl 1.34 makes of each.

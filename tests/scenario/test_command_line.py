@@ -1,4 +1,3 @@
-import inspect
 import json
 import subprocess
 import sys
@@ -6,25 +5,18 @@ from xml.etree import ElementTree
 
 import pytest
 import yaml
-from click.testing import CliRunner
 
 from harness import make
-from harness.cli.main import main
 from harness.report import read_actions
 
 GOOD = "apiVersion: kube-harness/v1\nkind: Scenario\ncluster: {nodes: 2}\nsteps:\n  - expect: {nodes: {count: 2}}\n"
 BAD = GOOD.replace("count: 2", "count: 3") + 'name: "<b>&\\e[31m</script>"\n'
 
 
-@pytest.fixture
-def command(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(autouse=True)
+def scenario_files(tmp_path):
     (tmp_path / "good.scenario.yaml").write_text(GOOD)
     (tmp_path / "bad.scenario.yaml").write_text(BAD)
-    # Before 8.2, click keeps standard error apart only on request.
-    is_old = "mix_stderr" in inspect.signature(CliRunner).parameters
-    runner = CliRunner(mix_stderr=False) if is_old else CliRunner()
-    return lambda *arguments, stdin=None: runner.invoke(main, arguments, input=stdin, catch_exceptions=False)
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from harness.api import Api
+from harness.api import Api, direct
 from harness.model.objects import Object
 
 PodKey = tuple[str, str, str]
@@ -30,7 +30,7 @@ class Sources:
         source = kind, namespace, name
         self._readers.setdefault(source, {})[pod] = None
         self._read.setdefault(pod, {})[source] = None
-        return self._api.find(kind, name, namespace)
+        return self._api.find(kind, name, namespace) or direct.placeholder(self._api, kind, name, namespace)
 
     def forget(self, pod: PodKey) -> None:
         for source in self._read.pop(pod, ()):

@@ -3,6 +3,7 @@
 from harness.api.direct.applying import apply, patch
 from harness.api.direct.loading import load, supply_accounts
 from harness.api.direct.meddling import discard, touch
+from harness.api.direct.placeholders import placeholder
 from harness.api.direct.starting import bootstrap, copy_state, new_api, serve_usage
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "load",
     "new_api",
     "patch",
+    "placeholder",
     "serve_usage",
     "supply_accounts",
     "touch",

@@ -11,6 +11,7 @@ from harness.api.client import Api, server_of
 from harness.api.definitions import Definitions
 from harness.api.direct import essentials
 from harness.api.direct.batches import all_or_nothing, write_each
+from harness.api.direct.placeholders import note_left_out
 from harness.api.indexers import by_owner
 from harness.api.kinds import Kind, is_unserved
 from harness.api.namespace_defaults import DEFAULT_ACCOUNT
@@ -34,6 +35,7 @@ def load(api: Api, manifests: Sequence[Manifest]) -> list[Object]:
         stored = write_each(api, _loadable(api, manifests), partial(_load_one, api), only_decodes=True)
         _note_absent_owners(server_of(api), stored)
         supply_accounts(api, stored)
+    note_left_out(api, stored)
     return stored
 
 

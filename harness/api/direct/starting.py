@@ -11,6 +11,7 @@ from harness.api.call import TEST_ACTOR
 from harness.api.client import Api, server_of
 from harness.api.containers import Usage
 from harness.api.definitions import Definitions
+from harness.api.direct.placeholders import add_placeholders
 from harness.api.events import RESOURCE as EVENTS
 from harness.api.namespace_defaults import DEFAULT_ACCOUNT, ROOT_CA
 from harness.api.server import ApiServer
@@ -79,6 +80,7 @@ def copy_state(original: Api, fork: Api) -> None:
     source, target = server_of(original), server_of(fork)
     store = target.store
     target.absent_owners |= source.absent_owners
+    add_placeholders(fork, source.placeholders)
     target.last_applied |= source.last_applied
     target.webhooks.handlers |= source.webhooks.handlers
     target.generator.resume(source.generator.save())

@@ -16,6 +16,8 @@ from harness.model.documents.yaml_reader import FieldPath, YamlReader
 from harness.model.frozen import MAX_DEPTH
 
 _LOOKS_LIKE_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+_CONTAINER_LOG = re.compile(r"^==== START (logs for container \S+ of pod \S+) ====$.*?==== END \1 ====$", re.M | re.S)
+"""What `kubectl cluster-info dump` prints between its lists."""
 _SPACE = re.compile(r"\s*")
 
 
@@ -55,6 +57,8 @@ def parse_documents(text: str, name: str) -> list[Document]:
     """The documents of YAML, or of JSON values in a row, without the empty ones. Raises `ManifestError`."""
     # Files that were joined together keep their byte-order marks.
     text = text.removeprefix("\ufeff").replace("\n\ufeff", "\n").replace("\r\n", "\n")
+    if "\n==== START logs for container " in text:
+        text = _CONTAINER_LOG.sub(lambda log: "\n" * log[0].count("\n"), text)
     if not _LOOKS_LIKE_JSON.match(text):
         return _yaml_documents(text, name)
     try:

@@ -38,12 +38,17 @@ def _name_of(template: Json) -> str:
     return dig(template, ("metadata", "name")) or ""
 
 
+def volumes_of(owner: Object, ordinal: int, spec: Json) -> list[Json]:
+    """A member's claims, and those volumes of the template's `spec` that they don't replace."""
+    claimed = {_name_of(template): claim for claim, template in claims_of(owner, ordinal).items()}
+    volumes = [{"name": volume, "persistentVolumeClaim": {"claimName": claim}} for volume, claim in claimed.items()]
+    return [*volumes, *(volume for volume in spec.get("volumes") or () if volume["name"] not in claimed)]
+
+
 def new_pod(owner: Object, ordinal: int, revision: Object) -> Object:
     pod = pod_from(owner, template_in(revision))
     name = f"{owner.name}-{ordinal}"
-    claimed = {_name_of(template): claim for claim, template in claims_of(owner, ordinal).items()}
-    volumes = [{"name": volume, "persistentVolumeClaim": {"claimName": claim}} for volume, claim in claimed.items()]
-    volumes += [volume for volume in pod["spec"].get("volumes") or () if volume["name"] not in claimed]
+    volumes = volumes_of(owner, ordinal, pod["spec"])
     spec = replace(
         pod["spec"], hostname=name, subdomain=owner["spec"].get("serviceName") or None, volumes=volumes or None
     )
