@@ -35,7 +35,7 @@ class Api(Reader, Writer):
         self.reactors = server.runtime.reactors
 
     def acting_as(self, actor: str, *, user: User | None = None) -> "Api":
-        """The access of another actor, which has the same user unless one is given."""
+        """The access of another actor, which has the same user unless one is given. RBAC judges only clients."""
         return Api(self._server, actor, user=user or self.user)
 
     def admit(self, path: str, step: AdmissionStep, *, mutating: bool = True) -> None:

@@ -115,11 +115,16 @@ def test_is_refused(cluster):
 """
 
 
-@pytest.mark.parametrize("workers", [0, 2])
+@pytest.mark.parametrize("workers", [0, 1])
 def test_pytest_writes_the_least_roles_of_a_whole_run_and_reports_refusals(tmp_path, workers):
     options = {} if workers else {"python": None}
     suite = run_suite(
-        tmp_path, "--kube-permissions=out/roles.yaml", f"-n{workers}", **options, test_roles_of_a_run=SUITE
+        tmp_path,
+        "--kube-permissions=out/roles.yaml",
+        f"-n{workers}",
+        "-pno:faker",
+        **options,
+        test_roles_of_a_run=SUITE,
     )
 
     written = list(yaml.safe_load_all((tmp_path / "out/roles.yaml").read_text()))

@@ -38,8 +38,9 @@ class Permissions:
         asked = {each: was_refused for each, was_refused in access.asked.items() if each.user.name == user}
         groups = dict.fromkeys(group for each in asked for group in each.user.groups)
         grants = list(rbac.grants(access.store, User(user, tuple(groups) or user_named(user).groups), None))
+        unnamed = dict.fromkeys(each._replace(name=_need(each).name) for each in asked)  # Far fewer.
         self._user = user
-        self._needs = needs_of(access, asked)
+        self._needs = needs_of(access, unnamed)
         self.missing: list[Permission] = _sorted(
             each for each, was_refused in asked.items() if was_refused and not access.decide(each).allowed
         )
@@ -48,7 +49,7 @@ class Permissions:
             {
                 Permission(right.verb, right.group, right.path or right.full_resource, right.namespace)
                 for right in _granted(user, grants)
-                if not _is_used(right, asked)
+                if not _is_used(right, asked if right.name else unnamed)
             }
         )
         """What the user's roles grant, and no request has needed. What everyone may do is not counted."""
@@ -91,7 +92,8 @@ def needs_of(access: AccessControl, requests: Iterable[Attributes]) -> list[Need
 def describe_refusals(api: Api) -> str:
     """Each thing that RBAC has refused, with the rule that would allow it. Empty if there is none."""
     access = server_of(api).access
-    refused = {(asked.user.name, _need(asked)): asked for asked, was_refused in access.asked.items() if was_refused}
+    with api.runtime.lock:
+        refused = {(each.user.name, _need(each)): each for each, was_refused in access.asked.items() if was_refused}
     lines = []
     for (user, need), asked in refused.items():
         resource = f"{need.resource}.{need.group}" if need.group else need.resource
