@@ -3,19 +3,13 @@
 import copy
 from typing import Any
 
-from harness.scenario import shapes
+from harness.scenario import nodes, shapes
 from harness.scenario.expectations import SUBJECTS
 from harness.scenario.shapes import FLAG, TEXT, list_of, record, short_or
 from harness.scenario.steps import STEPS
 
 API_VERSION = "kube-harness/v1"
 
-_NODES = record(
-    "name",
-    name=TEXT,
-    count=shapes.NATURAL | {"description": "With a count, the nodes are NAME-0, NAME-1 and so on"},
-    **shapes.NODE_OPTIONS,
-)
 _CLUSTER = record(
     seed=shapes.INTEGER,
     start=TEXT | {"format": "start-time"},
@@ -29,7 +23,7 @@ _CLUSTER = record(
     authorization=shapes.one_of("enforce", "audit"),
     scheduler_config=shapes.CONFIGURATION,
     descheduler_policy=shapes.CONFIGURATION,
-    nodes=short_or("integer", shapes.NATURAL, list_of(_NODES)),
+    nodes=short_or("integer", shapes.NATURAL, list_of(nodes.GROUP)),
 )
 _STEP = record(**{name: {**kind.shape, "description": kind.description} for name, kind in STEPS.items()})
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from harness.scenario.checking import check
 from harness.scenario.definition import API_VERSION, SCENARIO
 from harness.scenario.expectations import UnmetExpectation, each
 from harness.scenario.misspellings import check_names
+from harness.scenario.nodes import node_manifests
 from harness.scenario.stage import Stage
 from harness.scenario.steps import STEPS
 
@@ -61,7 +61,7 @@ class Scenario:
         self._nodes: list[make.Manifest] = []
         if "nodes" in self._arguments:
             with _located_at(document["cluster"]["nodes"]):
-                self._nodes = _nodes(self._arguments.pop("nodes"))
+                self._nodes = node_manifests(self._arguments.pop("nodes"))
         for key, read in (("scheduler_config", inputs.configuration), ("descheduler_policy", inputs.policy)):
             if key in self._arguments:
                 self._arguments[key] = read(document["cluster"][key], file.parent)
@@ -128,21 +128,6 @@ def _check_version(document: Manifest) -> None:
     if "steps" not in content and version != API_VERSION:
         found = f"a {kind}" if kind else "something else"
         raise ManifestError(document.explain(f"expected a Scenario of {API_VERSION}, found {found}"))
-
-
-def _nodes(spec: Any) -> list[make.Manifest]:
-    if isinstance(spec, int):
-        return make.nodes(spec)
-    nodes = []
-    for group in map(dict, spec):
-        name = group.pop("name")
-        if "zones" in group and "count" not in group:
-            raise ValueError(f"the nodes named {name} have zones, but no count to deal over them")
-        nodes += make.nodes(prefix=name, **group) if "count" in group else [make.node(name, **group)]
-    for name, count in Counter(node["metadata"]["name"] for node in nodes).items():
-        if count > 1:
-            raise ValueError(f"{count} nodes are named {name}")
-    return nodes
 
 
 @contextmanager
