@@ -106,6 +106,7 @@ class _Simulation:
         used = list(self._stand_ins.used)
         failed = self._failed_jobs()
         notes = [*failed.values(), *stand_ins.notes_on(used), *self._notes, *self._open_ends(converged, overdue)]
+        notes += self._refused_replacements()
         loops = self._loops(moves, failed) if failed or not converged else []
         if not converged:
             loops = self._churn.add_to(loops, moves)
@@ -164,6 +165,16 @@ class _Simulation:
     def _why_pending(self, pod: Object) -> str:
         noted = (condition_of(pod, "PodScheduled") or EMPTY).get("message")
         return noted or self._copy.scheduler.explain(pod).message or "the scheduler has yet to try it again"
+
+    def _refused_replacements(self) -> list[str]:
+        """A note on each workload that is a pod short, because admission or a quota refuses a new one."""
+        short = {trip.workload for trip in self._tracker.trips if not trip.replacement}
+        refusals = {
+            workload_of(self._api, action.object): action.outcome
+            for action in self._api.runtime.log.entries
+            if (action.point, action.kind) == ("api.create", "Pod") and action.failed and action.object is not None
+        }
+        return [f"{each.name} can't replace its pods: {error}" for each, error in refusals.items() if each in short]
 
     def _failed_jobs(self) -> dict[Workload, str]:
         """A note on each Job that failed after it lost a pod, as an eviction counts against its `backoffLimit`."""

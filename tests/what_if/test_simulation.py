@@ -250,3 +250,16 @@ def test_bad_input_is_refused(cluster):
         cluster.what_if(TAINTS, cycles=0)
     with pytest.raises(ConfigError, match=r"pluginConfig\[0\].args.thresholds: is required"):
         cluster.what_if(policy(LowNodeUtilization={}))
+
+
+def test_a_note_says_why_admission_lets_no_replacement_in(cluster):
+    start_on_a_node_that_is_then_tainted(cluster, make.deployment("web", 2))
+    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "none"}, "spec": {"hard": {"pods": "0"}}}
+    cluster.apply(quota)
+
+    result = cluster.what_if(TAINTS)
+
+    assert [move.replacement for move in result.moves] == [None, None]
+    [note] = result.notes
+    assert note.startswith("default/web can't replace its pods: 403 Forbidden")
+    assert "exceeded quota: none" in note
