@@ -196,3 +196,10 @@ def test_a_scenario_serves_a_webhook_and_switches_a_plugin_off(run_scenario, tmp
     assert "volumes" not in cluster.apply(make.pod("web"))[0]["spec"]
     with pytest.raises(ApiError, match="not today"):
         cluster.apply(manifest("ConfigMap"))
+
+
+def test_the_warning_of_a_skipped_webhook_says_when_a_real_call_would_fail(cluster):
+    spec = {"selector": {"app": "hook"}, "ports": [{"port": 443}]}
+    cluster.apply(manifest("Service", "hook", spec=spec), configuration())
+    with pytest.warns(NotSimulatedWarning, match="Its Service has no ready pod, so in a real cluster the call would"):
+        cluster.apply(manifest("ConfigMap"))

@@ -74,12 +74,18 @@ class Endpoints:
             from harness.api.webhooks.loopback import post
 
             return partial(post, self._runtime, address, webhook.url, webhook.client_config.get("caBundle", ""))
-        advice = f'serve it with cluster.webhook("{webhook.name}", handler)'
-        if near := suggestion(webhook.name, self.handlers).partition("did you mean ")[2]:
-            advice += f". Is the handler of {near.removesuffix('?')} meant for it?"
-        message = f'the webhook "{webhook.name}" was skipped, since {webhook.url} is not on loopback; {advice}'
-        self._runtime.warn_once(f"webhook {webhook.name}", message)
+        self._warn_of_skipping(webhook)
         return None
+
+    def _warn_of_skipping(self, webhook: Webhook) -> None:
+        advice = [f'serve it with cluster.webhook("{webhook.name}", handler).']
+        if near := suggestion(webhook.name, self.handlers).partition("did you mean ")[2]:
+            advice.append(f"Is the handler of {near.removesuffix('?')} meant for it?")
+        if (service := webhook.client_config.get("service")) and self._is_down(service["namespace"], service["name"]):
+            advice.append("Its Service has no ready pod, so in a real cluster the call would fail.")
+        advice.append("A kopf operator serves its own only after the cluster has settled, and not in a fork.")
+        message = f'the webhook "{webhook.name}" was skipped, since {webhook.url} is not on loopback;'
+        self._runtime.warn_once(f"webhook {webhook.name}", " ".join([message, *advice]))
 
     def call(self, webhook: Webhook, endpoint: Endpoint, review: Json) -> Json:
         """The review that comes back. Raises `CallFailed`."""
