@@ -45,6 +45,7 @@ class Recorder:
 
     def __init__(self, runtime: Runtime, store: Store) -> None:
         self._clock = runtime.clock
+        self._log = runtime.log
         self._seed = runtime.seed
         self._store = store
         self._namespaces = store.table("namespaces").objects
@@ -67,7 +68,9 @@ class Recorder:
         namespace = self._namespaces.get(("", metadata.get("namespace") or "default"))
         if namespace is None or "deletionTimestamp" in namespace["metadata"]:
             return None
-        note = source, about, type_, reason, message, field_path, action, store.version + 1, self._clock.micros
+        now = self._clock.micros
+        store.journal.events.append((len(self._log.entries), now, source, about, type_, reason, message))
+        note = source, about, type_, reason, message, field_path, action, store.version + 1, now
         if self._is_read:
             store.restore(RESOURCE, self._event(*self._count(note)))
             return None

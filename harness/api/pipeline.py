@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, NoReturn
 from harness.api.bodies import stand_in_object
 from harness.api.call import TEST_ACTOR, Call, Result
 from harness.api.errors import Superseded
-from harness.api.options import CollectionOptions, ContainerOptions, WriteOptions
+from harness.api.options import CollectionOptions, ContainerOptions, Options, WriteOptions
 from harness.api.scale import scale_of
 from harness.api.scripted_errors import as_a_server_says
 from harness.api.server import ApiServer
@@ -138,6 +138,8 @@ def _action_of(server: ApiServer, call: Call[Any], verb: Verb) -> Action:
     action = Action(verb.point, call.actor, call.kind.kind, namespace or None, name or None, obj)
     if call.user is not ADMINISTRATOR:
         action.user = call.user.name
+    if isinstance(call.options, Options) and call.options.dry_run:
+        action.dry_run = True
     if verb is _BIND:
         action.node = call.body.node
         return action

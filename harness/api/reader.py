@@ -8,6 +8,7 @@ request path.
 from collections.abc import Callable, Mapping, Sequence
 
 from harness.api.budgets import budgets_of
+from harness.api.journal import Journal
 from harness.api.kinds import Kind, Kinds
 from harness.api.scale import read_scale
 from harness.api.selection import Selection
@@ -113,6 +114,20 @@ class Reader:
     def version(self) -> int:
         """The `resourceVersion` of the latest change to any object."""
         return self._server.store.version
+
+    @property
+    def journal(self) -> Journal:
+        """What the store has done lately."""
+        return self._server.store.journal
+
+    @property
+    def bearer_tokens(self) -> Sequence[str]:
+        """Those that users were given, or have come with."""
+        return [*self._server.access.static_tokens, *self._server.access.connection_tokens]
+
+    def stored_objects(self) -> Sequence[Object]:
+        """Every object of every kind that has been used, as it is stored."""
+        return [obj for table in self._server.store.tables.values() for obj in table.objects.values()]
 
     @property
     def cause(self) -> Action | None:

@@ -48,7 +48,7 @@ class ApiServer:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self.kinds = Kinds()
-        self.store = Store(runtime.loop)
+        self.store = Store(runtime.loop, runtime.log)
         self.generator = UidGenerator(runtime)
         self.events = Recorder(runtime, self.store)
         self.webhooks = Endpoints(runtime, self.store)

@@ -11,8 +11,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from harness.api.journal import Journal
 from harness.core.action import Action
 from harness.core.clock import MICROS
+from harness.core.log import ActionLog
 from harness.core.loop import Loop
 from harness.model.frozen import FrozenDict
 from harness.model.objects import Key, Object, key_of
@@ -127,9 +129,10 @@ class _Transaction:
 class Store(Publisher):
     """A table for each resource. Its own handlers are told of every change to any table but that of Events."""
 
-    def __init__(self, loop: Loop) -> None:
+    def __init__(self, loop: Loop, log: ActionLog) -> None:
         super().__init__()
         self.version = 0
+        self.journal = Journal()
         self.tables: dict[str, Table] = {}
         self.cause: Action | None = None
         """The action whose change is being made, or announced to handlers."""
@@ -139,6 +142,7 @@ class Store(Publisher):
         """Are called once it is filled."""
         self.forgotten_before = 0
         self._loop = loop
+        self._log = log
         self._transaction: _Transaction | None = None
         self._next_aging = HISTORY_MICROS
         self._aged_version = 0
@@ -265,6 +269,7 @@ class Store(Publisher):
     def _announce(self, table: Table, change: Change) -> None:
         table.history.append(change)
         _, _, old, new = change
+        self.journal.changes.append((len(self._log.entries), self._loop.clock.micros, self.cause, old, new))
         for handler in table.handlers:
             try:
                 handler(old, new)

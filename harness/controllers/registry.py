@@ -95,6 +95,7 @@ class Controllers:
     def install(self, controller: Controller, name: str | None, weight: int) -> None:
         """Start a user's controller. A weight means nothing to it."""
         controller.start(self._api, name)
+        self._api.runtime.log.users_actors.add(controller.name)
         self.reconciled_kinds.append(self._api.kinds.named(controller.kind).kind)
 
 

@@ -44,6 +44,8 @@ class Action:
     time: datetime = field(default=DEFAULT_START, init=False)
     delay: float = field(default=0, init=False)
     """The seconds for which reactors held the request back, from `time` on."""
+    dry_run: bool = field(default=False, init=False)
+    """The request asked for nothing to be stored."""
     index: int = field(default=-1, init=False)
     """Its place in the cluster's log, from 0."""
 
@@ -80,6 +82,7 @@ class Action:
             words.append(f"by {self.program or self.actor}")
             words.append(self.user and f"as {self.user}")
             words.append(f"(delayed {format_duration(self.delay)})" if self.delay else None)
+            words.append("(dry run)" if self.dry_run else None)
         elif not subject:
             words.insert(0, self.plugin)
         text = " ".join(word for word in words if word)

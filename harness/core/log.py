@@ -35,6 +35,15 @@ class Note(NamedTuple):
     text: str
 
 
+class Incident(NamedTuple):
+    """Something that the test did to an object by no request, such as a node's reboot."""
+
+    position: int
+    time: datetime
+    about: Any
+    text: str
+
+
 class ActionLog:
     """Every action of one cluster, in the order in which they began."""
 
@@ -44,6 +53,11 @@ class ActionLog:
         self.entries: list[Action] = []
         self.marks: list[Mark] = []
         self.notes: deque[Note] = deque(maxlen=MOST_NOTES)
+        self.incidents: deque[Incident] = deque(maxlen=MOST_NOTES)
+        self.decisions: deque[Any] = deque(maxlen=MOST_NOTES)
+        """The grounds for components' latest decisions, each in its component's own terms."""
+        self.users_actors = {"client"}
+        """The actors that are the code under test."""
         self.program: str | None = None
         """The program whose turn it is. A client's request is then its request."""
         self.muted = False
@@ -63,6 +77,9 @@ class ActionLog:
 
     def note(self, program: str, event: str, text: str = "") -> None:
         self.notes.append(Note(len(self.entries), self.clock.now, program, event, text))
+
+    def incident(self, about: Any, text: str) -> None:
+        self.incidents.append(Incident(len(self.entries), self.clock.now, about, text))
 
     def mark(self, title: str) -> None:
         self.marks.append(Mark(len(self.entries), self.clock.now, title))

@@ -3,7 +3,7 @@
 import json
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -39,7 +39,7 @@ _PLAIN_FIELDS = (
 )
 
 
-def action_lines(runtime: Runtime, name: str = "") -> Iterator[str]:
+def action_lines(runtime: Runtime, name: str = "", *, redact: Callable[[str], str] = str) -> Iterator[str]:
     """The lines of one run's saved log."""
     clock = runtime.clock
     marks = deque(runtime.log.marks)
@@ -47,20 +47,22 @@ def action_lines(runtime: Runtime, name: str = "") -> Iterator[str]:
     yield _line(header | {"start": clock.start.isoformat(), "end": clock.now.isoformat()})
     for action in runtime.log.entries:
         while marks and marks[0].position <= action.index:
-            yield _line({"step": marks.popleft().title})
+            yield _line({"step": redact(marks.popleft().title)})
         labels = dig(action.object, ("metadata", "labels"))
         fields = {name: getattr(action, name) for name in _PLAIN_FIELDS}
+        fields["outcome"] = _outcome(action)
+        for field in ("command", "outcome"):
+            fields[field] = _redacted(fields[field], redact)
         yield _line(
             {
                 "index": action.index,
                 "time": action.time.isoformat(),
                 **fields,
                 "labels": labels,
-                "outcome": _outcome(action),
             }
         )
     for mark in marks:
-        yield _line({"step": mark.title})
+        yield _line({"step": redact(mark.title)})
 
 
 def read_actions(path: str | os.PathLike[str]) -> list[Actions]:
@@ -105,6 +107,12 @@ def _outcome(action: Action) -> str | int | None:
         return outcome
     has_own_words = any("__str__" in vars(base) for base in type(outcome).__mro__[:-1])
     return str(outcome) if has_own_words and not isinstance(outcome, (dict, list, tuple)) else None
+
+
+def _redacted(value: Any, redact: Callable[[str], str]) -> Any:
+    if isinstance(value, (list, tuple)):
+        return [_redacted(word, redact) for word in value]
+    return redact(value) if isinstance(value, str) else value
 
 
 def _line(entry: dict[str, Any]) -> str:

@@ -1,42 +1,74 @@
 """The state of a cluster in a few lines, for a failed test's report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from harness.api import Api
 from harness.api.access.permissions import describe_refusals
+from harness.core.action import Action
 from harness.core.clock import format_duration
 from harness.core.log import ActionLog
 from harness.core.wording import abridged
 from harness.model import pods
-from harness.model.conditions import condition_of
 from harness.model.objects import Object, full_name
-from harness.model.pods import scheduler_name
+from harness.report.redaction import Redactor
+from harness.report.requests import WRITES, is_own, remark_on
+from harness.report.states import obstacles, why_pending
 
-LAST_ACTIONS = 15
+LAST_REQUESTS = 12
+LAST_REFUSALS = 5
+LAST_ACTIONS = 8
 LAST_NOTES = 20
 MOST_PODS = 10
 _MOST_NAMED = 3
 
 
 def summary(api: Api) -> str:
-    """The seed and the time, what RBAC refused, the latest actions, and why pods are Pending."""
+    """The seed and the time, what the code under test asked and logged, why pods are Pending, and what others did."""
     log = api.runtime.log
-    parts = [log.circumstances[1:-1]]
-    if refusals := describe_refusals(api):
-        parts.append(refusals)
-    if log.entries:
-        latest = log.entries[-LAST_ACTIONS:]
-        parts += [
-            f"the last {len(latest)} of {len(log.entries)} actions:",
-            log.table(("", action, "") for action in latest),
-        ]
+    own = [action for action in log.entries if is_own(api, action)]
+    parts = [log.circumstances[1:-1], describe_refusals(api), *_requests(api, own)]
     if log.notes:
         parts += ["the programs' latest:", _notes(log)]
     if pending := [pod for pod in api.objects("Pod").values() if pods.phase(pod) == "Pending"]:
-        parts += ["Pending pods:", _grouped((why_pending(pod), pod) for pod in pending)]
+        known = _obstacles(api)
+        parts += ["Pending pods:", _grouped((why_pending(pod, known.get(pod.uid, "")), pod) for pod in pending)]
+    others = [action for action in log.entries if _tells_something(action) and not is_own(api, action)]
+    if others:
+        parts += ["the last writes and failures of the test and the cluster:", _table(api, others[-LAST_ACTIONS:])]
     if api.loop.has_work and not api.loop.was_cut_short:
         parts.append("work is still due: did the test forget cluster.settle()?")
-    return "\n".join(parts)
+    return Redactor(api)("\n".join(filter(None, parts)))
+
+
+def _requests(api: Api, own: Sequence[Action]) -> list[str]:
+    """Watches that reconnect and Events would crowd out the rest. An earlier refusal is shown once for its like."""
+    telling = [action for action in own if action.failed or (action.point != "api.watch" and action.kind != "Event")]
+    latest = (telling or own)[-LAST_REQUESTS:]
+    if not latest:
+        return []
+    parts = [f"your code's last requests ({len(latest)} of {len(own)}):", _table(api, latest)]
+    refused = {(action.point, action.describe()): action for action in telling[:-LAST_REQUESTS] if action.failed}
+    if refused:
+        earlier = sorted(refused.values(), key=lambda action: action.index)[-LAST_REFUSALS:]
+        parts += ["refused before those:", _table(api, earlier)]
+    return parts
+
+
+def _tells_something(action: Action) -> bool:
+    if action.failed:
+        return action.point != "scheduler.post_filter"  # It only follows a failed filter.
+    return action.point in WRITES
+
+
+def _table(api: Api, actions: Sequence[Action]) -> str:
+    effective = {cause.index for _, _, cause, _, _ in api.journal.changes if cause is not None}
+    remarks = [remark_on(api, action, effective) for action in actions]
+    rows = zip(actions, remarks, strict=True)
+    return api.runtime.log.table(("", action, remark and f"({remark})") for action, remark in rows)
+
+
+def _obstacles(api: Api) -> dict[str, str]:
+    return obstacles((*api.journal.inherited_events, *api.journal.events))
 
 
 def _notes(log: ActionLog) -> str:
@@ -65,30 +97,15 @@ def unfinished_pods(api: Api) -> str:
     waiting = [pod for pod in api.objects("Pod").values() if not pods.is_finished(pod)]
     if not waiting:
         return "No pod is Running or Pending."
-    states = ((f"Pending: {why_pending(pod)}" if pods.phase(pod) == "Pending" else "Running", pod) for pod in waiting)
+    known = _obstacles(api)
+    states = (
+        (f"Pending: {why_pending(pod, known.get(pod.uid, ''))}" if pods.phase(pod) == "Pending" else "Running", pod)
+        for pod in waiting
+    )
     return (
         f"These pods have not finished:\n{_grouped(states)}\n"
         'A container runs until it is stopped, unless it is scripted: cluster.image("*", runs_for="10m").'
     )
-
-
-def why_pending(pod: Object) -> str:
-    """The reason that the pod's own status gives."""
-    if not pods.node_name(pod):
-        scheduled = condition_of(pod, "PodScheduled")
-        if scheduled is None:
-            return f'the scheduler "{scheduler_name(pod)}" has not tried it'
-        return str(scheduled.get("message") or scheduled.get("reason"))
-    status = pod.get("status", {})
-    for container in (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())):
-        state = container.get("state", {})
-        if waiting := state.get("waiting"):
-            return ": ".join(
-                filter(None, (f"container {container['name']}", waiting.get("reason"), waiting.get("message")))
-            )
-        if "running" in state and not container.get("started"):
-            return f"container {container['name']} is still starting"
-    return f"bound to {pods.node_name(pod)}, which has not started it"
 
 
 def _grouped(states: Iterable[tuple[str, Object]]) -> str:

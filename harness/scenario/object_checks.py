@@ -11,7 +11,7 @@ from harness.model import pods
 from harness.model.conditions import holds
 from harness.model.frozen import Json
 from harness.model.objects import Object, full_name, is_terminating
-from harness.report.summary import why_pending
+from harness.report.states import why_pending
 from harness.scenario import shapes
 from harness.scenario.counts import Count
 from harness.scenario.field_paths import check_paths, differences

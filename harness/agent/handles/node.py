@@ -65,13 +65,15 @@ class NodeHandle:
 
     def reboot(self) -> None:
         """Kill every container and lose the runtime units, then come back healthy at once."""
-        with self._agent():
+        with self._agent() as agent:
+            self._api.runtime.log.incident(agent.machine.node, "was rebooted")
             self._ask(NodeAgent.reboot)
             self.recover()
 
     def restart_agent(self) -> None:
         """Replace the agent with a new one, which recovers from the node's units. Containers run on."""
-        with self._agent():
+        with self._agent() as agent:
+            self._api.runtime.log.incident(agent.machine.node, "had its agent restarted")
             self._ask(NodeAgent.restart)
 
     def pressure(self, resource: str, active: bool = True, *, evict: int | None = None) -> None:
@@ -89,6 +91,8 @@ class NodeHandle:
                 problem = f"a real kubelet would evict pods from {self.name} until the {resource} pressure ends"
                 advice = "say how many with evict=, or evict=0 for none"
                 self._api.runtime.warn_once("pressure", f"{problem}, but nothing uses a resource here; {advice}")
+            if active:
+                self._api.runtime.log.incident(agent.machine.node, f"came under {resource} pressure")
             self._ask(lambda it: it.post_conditions({PRESSURES[resource]: active}))
             if evict:
                 self._ask(lambda it: eviction.evict(it, resource, evict))

@@ -31,7 +31,8 @@ class PodHandle:
     def crash(self, exit_code: int = 1, *, container: str | None = None) -> None:
         """Exit with an error. What follows is up to the restart policy."""
         check_exit_code(exit_code)
-        self._apply(container, lambda run: run.process.kill(Exit(self._deps.now, exit_code)))
+        fault = f"was crashed, with exit code {exit_code}" if exit_code else ""
+        self._apply(container, lambda run: run.process.kill(Exit(self._deps.now, exit_code)), fault)
 
     def complete(self, *, container: str | None = None) -> None:
         """Exit with 0."""
@@ -45,12 +46,12 @@ class PodHandle:
 
     def hang(self, *, container: str | None = None) -> None:
         """Keep running, but answer no more probes."""
-        self._apply(container, lambda run: run.hang(self._deps.now))
+        self._apply(container, lambda run: run.hang(self._deps.now), "was made to hang")
 
     def __repr__(self) -> str:
         return f"<PodHandle {self._namespace}/{self._name}>"
 
-    def _apply(self, name: str | None, effect: Effect) -> None:
+    def _apply(self, name: str | None, effect: Effect, fault: str = "") -> None:
         deps = self._deps
         with deps.api.runtime.lock:
             pod = deps.api.get("Pod", self._name, self._namespace)
@@ -76,6 +77,8 @@ class PodHandle:
             else:
                 reasons = [container.waiting[0] for container in chosen if container.waiting]
                 raise RuntimeError(_not_running(pod, name, reasons, is_unseen=worker is None))
+            if fault:
+                deps.api.runtime.log.incident(pod, fault)
 
 
 def check_name(kind: str, name: object) -> None:

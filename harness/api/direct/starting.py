@@ -57,6 +57,7 @@ def bootstrap(api: Api, *, service_accounts: bool) -> None:
                     template, namespace=namespace, uid=generator.uid(), creationTimestamp=api.clock.timestamp
                 )
                 store.put(resource, placed)
+    store.journal.changes.clear()
 
 
 @lru_cache(maxsize=8)
@@ -100,6 +101,7 @@ def copy_state(original: Api, fork: Api) -> None:
     kubernetes_service.carry_over(source, target)
     for table in store.tables.values():
         table.history.clear()
+    store.journal.begin_fork(source.store.journal, fork.clock.micros)
     store.forgotten_before = store.version = source.store.version
 
 

@@ -1,45 +1,48 @@
-"use strict";
 // The horizontal axis. Most work takes no virtual time, so each instant gets room for its changes in their order,
 // and the time between two instants becomes a shaded gap that grows only with its logarithm.
 
 function formatTime(seconds) {
   const short = (value) => String(Number(value.toFixed(3)));
   if (seconds < 60) return `${short(seconds)}s`;
-  const parts = [[Math.floor(seconds / 3600), "h"], [Math.floor(seconds / 60) % 60, "m"], [short(seconds % 60), "s"]];
+  const parts = [
+    [Math.floor(seconds / 86400), "d"], [Math.floor(seconds / 3600) % 24, "h"],
+    [Math.floor(seconds / 60) % 60, "m"], [short(seconds % 60), "s"],
+  ];
   return parts.filter(([amount]) => Number(amount)).map((part) => part.join("")).join("");
 }
 
-function timeOf(run, index) {
+function timeOf(run, place) {
   let [low, high] = [0, run.instants.length - 1];
-  if (high < 0 || index < 0) return 0;
+  if (high < 0 || place < 0) return run.start;
   while (low < high) {
     const middle = (low + high + 1) >> 1;
-    if (run.instants[middle][0] <= index) low = middle;
+    if (run.instants[middle][0] <= place) low = middle;
     else high = middle - 1;
   }
   return run.instants[low][1];
 }
 
-// The places in the log that are drawn, grouped by their time.
+const timeLabel = (run, place) => `+${formatTime(timeOf(run, place))}`;
+
+// The places that are drawn, grouped by their time.
 function drawnPlaces(run) {
-  const times = new Map(run.marks.map((mark) => [mark.at, mark.time ?? timeOf(run, mark.at)]));
-  for (const life of [...run.pods, ...run.nodes.filter((node) => node.changes.length > 1)]) {
-    for (const at of [...life.changes.map(([index]) => index), life.end ?? -1]) times.set(at, timeOf(run, at));
+  const places = new Set(run.marks.map((mark) => mark.at));
+  for (const subject of run.subjects) {
+    const isStill = subject.type === "node" && subject.states.length === 1 && timeOf(run, subject.states[0].at) === run.start;
+    if (!isStill) for (const { at } of subject.states) places.add(at);
+    if (subject.end !== null) places.add(subject.end);
+    if (subject.type === "object") for (const { at } of subject.writes) places.add(at);
   }
-  const instants = new Map([[0, []]]);
-  for (const [at, time] of [...times].sort((a, b) => a[0] - b[0])) {
-    if (!instants.has(time)) instants.set(time, []);
-    instants.get(time).push(at);
-  }
-  if (!instants.has(run.end)) instants.set(run.end, []);
-  return instants;
+  for (const row of run.rows) if (isOnLane(row)) places.add(row.at);
+  const instants = grouped([...places].sort((a, b) => a - b), (place) => timeOf(run, place));
+  return new Map([[run.start, []], ...instants, [run.end, instants.get(run.end) ?? []]]);
 }
 
 // Gives `x(place)` in percent, the ticks, and the gaps in which time passes.
 function makeAxis(run, toScale) {
   const [positions, ticks, gaps] = [new Map(), [], []];
   const steps = new Set(run.marks.filter((mark) => mark.type === "step").map((mark) => mark.at));
-  let [cursor, previous] = [0, 0];
+  let [cursor, previous] = [0, run.start];
   for (const [time, places] of drawnPlaces(run)) {
     const gap = toScale ? time - previous : Math.log2(1 + time - previous) * 0.8;
     if (gap > 0) gaps.push([cursor, (cursor += gap)]);
@@ -54,6 +57,6 @@ function makeAxis(run, toScale) {
   return {
     x: (at) => (at === null ? 100 : percent(positions.get(at) ?? 0)),
     ticks: ticks.map(([position, time]) => [percent(position), time]),
-    gaps: toScale ? [] : gaps.map((gap) => gap.map(percent)),
+    gaps: toScale ? [] : gaps.map((gap) => gap.map(percent)).filter(([from, to]) => to - from > 0.1),
   };
 }

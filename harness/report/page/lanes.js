@@ -1,15 +1,16 @@
-// The chart: a lane for each node, a bar for each pod, and the marks.
+// The chart: a lane for each program, for each object of the user's and for each node, a bar for each pod, and the marks.
 
-const POD_STATES = ["unscheduled", "starting", "ready", "unready", "crashing", "terminating", "succeeded", "failed"];
-const SYMBOLS = { fault: "\u2716", eviction: "\u25B2", refusal: "\u25B3" };
-
-// Text only ever enters the page as text nodes, through this function.
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children);
-  return made;
-}
+const STATES = [
+  "running", "disconnected", "stopped", "present", "unscheduled", "waiting", "starting", "ready", "unready", "crashing",
+  "terminating", "succeeded", "failed",
+];
+const MARKS = {
+  struck: ["\u25C6", "the sweep's fault"],
+  fault: ["\u2716", "fault"],
+  eviction: ["\u25B2", "eviction"],
+  refusal: ["\u25B3", "eviction refused"],
+};
+const MOST_LANES = { unfiltered: 8, filtered: 60 };
 
 function span(made, from, to) {
   made.style.left = `${from}%`;
@@ -18,54 +19,94 @@ function span(made, from, to) {
 }
 
 function lane(name, height, className = "") {
-  const [label, track] = [element("div", "name", name), element("div", "track")];
+  const track = element("div", "track");
   track.style.minHeight = `${height}px`;
-  return [element("div", `lane ${className}`, label, track), track];
+  return [element("div", `lane ${className}`, element("div", "name", ...[name].flat()), track), track];
 }
 
-function periods(life, axis) {
-  return life.changes.map(([at, state], index) => [axis.x(at), axis.x(life.changes[index + 1]?.[0] ?? life.end), state]);
+function periods(subject, axis) {
+  const { states, end } = subject;
+  return states.map(({ at, state }, index) => [axis.x(at), axis.x(states[index + 1]?.at ?? end), state]);
 }
 
-function podBar(pod, axis, rowHeight) {
-  const [from, to] = [axis.x(pod.changes[0][0]), axis.x(pod.end)];
-  const bar = span(element("button", "pod"), from, to);
-  const within = (x) => (100 * (x - from)) / (to - from || 1);
-  for (const [start, end, state] of periods(pod, axis)) {
-    bar.appendChild(span(element("i"), within(start), within(end))).style.background = `var(--${state})`;
-  }
-  if (rowHeight > 12) bar.append(element("span", "", pod.name.replace(/^default\//, "")));
-  bar.style.height = `${rowHeight - (rowHeight > 12 ? 3 : rowHeight > 3 ? 1 : 0)}px`;
-  bar.title = bar.ariaLabel = `${pod.name}: ${pod.end === null ? pod.changes.at(-1)[1] : "removed"}`;
-  bar.dataset.pod = pod.uid;
-  return bar;
+// One element, whose background has the colours of its states.
+function bar(subject, axis, height, top) {
+  const [from, to] = [axis.x(subject.states[0].at), axis.x(subject.end)];
+  const made = choosable(span(element("button", `bar ${subject.type}`), from, to), { subject });
+  const within = (x) => `${(100 * (x - from)) / (to - from || 1)}%`;
+  const stops = periods(subject, axis).map(([start, end, state]) => `var(--${state}) ${within(start)} ${within(end)}`);
+  Object.assign(made.style, { background: `linear-gradient(90deg, ${stops})`, height: `${height}px`, top: `${top}px` });
+  made.title = `${subject.kind} ${subject.name}: ${subject.end === null ? subject.states.at(-1).state : "removed"}`;
+  return made;
 }
 
 function markSymbol(mark, axis, top) {
-  const symbol = span(element("div", `mark ${mark.type}`, SYMBOLS[mark.type]), axis.x(mark.at));
+  const symbol = span(element("button", `mark ${mark.type}`, MARKS[mark.type][0]), axis.x(mark.at));
   symbol.style.top = `${top}px`;
-  symbol.title = mark.text;
-  if (mark.pod) symbol.dataset.pod = mark.pod;
-  return symbol;
+  symbol.title = symbol.ariaLabel = mark.text;
+  return choosable(symbol, { subject: mark.subject, row: mark.row, mark });
+}
+
+// Whether a row gets a dash on a lane: a log line, or a request of the user's code. Watches would only be noise.
+const isOnLane = (row) => row.point === "program.log" || (row.own && row.kind !== "Event" && row.point !== "api.watch");
+
+// Of the dashes that would cover each other, one is drawn: a failure, if there is one.
+function dashes(entries, axis) {
+  const slots = new Map();
+  for (const entry of entries) {
+    const slot = `${entry.look === "log"} ${Math.round(axis.x(entry.at) * 3 * axis.zoom)}`;
+    if (slots.get(slot)?.look !== "refused") slots.set(slot, entry);
+  }
+  return [...slots.values()].map(({ at, look, title, target }) => {
+    const made = span(element("i", `dash ${look}`), axis.x(at));
+    made.title = title;
+    targets.set(made, target);
+    return made;
+  });
+}
+
+function rowDash(row, subject) {
+  let look = row.failed ? "refused" : "request";
+  if (row.point === "program.log") look = "log";
+  return { at: row.at, look, title: `${row.point} ${row.text}`, target: { subject, row } };
+}
+
+function subjectLane(run, subject, marks, axis) {
+  const [made, track] = lane([element("small", "kind", subject.kind), shortName(subject)], 25, "single");
+  made.firstChild.title = `${subject.kind} ${subject.name}`;
+  const writes = subject.writes.map(({ at, row, headline }) => {
+    return { at, look: "request", title: headline, target: { subject, row: run.rowAt.get(row) } };
+  });
+  const rows = subject.rows.filter((row) => isOnLane(row) && (subject.type === "program" || row.failed));
+  track.append(
+    bar(subject, axis, 14, 5),
+    ...dashes([...writes, ...rows.map((row) => rowDash(row, row.subject ?? subject))], axis),
+    ...marks.map((mark) => markSymbol(mark, axis, 4)),
+  );
+  return made;
 }
 
 // Pods whose lives don't overlap share a row.
-function nodeLane(name, lives, pods, marks, axis, rowHeight) {
+function nodeLane(name, nodes, pods, marks, axis, rowHeight) {
   const [rowEnds, tops] = [[], new Map()];
-  for (const pod of pods) {
-    const free = rowEnds.findIndex((end) => end + 1 < axis.x(pod.changes[0][0]));
+  for (const pod of pods.sort((a, b) => a.states[0].at - b.states[0].at)) {
+    const free = rowEnds.findIndex((end) => end + 1 < axis.x(pod.states[0].at));
     const row = free < 0 ? rowEnds.length : free;
     rowEnds[row] = axis.x(pod.end);
-    tops.set(pod.uid, 5 + row * rowHeight);
+    tops.set(pod, 5 + row * rowHeight);
   }
-  const [made, track] = lane(name || "(no node)", Math.max(rowEnds.length * rowHeight + 7, 26));
+  const label = nodes.length ? choosable(element("button", "", name), { subject: nodes.at(-1) }) : name || "(no node)";
+  const [made, track] = lane(label, Math.max(rowEnds.length * rowHeight + 7, 26), "node");
   if (rowHeight <= 12 && pods.length > 1) made.firstChild.append(element("small", "", `${pods.length} pods`));
-  for (const [from, to, state] of lives.flatMap((life) => periods(life, axis))) {
+  for (const [from, to, state] of nodes.flatMap((node) => periods(node, axis))) {
     if (state !== "up") track.appendChild(span(element("div", state), from, to)).title = `${name}: ${state}`;
   }
-  for (const pod of pods) track.appendChild(podBar(pod, axis, rowHeight)).style.top = `${tops.get(pod.uid)}px`;
+  for (const pod of pods) {
+    const drawn = track.appendChild(bar(pod, axis, { 19: 16, 7: 6, 3: 3 }[rowHeight], tops.get(pod)));
+    if (rowHeight > 12) drawn.append(shortName(pod));
+  }
   // A mark for the whole node sits on the lane's upper edge, where it can't be taken for one pod's.
-  const topOf = (mark) => (tops.has(mark.pod) ? tops.get(mark.pod) + (rowHeight - 19) / 2 : -7);
+  const topOf = (mark) => (tops.has(mark.subject) ? tops.get(mark.subject) + (rowHeight - 19) / 2 : -3);
   for (const mark of marks) track.append(markSymbol(mark, axis, topOf(mark)));
   return made;
 }
@@ -78,8 +119,9 @@ function headLane(run, axis, width, strayMarks) {
   for (const [x, time] of axis.ticks) {
     if (x < free) continue;
     const text = `+${formatTime(time)}`;
-    track.append(span(element("div", "tick", text), x));
     free = x + (100 * (text.length * 7 + 10)) / width;
+    const tick = track.appendChild(span(element("div", "tick", text), x));
+    tick.classList.toggle("last", free > 102);
   }
   for (const mark of strayMarks) track.append(markSymbol(mark, axis, 20));
   steps.forEach((step, index) => {
@@ -90,51 +132,65 @@ function headLane(run, axis, width, strayMarks) {
   return made;
 }
 
-function grouped(items, keyOf) {
-  const groups = new Map();
-  for (const item of items) (groups.get(keyOf(item)) ?? groups.set(keyOf(item), []).get(keyOf(item))).push(item);
-  return groups;
-}
-
-function drawChart(chart, run, axis, pods, isFiltered) {
-  const [podsByNode, nodeLives] = [grouped(pods, (pod) => pod.node), grouped(run.nodes, (node) => node.name)];
-  const names = [...new Set([...(isFiltered ? [] : nodeLives.keys()), ...podsByNode.keys()])];
-  names.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
-  const homes = new Map(pods.map((pod) => [pod.uid, pod.node]));
-  const marks = run.marks.filter((mark) => mark.type !== "step" && (!isFiltered || homes.has(mark.pod)));
-  const marksByNode = grouped(marks, (mark) => homes.get(mark.pod) ?? (names.includes(mark.node) ? mark.node : null));
-  const backdrop = element("div", "track backdrop");
-  for (const gap of axis.gaps) backdrop.append(span(element("div", "gap"), ...gap));
-  for (const mark of run.marks) if (mark.type === "step") backdrop.append(span(element("div", "rule"), axis.x(mark.at)));
-  // Many pods are drawn thin, for an overview. A filter brings back their names.
-  const rowHeight = pods.length > 300 ? 3 : pods.length > 80 ? 7 : 19;
-  chart.classList.toggle("dense", rowHeight < 7);
-  chart.replaceChildren(
-    backdrop,
-    headLane(run, axis, chart.clientWidth - 164, marksByNode.get(null) ?? []),
-    ...names.map((name) => {
-      const [lives, own, marked] = [nodeLives, podsByNode, marksByNode].map((groups) => groups.get(name) ?? []);
-      return nodeLane(name, lives, own, marked, axis, rowHeight);
-    }),
+function backdrop(run, axis) {
+  const rules = run.marks.filter((mark) => mark.type === "step" || mark.type === "struck");
+  return element(
+    "div", "track backdrop",
+    ...axis.gaps.map((gap) => span(element("div", "gap"), ...gap)),
+    ...rules.map((mark) => span(element("div", `rule of-${mark.type}`), axis.x(mark.at))),
   );
 }
 
+function drawChart(chart, run, axis, width, { subjects, isFiltered }) {
+  const ofType = grouped(subjects, (subject) => subject.type);
+  const [programs, objects, pods, nodes] = ["program", "object", "pod", "node"].map((type) => ofType.get(type) ?? []);
+  const most = MOST_LANES[isFiltered ? "filtered" : "unfiltered"];
+  const singles = [...programs.slice(0, most), ...objects.filter((object) => isFiltered || object.interest).slice(0, most)];
+  const podsByNode = grouped(pods, (pod) => pod.node);
+  const nodesByName = grouped(run.subjects.filter((subject) => subject.type === "node"), (node) => node.name);
+  const names = [...new Set([...nodes.map((node) => node.name), ...podsByNode.keys()])].sort(naturally);
+
+  // Faults stay whatever the filter, in the head if their lane is gone.
+  const homes = new Map([...singles.map((subject) => [subject, subject]), ...pods.map((pod) => [pod, pod.node])]);
+  for (const name of names) for (const node of nodesByName.get(name) ?? []) homes.set(node, name);
+  const isKept = (mark) => mark.type === "fault" || mark.type === "struck" || !isFiltered || homes.has(mark.subject);
+  const marks = run.marks.filter((mark) => mark.type !== "step" && isKept(mark));
+  const marksAt = grouped(marks, (mark) => homes.get(mark.subject) ?? homes.get(mark.row?.program) ?? null);
+
+  // Many pods are drawn thin, for an overview. A filter brings back their names.
+  const rowHeight = pods.length > 300 ? 3 : pods.length > 80 ? 7 : 19;
+  const unseen = programs.length + objects.length - singles.length;
+  chart.classList.toggle("dense", rowHeight < 7);
+  chart.replaceChildren(
+    backdrop(run, axis),
+    headLane(run, axis, width, marksAt.get(null) ?? []),
+    ...singles.map((subject) => subjectLane(run, subject, marksAt.get(subject) ?? [], axis)),
+    ...names.map((name) => {
+      const [lives, own, marked] = [nodesByName, podsByNode, marksAt].map((groups) => groups.get(name) ?? []);
+      return nodeLane(name, lives, own, marked, axis, rowHeight);
+    }),
+  );
+  byId("unseen").textContent = unseen ? `${unseen} more without a lane: filter, or pick one under Story` : "";
+}
+
 function swatch(state) {
-  const made = element("span", "swatch");
-  made.style.background = `var(--${state})`;
+  const made = element("span", `swatch ${state}`);
+  if (STATES.includes(state) || state === "gap") made.style.background = `var(--${state})`;
   return made;
 }
 
 // Only what occurs in the run.
 function drawLegend(legend, run) {
-  const states = [...run.pods, ...run.nodes].flatMap((life) => life.changes.map((change) => change[1]));
-  const used = new Set([...states, ...run.marks.map((mark) => mark.type)]);
+  const states = run.subjects.flatMap((subject) => subject.states.map(({ state }) => state));
+  const used = new Set([...states, ...run.marks.map((mark) => mark.type), ...run.rows.map((row) => row.point)]);
   const entries = (names, draw) => names.filter((name) => used.has(name)).map((name) => element("li", "", ...draw(name)));
-  const marks = { fault: "scripted fault", eviction: "eviction", refusal: "eviction refused" };
   legend.replaceChildren(
-    ...entries(POD_STATES, (state) => [swatch(state), state]),
-    ...entries(Object.keys(marks), (type) => [element("b", type, SYMBOLS[type]), marks[type]]),
-    ...entries(["down", "cordoned"], (state) => [element("span", `swatch ${state}`), `node ${state}`]),
+    ...entries(STATES, (state) => [swatch(state), state]),
+    ...entries(Object.keys(MARKS), (type) => [element("b", type, MARKS[type][0]), MARKS[type][1]]),
+    ...entries(["down", "cordoned"], (state) => [swatch(state), `node ${state}`]),
+    ...entries(["present"], () => [element("i", "dash request"), "write or request"]),
+    ...entries(["program.log"], () => [element("i", "dash log"), "log line"]),
     element("li", "", swatch("gap"), "time passes"),
+    Object.assign(element("li"), { id: "unseen" }),
   );
 }

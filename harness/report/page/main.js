@@ -1,64 +1,136 @@
 // The controls, and what they redraw.
 
-const ROWS_AT_A_TIME = 300;
-const byId = (id) => document.getElementById(id);
-const runs = JSON.parse(byId("data").textContent);
-const view = { run: null, pod: null, rows: ROWS_AT_A_TIME };
+const FIRST_ROWS = 200;
+const MORE_ROWS = 1000;
+const MOST_OPTIONS = 500;
+const packedRuns = JSON.parse(byId("data").textContent);
+const view = { run: null, axis: null, picked: null, listed: [], options: [], target: {} };
 
-function matcher() {
-  const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
-  return (text) => words.every((word) => text.toLowerCase().includes(word));
+function drawLanes() {
+  const zoom = 2 ** Number(byId("zoom").value);
+  byId("chart").style.width = `${100 * zoom}%`;
+  drawChart(byId("chart"), view.run, { ...view.axis, zoom }, view.width * zoom - 200, view.picked);
+  makeTabStop(byId("chart"));
+  showChosen();
 }
 
-function redraw() {
-  const [run, matches, onlyFailed] = [view.run, matcher(), byId("only-failed").checked];
-  const actions = run.actions.filter(([, point, text, failed]) => (failed || !onlyFailed) && matches(`${point} ${text}`));
-  const isFiltered = onlyFailed || byId("search").value.trim() !== "";
-  const concerned = new Set(actions.map((action) => action[4]));
-  const isNamed = (pod) => !onlyFailed && matches(`${pod.name} ${pod.node} ${pod.changes.map((change) => change[1])}`);
-  const pods = run.pods.filter((pod) => concerned.has(pod.uid) || isNamed(pod));
-  byId("chart").style.width = `${100 * 2 ** Number(byId("zoom").value)}%`;
-  drawChart(byId("chart"), run, makeAxis(run, byId("to-scale").checked), pods, isFiltered);
-  const order = byId("newest-first").checked ? -1 : 1;
-  const inOrder = (a, b) => order * (a[0] - b[0]);
-  const listed = actions.sort(inOrder).slice(0, view.rows);
-  const isListed = (step) => listed.length === actions.length || inOrder(step, listed.at(-1)) < 0;
-  drawActions(byId("actions"), run, [...listed, ...(isFiltered ? [] : stepEntries(run).filter(isListed))].sort(inOrder));
-  const shown = actions.length > view.rows ? `the ${order > 0 ? "first" : "last"} ${view.rows} of ` : "";
-  byId("action-count").textContent = `${shown}${actions.length}${isFiltered ? ` matching, out of ${run.actions.length}` : ""}`;
-  byId("more").hidden = !shown;
-  choose(view.pod);
+function listMore(count) {
+  const { run, listed, picked } = view;
+  const body = byId("actions");
+  body.append(...listed.slice(body.children.length, body.children.length + count).map((row) => listedRow(run, row)));
+  const isCut = body.children.length < listed.length;
+  const part = isCut ? `the ${byId("newest-first").checked ? "last" : "first"} ${body.children.length} of ` : "";
+  byId("action-count").textContent = `${part}${listed.length}${picked.isFiltered ? ` matching, out of ${run.rows.length}` : ""}`;
+  byId("more").hidden = !isCut;
 }
 
-function choose(uid) {
-  view.pod = uid;
-  for (const bar of document.querySelectorAll(".pod")) bar.classList.toggle("chosen", bar.dataset.pod === uid);
-  drawStory(byId("story"), view.run, view.run.pods.find((pod) => pod.uid === uid));
+// A new list starts short again, so that typing stays quick.
+function drawList() {
+  view.listed = byId("newest-first").checked ? [...view.picked.rows].reverse() : view.picked.rows;
+  byId("actions").replaceChildren();
+  listMore(FIRST_ROWS);
+  makeTabStop(byId("actions"));
 }
 
-function showRun(run) {
-  Object.assign(view, { run, pod: null, rows: ROWS_AT_A_TIME });
+function drawPicker() {
+  view.options = view.picked.subjects.slice(0, MOST_OPTIONS);
+  const more = view.picked.subjects.length - view.options.length;
+  const groups = [...grouped(view.options.entries(), ([, subject]) => subject.kind)].map(([kind, members]) => {
+    members.sort((a, b) => naturally(a[1].name, b[1].name));
+    const label = (subject) => `${kind} ${shortName(subject)}${subject.end === null ? "" : " (removed)"}`;
+    return Object.assign(element("optgroup", "", ...members.map(([index, each]) => new Option(label(each), index))), { label: kind });
+  });
+  byId("object").replaceChildren(new Option(more ? `Pick an object (filter for ${more} more)` : "Pick an object", ""), ...groups);
+}
+
+function applyFilter() {
+  const only = { onlyFailed: byId("only-failed").checked, onlyOwn: byId("only-own").checked };
+  view.picked = pick(view.run, byId("search").value, only);
+  drawList();
+  drawPicker();
+  drawLanes();
+}
+
+function showChosen() {
+  const { subject, row } = view.target;
+  for (const bar of byId("chart").querySelectorAll(".bar")) bar.classList.toggle("chosen", targets.get(bar).subject === subject);
+  for (const line of byId("actions").children) line.classList.toggle("chosen", targets.get(line).row === row);
+  byId("object").value = view.options.includes(subject) ? view.options.indexOf(subject) : "";
+}
+
+function choose(target) {
+  view.target = target;
+  showChosen();
+  drawStory(byId("story"), view.run, target);
+}
+
+// What the page opens at: the last thing that the user's code wrote, or was refused.
+function firstTarget(run) {
+  const row = run.rows.findLast((row) => row.own && row.subject && WRITE_POINTS.has(row.point) && row.kind !== "Lease");
+  return row ? { subject: row.subject, row } : {};
+}
+
+function drawHead(run) {
   const [verdict, ...findings] = run.failure.split("\n");
-  const texts = { title: run.title, circumstances: run.circumstances, verdict, findings: findings.join("\n") };
+  const texts = {
+    title: run.title, circumstances: run.circumstances, verdict, findings: findings.join("\n"),
+    place: run.source?.place, faults: run.sweep?.faults.join("\n"), replay: run.sweep?.replay,
+    "left-out": run.leftOut.length ? `Left out, to keep this page usable: ${run.leftOut.join("; ")}.` : "",
+  };
+  for (const [id, text] of Object.entries(texts)) Object.assign(byId(id), { textContent: text ?? "", hidden: !text });
+  const lines = (run.source?.lines ?? []).map(([number, text, isCulprit]) => {
+    return element("span", isCulprit ? "culprit" : "", `${String(number).padStart(4)}  ${text}`);
+  });
+  byId("source").replaceChildren(...lines);
+  byId("source").hidden = !lines.length;
   byId("failure").hidden = !run.failure;
-  byId("newest-first").checked = Boolean(run.failure);
-  drawLegend(byId("legend"), run);
-  texts["left-out"] = run.leftOut.length ? `Left out, to keep this page usable: ${run.leftOut.join("; ")}.` : "";
-  for (const [id, text] of Object.entries(texts)) Object.assign(byId(id), { textContent: text, hidden: !text });
-  redraw();
+  byId("sweep").hidden = !run.sweep;
 }
 
-runs.forEach((run, index) => byId("run").append(new Option(`${run.failure ? "\u2716" : "\u2714"} ${run.title}`, index)));
-byId("run").hidden = runs.length < 2;
-byId("run").selectedIndex = Math.max(runs.findIndex((run) => run.failure), 0);
-byId("run").addEventListener("change", () => showRun(runs[byId("run").value]));
-for (const id of ["search", "only-failed", "newest-first", "to-scale", "zoom"]) byId(id).addEventListener("input", redraw);
-byId("more").addEventListener("click", () => {
-  view.rows *= 4;
-  redraw();
+function showRun() {
+  const run = expand(packedRuns[byId("run").selectedIndex]);
+  Object.assign(view, { run, axis: makeAxis(run, byId("to-scale").checked), width: byId("scroller").clientWidth, target: {} });
+  byId("newest-first").checked = Boolean(run.failure);
+  byId("only-own").parentElement.hidden = !run.rows.some((row) => row.own || row.program);
+  if (byId("only-own").parentElement.hidden) byId("only-own").checked = false;
+  drawHead(run);
+  drawLegend(byId("legend"), run);
+  applyFilter();
+  choose(firstTarget(run));
+}
+
+// The address names the run, so that a reload, or a link, comes back to it.
+function showAddressedRun() {
+  const number = Number(location.hash.match(/^#run=(\d+)$/)?.[1]);
+  byId("run").selectedIndex = packedRuns[number - 1] ? number - 1 : Math.max(packedRuns.findIndex((run) => run.failure), 0);
+  showRun();
+}
+
+for (const run of packedRuns) {
+  const isOfOneTest = packedRuns.every((other) => other.title === run.title);
+  const words = [run.file, isOfOneTest && run.sweep ? "" : run.title, run.sweep?.name].filter(Boolean);
+  byId("run").append(new Option(`${run.failure ? "\u2716" : "\u2714"} ${words.join(": ")}`));
+}
+byId("run").hidden = packedRuns.length < 2;
+byId("run").addEventListener("change", () => {
+  history.replaceState(null, "", `#run=${byId("run").selectedIndex + 1}`);
+  showRun();
 });
-document.addEventListener("click", (event) => {
-  const target = event.target.closest("[data-pod]");
-  if (target) choose(target.dataset.pod);
+window.addEventListener("hashchange", showAddressedRun);
+for (const id of ["search", "only-failed", "only-own"]) byId(id).addEventListener("input", applyFilter);
+byId("newest-first").addEventListener("input", drawList);
+byId("zoom").addEventListener("input", drawLanes);
+byId("to-scale").addEventListener("input", () => {
+  view.axis = makeAxis(view.run, byId("to-scale").checked);
+  drawLanes();
 });
-showRun(runs[byId("run").value]);
+byId("object").addEventListener("change", () => choose({ subject: view.options[byId("object").value] }));
+byId("more").addEventListener("click", () => listMore(MORE_ROWS));
+for (const id of ["chart", "actions"]) {
+  enableKeys(byId(id));
+  byId(id).addEventListener("click", (event) => {
+    const target = targets.get(event.target.closest(".stop, .dash"));
+    if (target) choose(target);
+  });
+}
+showAddressedRun();

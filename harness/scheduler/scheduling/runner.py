@@ -23,6 +23,7 @@ from harness.scheduler.queueing.event_handlers import EventHandlers
 from harness.scheduler.queueing.queue import QueuedPod, SchedulingQueue
 from harness.scheduler.scheduling.attempt import Attempt
 from harness.scheduler.scheduling.binding import BindingCycle
+from harness.scheduler.scheduling.choice import choice_of
 from harness.scheduler.scheduling.cycle import CycleResult, decide
 from harness.scheduler.scheduling.reporting import make_room, report_failure
 
@@ -125,6 +126,7 @@ class SchedulingLoop:
             scores = outcome.scores
             nodes = cache.table
             row = scores.choose(nodes, self._random) if scores else int(outcome.diagnosis.feasible.argmax())
+            self._handle.api.runtime.log.decisions.append(choice_of(attempt.pod.object, row, outcome.diagnosis, scores))
             BindingCycle(attempt, cache, nodes.rows[row], partial(self._on_unbound, entry, spent), self._resume).start()
 
     def _on_unbound(self, entry: QueuedPod, spent: int, binding: BindingCycle, plugin: str, status: Status) -> None:

@@ -57,11 +57,13 @@ class Subset(Sequence[T], Generic[T]):
 class Scores:
     """Each plugin's weighted scores: a column, or one number for all nodes."""
 
-    __slots__ = ("_feasible", "action", "by_plugin")
+    __slots__ = ("_feasible", "action", "by_plugin", "runner_up")
 
     def __init__(self, feasible: Mask, action: Action) -> None:
         self.by_plugin: dict[str, Column | int] = {}
         self.action = action
+        self.runner_up = 0
+        """The row of the best node that `choose` did not take."""
         self._feasible = feasible
 
     def of(self, row: int) -> dict[str, int]:
@@ -69,20 +71,31 @@ class Scores:
 
     def best(self) -> Column:
         """The rows of the feasible nodes with the highest total."""
+        return _highest(self._totals())
+
+    def _totals(self) -> Column:
+        """Above zero for the feasible nodes, and for no other."""
         total = self._feasible.astype(float)
         for own in self.by_plugin.values():
             if not isinstance(own, int):
                 total += own
         total *= self._feasible
-        return (total == total[total.argmax()]).nonzero()[0]  # type: ignore[no-any-return]
+        return total
 
     def choose(self, nodes: NodeTable, random: Random) -> int:
         """The row of one of the best nodes. The action keeps the winner's scores."""
-        best = self.best()
+        totals = self._totals()
+        best = _highest(totals)
         row: int = best.item(int(random.random() * len(best)))
         self.action.node = nodes.rows[row].name
         self.action.outcome = self.of(row)
+        totals[row] = 0
+        self.runner_up = int(totals.argmax())
         return row
+
+
+def _highest(totals: Column) -> Column:
+    return (totals == totals[totals.argmax()]).nonzero()[0]  # type: ignore[no-any-return]
 
 
 def score(attempt: Attempt, nodes: NodeTable, feasible: Mask, count: int) -> Scores:

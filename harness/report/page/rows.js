@@ -1,0 +1,28 @@
+// The list of actions, log lines and steps.
+
+function tableRow(className, ...cells) {
+  return element("tr", className, ...cells.map((cell) => element("td", "", ...[cell].flat())));
+}
+
+function badge(text) {
+  return text ? [" ", element("span", "badge", text)] : [];
+}
+
+// A row's text without what its badge says, and with a traceback cut to its ends.
+function rowWords(row, text = row.text) {
+  const lines = text.replace(" (dry run)", "").split("\n");
+  const words = lines.length > 1 ? `${lines[0]} \u2026 ${lines.at(-1)}` : lines[0];
+  return [words, ...badge(row.dryRun ? "dry run" : row.remark)];
+}
+
+function rowLook(row) {
+  if (row.point === "step") return "begins";
+  if (hasFailed(row)) return "failed";
+  return row.own || row.program ? "own" : "";
+}
+
+function listedRow(run, row) {
+  const number = row.index === undefined ? "" : `#${row.index}`;
+  const made = tableRow(rowLook(row), number, timeLabel(run, row.at), row.point, rowWords(row));
+  return choosable(made, { subject: row.subject, row });
+}
