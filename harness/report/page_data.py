@@ -29,6 +29,17 @@ MOST_WRITES = 200
 """Of one object. Its first is always among them."""
 MOST_DIFF_LINES = 300_000
 _LONGEST_DIFF = 400
+_SET_UP_KINDS = (
+    "CustomResourceDefinition",
+    "Namespace",
+    "Lease",
+    "ServiceAccount",
+    "Role",
+    "RoleBinding",
+    "ClusterRole",
+    "ClusterRoleBinding",
+)
+"""That the test wrote one of these is no reason to give it a lane."""
 
 
 class PageData:
@@ -102,8 +113,8 @@ class PageData:
         causes = [change.cause for change in subject.changes if change.cause and _is_direct(change)]
         if any(is_own(self._api, cause) for cause in causes):
             return 2
-        is_heartbeat = subject.latest is not None and subject.latest.kind == "Lease"
-        return int(not is_heartbeat and any(cause.actor == TEST_ACTOR for cause in causes))
+        is_set_up = subject.latest is not None and subject.latest.kind in _SET_UP_KINDS
+        return int(not is_set_up and any(cause.actor == TEST_ACTOR for cause in causes))
 
     def _choose_rows(self, marks: list[Mark]) -> list[Row]:
         """The first to go are components' successes, then other successes, and the earliest of each."""
@@ -207,13 +218,20 @@ class PageData:
             entry.name or "",
             remark,
         )
-        fields = [*head, *map(self._text, texts), entry.index, int(entry.failed), int(own), int(entry.dry_run)]
+        fields: list[Any] = [
+            *head,
+            *map(self._text, texts),
+            entry.index,
+            int(entry.failed),
+            int(own),
+            int(entry.dry_run),
+        ]
         if own and entry.index not in self._history.effective and self._lines_left > 0 and (body := _body(entry)):
             fields.append(self._lines(self._differ.text(body)))
         return fields
 
     def _mark(self, mark: Mark) -> dict[str, Any]:
-        subject = mark.subject or (mark.row and mark.row.subject)
+        subject = mark.row.subject if mark.subject is None and mark.row else mark.subject
         return {
             "type": mark.type,
             "at": mark.place,

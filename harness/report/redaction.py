@@ -64,6 +64,7 @@ class Redactor:
         forms = {form for value in values for form in _forms(value) if len(form) >= _SHORTEST}
         if forms:  # A name is no secret, although a Secret may hold it, as it may the name of a database.
             forms -= {name for obj in objects if isinstance(name := dig(obj, ("metadata", "name")), str)}
+            forms -= {action.actor for action in api.runtime.log.entries}
         self._by_beginning: dict[str, list[str]] = {}
         for form in sorted(forms, key=lambda form: (-len(form), form)):
             self._by_beginning.setdefault(form[:_SHORTEST], []).append(form)

@@ -51,6 +51,7 @@ def timeline_data(
     if source is not None:
         numbers = range(max(source.line - _LINES_BEFORE, 1), min(source.line + _LINES_AFTER, len(source.text)) + 1)
         lines = [[number, redact(source.text[number - 1].rstrip()), number == source.line] for number in numbers]
+        lines = [line for line in lines if line[1]]
         data["source"] = {"place": f"{source.file}:{source.line}", "lines": lines}
     if sweep is not None:
         data["sweep"] = {"name": sweep.name, "faults": list(map(redact, sweep.faults)), "replay": redact(sweep.replay)}

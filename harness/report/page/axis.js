@@ -49,7 +49,7 @@ function makeAxis(run, toScale) {
     ticks.push([cursor, time]);
     for (const at of places) {
       positions.set(at, cursor);
-      if (!toScale) cursor += steps.has(at) ? 1.5 : 1.6 / Math.sqrt(places.length) + 0.02;
+      if (!toScale) cursor += steps.has(at) ? 1.5 : 1.6 / places.length ** 0.55;
     }
     previous = time;
   }

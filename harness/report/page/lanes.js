@@ -72,7 +72,7 @@ function rowDash(row, subject) {
 }
 
 function subjectLane(run, subject, marks, axis) {
-  const [made, track] = lane([element("small", "kind", subject.kind), shortName(subject)], 25, "single");
+  const [made, track] = lane([shortName(subject), element("small", "kind", subject.kind)], 25, "single");
   made.firstChild.title = `${subject.kind} ${subject.name}`;
   const writes = subject.writes.map(({ at, row, headline }) => {
     return { at, look: "request", title: headline, target: { subject, row: run.rowAt.get(row) } };
@@ -98,6 +98,7 @@ function nodeLane(name, nodes, pods, marks, axis, rowHeight) {
   const label = nodes.length ? choosable(element("button", "", name), { subject: nodes.at(-1) }) : name || "(no node)";
   const [made, track] = lane(label, Math.max(rowEnds.length * rowHeight + 7, 26), "node");
   if (rowHeight <= 12 && pods.length > 1) made.firstChild.append(element("small", "", `${pods.length} pods`));
+  made.classList.toggle("was-down", nodes.some((node) => node.states.some(({ state }) => state === "down")));
   for (const [from, to, state] of nodes.flatMap((node) => periods(node, axis))) {
     if (state !== "up") track.appendChild(span(element("div", state), from, to)).title = `${name}: ${state}`;
   }

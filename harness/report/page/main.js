@@ -73,7 +73,7 @@ function firstTarget(run) {
 function drawHead(run) {
   const [verdict, ...findings] = run.failure.split("\n");
   const texts = {
-    title: run.title, circumstances: run.circumstances, verdict, findings: findings.join("\n"),
+    title: run.title, circumstances: run.circumstances, verdict, findings: findings.join("\n").replace(/^\s*\n/, ""),
     place: run.source?.place, faults: run.sweep?.faults.join("\n"), replay: run.sweep?.replay,
     "left-out": run.leftOut.length ? `Left out, to keep this page usable: ${run.leftOut.join("; ")}.` : "",
   };

@@ -26,8 +26,9 @@ function entry(run, at, className, words, ...rest) {
   return { at, made: element("div", `entry ${className}`, heading, ...rest) };
 }
 
-function repeats(run, count, last) {
-  return count > 1 ? [element("i", "faint", ` ${count} times, until ${timeLabel(run, last)}`)] : [];
+function repeats(run, count, first, last) {
+  const until = timeOf(run, last) > timeOf(run, first) ? `, until ${timeLabel(run, last)}` : "";
+  return count > 1 ? [element("i", "faint", ` ${count} times${until}`)] : [];
 }
 
 function withoutSubject(row, subject) {
@@ -53,11 +54,11 @@ function changes(run, subject, chosen) {
     ...alike(idle).map((rows) => {
       const [first] = rows;
       const words = [`${first.point} `, ...rowWords(first, withoutSubject(first, subject))];
-      return entry(run, first.at, first.failed ? "refused" : "", [...words, ...repeats(run, rows.length, rows.at(-1).at)]);
+      return entry(run, first.at, first.failed ? "refused" : "", [...words, ...repeats(run, rows.length, first.at, rows.at(-1).at)]);
     }),
     ...subject.events.map(({ at, last, count, words: [source, type, reason, message] }) => {
       const words = [element("span", "badge", `${type} event`), ` ${reason}: ${message} `, element("span", "faint", `from ${source}`)];
-      return entry(run, at, type === "Warning" ? "event warning" : "event", [...words, ...repeats(run, count, last)]);
+      return entry(run, at, type === "Warning" ? "event warning" : "event", [...words, ...repeats(run, count, at, last)]);
     }),
   ];
   return entries.sort((a, b) => a.at - b.at).map(({ made }) => made);
@@ -77,7 +78,7 @@ function actions(run, subject) {
   return table(groups.map((rows) => {
     const [first] = rows;
     const text = first.subject === subject ? withoutSubject(first, subject) : first.text;
-    const words = [element("b", "", first.point), " ", ...rowWords(first, text), ...repeats(run, rows.length, rows.at(-1).at)];
+    const words = [element("b", "", first.point), " ", ...rowWords(first, text), ...repeats(run, rows.length, first.at, rows.at(-1).at)];
     return tableRow(hasFailed(first) ? "failed" : "", timeLabel(run, first.at), words);
   }));
 }

@@ -1,0 +1,121 @@
+"""The terminal report, and the files of `--kube-report`."""
+
+import pytest
+
+from tests.report.pages import read_runs
+from tests.suites import run_suite
+
+LONG_NAME = "test_" + "失敗" * 44
+USERS_TESTS = f"""
+import contextlib
+import logging
+
+import pytest
+from kubernetes import client
+
+from harness import Controller, make
+
+@pytest.mark.parametrize("bound", ["<1", ">1"])
+def test_bounds(cluster, bound):
+    assert bound == "1"
+
+def {LONG_NAME}(cluster):
+    assert cluster.list("Pod")
+
+def test_mended(cluster):
+    pass
+
+def test_requests(cluster):
+    cluster.apply({{"apiVersion": "v1", "kind": "Secret", "metadata": {{"name": "s"}}, "stringData": {{"k": "hunter22"}}}})
+    core = client.CoreV1Api()
+    with contextlib.suppress(client.ApiException):
+        core.read_namespaced_config_map("absent", "default")
+    for _ in range(20):
+        core.patch_namespace("default", {{"metadata": {{"labels": {{"a": "b"}}}}}})
+    pod = make.pod("stuck")
+    pod["spec"]["volumes"] = [{{"name": "v", "secret": {{"secretName": "certificate"}}}}]
+    pod["spec"]["containers"][0]["volumeMounts"] = [{{"name": "v", "mountPath": "/v"}}]
+    cluster.apply(make.nodes(2), make.deployment("web", 5), pod)
+    cluster.start(lambda: logging.warning("the password is hunter22"), name="talker")
+    cluster.advance("2h")
+    raise AssertionError("on purpose")
+
+class Labeller(Controller):
+    kind = "ConfigMap"
+
+    def reconcile(self, obj):
+        if obj.name == "mine":
+            self.api.patch(obj, {{"metadata": {{"labels": {{"seen": "yes"}}}}}})
+
+def test_controller(cluster):
+    cluster.install(Labeller())
+    cluster.apply(make.config_map("mine"))
+    cluster.settle()
+    raise AssertionError("on purpose")
+
+@pytest.mark.fault_sweep(faults=["conflict", "watch-end"], acceptable=())
+def test_sweep(cluster):
+    from kubernetes import watch
+
+    cluster.apply(make.config_map("a"))
+    core = client.CoreV1Api()
+    seen = [event for event in watch.Watch().stream(core.list_namespaced_config_map, "default", timeout_seconds=1)]
+    assert seen
+    core.replace_namespaced_config_map("a", "default", core.read_namespaced_config_map("a", "default"))
+"""
+
+
+@pytest.fixture(scope="module")
+def suite(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("suite")
+    (folder / "pages").mkdir()
+    (folder / "pages/test_users.py-test_mended.html").write_text("from an earlier run")
+    done = run_suite(folder, "--kube-report=pages", python=None, test_users=USERS_TESTS)
+    done.pages = {path.name: path for path in folder.glob("pages/*")}
+    return done
+
+
+def section_of(suite, test):
+    return suite.output.partition(f"_ {test} _")[2].partition("kube-harness cluster")[2].partition("timeline: ")[0]
+
+
+def test_the_report_leads_with_the_users_requests_and_refusals(suite):
+    section = section_of(suite, "test_requests")
+    assert section.splitlines()[2] == "your code's last requests (12 of 21):"
+    assert "Namespace default by client  (changed nothing)" in section
+    assert 'configmaps "absent" not found' in section.partition("refused before those:")[2]
+    assert "scheduler.score" not in section
+    assert "agent.write_unit" not in section
+
+
+def test_an_installed_controller_is_the_users_code(suite):
+    assert "ConfigMap default/mine by Labeller" in section_of(suite, "test_controller").partition("the last writes")[0]
+
+
+def test_the_report_names_what_a_pod_waits_for_and_no_secret(suite):
+    section = section_of(suite, "test_requests")
+    assert 'default/stuck: MountVolume.SetUp failed for volume "v" : secret "certificate" not found' in section
+    assert "the password is (hidden)" in section
+    assert "hunter22" not in section + suite.pages["test_users.py-test_requests.html"].read_text()
+
+
+def test_each_failed_test_has_a_page_of_its_own(suite):
+    titles = [read_runs(path)[0].data["title"].partition("::")[2] for path in suite.pages.values()]
+    failed = ["test_bounds[<1]", "test_bounds[>1]", "test_controller", "test_requests", "test_sweep", LONG_NAME]
+    assert sorted(titles) == failed
+
+
+def test_a_page_has_the_line_that_failed(suite):
+    (run,) = read_runs(suite.pages["test_users.py-test_controller.html"])
+    number, text, _ = next(line for line in run.data["source"]["lines"] if line[2])
+    assert run.data["source"]["place"] == f"test_users.py:{number}"
+    assert text == USERS_TESTS.splitlines()[number - 1] == '    raise AssertionError("on purpose")'
+
+
+def test_a_sweeps_page_has_a_run_for_each_distinct_failure(suite):
+    runs = read_runs(suite.pages["test_users.py-test_sweep.html"])
+    assert sorted(run.data["sweep"]["name"].partition("@")[0] for run in runs) == ["conflict", "watch-end"]
+    for run in runs:
+        sweep = run.data["sweep"]
+        assert sweep["replay"].endswith(f"--kube-replay={sweep['name']}")
+        assert run.marks == [("struck", fault) for fault in sweep["faults"]] != []
