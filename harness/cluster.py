@@ -369,7 +369,7 @@ class Cluster:
             self._wiring.gateway.begin_outage(seconds(duration))
 
     def report(self, path: str | PathLike[str], title: str = "kube-harness") -> None:
-        """Write the timeline: one HTML file that shows what happened to each pod."""
+        """Write the timeline: one HTML file that shows what happened to each object and program."""
         from harness.report import timeline
         from harness.report.files import replace_whole
 
@@ -382,7 +382,7 @@ class Cluster:
         from harness.report.files import replace_whole
 
         with self._runtime:
-            replace_whole(path, action_lines(self._runtime))
+            replace_whole(path, action_lines(self._api))
 
     def close(self) -> None:
         """Stop the servers and the pace, and end open watches. The objects and actions can still be read."""

@@ -12,7 +12,6 @@ from harness.cli.output import progress, say
 from harness.cluster import Cluster, wiring_of
 from harness.core.errors import ConfigError, ManifestError
 from harness.report.action_log import action_lines
-from harness.report.redaction import Redactor
 from harness.report.timeline import timeline_data
 from harness.scenario import Scenario, read_scenarios
 from harness.scenario.scenario import SUFFIXES
@@ -98,7 +97,7 @@ class Batch:
             seed = cluster.seed
             api = wiring_of(cluster).api
             if self._keeps_actions:
-                self.action_lines += action_lines(api.runtime, scenario.name, redact=Redactor(api))
+                self.action_lines += action_lines(api, scenario.name)
             if self._keeps_timelines:
                 title = f"{scenario.name} (seed {seed})" if is_one_of_many else scenario.name
                 self.timelines.append(timeline_data(api, title, message, file=file))

@@ -8,15 +8,16 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from harness.api import Api
 from harness.api.action_fields import labels_test
 from harness.core.action import Action
 from harness.core.clock import Clock
 from harness.core.errors import ManifestError
 from harness.core.log import ActionLog, Actions
-from harness.core.runtime import Runtime
 from harness.model.documents import read_text
 from harness.model.frozen import dig
 from harness.model.objects import as_object
+from harness.report.redaction import Redactor
 
 API_VERSION = "kube-harness/v1"
 KIND = "ActionLog"
@@ -39,8 +40,10 @@ _PLAIN_FIELDS = (
 )
 
 
-def action_lines(runtime: Runtime, name: str = "", *, redact: Callable[[str], str] = str) -> Iterator[str]:
-    """The lines of one run's saved log."""
+def action_lines(api: Api, name: str = "") -> Iterator[str]:
+    """The lines of one run's saved log, with no secret in them."""
+    runtime = api.runtime
+    redact = Redactor(api)
     clock = runtime.clock
     marks = deque(runtime.log.marks)
     header = {"apiVersion": API_VERSION, "kind": KIND, "name": name, "seed": runtime.seed}

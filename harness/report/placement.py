@@ -66,6 +66,7 @@ def _losers(choice: Choice) -> list[str]:
     return [
         f"{abridged([node.name for node in nodes], _NODES_NAMED)}: {status.message} ({plugin})"
         for plugin, status, nodes in choice.refusals
+        if status.reasons  # One with none only says that preemption would not help.
     ]
 
 

@@ -130,7 +130,7 @@ def test_reboots_crashes_and_evictions_are_marked(cluster, page):
     cluster.advance("1m")
     cluster.node("node-0").pressure("memory", evict=1)
     cluster.advance("1m")
-    cluster.evict("b")
+    client.CoreV1Api().create_namespaced_pod_eviction("b", "default", {"metadata": {"name": "b"}})
 
     assert page(cluster).marks == [
         ("fault", "default/b was crashed, with exit code 3"),

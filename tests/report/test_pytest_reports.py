@@ -26,7 +26,7 @@ def test_mended(cluster):
     pass
 
 def test_requests(cluster):
-    cluster.apply({{"apiVersion": "v1", "kind": "Secret", "metadata": {{"name": "s"}}, "stringData": {{"k": "hunter22"}}}})
+    cluster.apply(dict(apiVersion="v1", kind="Secret", metadata=dict(name="s"), stringData=dict(k="hunter22")))
     core = client.CoreV1Api()
     with contextlib.suppress(client.ApiException):
         core.read_namespaced_config_map("absent", "default")
