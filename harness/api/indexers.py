@@ -1,10 +1,17 @@
 """Indexes that several components want. Using the same function means sharing one index."""
 
+from collections.abc import Collection
+
 from harness.model.objects import Object
 
 
 def by_namespace(obj: Object) -> tuple[str]:
     return (obj["metadata"].get("namespace", ""),)
+
+
+def by_label(obj: Object) -> Collection[tuple[str, str]]:
+    """By the key and value of each label, whatever the namespace."""
+    return obj.labels.items()
 
 
 def by_node(pod: Object) -> tuple[str]:

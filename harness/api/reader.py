@@ -70,7 +70,7 @@ class Reader:
     def list(
         self, kind: str, namespace: str | None = None, labels: str | Json | Selector | None = None, fields: str = ""
     ) -> list[Object]:
-        """A sorted scan. Work that repeats should use an `index`."""
+        """Sorted. A namespace, a label's value or a node is looked up; for the rest it is a scan."""
         served = self._served(kind)
         if served is None:
             return []

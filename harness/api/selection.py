@@ -1,9 +1,10 @@
 """Which objects a list or a watch is about."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
+from itertools import chain
 
-from harness.api.indexers import by_namespace, by_node
+from harness.api.indexers import by_label, by_namespace, by_node
 from harness.api.kinds import Kind
 from harness.api.query import Query
 from harness.api.schema import ANY
@@ -55,7 +56,15 @@ class Selection:
             return self.among([] if named is None else [named])
         if "spec.nodeName" in equal and self.kind.resource == "pods":
             return self.among(table.index(by_node)[equal["spec.nodeName"]])
-        return self.among(table.index(by_namespace)[self.namespace] if self.namespace else table.objects.values())
+        return self.among(chain.from_iterable(min(self._supersets(table), key=lambda parts: sum(map(len, parts)))))
+
+    def _supersets(self, table: Table) -> Iterator[list[Collection[Object]]]:
+        """Sets of objects, each in parts that do not overlap, and each holding all that is selected."""
+        yield [table.index(by_namespace)[self.namespace] if self.namespace else table.objects.values()]
+        if self.kind.converter is None:  # A conversion may change labels.
+            for term in self._labels.requirements:
+                if term.operator == "In":
+                    yield [table.index(by_label)[term.key, value] for value in dict.fromkeys(term.values)]
 
 
 @lru_cache(maxsize=1024)

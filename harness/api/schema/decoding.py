@@ -181,12 +181,12 @@ def _list_decoder(items: Schema) -> Decoder:
             raise wrong_type(value, f"[]{items.name.partition('.')[2] or items.type}")
         result: list[Any] = []
         known = len(old) if old else 0
+        stored = set(map(id, old)) if old else ()  # An item that has only moved needs no decoding either.
         try:
             for index, item in enumerate(value):
-                previous = old[index] if index < known else None
-                if item is None:
-                    item = zero
-                result.append(item if item is previous else read(item, previous, strays))
+                if id(item) not in stored:
+                    item = read(zero if item is None else item, old[index] if index < known else None, strays)
+                result.append(item)
         except Mismatch as mismatch:
             mismatch.path.insert(0, len(result))
             raise

@@ -1,10 +1,12 @@
 """The rules of Services and their endpoints."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from harness.api.defaults.services import is_external
 from harness.api.validation.causes import Cause, Causes, duplicate, forbidden, invalid, missing, under, unsupported
 from harness.api.validation.checks import (
+    anything,
     at_most_items,
     between,
     each,
@@ -12,6 +14,7 @@ from harness.api.validation.checks import (
     one_of,
     port_number,
     protocol,
+    remembered,
     repeats,
     required,
     struct,
@@ -197,7 +200,7 @@ def _has_addresses(subset: Json) -> Iterator[Cause]:
         yield missing("", "must specify `addresses` or `notReadyAddresses`")
 
 
-_addresses = each(struct(ip=routable_ip, hostname=dns_label, nodeName=dns_subdomain))
+_addresses = each(remembered(struct(ip=routable_ip, hostname=dns_label, nodeName=dns_subdomain)))
 _endpoint_port = struct(name=dns_label, port=port_number, protocol=protocol, appProtocol=qualified_name)
 ENDPOINTS = Rules(
     struct(
@@ -213,17 +216,22 @@ ENDPOINTS = Rules(
 )
 
 
-def _slice_addresses(endpoint_slice: Json) -> Iterator[Cause]:
-    family = endpoint_slice["addressType"]
-    for index, endpoint in enumerate(endpoint_slice.get("endpoints", ())):
-        for number, address in enumerate(endpoint.get("addresses", ())):
-            field = f"endpoints[{index}].addresses[{number}]"
-            if family == "FQDN":
-                yield from under(field, dns_subdomain(address.removesuffix(".")))
-            elif family in ("IPv4", "IPv6") and parse_ip(address) and (":" in address) != (family == "IPv6"):
-                yield invalid(f"endpoints[{index}].addresses", address, f"must be an {family} address")
-            elif family in ("IPv4", "IPv6"):
-                yield from under(field, routable_ip(address))
+def _addresses_of_type(family: str, endpoint: Json) -> Iterator[Cause]:
+    for number, address in enumerate(endpoint.get("addresses", ())):
+        if family == "FQDN":
+            yield from under(f"addresses[{number}]", dns_subdomain(address.removesuffix(".")))
+        elif parse_ip(address) and (":" in address) != (family == "IPv6"):
+            yield invalid("addresses", address, f"must be an {family} address")
+        else:
+            yield from under(f"addresses[{number}]", routable_ip(address))
+
+
+_ADDRESS_TYPES = {family: each(remembered(partial(_addresses_of_type, family))) for family in ("FQDN", "IPv4", "IPv6")}
+
+
+def _slice_addresses(endpoint_slice: Json) -> Causes:
+    check = _ADDRESS_TYPES.get(endpoint_slice["addressType"], anything)
+    return under("endpoints", check(endpoint_slice.get("endpoints", ())))
 
 
 def _distinct_names(ports: list[Json]) -> Causes:
@@ -242,8 +250,8 @@ _endpoint = struct(
 ENDPOINT_SLICE = Rules(
     struct(
         _slice_addresses,
-        addressType=required(one_of("FQDN", "IPv4", "IPv6")),
-        endpoints=each(_endpoint, at_most_items(1000)),
+        addressType=required(one_of(*_ADDRESS_TYPES)),
+        endpoints=each(remembered(_endpoint), at_most_items(1000)),
         ports=each(
             struct(name=unless_empty(dns_label), protocol=protocol, appProtocol=qualified_name), _distinct_names
         ),

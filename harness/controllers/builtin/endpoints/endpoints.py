@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 from harness.api import kubernetes_service
@@ -11,7 +12,7 @@ from harness.controllers.framework.fields import omit_empty
 from harness.controllers.framework.observer import PodObserver
 from harness.controllers.framework.pod_cache import PodCache
 from harness.model import pods
-from harness.model.frozen import FrozenDict, Json, replace
+from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json, replace
 from harness.model.objects import Object, is_terminating, with_metadata
 
 MOST_ADDRESSES = 1000
@@ -55,10 +56,11 @@ class EndpointsController(PodObserver):
     def reconcile(self, service: Object) -> None:
         if not backends.has_backends(service) or is_terminating(service):
             return
-        subsets, is_truncated = _subsets(service, self.pod_cache(service))
-        labels = backends.inherited_labels(service)
         current = self.api.find("Endpoints", service.name, service.namespace)
-        if current is not None and _content(current.get("subsets") or ()) == _content(subsets):
+        stored = (current or EMPTY).get("subsets") or []
+        subsets, is_truncated = _subsets(service, self.pod_cache(service), stored)
+        labels = backends.inherited_labels(service)
+        if current is not None and (stored == subsets or _content(stored) == _content(subsets)):
             if {key: value for key, value in current.labels.items() if key != _MANAGED_BY} == labels:
                 return
         elif current is None and not self.may_create(service):
@@ -80,7 +82,7 @@ class EndpointsController(PodObserver):
             self.enqueue(old)
 
 
-def _subsets(service: Object, cache: PodCache) -> tuple[list[Json], bool]:
+def _subsets(service: Object, cache: PodCache, stored: Sequence[Json]) -> tuple[list[Json], bool]:
     """One subset for each set of ports, and whether addresses had to be left out. The unready are the first to be."""
     family = backends.families(service)[0]
     room = MOST_ADDRESSES
@@ -89,13 +91,16 @@ def _subsets(service: Object, cache: PodCache) -> tuple[list[Json], bool]:
     def address(pod: Object) -> Json:
         return FrozenDict(ip=backends.address_of(pod, family), **backends.describe(service, pod))
 
+    # The server does not check an address again that it gets back as it stored it.
+    known = {each["ip"]: each for subset in stored for field in _FIELDS for each in subset.get(field) or ()}
     groups: list[Any] = list(cache.groups)
     for field, ports in sorted(groups):
-        addresses = list(islice(cache.rendered((field, ports), address), max(room, 0)))
+        wanted = islice(cache.rendered((field, ports), address), max(room, 0))
+        addresses = [old if (old := known.get(each["ip"])) == each else each for each in wanted]
         room -= cache.count((field, ports))
         if addresses:
             subset = subsets.setdefault(ports, omit_empty(ports=[port.to_json() for port in ports]))
-            subset[field] = sorted(addresses, key=lambda each: each["ip"])
+            subset[field] = FrozenList(sorted(addresses, key=itemgetter("ip")))
     return list(subsets.values()), room < 0
 
 
@@ -104,8 +109,11 @@ def _content(subsets: Sequence[Json]) -> object:
     content: dict[object, dict[object, Json]] = {}
     for subset in subsets:
         for field in _FIELDS:
-            addresses = {(each["ip"], each.get("targetRef", {}).get("uid")): each for each in subset.get(field) or ()}
-            if addresses:
+            if addresses := subset.get(field):
                 for port in subset.get("ports") or [{}]:
-                    content.setdefault((field, Port.of(port)), {}).update(addresses)
+                    content.setdefault((field, Port.of(port)), {}).update(_by_identity(addresses))
     return content
+
+
+def _by_identity(addresses: Sequence[Json]) -> dict[object, Json]:
+    return {(each["ip"], each["targetRef"].get("uid") if "targetRef" in each else None): each for each in addresses}

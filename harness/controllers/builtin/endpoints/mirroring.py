@@ -2,7 +2,7 @@
 
 from harness.api import kubernetes_service
 from harness.controllers.builtin.endpoints.backends import Port, family_of
-from harness.controllers.builtin.endpoints.packing import Shape, SliceWriter
+from harness.controllers.builtin.endpoints.packing import Identity, Shape, SliceWriter, identity
 from harness.controllers.framework.base import BuiltInController
 from harness.model.frozen import Json, freeze
 from harness.model.objects import Object, key_of
@@ -36,14 +36,14 @@ class MirroringController(BuiltInController):
         return service is not None and not service["spec"].get("selector") and endpoints.labels.get(_SKIP) != "true"
 
 
-def _by_shape(endpoints: Object) -> dict[Shape, list[Json]]:
+def _by_shape(endpoints: Object) -> dict[Shape, list[tuple[Identity, Json]]]:
     """The addresses of an Endpoints object, in the form that a slice holds."""
-    wanted: dict[Shape, list[Json]] = {}
+    wanted: dict[Shape, list[tuple[Identity, Json]]] = {}
     for subset in endpoints.get("subsets") or ():
         ports = tuple(sorted(map(Port.of, subset.get("ports") or ())))
         for field in ("addresses", "notReadyAddresses"):
             for address in subset.get(field) or ():
                 details = {key: value for key, value in address.items() if key != "ip"}
                 endpoint = {"addresses": [address["ip"]], "conditions": {"ready": field == "addresses"}, **details}
-                wanted.setdefault((family_of(address["ip"]), ports), []).append(freeze(endpoint))
+                wanted.setdefault((family_of(address["ip"]), ports), []).append((identity(endpoint), freeze(endpoint)))
     return wanted

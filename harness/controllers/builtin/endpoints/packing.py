@@ -8,7 +8,7 @@ from harness.api import Api
 from harness.controllers.builtin.endpoints.backends import Port
 from harness.controllers.framework.retries import attempt_all
 from harness.controllers.framework.selection import controlled
-from harness.model.frozen import FrozenDict, Json, derived, freeze, replace
+from harness.model.frozen import FrozenDict, FrozenList, Json, derived, freeze, replace
 from harness.model.objects import Object, controller_reference, is_terminating, with_metadata
 
 MANAGED_BY = "endpointslice.kubernetes.io/managed-by"
@@ -16,11 +16,17 @@ SERVICE_NAME = "kubernetes.io/service-name"
 
 Shape = tuple[str, tuple[Port, ...]]
 """What the endpoints of one slice share: the address type and the ports."""
+Identity = tuple[str, str]
+"""An endpoint's address, and the uid of what is behind it."""
+
+
+def identity(endpoint: Json) -> Identity:
+    return next(iter(endpoint.get("addresses") or ()), ""), endpoint.get("targetRef", {}).get("uid", "")
 
 
 @derived
-def identity(endpoint: Json) -> tuple[str, str]:
-    return next(iter(endpoint.get("addresses") or ()), ""), endpoint.get("targetRef", {}).get("uid", "")
+def _identities(endpoints: Iterable[Json]) -> list[Identity]:
+    return [identity(each) for each in endpoints]
 
 
 @dataclass(slots=True)
@@ -42,9 +48,9 @@ class SliceWriter:
     labels: Json
     capacity: int
 
-    def pack(self, wanted: Mapping[Shape, Iterable[Json]], placeholders: Iterable[str] = ()) -> None:
+    def pack(self, wanted: Mapping[Shape, Iterable[tuple[Identity, Json]]], placeholders: Iterable[str] = ()) -> None:
         """Make the slices hold `wanted`. An address type in `placeholders` gets an empty slice if it has no other."""
-        unplaced = {shape: {identity(each): each for each in endpoints} for shape, endpoints in wanted.items()}
+        unplaced = {shape: dict(endpoints) for shape, endpoints in wanted.items()}
         drafts = [self._keep(stored, unplaced) for stored in self._slices()]
         for shape, remaining in unplaced.items():
             rest = iter(remaining.values())
@@ -68,11 +74,15 @@ class SliceWriter:
         return [each for each in slices if each.labels.get(MANAGED_BY) == self.manager and not is_terminating(each)]
 
     @staticmethod
-    def _keep(stored: Object, unplaced: Mapping[Shape, dict[tuple[str, str], Json]]) -> _Draft:
+    def _keep(stored: Object, unplaced: Mapping[Shape, dict[Identity, Json]]) -> _Draft:
         shape = _shape_of(stored)
         remaining = unplaced.get(shape, {})
-        found = [remaining.pop(identity(each), None) for each in stored.get("endpoints") or ()]
-        return _Draft(shape, [each for each in found if each is not None], stored)
+        endpoints = stored.get("endpoints") or ()
+        kept = []
+        for key, endpoint in zip(_identities(endpoints), endpoints, strict=True):
+            if (wanted := remaining.pop(key, None)) is not None:
+                kept.append(endpoint if endpoint == wanted else wanted)  # The server does not check a stored one again.
+        return _Draft(shape, kept, stored)
 
     def _write(self, draft: _Draft) -> None:
         labels = {**self.labels, SERVICE_NAME: self.owner.name, MANAGED_BY: self.manager}
@@ -86,7 +96,8 @@ class SliceWriter:
         )
         base = stored or Object(apiVersion="discovery.k8s.io/v1", kind="EndpointSlice", metadata=metadata)
         ports = [{"name": "", **port.to_json()} for port in draft.shape[1]]
-        wanted = replace(base, addressType=draft.shape[0], endpoints=draft.endpoints or None, ports=ports or None)
+        endpoints = FrozenList(draft.endpoints)
+        wanted = replace(base, addressType=draft.shape[0], endpoints=endpoints or None, ports=ports or None)
         wanted = with_metadata(wanted, labels=labels)
         if stored is None:
             self.api.create(wanted)

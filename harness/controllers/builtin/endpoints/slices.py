@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.api import kubernetes_service
 from harness.controllers.builtin.endpoints import backends
-from harness.controllers.builtin.endpoints.packing import SliceWriter
+from harness.controllers.builtin.endpoints.packing import Identity, SliceWriter, identity
 from harness.controllers.framework.fields import omit_empty
 from harness.controllers.framework.observer import PodObserver
 from harness.model import pods
@@ -51,7 +51,7 @@ class EndpointSliceController(PodObserver):
         writer = SliceWriter(self.api, service, _MANAGER, backends.inherited_labels(service), _SLICE_CAPACITY)
         writer.pack(wanted, backends.families(service))
 
-    def _endpoint(self, service: Object, family: str, pod: Object) -> Json:
+    def _endpoint(self, service: Object, family: str, pod: Object) -> tuple[Identity, Json]:
         is_serving = pods.is_ready(pod)
         is_leaving = is_terminating(pod)
         is_ready = bool(service["spec"].get("publishNotReadyAddresses")) or (is_serving and not is_leaving)
@@ -69,7 +69,7 @@ class EndpointSliceController(PodObserver):
             **backends.describe(service, pod),
             **omit_empty(zone=zone, hints=hints),
         }
-        return freeze(endpoint)  # type: ignore[no-any-return]
+        return identity(endpoint), freeze(endpoint)
 
     def _on_slice_change(self, old: Object | None, new: Object | None) -> None:
         cause = self.api.cause
