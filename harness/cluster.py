@@ -22,6 +22,7 @@ from harness.core.log import Actions
 from harness.core.predicates import Predicate
 from harness.core.query import Query
 from harness.core.script import CountedReactor, Script, outcome_reaction
+from harness.core.trail import DEFAULT_LIMIT
 from harness.core.waiting import run_until, threads_hint, wait_until
 from harness.faults.invariants import Invariant
 from harness.model.frozen import Json
@@ -61,6 +62,7 @@ class Cluster:
         user: str | None = None,
         authorization: Literal["enforce", "audit"] = "enforce",
         admission: bool | Collection[str] = True,
+        max_actions: int | None = DEFAULT_LIMIT,
     ) -> None:
         if type(seed) is not int:
             raise TypeError(f"seed must be an int, got {seed!r}")
@@ -68,6 +70,8 @@ class Cluster:
             raise ValueError(f"pace is how many times faster than wall time the clock runs, or 0; got {pace!r}")
         if authorization not in ("enforce", "audit"):
             raise ValueError(f'authorization is "enforce" or "audit", got {authorization!r}')
+        if max_actions is not None and (type(max_actions) is not int or max_actions < 1):
+            raise ValueError(f"max_actions is a whole number from 1, or None to keep all; got {max_actions!r}")
         self._attach(
             Wiring(
                 Settings(
@@ -83,6 +87,7 @@ class Cluster:
                     user=_user(user) or ADMINISTRATOR,
                     authorization=authorization,
                     admission=admission,
+                    max_actions=max_actions,
                 )
             )
         )
@@ -102,7 +107,7 @@ class Cluster:
 
     @property
     def actions(self) -> Actions:
-        """Everything that has happened, in order."""
+        """Everything that has happened, in order. A long run keeps the latest `max_actions`."""
         return Actions(self._runtime.log, self._runtime.log.entries)
 
     def apply(self, *sources: Source, namespace: str | None = None) -> builtins.list[Object]:
@@ -411,7 +416,7 @@ class Cluster:
 
     def _timeout(self, predicate: Predicate, waited: str, hint: str = "") -> WaitTimeout:
         log = self._runtime.log
-        latest = log.table(("", action, "") for action in log.entries[-5:])
+        latest = log.table(("", action, "") for action in log.entries.kept[-5:])
         headline = f"{name_of(predicate)} did not hold within {waited} {log.circumstances}{hint}"
         parts = [headline, latest, *(describe() for describe in self._runtime.hints)]
         return WaitTimeout("\n".join(filter(None, parts)))

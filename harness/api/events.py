@@ -69,7 +69,7 @@ class Recorder:
         if namespace is None or "deletionTimestamp" in namespace["metadata"]:
             return None
         now = self._clock.micros
-        store.journal.events.append((len(self._log.entries), now, source, about, type_, reason, message))
+        store.journal.events.append((self._log.entries.length, now, source, about, type_, reason, message))
         note = source, about, type_, reason, message, field_path, action, store.version + 1, now
         if self._is_read:
             store.restore(RESOURCE, self._event(*self._count(note)))

@@ -22,9 +22,10 @@ ReportedEvent = tuple[int, int, str, Object, str, str, str]
 class Journal:
     """The latest changes to the store, and the latest Events of components, which outlast their hour here."""
 
-    def __init__(self) -> None:
-        self.changes: deque[Entry] = deque(maxlen=MOST_CHANGES)
-        self.events: deque[ReportedEvent] = deque(maxlen=MOST_EVENTS)
+    def __init__(self, most_actions: int | None) -> None:
+        """It keeps no more of either than the action log keeps actions."""
+        self.changes: deque[Entry] = deque(maxlen=min(MOST_CHANGES, most_actions or MOST_CHANGES))
+        self.events: deque[ReportedEvent] = deque(maxlen=min(MOST_EVENTS, most_actions or MOST_EVENTS))
         self.forked_at: int | None = None
         """In a fork, the time at which it began, in microseconds."""
         self.inherited_events: tuple[ReportedEvent, ...] = ()

@@ -132,7 +132,7 @@ class Store(Publisher):
     def __init__(self, loop: Loop, log: ActionLog) -> None:
         super().__init__()
         self.version = 0
-        self.journal = Journal()
+        self.journal = Journal(log.entries.limit)
         self.tables: dict[str, Table] = {}
         self.cause: Action | None = None
         """The action whose change is being made, or announced to handlers."""
@@ -269,7 +269,7 @@ class Store(Publisher):
     def _announce(self, table: Table, change: Change) -> None:
         table.history.append(change)
         _, _, old, new = change
-        self.journal.changes.append((len(self._log.entries), self._loop.clock.micros, self.cause, old, new))
+        self.journal.changes.append((self._log.entries.length, self._loop.clock.micros, self.cause, old, new))
         for handler in table.handlers:
             try:
                 handler(old, new)

@@ -10,6 +10,7 @@ from harness.core.errors import Failure, PluginError, ScriptedException
 from harness.core.log import ActionLog, Actions
 from harness.core.points import PointKind, point_named, points_matching
 from harness.core.status import SUCCESS, Status
+from harness.core.trail import Trail
 
 ReactionFunc = Callable[[Action], Any]
 """Returns `None` to pass the action on. Any other result handles it."""
@@ -106,13 +107,18 @@ class Chain:
         self.weight = 1
         self.reactors: list[Reactor] = []
         self.log = log
-        self.seen: list[Action] = []
+        self.seen = Trail(log.entries.limit)
         self._last_summary: Action | None = None
 
     @property
     def actions(self) -> Actions:
         """The actions that were offered to one of the reactors."""
         return Actions(self.log, self.seen)
+
+    def join(self, log: ActionLog) -> None:
+        """Become part of a cluster, and keep as many actions as its log does."""
+        self.log = log
+        self.seen.limit = log.entries.limit
 
     def listens_at(self, point: str) -> bool:
         # A user's own reactor class can only be asked about a whole action, so it may listen anywhere.
@@ -136,8 +142,9 @@ class Chain:
         return None
 
     def note(self, action: Action) -> None:
-        if not self.log.muted and not (self.seen and self.seen[-1] is action):
-            self.seen.append(action)
+        kept = self.seen.kept
+        if not self.log.muted and not (kept and kept[-1] is action):
+            self.seen.add(action)
 
     def note_summary(self, summary: Action) -> None:
         """Note, once, the action that stands for all the nodes that were left unhandled."""

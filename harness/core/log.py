@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, overload
 from harness.core.action import Action
 from harness.core.clock import Clock, format_duration
 from harness.core.query import FieldTests, Query
+from harness.core.trail import Trail
 
 MOST_MATCHED, MOST_NEAREST = 10, 3
 MOST_NOTES = 10_000
@@ -45,16 +46,17 @@ class Incident(NamedTuple):
 
 
 class ActionLog:
-    """Every action of one cluster, in the order in which they began."""
+    """The actions of one cluster, in the order in which they began."""
 
-    def __init__(self, clock: Clock, field_tests: FieldTests, replay: str = "") -> None:
+    def __init__(self, clock: Clock, field_tests: FieldTests, replay: str = "", *, limit: int | None = None) -> None:
         self.clock = clock
         self.field_tests = dict(field_tests)
-        self.entries: list[Action] = []
+        self.entries = Trail(limit)
         self.marks: list[Mark] = []
-        self.notes: deque[Note] = deque(maxlen=MOST_NOTES)
-        self.incidents: deque[Incident] = deque(maxlen=MOST_NOTES)
-        self.decisions: deque[Any] = deque(maxlen=MOST_NOTES)
+        most_notes = min(MOST_NOTES, limit or MOST_NOTES)
+        self.notes: deque[Note] = deque(maxlen=most_notes)
+        self.incidents: deque[Incident] = deque(maxlen=most_notes)
+        self.decisions: deque[Any] = deque(maxlen=most_notes)
         """The grounds for components' latest decisions, each in its component's own terms."""
         self.users_actors = {"client"}
         """The actors that are the code under test."""
@@ -71,8 +73,7 @@ class ActionLog:
             if self.program is not None and action.actor == "client":
                 action.program = self.program
             if not self.muted:
-                action.index = len(self.entries)
-                self.entries.append(action)
+                action.index = self.entries.add(action)
         return action
 
     def note(self, program: str, event: str, text: str = "") -> None:
@@ -102,7 +103,7 @@ class ActionLog:
 
     def describe_repeats(self) -> str:
         """The commonest of the latest actions, each with an example."""
-        recent = self.entries[-1000:]
+        recent = self.entries.kept[-1000:]
         latest = {(action.point, action.actor, action.kind): action for action in recent}
         counts = Counter((action.point, action.actor, action.kind) for action in recent)
         rows = [(f"{count} times", latest[key], "") for key, count in counts.most_common(8)]
@@ -110,7 +111,10 @@ class ActionLog:
 
 
 class Actions(Sequence[Action]):
-    """A sequence of recorded actions, to narrow down with `where` and to assert on."""
+    """A sequence of recorded actions, to narrow down with `where` and to assert on.
+
+    Whatever needs an action that a long run's log has dropped raises `Unsupported`.
+    """
 
     def __init__(self, log: ActionLog, entries: Sequence[Action], queries: tuple[Query, ...] = ()) -> None:
         self._log = log
@@ -170,7 +174,7 @@ class Actions(Sequence[Action]):
         if wanted is None or wanted in usual or set(wanted) & set("*?["):
             return
         close = get_close_matches(wanted, usual, n=1, cutoff=0.8)
-        if close and all(getattr(action, field) != wanted for action in self._log.entries):
+        if close and all(getattr(action, field) != wanted for action in self._log.entries.kept):
             raise ValueError(f'no {field} "{wanted}"; did you mean "{close[0]}"?')
 
     @property
@@ -192,7 +196,7 @@ class Actions(Sequence[Action]):
         families = {point.partition(".")[0] for query in self._queries[-1:] for point in query.points}
         matched = {(action.namespace, action.name) for action in self}
         misses: dict[object, tuple[tuple[int, ...], Action, list[str]]] = {}
-        for action in self._log.entries:
+        for action in self._log.entries.kept:
             differences = list(dict.fromkeys(name for query in self._queries for name in query.differences(action)))
             is_foreign = action.point.partition(".")[0] not in families
             subject = (action.namespace, action.name)
@@ -226,7 +230,9 @@ class Actions(Sequence[Action]):
         return list(self) == list(other) if isinstance(other, (Actions, list, tuple)) else NotImplemented
 
     def __str__(self) -> str:
-        return self._log.table(("", action, "") for action in self)
+        dropped = self._entries.dropped if isinstance(self._entries, Trail) else 0
+        table = self._log.table(("", action, "") for action in self._entries[dropped:])
+        return f"  (the first {dropped:,} actions are gone)\n{table}" if dropped else table
 
     def __repr__(self) -> str:
         return f"<{len(self)} actions matching {self._criteria}>"

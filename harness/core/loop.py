@@ -254,6 +254,6 @@ class Loop:
             )
 
     def _is_fighting(self) -> bool:
-        recent = [action for action in self._log.entries[-FIGHT_ROUNDS:] if action.time == self.clock.now]
+        recent = [action for action in self._log.entries.kept[-FIGHT_ROUNDS:] if action.time == self.clock.now]
         subjects = {(action.kind, action.namespace, action.name) for action in recent}
         return len(recent) == FIGHT_ROUNDS and len(subjects) <= FIGHT_OBJECTS

@@ -37,7 +37,7 @@ class Reactors:
     def add(self, chain: Chain) -> None:
         if any(other is chain or (chain.name and other.name == chain.name) for other in self.chains):
             raise ValueError(f'a plugin named "{chain.name}" is installed already')
-        chain.log = self._log
+        chain.join(self._log)
         self.chains.append(chain)
 
     def add_script(self, reactor: CountedReactor, *, must_fire: bool) -> Script:

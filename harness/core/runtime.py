@@ -17,6 +17,7 @@ from harness.core.pace import Pacer
 from harness.core.predicates import Predicate
 from harness.core.query import FieldTests
 from harness.core.reactors import Reactors
+from harness.core.trail import DEFAULT_LIMIT
 
 _GRACE_SECONDS = 0.1
 """The wall time that another thread gets to finish what it is doing, before it is interrupted."""
@@ -38,13 +39,14 @@ class Runtime:
         *,
         field_tests: FieldTests | None = None,
         workload: Callable[[], int] = lambda: 0,
+        max_actions: int | None = DEFAULT_LIMIT,
     ) -> None:
         """`field_tests` are for queries over the log. `workload` counts the objects, which bounds the loop's work."""
         self.pace = pace
         self.lock = ClusterLock()
         """Held by whoever enters from outside: the test's calls and clients' requests. Components run under it."""
         self.clock = Clock(start)
-        self.log = ActionLog(self.clock, field_tests or {})
+        self.log = ActionLog(self.clock, field_tests or {}, limit=max_actions)
         self.loop = Loop(self.clock, self.log, workload)
         self._generators: list[Random] = []
         self.reseed(seed)

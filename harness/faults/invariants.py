@@ -51,5 +51,5 @@ class Invariant:
         log = self._api.runtime.log
         cause = self._api.cause
         culprit = f"{cause.point} {cause.describe()}" if cause else f"a change to {changed.kind} {full_name(changed)}"
-        rows = (("cause" if action is cause else "", action, "") for action in log.entries[-_ACTIONS_SHOWN:])
+        rows = (("cause" if action is cause else "", action, "") for action in log.entries.kept[-_ACTIONS_SHOWN:])
         return f"the invariant {self._name} {what} by {culprit} {log.circumstances}\n{log.table(rows)}".rstrip()

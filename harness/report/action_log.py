@@ -47,8 +47,9 @@ def action_lines(api: Api, name: str = "") -> Iterator[str]:
     clock = runtime.clock
     marks = deque(runtime.log.marks)
     header = {"apiVersion": API_VERSION, "kind": KIND, "name": name, "seed": runtime.seed}
-    yield _line(header | {"start": clock.start.isoformat(), "end": clock.now.isoformat()})
-    for action in runtime.log.entries:
+    times = {"start": clock.start.isoformat(), "end": clock.now.isoformat()}
+    yield _line(header | times | {"dropped": runtime.log.entries.dropped or None})
+    for action in runtime.log.entries.kept:
         while marks and marks[0].position <= action.index:
             yield _line({"step": redact(marks.popleft().title)})
         labels = dig(action.object, ("metadata", "labels"))
@@ -91,6 +92,7 @@ def _read_line(entry: dict[str, Any], logs: list[ActionLog]) -> None:
         clock = Clock(datetime.fromisoformat(entry["start"]))
         clock.move_to((datetime.fromisoformat(entry["end"]) - clock.start) // timedelta(microseconds=1))
         logs.append(ActionLog(clock, {"labels": labels_test}, f"seed {entry['seed']}"))
+        logs[-1].entries.length = int(entry.get("dropped", 0))
     elif "step" in entry:
         logs[-1].mark(entry["step"])
     else:
@@ -100,7 +102,7 @@ def _read_line(entry: dict[str, Any], logs: list[ActionLog]) -> None:
             action.object = as_object({"kind": action.kind, "metadata": metadata})
         action.index = entry["index"]
         action.time = datetime.fromisoformat(entry["time"])
-        logs[-1].entries.append(action)
+        logs[-1].entries.add(action)
 
 
 def _outcome(action: Action) -> str | int | None:

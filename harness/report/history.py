@@ -92,7 +92,7 @@ class History:
         yield from (((seconds(note.time), note.position, 2), self._take_note, note) for note in log.notes)
         yield from (((seconds(step.time), step.position, 3), self._take_step, step) for step in log.marks)
         yield from (((seconds(each.time), each.position, 4), self._take_incident, each) for each in log.incidents)
-        yield from (((seconds(action.time), action.index, 5), self._take_action, action) for action in log.entries)
+        yield from (((seconds(action.time), action.index, 5), self._take_action, action) for action in log.entries.kept)
 
     def _inherit(self, place: int) -> None:
         """Begin the stories of the objects that were there before the journal's first entry."""

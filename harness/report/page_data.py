@@ -70,6 +70,8 @@ class PageData:
             "marks": [self._mark(mark) for mark in marks],
         }
         left_out = [f"{count:,} {what}" for what, count in self._left_out.items()]
+        if dropped := api.runtime.log.entries.dropped:
+            left_out.append(f"the first {dropped:,} actions")
         if api.journal.is_full:
             left_out.append(f"all but the store's last {len(api.journal.changes):,} writes")
         return data | {"leftOut": left_out, "texts": [self._redact(text) for text in self._numbers]}

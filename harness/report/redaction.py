@@ -58,13 +58,13 @@ class Redactor:
         values = set(api.bearer_tokens)
         for secret in {id(obj): obj for obj in objects if obj.get("kind") == "Secret"}.values():
             values.update(_values_of(secret))
-        for action in api.runtime.log.entries:
+        for action in api.runtime.log.entries.kept:
             if action.kind == "Secret" and action.patch is not None:
                 values.update(_values_in_patch(action.patch))
         forms = {form for value in values for form in _forms(value) if len(form) >= _SHORTEST}
         if forms:  # A name is no secret, although a Secret may hold it, as it may the name of a database.
             forms -= {name for obj in objects if isinstance(name := dig(obj, ("metadata", "name")), str)}
-            forms -= {action.actor for action in api.runtime.log.entries}
+            forms -= {action.actor for action in api.runtime.log.entries.kept}
         self._by_beginning: dict[str, list[str]] = {}
         for form in sorted(forms, key=lambda form: (-len(form), form)):
             self._by_beginning.setdefault(form[:_SHORTEST], []).append(form)
@@ -99,7 +99,7 @@ def _every_version(api: Api) -> Iterator[Mapping[str, Any]]:
     yield from api.stored_objects()
     for _, _, _, old, new in api.journal.changes:
         yield from (version for version in (old, new) if version is not None)
-    for action in api.runtime.log.entries:
+    for action in api.runtime.log.entries.kept:
         if action.kind == "Secret":
             yield from (value for value in (action.object, action.outcome) if isinstance(value, Mapping))
 

@@ -25,14 +25,15 @@ _MOST_NAMED = 3
 def summary(api: Api) -> str:
     """The seed and the time, what the code under test asked and logged, why pods are Pending, and what others did."""
     log = api.runtime.log
-    own = [action for action in log.entries if is_own(api, action)]
-    parts = [log.circumstances[1:-1], describe_refusals(api), *_requests(api, own)]
+    own = [action for action in log.entries.kept if is_own(api, action)]
+    trimmed = f"the first {log.entries.dropped:,} actions are gone from the log" if log.entries.dropped else ""
+    parts = [log.circumstances[1:-1], trimmed, describe_refusals(api), *_requests(api, own)]
     if log.notes:
         parts += ["the programs' latest:", _notes(log)]
     if pending := [pod for pod in api.objects("Pod").values() if pods.phase(pod) == "Pending"]:
         known = _obstacles(api)
         parts += ["Pending pods:", _grouped((why_pending(pod, known.get(pod.uid, "")), pod) for pod in pending)]
-    others = [action for action in log.entries if _tells_something(action) and not is_own(api, action)]
+    others = [action for action in log.entries.kept if _tells_something(action) and not is_own(api, action)]
     if others:
         parts += ["the last writes and failures of the test and the cluster:", _table(api, others[-LAST_ACTIONS:])]
     if api.loop.has_work and not api.loop.was_cut_short:

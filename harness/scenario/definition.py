@@ -19,6 +19,7 @@ _CLUSTER = record(
     admission=short_or("array", list_of(TEXT), FLAG),
     agents=FLAG,
     auto_settle=FLAG,
+    max_actions={"type": "integer", "minimum": 1},
     user=TEXT | {"minLength": 1},
     authorization=shapes.one_of("enforce", "audit"),
     scheduler_config=shapes.CONFIGURATION,

@@ -84,9 +84,10 @@ class UnmetExpectation(AssertionError):
 
 def _latest_writes(stage: Stage, kind: str, spec: Json) -> str:
     fields = {key: spec[key] for key in ("name", "namespace", "labels") if key in spec}
-    latest = list(stage.cluster.actions.where("api.*", kind=kind, **fields))[-_ACTIONS_SHOWN:]
+    log = wiring_of(stage.cluster).runtime.log
+    latest = list(Actions(log, log.entries.kept).where("api.*", kind=kind, **fields))[-_ACTIONS_SHOWN:]
     rows = [(("" if index else "latest").ljust(7), action, "") for index, action in enumerate(latest)]
-    return f"\n{wiring_of(stage.cluster).runtime.log.table(rows)}".rstrip()
+    return f"\n{log.table(rows)}".rstrip()
 
 
 def _check_actions(stage: Stage, spec: Json) -> str | None:

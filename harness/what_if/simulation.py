@@ -56,6 +56,7 @@ def what_if(fork: Callable[[], Copy], policy: Source = None, cycles: int = 10, i
         raise ValueError(f"cycles must be a whole number from 1, got {cycles!r}")
     pause = seconds(interval)
     copy = fork()
+    copy.api.runtime.log.entries.limit = None  # The answer is read from the log.
     try:
         with copy.api.runtime:
             return _Simulation(copy, copy.descheduler.read(policy)).run(cycles, pause)

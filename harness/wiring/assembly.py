@@ -50,6 +50,7 @@ class Wiring:
             settings.pace,
             field_tests={"labels": labels_test, "kind": self._kind_test},
             workload=self._workload,
+            max_actions=settings.max_actions,
         )
         self.api = direct.new_api(self.runtime, audits=settings.authorization == "audit", admission=settings.admission)
         self._entries = {entry.name: entry for entry in COMPONENTS if self._is_switched_on(entry)}

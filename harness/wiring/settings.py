@@ -25,3 +25,4 @@ class Settings:
     """Of the clients that name none."""
     authorization: str
     admission: bool | Collection[str]
+    max_actions: int | None

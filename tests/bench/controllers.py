@@ -15,12 +15,10 @@ import json
 import signal
 import sys
 import time
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 from harness import Cluster, make
-from harness.cluster import wiring_of
 from tests.bench.scheduling import create_all
 from tests.real.realkube import RealKube
 
@@ -117,14 +115,6 @@ def cron(_):
     cluster.advance("7d")
     seconds = time.process_time() - start
     print(f"a week: {len(cluster.actions.where('api.create', kind='Job'))} Jobs in {seconds:.2f} s of CPU")
-    cluster, sizes = scheduled(), []
-    tracemalloc.start()
-    for _ in range(14):
-        cluster.advance("1d")
-        wiring_of(cluster).runtime.log.entries.clear()
-        gc.collect()
-        sizes.append(f"{tracemalloc.get_traced_memory()[0] / 2**20:.1f}")
-    print("MiB after each day, without the action log:", ", ".join(sizes))
 
 
 def main():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from harness.api.bodies import UnknownFields
 from harness.api.client import Api, server_of
@@ -29,9 +30,8 @@ _RANKS = {kind: rank for rank, kind in enumerate(_NEEDED_BY_OTHERS, -len(_NEEDED
 def all_or_nothing(api: Api) -> Iterator[None]:
     """After an error, neither the store nor the action log shows what came before it."""
     log = api.runtime.log.entries
-    recorded = len(log)
     with gc_paused(), server_of(api).store.transaction():
-        server_of(api).store.on_undo(lambda: log.__delitem__(slice(recorded, None)))
+        server_of(api).store.on_undo(partial(log.take_back, len(log)))
         yield
 
 

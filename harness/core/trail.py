@@ -1,0 +1,72 @@
+"""`Trail`: actions in order, of which a long run keeps only the latest.
+
+Positions count from the first action of the run, whatever has been dropped. Whoever asks for a dropped action gets an
+error and never a part of the answer, so code that can do with a part must say so, by reading `kept`.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import overload
+
+from harness.core.action import Action
+from harness.core.errors import Unsupported
+
+DEFAULT_LIMIT = 250_000
+"""Enough for all that it takes to run 10,000 pods."""
+
+
+class Trail(Sequence[Action]):
+    """Keeps at least the latest `limit` actions, and at most a tenth more. With no limit it keeps all."""
+
+    def __init__(self, limit: int | None) -> None:
+        self.limit = limit
+        self.kept: list[Action] = []
+        self.length = 0
+        """How many there have been."""
+
+    @property
+    def dropped(self) -> int:
+        return self.length - len(self.kept)
+
+    def add(self, action: Action) -> int:
+        """Returns its position."""
+        self.kept.append(action)
+        self.length += 1
+        if self.limit is not None and self.length > self.limit and len(self.kept) > self.limit * 1.1:
+            self.kept = self.kept[-self.limit :]  # A new list, since somebody may be walking the old one.
+        return self.length - 1
+
+    def take_back(self, length: int) -> None:
+        """Forget what was added since the trail had this length."""
+        del self.kept[max(length - self.dropped, 0) :]
+        self.length = length
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __iter__(self) -> Iterator[Action]:
+        self._require(0)
+        return iter(self.kept)
+
+    @overload
+    def __getitem__(self, index: int) -> Action: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Action]: ...
+    def __getitem__(self, index: int | slice) -> Action | list[Action]:
+        dropped = self.dropped
+        if not dropped:
+            return self.kept[index]
+        positions = range(len(self))[index]
+        if isinstance(positions, int):
+            self._require(positions)
+            return self.kept[positions - dropped]
+        if positions:
+            self._require(min(positions[0], positions[-1]))
+        return [self.kept[position - dropped] for position in positions]
+
+    def _require(self, position: int) -> None:
+        if position < self.dropped:
+            raise Unsupported(
+                f"the action log is trimmed: the first {self.dropped:,} of these {len(self):,} actions are gone, so "
+                f"the answer could be wrong. Ask about the rest, as in actions[{self.dropped}:].where(...), or keep "
+                "them all with Cluster(max_actions=None)"
+            )
