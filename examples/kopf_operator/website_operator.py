@@ -31,8 +31,9 @@ def deploy(name, namespace, spec, **_):
     try:
         apps.create_namespaced_deployment(namespace, deployment)
     except client.ApiException as error:
-        if error.status != 409:  # An earlier attempt got this far.
+        if error.status != 409:
             raise
+        scale(name, namespace, new=spec["replicas"])  # An earlier attempt got this far, maybe with an older spec.
     while apps.read_namespaced_deployment(name, namespace).status.ready_replicas != spec["replicas"]:
         time.sleep(1)
     client.CoreV1Api().patch_namespaced_config_map(DIRECTORY, namespace, {"data": {name: spec["image"]}})

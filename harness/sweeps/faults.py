@@ -22,7 +22,8 @@ class Scene:
     """Where a fault strikes."""
 
     wiring: Wiring
-    kind: Kind
+    kind: Kind | None
+    """`None` for an exec."""
     action: Action | None
     """The request, or `None` for an event."""
     peer: Peer | None
@@ -59,6 +60,7 @@ def _write_first(scene: Scene) -> None:
     """Only the version changes, so that what the test asserts about the object is as true as before."""
     api, action = scene.wiring.api, scene.action
     assert action is not None
+    assert scene.kind is not None
     current = api.find(scene.kind, action.name or "", action.namespace or "")
     if current is not None:
         direct.touch(api.acting_as("another-writer"), current)

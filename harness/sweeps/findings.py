@@ -78,6 +78,8 @@ class Findings:
             parts.append(f"{_counted(self.pairs_left_out, 'pair')} left out by the budget")
         if self.repeats_left_out:
             parts.append(f"{_counted(self.repeats_left_out, 'repeated request')} left out")
+        if self.planned and self.repeats:
+            parts.append(f"{_counted(self.repeats, 'rerun')} besides")
         return f"{self.title}: {', '.join(parts)}"
 
     def report(self, replay_command: Callable[[Run], str]) -> str:

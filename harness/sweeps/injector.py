@@ -18,7 +18,7 @@ from harness.core.predicates import Predicate
 from harness.core.virtual_time.timekeeper import current_timekeeper
 from harness.core.waiting import run_until
 from harness.faults.crashes import Crash
-from harness.model.frozen import Json, dig
+from harness.model.frozen import Json
 from harness.sweeps.convergence import Baseline
 from harness.sweeps.faults import FAULTS, Scene
 from harness.sweeps.kopf_limits import spare_kopf
@@ -33,7 +33,9 @@ from harness.sweeps.targets import (
     names_version,
     subject_of,
 )
+from harness.transport.rest.discovery import find_kind
 from harness.transport.rest.peers import Peer
+from harness.transport.rest.routes import parse_route
 from harness.wiring import Wiring
 
 _DEATHS_PER_FAULT = 2
@@ -160,7 +162,7 @@ class Injector:
         strike = self._note(site, target, action, Aim(None, None, None, None, self._requests))
         if strike is None:
             return None
-        scene = partial(Scene, wiring, _kind_of(wiring, action), action, peer, wiring.api.version)
+        scene = partial(Scene, wiring, _kind_of(wiring), action, peer, wiring.api.version)
         return self._strike(site, strike, target, action, scene)
 
     def _on_event(self, site: _Site, peer: Peer, kind: Kind, obj: Json) -> None:
@@ -264,7 +266,8 @@ def _waits_on_clock(wiring: Wiring) -> bool:
     return wiring.gateway.is_on_own_thread and asyncio._get_running_loop() is None
 
 
-def _kind_of(wiring: Wiring, action: Action) -> Kind:
-    """By the object if there is one, since two groups may have a kind of the same name."""
-    kinds = wiring.api.kinds
-    return kinds.of(action.object) if dig(action.object, ("apiVersion",)) else kinds.named(str(action.kind))
+def _kind_of(wiring: Wiring) -> Kind | None:
+    """That of the request which is being answered. An action's is only a name, which two groups may share."""
+    request = wiring.gateway.network.request
+    route = None if request is None else parse_route(request.path)
+    return None if route is None else find_kind(wiring.api.kinds, route)

@@ -195,7 +195,7 @@ class Sweep:
         for candidate in singles:
             trial, outcome = yield from self._run_faulted(Run(seed, candidate.strikes))
             self._conclude(trial, outcome)
-            if planner is not None and outcome.error is None and trial.injector.struck:
+            if planner is not None and not self._is_failure(outcome) and trial.injector.struck:
                 planner.follow(candidate.strikes[0], trial.injector.targets, trial.injector.struck[0].target)
 
     def _run_pairs(self, seed: int | None, pairs: Sequence[Candidate], tried: set[Run]) -> Trials[None]:

@@ -23,7 +23,7 @@ def test_the_long_sweeps_of_the_twins_pass(tmp_path):
     assert set(swept.outcomes.values()) == {"passed"}, swept.output
 
 
-@pytest.mark.parametrize("test", list(RUNS)[5:])
+@pytest.mark.parametrize("test", list(RUNS)[6:])  # Which copy gets which port does depend on faults.
 def test_a_mended_program_converges_under_two_faults(tmp_path, test):
     files = [copy_examples(tmp_path) / name for name in ("test_mended.py", "mended_operators.py")]
     for file in files:

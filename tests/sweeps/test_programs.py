@@ -120,6 +120,21 @@ def test_needs_two(cluster):
     except client.ApiException:
         create("a")
 
+@sweep(faults="error", depth=2, acceptable=client.ApiException)
+def test_a_second_fault_follows_an_acceptable_end(cluster):
+    try:
+        create("a")
+    except client.ApiException:
+        API().list_node()
+        raise
+
+@sweep(faults="conflict")
+def test_a_conflict_on_a_scale(cluster):
+    cluster.apply(make.deployment("web"))
+    cluster.settle()
+    scale = client.AppsV1Api().read_namespaced_deployment_scale("web", "default")
+    client.AppsV1Api().replace_namespaced_deployment_scale("web", "default", scale)
+
 @sweep(faults=["slow", "disconnect"])
 def test_plain_code_on_request(cluster):
     create("a")
@@ -215,6 +230,7 @@ def suite(folder):
         ("test_a_container", "2 runs, 1 fault struck"),
         ("test_polls", "3 runs, 2 faults struck, 18 repeated requests left out"),
         ("test_plain_code_on_request", "3 runs, 2 faults struck"),
+        ("test_a_second_fault_follows_an_acceptable_end", "3 runs, 2 raised an acceptable exception, 3 faults struck"),
         ("test_ignored", "2 runs, 1 fault struck"),
         ("test_chance_and_times_do_not_count", "5 runs, 4 faults struck"),
         ("test_one_never_strikes", "3 runs, 1 raised an acceptable exception, 1 fault struck, 1 never struck (error@"),
@@ -233,6 +249,7 @@ def test_a_sweep_that_passes_says_what_it_did(suite, test, headline):
         ("test_a_thread_dies", "1 of 2 runs failed.*500.*raised by the thread"),
         ("test_reads_its_cache_after_its_write", "assert 3 == 1.*stale@main:create:Secret:1"),
         ("test_distinct_first", "1 of 3 runs failed.*4 left out by the budget.*error@create:ConfigMap:1"),
+        ("test_a_conflict_on_a_scale", "409.*conflict@update:Deployment/scale:1"),
         ("test_shrinks", "--kube-replay=error@create:ConfigMap:1\n"),
         ("test_needs_two", r"--kube-replay=error@create:ConfigMap:1\+error@create:ConfigMap:2\n"),
         ("test_diverges", r"extra +Secret default/leak-\*: 2, not 1"),
