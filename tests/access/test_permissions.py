@@ -6,7 +6,7 @@ import pytest
 import yaml
 from kubernetes import client
 
-from harness import make
+from harness import WaitTimeout, make
 from tests.access.helpers import ACCOUNT, RBAC, ROBOT, binding, granted, refusal, rule, who_am_i
 from tests.suites import run_suite
 
@@ -85,6 +85,27 @@ def test_the_least_roles_keep_the_name_of_what_is_impersonated_or_bound(cluster)
         [rule("impersonate", "users", resourceNames=["john"])],
         [rule("bind", "clusterroles", RBAC, resourceNames=["view"]), rule("create", "rolebindings", RBAC)],
     ]
+
+
+def view_for_the_robot_of(namespace, where):
+    subjects = [{"kind": "ServiceAccount", "name": "robot", "namespace": namespace}]
+    return binding("robot", "view", namespace=where) | {"subjects": subjects}
+
+
+@pytest.mark.parametrize(
+    ("user", "bound", "remark"),
+    [
+        (ROBOT, view_for_the_robot_of("default", "kube-public"), 'allows it only in the namespace "kube-public"'),
+        (ROBOT, view_for_the_robot_of("old", None), 'would allow it, but names the account in the namespace "old"'),
+        ("default/robot", view_for_the_robot_of("default", None), f'is no ServiceAccount; did you mean "{ROBOT}"'),
+        ("system:anonymous", view_for_the_robot_of("default", None), "this user has no credentials"),
+    ],
+)
+def test_a_refusal_is_reported_with_the_slip_behind_it(cluster, user, bound, remark):
+    cluster.apply(ACCOUNT, bound)
+    refusal(client.CoreV1Api(cluster.client(user=user)).list_namespaced_pod, "default")
+    with pytest.raises(WaitTimeout, match=remark):
+        cluster.run_until(lambda: False, timeout="1s")
 
 
 SUITE = """

@@ -112,6 +112,14 @@ def test_a_user_that_names_no_account_warns(cluster, user, hint):
         cluster.fork().permissions(user)
 
 
+def test_impersonating_a_misspelt_account_warns(cluster):
+    cluster.apply(ACCOUNT)
+    api_client = cluster.client()
+    api_client.set_default_header("Impersonate-User", f"{ROBOT}s")
+    with pytest.warns(NotSimulatedWarning, match=f'did you mean "{ROBOT}"'):
+        assert who_am_i(api_client).username == f"{ROBOT}s"
+
+
 def test_an_account_may_be_applied_after_its_client_is_made(cluster):
     early = cluster.client(user=ROBOT)
     cluster.apply(ACCOUNT, make.namespace("new"))

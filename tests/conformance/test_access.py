@@ -13,6 +13,8 @@ from harness import Cluster
 from tests.conformance.access import CONVERSATIONS, RECORDING
 from tests.conformance.access.session import Session
 
+pytestmark = pytest.mark.filterwarnings("ignore:the user .* names no ServiceAccount")
+
 REAL = json.loads(gzip.decompress(RECORDING.read_bytes()))
 PLAIN_TEXT = "the code is the same, but a real server answers in plain text, and not with a Status"
 MANAGED_FIELDS = "the message of a real server also quotes the review's managedFields"

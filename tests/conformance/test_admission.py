@@ -14,6 +14,8 @@ from tests.conformance.admission import cases
 from tests.conformance.admission.answers import asker, comparable, play_on_harness
 from tests.conformance.admission.rules import expression_outcome
 
+pytestmark = pytest.mark.filterwarnings("ignore:the user .* names no ServiceAccount")
+
 RECORDED = {
     f"{prefix}{name}": case
     for prefix, path in (("", cases.RANDOM), ("written-", cases.WRITTEN), ("edge-", cases.POD_EDGES))

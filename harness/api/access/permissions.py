@@ -10,6 +10,7 @@ from harness.api.access.attributes import Attributes
 from harness.api.access.built_in import is_built_in
 from harness.api.access.control import AccessControl
 from harness.api.access.least_roles import Need, least_roles
+from harness.api.access.near_misses import near_misses
 from harness.api.access.rules import allows, rights, rule_for
 from harness.api.client import Api, server_of
 from harness.api.users import User, user_named
@@ -104,6 +105,7 @@ def describe_refusals(api: Api) -> str:
         lines.append(f"  this rule of a {'Role' if need.namespace else 'ClusterRole'} would allow it: {{{rule}}}")
         if reason := rbac.absent_roles(list(rbac.grants(access.store, asked.user, asked.namespace))):
             lines.append(f"  a binding names a role that does not exist: {reason}")
+        lines += [f"  {remark}" for remark in near_misses(access.store, asked)]
     return "\n  ".join(["refused by RBAC:", *lines]) if lines else ""
 
 

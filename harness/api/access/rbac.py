@@ -56,6 +56,13 @@ def grants(store: Store, user: User, namespace: str | None) -> Iterator[Grant]:
                 yield Grant(binding, subject, rules_of(store, binding))
 
 
+def bound_users(store: Store) -> list[str]:
+    """The names of the users and accounts that any binding has as a subject."""
+    tables = (store.table(CLUSTER_ROLE_BINDINGS), store.table(ROLE_BINDINGS))
+    keys = {key for table in tables for binding in table.objects.values() for key in _by_subject(binding)}
+    return sorted(name for kind, name in keys if kind == "User")
+
+
 def rules_of(store: Store, binding: Object) -> Sequence[Json] | None:
     """The rules of a binding's role, or `None` if there is no such role."""
     reference = binding["roleRef"]

@@ -64,6 +64,7 @@ class Gate:
             parts.append((_GROUP, "uids", "", "", uid))
         for part in parts:
             self._access.require(Attributes(user, "impersonate", *part))
+        warn_if_absent(self._server, name)
 
         if not groups:
             groups = user_named(name).groups if account is not None else ()
