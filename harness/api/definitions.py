@@ -15,7 +15,7 @@ from harness.api.versions import as_version
 from harness.core.clock import Clock
 from harness.core.errors import ApiError
 from harness.model.conditions import conditions_of, holds, with_condition
-from harness.model.frozen import EMPTY, Json, dig, replace
+from harness.model.frozen import EMPTY, Json, dig, replace, same
 from harness.model.objects import Key, Object, is_terminating, with_metadata
 
 CLEANUP_FINALIZER = "customresourcecleanup.apiextensions.k8s.io"
@@ -100,7 +100,7 @@ class Definitions:
         """Make the kinds match an established definition, or go with one that is gone."""
         spec = definition["spec"] if definition is not None and holds(definition, "Established") else EMPTY
         before = self._served.get(name, (EMPTY, ()))
-        if spec != before[0]:
+        if not same(spec, before[0]):
             self._store.on_undo(partial(self._set_kinds, name, *before))
             self._set_kinds(name, spec, self._kinds_of(definition) if definition is not None and spec else ())
             self._store.on_commit(partial(self._redefined, name))

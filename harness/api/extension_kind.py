@@ -13,7 +13,7 @@ from harness.api.schema import Schema, custom_schema, decode_custom
 from harness.api.validation.causes import Cause, Causes, under
 from harness.api.validation.custom import schema_faults
 from harness.api.write import Write
-from harness.model.frozen import EMPTY, Json
+from harness.model.frozen import EMPTY, Json, same
 from harness.model.objects import Object
 
 
@@ -76,7 +76,7 @@ class ExtensionKind:
 
     def admit(self, write: Write) -> Object | None:
         """The admission step that keeps invalid objects out."""
-        if write.old is not None and write.old.get("spec") == write.new.get("spec"):
+        if write.old is not None and same(write.old.get("spec"), write.new.get("spec")):
             return None  # One that was loaded must still be able to lose its finalizers.
         spec, causes = self.read_spec(write.new)
         if causes:

@@ -35,7 +35,7 @@ from harness.api.versions import as_stored, as_version, stored_resource
 from harness.api.webhooks.endpoints import Endpoints
 from harness.api.write import Operation, Write
 from harness.core.runtime import Runtime
-from harness.model.frozen import EMPTY, FrozenDict, Json
+from harness.model.frozen import EMPTY, FrozenDict, Json, same
 from harness.model.objects import Key, Object, is_terminating, key_of, with_metadata
 
 ADMISSION_GROUP = "admissionregistration.k8s.io"
@@ -208,7 +208,7 @@ class ApiServer:
             if not dry_run:
                 self.remove(kind, key_of(old))
             return with_metadata(obj, managedFields=owners or None)
-        if obj == old and differ_only_in_time(owners, as_managed_fields(old["metadata"].get("managedFields"))):
+        if same(obj, old) and differ_only_in_time(owners, as_managed_fields(old["metadata"].get("managedFields"))):
             return old
         return self._commit(kind, obj, owners, dry_run)
 

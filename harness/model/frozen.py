@@ -95,6 +95,20 @@ def thaw(value: Any) -> Any:
     return value
 
 
+def same(left: Any, right: Any) -> bool:
+    """Equal as JSON. To `==`, `true` is 1 and `false` is 0, so use this wherever a value's type is not fixed."""
+    return left is right or (left == right and _booleans_match(left, right))
+
+
+def _booleans_match(left: Any, right: Any) -> bool:
+    """Of two equal values."""
+    if isinstance(left, dict):
+        return all(item is right[key] or _booleans_match(item, right[key]) for key, item in left.items())
+    if isinstance(left, list):
+        return all(map(_booleans_match, left, right))
+    return isinstance(left, bool) == isinstance(right, bool)
+
+
 def replace(value: D, /, **changes: Any) -> D:
     """`value` with some keys replaced. Unlike in `dataclasses.replace`, `None` removes a key."""
     result = dict(value)
@@ -109,7 +123,7 @@ def replace(value: D, /, **changes: Any) -> D:
 def merge(value: Any, patch: Any) -> Any:
     """Apply a JSON merge patch (RFC 7386) to a frozen value. What the patch leaves as it was keeps its identity."""
     if not isinstance(patch, dict):
-        return value if type(value) is not bool and type(patch) is not bool and value == patch else freeze(patch)
+        return value if same(value, patch) else freeze(patch)
     if isinstance(value, FrozenDict):
         base = value
     elif isinstance(value, dict):

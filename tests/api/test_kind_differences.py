@@ -1,6 +1,7 @@
 """Where one kind differs from the rest, as kube-apiserver 1.34.3 showed."""
 
 import base64
+from contextlib import nullcontext
 from datetime import UTC, datetime
 
 import pytest
@@ -192,3 +193,28 @@ def test_the_resize_status_of_a_claim_names_known_resources_and_states(cluster, 
 def test_a_schema_that_the_real_server_does_not_look_into(cluster, field):
     (stored,) = cluster.apply(definition(field=field))
     assert conditions(cluster.get("crd", stored.name))["Established"] == "InitialNamesAccepted"
+
+
+@pytest.mark.parametrize(
+    ("kind", "prefix", "is_refused"), [("Secret", "A", True), ("Lease", "A", False), ("Lease", "a/", True)]
+)
+def test_only_some_kinds_check_a_changed_prefix_as_they_do_a_new_one(cluster, kind, prefix, is_refused):
+    cluster.apply({"kind": kind, "metadata": {"name": "a"}})
+    with pytest.raises(ApiError, match="generateName: Invalid value") if is_refused else nullcontext():
+        cluster.patch(kind, "a", {"metadata": {"generateName": prefix}})
+    assert ("generateName" in cluster.get(kind, "a")["metadata"]) is not is_refused
+
+
+@pytest.mark.parametrize(
+    ("limit", "accepted", "refused", "message"),
+    [
+        ({"multipleOf": 0.5}, 1.5, 1, "must be positive: 0"),
+        ({"multipleOf": 1.5}, 1, 2.5, "a multiple of 1.5"),
+        ({"minimum": 1.5}, 1, 1.25, "greater than or equal to 1.5"),
+        ({"maximum": 1.5}, 1.5, 3, "less than or equal to 1$"),
+    ],
+)
+def test_an_integer_is_held_to_the_whole_part_of_a_limit(cluster, limit, accepted, refused, message):
+    cluster.apply(definition(ratio={"type": "number", **limit}), widget("a") | {"spec": {"ratio": accepted}})
+    with pytest.raises(ApiError, match=message):
+        cluster.apply(widget("b") | {"spec": {"ratio": refused}})

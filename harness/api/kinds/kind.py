@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from harness.api.schema import Schema, UnknownField, custom_schema, decode, decode_custom, schema_of
 from harness.api.validation import Cause, Rules
-from harness.model.frozen import EMPTY, Json
+from harness.model.frozen import EMPTY, Json, same
 from harness.model.objects import Object, with_metadata
 
 Path = tuple[str, ...]
@@ -164,7 +164,7 @@ class Kind:
 
     def _is_next_generation(self, new: Object, old: Object) -> bool:
         ignored = ("apiVersion", "metadata", "status") if "status" in self.subresources else ("apiVersion", "metadata")
-        return any(new.get(key) != old.get(key) for key in (*new, *old) if key not in ignored) or any(
+        return not all(same(new.get(key), old.get(key)) for key in (*new, *old) if key not in ignored) or any(
             new["metadata"].get(key) != old["metadata"].get(key) for key in self.generation_follows
         )
 

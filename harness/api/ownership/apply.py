@@ -22,7 +22,7 @@ from harness.api.ownership.nulls import with_null_times
 from harness.api.ownership.steps import blank
 from harness.api.schema import Schema
 from harness.core.errors import ApiError
-from harness.model.frozen import EMPTY, FrozenDict, Json, dig, freeze, merge, replace
+from harness.model.frozen import EMPTY, FrozenDict, Json, dig, freeze, merge, replace, same
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _LAST_APPLIED_PATH = ("metadata", "annotations", LAST_APPLIED)
@@ -60,7 +60,7 @@ def apply_configuration(
         taken = difference(changed, _client_side_fields(live, schema)) if manager.name == "kubectl" else changed
         _refuse_conflicts(claims, taken)
     claims = release(claims, union(changed, removed))
-    claims[manager] = Claim(applied, last.time if merged == live else time)
+    claims[manager] = Claim(applied, last.time if same(merged, live) else time)
     if manager.name == "kubectl" and dig(merged, _LAST_APPLIED_PATH):
         merged = _with_last_applied(merged, configuration)
     return merged, write_claims(claims)

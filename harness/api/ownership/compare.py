@@ -11,7 +11,7 @@ from typing import Any
 from harness.api.ownership.field_set import CACHE_SIZE, ITSELF, LEAF, FieldSet, field_set, shared_node, union
 from harness.api.ownership.steps import blank, is_divisible, item_step, null_fields, parts
 from harness.api.schema import ANY, Schema
-from harness.model.frozen import EMPTY, Json
+from harness.model.frozen import EMPTY, Json, same
 
 Changes = tuple[FieldSet | None, FieldSet | None]
 """The fields that were added or modified, and those that were removed."""
@@ -120,7 +120,7 @@ def _compare(old: Any, new: Any, schema: Schema) -> Changes:
         return _everything(new, schema), None
     if new is _ABSENT:
         return None, _everything(old, schema)
-    if old == new and isinstance(old, bool) is isinstance(new, bool):
+    if same(old, new):
         return _NO_CHANGES
     old_divides, new_divides = is_divisible(old, schema), is_divisible(new, schema)
     if (old_divides or old is None) and (new_divides or new is None) and (old or new):

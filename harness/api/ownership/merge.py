@@ -6,13 +6,13 @@ from typing import Any
 from harness.api.ownership.field_set import FieldSet, is_member
 from harness.api.ownership.steps import is_divisible, item_step
 from harness.api.schema import ANY, Schema
-from harness.model.frozen import FrozenDict, FrozenList
+from harness.model.frozen import FrozenDict, FrozenList, same
 
 
 def merge_applied(live: Any, applied: Any, schema: Schema) -> Any:
     """Both values are frozen. What is equal in both keeps the identity that it has in `live`."""
     if not live or not is_divisible(live, schema):
-        return live if type(live) is type(applied) and live == applied else applied
+        return live if type(live) is type(applied) and same(live, applied) else applied
     if applied is None:
         return live
     merged: Any = applied
@@ -21,7 +21,7 @@ def merge_applied(live: Any, applied: Any, schema: Schema) -> Any:
         merged = FrozenDict(live | changes)
     elif isinstance(live, list) and isinstance(applied, list):
         merged = _merge_lists(live, applied, schema)
-    return live if merged == live else merged
+    return live if same(merged, live) else merged
 
 
 def _merge_lists(live: list[Any], applied: list[Any], schema: Schema) -> FrozenList:

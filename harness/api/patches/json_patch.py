@@ -9,7 +9,7 @@ from typing import Any
 
 from harness.core.errors import ApiError
 from harness.model.documents import MAX_DEPTH
-from harness.model.frozen import FrozenDict, FrozenList, Json, freeze
+from harness.model.frozen import FrozenDict, FrozenList, Json, freeze, same
 
 MAX_OPERATIONS = 10_000
 MAX_COPIED_BYTES = 3 * 1024 * 1024
@@ -78,7 +78,7 @@ def _check_form(operations: Any) -> None:
 def _perform(document: Any, operation: Json) -> Any:
     verb, path, value = operation.get("op"), _steps(operation, "path"), freeze(operation.get("value"))
     if verb == "test":
-        if not _same(_read(document, path), value):
+        if not same(_read(document, path), value):
             raise _Rejected(f"the test of {operation['path']} failed")
         return document
     if verb == "replace" and not path and isinstance(value, dict):
@@ -99,15 +99,6 @@ def _steps(operation: Json, key: str) -> list[str]:
     if not isinstance(pointer, str) or (pointer and "/" not in pointer):
         raise _Rejected(f'"{key}" must be a JSON pointer')
     return [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]
-
-
-def _same(left: Any, right: Any) -> bool:
-    """Equal as JSON, in which `true` is not 1."""
-    if isinstance(left, dict) and isinstance(right, dict):
-        return left.keys() == right.keys() and all(_same(item, right[key]) for key, item in left.items())
-    if isinstance(left, list) and isinstance(right, list):
-        return len(left) == len(right) and all(map(_same, left, right))
-    return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
 
 
 def _read(value: Any, path: list[str]) -> Any:

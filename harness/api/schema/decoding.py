@@ -16,7 +16,7 @@ from harness.api.schema.sharing import Decoder, sharing
 from harness.api.schema.table import named_schema
 from harness.api.schema.unknown import UnknownField, unknown_fields
 from harness.core.errors import ApiError
-from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json
+from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json, same
 from harness.model.objects import Object
 
 _SHARED = {
@@ -32,6 +32,8 @@ _KEPT_WHEN_EMPTY = {("autoscaling.v2.HPAScalingRules", "policies")}
 """Lists that get a default when they are absent, and are refused when they are empty."""
 _VERBATIM = {"string": str, "boolean": bool, "int32": int, "int64": int}
 """Most values are of these types and not zero, and are stored as they come."""
+_FREE_FORM = {"apiextensions.v1.CustomResourceDefinition": "spec", "apps.v1.ControllerRevision": "data"}
+"""The parts that hold any JSON. Decoders keep a stored value that is `==`, which there would take `true` for 1."""
 _NESTED_SCHEMAS = ("JSONSchemaPropsOrArray", "JSONSchemaPropsOrBool", "JSONSchemaPropsOrStringArray")
 
 
@@ -45,6 +47,9 @@ class UnreadableField(ApiError):
 
 def decode(schema: Schema, raw: Json, old: Json | None = None) -> tuple[Object, list[UnknownField]]:
     """The object to store, and the fields of `raw` that were left out as unknown. A wrong type is an error 400."""
+    free_form = _FREE_FORM.get(schema.name)
+    if old is not None and free_form and not same(raw.get(free_form), old.get(free_form)):
+        old = {key: value for key, value in old.items() if key != free_form}
     decoded, unknown = decode_part(schema, raw, old, raw)
     return decoded if type(decoded) is Object else Object(decoded), unknown
 

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from harness.api.validation.causes import Cause, duplicate, forbidden, invalid, missing, shown
-from harness.model.frozen import EMPTY, Json, derived
+from harness.model.frozen import EMPTY, Json, derived, same
 
 if TYPE_CHECKING:
     from harness.api.cel import Program, Type, Variables
@@ -268,7 +268,7 @@ def _key(item: Any, keys: list[str]) -> str:
 def _is_same(schema: Json, value: Any, old: Any) -> bool:
     """Equal, apart from the order of map lists. An object with fields that its schema lacks, as the root, never is."""
     if not (isinstance(value, dict) or (isinstance(value, list) and "x-kubernetes-list-map-keys" in schema)):
-        return bool(value == old)
+        return same(value, old)
     parts = list(_parts(schema, value, old, lambda child: True))
     if not (isinstance(old, dict | list) and len(parts) == len(value) == len(old)):
         return False

@@ -20,7 +20,7 @@ from harness.api.validation.causes import (
     under,
     unsupported,
 )
-from harness.model.frozen import Json, derived, dig
+from harness.model.frozen import Json, derived, dig, same
 from harness.model.quantity import parse_quantity
 
 Check = Callable[[Any], Causes]
@@ -190,7 +190,7 @@ def immutable(*paths: str, detail: str = "field is immutable") -> Change:
     """The values under these dotted paths stay as they were created."""
     routes = [(path, path.split(".")) for path in paths]
     return lambda new, old: [
-        invalid(path, value, detail) for path, keys in routes if (value := dig(new, keys)) != dig(old, keys)
+        invalid(path, value, detail) for path, keys in routes if not same(value := dig(new, keys), dig(old, keys))
     ]
 
 

@@ -24,7 +24,7 @@ from harness.api.validation.formats import FORMATS
 from harness.api.validation.metadata import Rules, common_metadata
 from harness.api.validation.names import kind_name, path_segment
 from harness.api.validation.patterns import matches
-from harness.model.frozen import EMPTY, Json, dig
+from harness.model.frozen import EMPTY, Json, dig, same
 
 _TYPE_NAMES = {type(None): "null", bool: "boolean", int: "integer", float: "number", str: "string"}
 _NEW: Any = object()
@@ -55,12 +55,12 @@ def custom_rules(schema: Json, replica_paths: tuple[tuple[str, ...], ...] = ()) 
 
 
 def schema_faults(schema: Json, value: Any, path: str = "", old: Any = _NEW) -> Iterator[Cause]:
-    if (old is not _NEW and type(old) is type(value) and old == value) or (value is None and schema.get("nullable")):
+    if (old is not _NEW and type(old) is type(value) and same(old, value)) or (
+        value is None and schema.get("nullable")
+    ):
         return
     yield from _type_faults(schema, value, path)
-    if "enum" in schema and not any(
-        value == choice and isinstance(value, bool) == isinstance(choice, bool) for choice in schema["enum"]
-    ):
+    if "enum" in schema and not any(same(value, choice) for choice in schema["enum"]):
         yield unsupported(path, value, schema["enum"])
     if isinstance(value, dict):
         yield from _object_faults(schema, value, path, old if isinstance(old, dict) else EMPTY)
@@ -100,14 +100,23 @@ def _text_faults(schema: Json, text: str, path: str) -> Iterator[Cause]:
 
 
 def _number_faults(schema: Json, number: float, path: str) -> Iterator[Cause]:
+    """A real server drops the fractions of the bounds and of `multipleOf` before it compares them with an integer."""
+
+    def as_compared(limit: float) -> float:
+        return int(limit) if type(number) is int else limit
+
     for key, sign, word in (("minimum", 1, "greater"), ("maximum", -1, "less")):
         if key in schema:
+            bound = as_compared(schema[key])
             is_exclusive = schema.get(f"exclusive{key.capitalize()}")
-            if sign * number < sign * schema[key] or (is_exclusive and number == schema[key]):
-                yield _should(path, number, f"be {word} than {'' if is_exclusive else 'or equal to '}{schema[key]}")
-    step = schema.get("multipleOf")
-    if step and abs(number) < float("inf") and Fraction(str(number)) % Fraction(str(step)):
-        yield _should(path, number, f"be a multiple of {step}")
+            if sign * number < sign * bound or (is_exclusive and number == bound):
+                yield _should(path, number, f"be {word} than {'' if is_exclusive else 'or equal to '}{bound}")
+    if "multipleOf" in schema:
+        step = as_compared(schema["multipleOf"])
+        if step <= 0:
+            yield invalid(path, step, f"factor MultipleOf declared for {path} must be positive: {step}")
+        elif abs(number) < float("inf") and Fraction(str(number)) % Fraction(str(step)):
+            yield _should(path, number, f"be a multiple of {step}")
     if schema.get("format") == "int32" and schema.get("type") == "integer" and not -(2**31) <= number < 2**31:
         yield invalid("<nil>", "", f"Checked value must be of type integer with format int32 in {path}")
 

@@ -20,8 +20,8 @@ from harness.api.validation.checks import (
     struct,
     unique,
 )
-from harness.api.validation.names import as_prefix, dns_label, dns_subdomain, label_value, qualified_name
-from harness.model.frozen import Json
+from harness.api.validation.names import as_prefix, dns_label, dns_subdomain, label_value, path_segment, qualified_name
+from harness.model.frozen import Json, same
 
 _MOST_ANNOTATION_BYTES = 256 * 1024
 _STANDARD_FINALIZERS = ("kubernetes", "orphan", "foregroundDeletion")
@@ -115,6 +115,15 @@ common_metadata = struct(
 )
 template_metadata = struct(labels=labels, annotations=annotations)
 _FIXED_METADATA = ("name", "namespace", "uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds")
+_CHECKED_AS_IF_NEW = {
+    *("ConfigMap", "ControllerRevision", "CSINode", "CSIStorageCapacity", "Endpoints", "EndpointSlice"),
+    *("Ingress", "IngressClass", "Job", "LimitRange", "MutatingWebhookConfiguration", "Namespace"),
+    *("NetworkPolicy", "Node", "PersistentVolume", "PersistentVolumeClaim", "Pod", "ReplicationController"),
+    *("RuntimeClass", "Secret", "ServiceAccount", "StorageClass", "ValidatingAdmissionPolicy"),
+    *("ValidatingAdmissionPolicyBinding", "ValidatingWebhookConfiguration", "VolumeAttachment"),
+    "VolumeAttributesClass",
+}
+"""An update of these must have a `generateName` that suits their names. For other kinds it need only fit in a URL."""
 
 
 def _metadata_change(new: Json, old: Json) -> Iterator[Cause]:
@@ -145,6 +154,8 @@ class Rules:
         causes: list[Cause] = []
         if (old is None or new["metadata"] is not old["metadata"]) and (found := self._metadata(new, old)):
             causes += under("metadata", found)
+        if "generateName" in new["metadata"] and (found := self._prefix(new, old, subresource)):
+            causes += under("metadata", found)
         if old is None:
             causes += self.check(new)
             causes += self.creation(new)
@@ -161,24 +172,29 @@ class Rules:
 
     def _metadata(self, new: Json, old: Json | None) -> Causes:
         metadata = new["metadata"]
-        causes = self._names(metadata) if old is None else [*_metadata_change(metadata, old["metadata"])]
+        causes = self._name(metadata.get("name")) if old is None else [*_metadata_change(metadata, old["metadata"])]
         causes += common_metadata(metadata)
         if "finalizers" in metadata and not self.allows_bare_finalizers:
             causes += under("finalizers", each(standard_finalizer)(metadata["finalizers"]))
         return causes
 
-    def _names(self, metadata: Json) -> list[Cause]:
-        name, prefix = metadata.get("name"), metadata.get("generateName")
+    def _name(self, name: str | None) -> list[Cause]:
         found = self.name(name) if name else [missing("", "name or generateName is required")]
-        causes = under("name", found) if found else []
-        if prefix:
-            for cause in self.name(as_prefix(prefix)):
-                causes += [invalid("generateName", prefix, cause.message.split('": ', 1)[-1])]
-        return causes
+        return under("name", found) if found else []
+
+    def _prefix(self, new: Json, old: Json | None, subresource: str) -> list[Cause]:
+        prefix = new["metadata"]["generateName"]
+        if old is None or (not subresource and new["kind"] in _CHECKED_AS_IF_NEW):
+            found = self.name(as_prefix(prefix)) if prefix else ()
+        elif prefix != old["metadata"].get("generateName"):
+            found = path_segment(f"{prefix}a")
+        else:
+            return []
+        return [invalid("generateName", prefix, cause.message.split('": ', 1)[-1]) for cause in found]
 
 
 def _has_other_content(new: Json, old: Json) -> bool:
     """Checks read annotations, but no other metadata that can change."""
     if len(new) != len(old) or new["metadata"].get("annotations") is not old["metadata"].get("annotations"):
         return True
-    return any(key != "metadata" and value != old.get(key) for key, value in new.items())
+    return any(key != "metadata" and not same(value, old.get(key)) for key, value in new.items())
