@@ -40,7 +40,7 @@ class InProcessServer:
 
     @property
     def is_up(self) -> bool:
-        return self._listening is not None and not self._process.is_killed
+        return self._listening is not None and not self._process.is_killed and not self._is_cut_off
 
     def endpoint_at(self, url: str) -> Endpoint | None:
         """As with kopf's own server, the path names the handler. A shipped configuration may have any host."""
@@ -49,6 +49,11 @@ class InProcessServer:
             return None
         handler_id = unquote(parts.path).removeprefix(f"{self._prefix}/")
         return partial(self._answer, handler_id) if handler_id in self._handler_ids else None
+
+    @property
+    def _is_cut_off(self) -> bool:
+        """As when its node has failed."""
+        return bool(cast("Process", self._process).link.peer.cuts)
 
     @property
     def _host(self) -> str:
@@ -60,8 +65,10 @@ class InProcessServer:
         return (getattr(self._settings.server, "path", None) or "").rstrip("/")
 
     def _answer(self, handler_id: Any, body: bytes, timeout: float) -> bytes:
-        if self._listening is None or not self.is_up:
+        if self._listening is None or self._process.is_killed:
             raise ConnectionRefusedError
+        if self._is_cut_off:
+            raise TimeoutError
         listener, webhookfn = self._listening
 
         async def serve() -> bytes:

@@ -9,8 +9,10 @@ import kopf
 import pytest
 from kubernetes import client
 
+import harness
 from harness import ApiError, make
 from harness.kopf import operator
+from tests.access.helpers import binding
 from tests.api.test_webhooks import configuration
 from tests.kinds.manifests import manifest
 
@@ -119,3 +121,20 @@ def test_a_shipped_configuration_meets_its_failure_policy_while_the_operator_is_
     cluster.advance(1)
     with pytest.raises(ApiError, match="not today"):
         cluster.apply(manifest("ConfigMap"))
+
+
+def test_a_replica_on_a_failed_node_does_not_answer(cluster, registry):
+    @kopf.on.validate("configmaps", registry=registry)
+    def tell_the_node(**_):
+        raise kopf.AdmissionError(f"said on {harness.container().pod['spec']['nodeName']}")
+
+    cluster.image("hook:*", runs=operator(registry=registry))
+    cluster.apply(binding("system:serviceaccount:default:default", "cluster-admin"))
+    for name in "ab":
+        cluster.apply(make.node(name), make.pod(name, image="hook:1", node=name))
+    cluster.advance(1)
+
+    for failing, outcome in (("a", "said on b"), ("b", "context deadline exceeded")):
+        cluster.node(failing).fail()
+        with pytest.raises(ApiError, match=outcome):
+            cluster.apply(manifest("ConfigMap"))
