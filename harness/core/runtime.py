@@ -43,6 +43,8 @@ class Runtime:
     ) -> None:
         """`field_tests` are for queries over the log. `workload` counts the objects, which bounds the loop's work."""
         self.pace = pace
+        self.is_served = False
+        """Whether other processes can reach the cluster. Nothing here can tell when they have seen a change."""
         self.lock = ClusterLock()
         """Held by whoever enters from outside: the test's calls and clients' requests. Components run under it."""
         self.clock = Clock(start)

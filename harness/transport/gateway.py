@@ -193,6 +193,7 @@ class Gateway:
 
     def _point_clients_at(self, served: Access | None) -> None:
         self._served_access = served
+        self._api.runtime.is_served = served is not None
         if self._capture is not None:
             self._capture.point_at(served)
 
