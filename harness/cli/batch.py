@@ -1,8 +1,10 @@
 """`Batch`: runs scenarios one after another for the command line, and keeps what it was asked to write."""
 
+import json
+import re
 import shlex
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -10,7 +12,8 @@ from typing import Any, NamedTuple
 from harness.cli.inputs import source
 from harness.cli.output import progress, say
 from harness.cluster import Cluster, wiring_of
-from harness.core.errors import ConfigError, ManifestError
+from harness.core.errors import ConfigError, ManifestError, suggestion
+from harness.model.documents import parse_documents
 from harness.report.action_log import action_lines
 from harness.report.timeline import timeline_data
 from harness.scenario import Scenario, read_scenarios
@@ -29,11 +32,39 @@ class Result(NamedTuple):
     """`passed`, `failed` for an expectation, or `error` for bad input."""
     message: str
     seconds: float
+    values: dict[str, Any]
+    """Those of its case of a matrix."""
 
 
-def find_scenarios(paths: Sequence[str]) -> list[tuple[str, Scenario]]:
+def find_scenarios(paths: Sequence[str], settings: Sequence[str]) -> list[tuple[str, Scenario]]:
     """Each scenario with its file. All are read here, so that bad input is found before any of them runs."""
-    return [(file, scenario) for path in paths for file in _files(path) for scenario in read_scenarios(source(file))]
+    values = _values(settings)
+    files = [file for path in paths for file in _files(path)]
+    found = [(file, scenario) for file in files for scenario in read_scenarios(source(file), values=values)]
+    known = {name for _, scenario in found for name in scenario.values}
+    for name in values:
+        if name not in known:
+            raise ManifestError(f'--set: no matrix has "{name}"{suggestion(name, sorted(known))}')
+    return found
+
+
+def _values(settings: Sequence[str]) -> Mapping[str, list[Any]]:
+    values: dict[str, list[Any]] = {}
+    for setting in settings:
+        name, _, text = setting.partition("=")
+        documents = parse_documents(f"value: {text}", f"--set {setting}")
+        if not text.strip():
+            raise ManifestError(f"--set {setting}: expected NAME=VALUE")
+        values.setdefault(name, []).append(documents[0].content["value"])
+    return values
+
+
+def _setting(name: str, value: Any) -> str:
+    """The option that `_values` reads back as this value."""
+    is_word = isinstance(value, str) and re.fullmatch(r"\w[\w./=-]*", value)
+    is_plain = is_word and _values([f"{name}={value}"])[name] == [value]
+    text = value if is_plain else json.dumps(value, ensure_ascii=False)
+    return f"--set {shlex.quote(f'{name}={text}')}"
 
 
 def _files(path: str) -> Iterator[str]:
@@ -101,7 +132,7 @@ class Batch:
             if self._keeps_timelines:
                 title = f"{scenario.name} (seed {seed})" if is_one_of_many else scenario.name
                 self.timelines.append(timeline_data(api, title, message, file=file))
-        return Result(file, scenario.name, seed, outcome, message, seconds)
+        return Result(file, scenario.name, seed, outcome, message, seconds, scenario.values)
 
 
 def _announce(results: Sequence[Result]) -> None:
@@ -121,4 +152,5 @@ def _announce(results: Sequence[Result]) -> None:
     if len(failures) > 1:
         say(f"      failed seeds: {', '.join(str(result.seed) for result in failures)}")
     if first.outcome == "failed":
-        say(f"      replay: kube-harness run {shlex.quote(first.file)} --seed {first.seed}")
+        settings = "".join(f" {_setting(name, value)}" for name, value in first.values.items())
+        say(f"      replay: kube-harness run {shlex.quote(first.file)} --seed {first.seed}{settings}")

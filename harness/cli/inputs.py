@@ -19,6 +19,14 @@ scheduler_config_option = click.option(
     "--scheduler-config", metavar="FILE", help="The cluster's KubeSchedulerConfiguration, if it is not the default."
 )
 
+set_option = click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Choose a value of a scenario's matrix, or try another. May be repeated.",
+)
+
 
 def source(argument: str) -> "Path | list[Manifest]":
     """A path, or what is on standard input for `-`."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from harness.cli.inputs import one_stdin, refusing_bad_input
+from harness.cli.inputs import one_stdin, refusing_bad_input, set_option
 from harness.cli.output import output_option, say_json
 
 _OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -15,6 +15,7 @@ _OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @click.option("--seed", type=int, help="Replaces each scenario's own seed.")
 @click.option("--seeds", type=click.IntRange(min=1), metavar="N", help="Run each under N seeds, from --seed or 0 on.")
+@set_option
 @click.option("--junit", type=_OUTPUT_FILE, help="Write the results as JUnit XML.")
 @click.option("--actions", type=_OUTPUT_FILE, help="Write the action logs as JSON Lines.")
 @click.option("--report", type=_OUTPUT_FILE, help="Write the timelines as one HTML page.")
@@ -23,6 +24,7 @@ def run(
     paths: tuple[str, ...],
     seed: int | None,
     seeds: int | None,
+    settings: tuple[str, ...],
     junit: Path | None,
     actions: Path | None,
     report: Path | None,
@@ -40,7 +42,8 @@ def run(
     one_stdin(*paths)
     batch = Batch(keeps_actions=actions is not None, keeps_timelines=report is not None, is_quiet=output == "json")
     with refusing_bad_input():
-        batch.run(find_scenarios(paths), [seed] if seeds is None else range(seed or 0, (seed or 0) + seeds))
+        scenarios = find_scenarios(paths, settings)
+        batch.run(scenarios, [seed] if seeds is None else range(seed or 0, (seed or 0) + seeds))
         if output == "json":
             say_json({"results": [result._asdict() for result in batch.results], **batch.totals()})
         if junit is not None:

@@ -9,7 +9,7 @@ import tempfile
 import threading
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from harness.cli.errors import BadInput
-from harness.cli.inputs import one_stdin, refusing_bad_input, source
+from harness.cli.inputs import one_stdin, refusing_bad_input, scheduler_config_option, set_option, source
+from harness.cli.output import printable
 
 if TYPE_CHECKING:
     from harness.cluster import Cluster
@@ -39,6 +40,13 @@ _REPORT_SECONDS = 0.1
     metavar="FILE",
     help="Objects to start with: manifests, a dump, a folder, or - for standard input. May be repeated.",
 )
+@click.option(
+    "--scenario",
+    metavar="FILE",
+    help="A scenario to run first. Its nodes, images and reactors stay, for other processes to meet.",
+)
+@set_option
+@scheduler_config_option
 @click.option("--no-scheduler", is_flag=True, help="Leave pods unbound.")
 @click.option("--no-controllers", is_flag=True, help="Run no controllers.")
 @click.option("--no-agents", is_flag=True, help="Run no node agents, so that pods never start.")
@@ -51,35 +59,51 @@ _REPORT_SECONDS = 0.1
 @click.option(
     "--pace",
     type=click.FloatRange(min=0),
-    default=1.0,
-    show_default=True,
-    help="How many times faster than wall time the clock runs. 0 stops it.",
+    help="How many times faster than wall time the clock runs: 1 by default, and 0 stops it.",
 )
 def serve(
     kubeconfig: Path | None,
     port: int,
     sources: tuple[str, ...],
+    scenario: str | None,
+    settings: tuple[str, ...],
+    scheduler_config: str | None,
     no_scheduler: bool,
     no_controllers: bool,
     no_agents: bool,
     admission: tuple[str, ...],
-    pace: float,
+    pace: float | None,
 ) -> None:
     """Serve a cluster over HTTPS on loopback, for kubectl, helm and operators."""
     from harness.cluster import Cluster
 
-    one_stdin(*sources)
+    one_stdin(*sources, scenario, scheduler_config)
+    if settings and scenario is None:
+        raise BadInput("--set is for the matrix of a --scenario")
+    left_out = {"scheduler": no_scheduler, "controllers": no_controllers, "agents": no_agents}
+    options: dict[str, Any] = {part: False for part, is_left_out in left_out.items() if is_left_out}
+    if admission:
+        options["admission"] = [name.strip() for names in admission for name in names.split(",")]
+    if pace is not None:
+        options["pace"] = pace
     with refusing_bad_input(), ExitStack() as stack:
+
+        def make_cluster(**of_scenario: Any) -> Cluster:
+            arguments: dict[str, Any] = {"start": "now", "pace": 1.0, **of_scenario, **options}
+            return stack.enter_context(closing(Cluster(**arguments)))
+
         if kubeconfig is not None:
             _refuse_foreign(kubeconfig)
+        if scheduler_config is not None:
+            options["scheduler_config"] = source(scheduler_config)
         objects = [source(argument) for argument in sources]
-        parts: dict[str, Any] = {"scheduler": not no_scheduler, "controllers": not no_controllers}
-        if admission:
-            parts["admission"] = [name.strip() for names in admission for name in names.split(",")]
-        cluster = stack.enter_context(closing(Cluster(start="now", pace=pace, agents=not no_agents, **parts)))
-        if objects:
-            cluster.load(*objects)
-        cluster.settle()
+        if scenario is not None:
+            cluster = _after_scenario(scenario, settings, make_cluster, objects)
+        else:
+            cluster = make_cluster()
+            if objects:
+                cluster.load(*objects)
+            cluster.settle()
         stopping = stack.enter_context(_stop_signals())
         stack.callback(cluster.close)  # While signals are still caught, so that a second Ctrl-C leaves no files behind.
         try:
@@ -93,6 +117,21 @@ def serve(
             time.sleep(_REPORT_SECONDS)
             _report_errors(cluster)
         gc.freeze()  # Otherwise Python takes a large cluster apart object by object before it exits.
+
+
+def _after_scenario(
+    file: str, settings: Sequence[str], make_cluster: Callable[..., "Cluster"], objects: Sequence[object]
+) -> "Cluster":
+    from harness.cli.batch import find_scenarios
+
+    found = [scenario for _, scenario in find_scenarios([file], settings)]
+    if len(found) > 1:
+        hint = "; choose a case of its matrix with --set" if any(scenario.values for scenario in found) else ""
+        raise BadInput(f"{file} holds {len(found)} scenarios, and only one can be served{hint}")
+    try:
+        return found[0].set_up(make_cluster, objects)
+    except AssertionError as error:
+        raise click.ClickException(printable(str(error))) from None
 
 
 @contextmanager
@@ -114,7 +153,9 @@ def _report_errors(cluster: "Cluster") -> None:
     if not runtime.lock.acquire(timeout=_REPORT_SECONDS):
         return
     try:
-        runtime.verify()
+        runtime.raise_kept()
+    except AssertionError as error:
+        click.echo(printable(str(error)), err=True)
     except Exception:
         traceback.print_exc()
     finally:

@@ -47,7 +47,11 @@ def _source(value: Manifest, folder: Path) -> Manifest | Path | str:
         return value
     if not is_path(value.content):
         return value.content
-    path = folder / value.content
+    return existing(value, folder / value.content)
+
+
+def existing(value: Manifest, path: Path) -> Path:
+    """The path that `value` names, if there is something."""
     if not path.exists():
         raise ManifestError(value.explain(f"no file or folder {path}; paths are relative to the scenario's file"))
     return path

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from harness.cluster import Cluster
+from harness.cluster import Cluster, wiring_of
 from harness.core.errors import ManifestError, suggestion
 from harness.model.manifests import Manifest
 from harness.scenario.expectations import parts
@@ -16,6 +16,8 @@ def check_names(cluster: Cluster, expectation: Manifest) -> None:
 
     This is for the end of a run, since an expectation may name a node that has gone or is yet to come.
     """
+    if wiring_of(cluster).runtime.log.entries.dropped:
+        return  # What is left of the log can't show that a name never occurred.
     for _, part in parts(expectation):
         for key, kind in _KINDS.items():
             glob = part.content.get(key)

@@ -57,6 +57,7 @@ ACTION_FIELDS: dict[str, Shape] = {
 }
 NODE_OPTIONS: dict[str, Shape] = {
     "zones": short_or("array", list_of(TEXT), POSITIVE),
+    "zone": TEXT,
     "cpu": QUANTITY,
     "memory": QUANTITY,
     "pods": NATURAL,
@@ -66,3 +67,9 @@ NODE_OPTIONS: dict[str, Shape] = {
     "taints": list_of({"type": ["string", "object"]}),
 }
 """What `make.nodes` takes for each node."""
+DRAIN_OPTIONS: dict[str, Shape] = {
+    "timeout": DURATION,
+    "force": FLAG,
+    "delete_emptydir_data": FLAG,
+    "grace_period": NATURAL,
+}

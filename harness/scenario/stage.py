@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from harness.cluster import Cluster
 from harness.core.errors import suggestion
 from harness.fakes import FakePlugin
+from harness.scenario.node_names import NodeNames
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,6 +14,7 @@ class Stage:
 
     cluster: Cluster
     fakes: dict[str, FakePlugin] = field(default_factory=dict)
+    node_names: NodeNames = field(default_factory=NodeNames)
     violations: list[str] = field(default_factory=list)
     """What was found each time that an `always` did not hold. By the time it is reported, the cluster has moved on."""
 

@@ -3,19 +3,29 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness.core.errors import WaitTimeout, suggestion
+from harness.core.errors import WaitTimeout
 from harness.model import pods
 from harness.model.manifests import Manifest
-from harness.model.objects import Object, is_terminating
-from harness.scenario import expectations, inputs, programs, scripting, shapes, webhooks
+from harness.model.objects import is_terminating
+from harness.scenario import (
+    expectations,
+    inputs,
+    nodes,
+    programs,
+    refusals,
+    replacement,
+    scripting,
+    selection,
+    shapes,
+    sources,
+    webhooks,
+)
 from harness.scenario.shapes import DURATION, FLAG, INTEGER, NATURAL, QUANTITY, TEXT, Shape, record, short_or
 from harness.scenario.stage import Stage
-
-_SOURCES = shapes.several({"type": ["string", "object"]})
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,49 +48,52 @@ def _expectation(argument: Manifest, folder: Path) -> Manifest:
 
 def _node_verb(verb: str, description: str, *required: str, **options: Shape) -> StepKind:
     def perform(stage: Stage, spec: Any) -> None:
-        arguments = {"node": spec} if isinstance(spec, str) else dict(spec)
-        for node in _matching("node", stage.cluster.list("Node"), arguments.pop("node")):
-            getattr(stage.cluster.node(node.name), verb)(**arguments)
+        for node in nodes.chosen(stage.cluster, verb, spec):
+            getattr(stage.cluster.node(node.name), verb)(**selection.without_choice("node", spec))
 
-    full = record("node", *required, node=TEXT, **options)
-    return StepKind(description, full if required else short_or("object", full, TEXT), perform)
+    full = record(*required, **nodes.CHOICE, **options)
+    shape = full if required else short_or("object", full, TEXT)
+    return StepKind(description, shape, perform, partial(selection.with_choice, "node"))
 
 
 def _pod_verb(verb: str, description: str, *required: str, **options: Shape) -> StepKind:
     def perform(stage: Stage, spec: Any) -> None:
-        arguments: dict[str, Any] = {"pod": spec} if isinstance(spec, str) else dict(spec)
+        arguments = selection.without_choice("pod", spec)
         namespace = arguments.pop("namespace", "default")
-        count = arguments.pop("count", None)
-        active = [pod for pod in stage.cluster.list("Pod", namespace) if pods.is_active(pod)]
-        for pod in _matching("active pod", active, arguments.pop("pod"), count):
+        active = [pod for pod in stage.cluster.list("Pod") if pods.is_active(pod)]
+        for pod in selection.choose_in(namespace, "active pod", active, "pod", spec):
             getattr(stage.cluster.pod(pod.name, namespace), verb)(**arguments)
 
-    full = record("pod", *required, pod=TEXT, namespace=TEXT, count=shapes.POSITIVE, container=TEXT, **options)
-    return StepKind(description, full if required else short_or("object", full, TEXT), perform)
+    full = record(*required, pod=TEXT, namespace=TEXT, **selection.KEYS, container=TEXT, **options)
+    shape = full if required else short_or("object", full, TEXT)
+    return StepKind(description, shape, perform, partial(selection.with_choice, "pod"))
 
 
 def _object_verb(verb: str, description: str, *required: str, **options: Shape) -> StepKind:
     def perform(stage: Stage, spec: Any) -> None:
-        arguments = dict(spec)
+        arguments = selection.without_choice("name", spec)
         kind = arguments.pop("kind")
         namespace = arguments.pop("namespace", "default")
-        objects = [obj for obj in stage.cluster.list(kind) if obj.namespace in ("", namespace)]
-        objects.sort(key=is_terminating)
-        for obj in _matching(kind, objects, arguments.pop("name"), arguments.pop("count", None)):
+        objects = sorted(stage.cluster.list(kind), key=is_terminating)
+        for obj in selection.choose_in(namespace, kind, objects, "name", spec):
             getattr(stage.cluster, verb)(kind, obj.name, namespace=namespace, **arguments)
 
-    shape = record("kind", "name", *required, kind=TEXT, name=TEXT, namespace=TEXT, count=shapes.POSITIVE, **options)
-    return StepKind(description, shape, perform)
+    shape = record("kind", *required, kind=TEXT, name=TEXT, namespace=TEXT, **selection.KEYS, **options)
+    return StepKind(description, shape, perform, partial(selection.with_choice, "name"))
 
 
-def _matching(noun: str, objects: list[Object], glob: str, count: int | None = None) -> list[Object]:
-    """The objects that a glob names, or the first `count` of them. A glob, as generated names can't be written down."""
-    found = [obj for obj in objects if fnmatchcase(obj.name, glob)]
-    if not found:
-        raise ValueError(f'no {noun} matches "{glob}"{suggestion(glob, (obj.name for obj in objects))}')
-    if len(found) < (count or 0):
-        raise ValueError(f'the count is {count}, but "{glob}" matches only {len(found)}')
-    return found[:count]
+def _apply(stage: Stage, found: list[Manifest]) -> None:
+    stage.cluster.apply(found)
+
+
+def _refusal(argument: Manifest, folder: Path) -> tuple[Any, Any]:
+    name = refusals.step_of(argument.content)
+    return argument.content, STEPS[name].prepare(argument[name], folder)
+
+
+def _refused(stage: Stage, arguments: tuple[Any, Any]) -> None:
+    spec, prepared = arguments
+    refusals.expect_refusal(partial(STEPS[refusals.step_of(spec)].perform, stage, prepared), spec)
 
 
 def _run_until(stage: Stage, expectation: Manifest) -> None:
@@ -136,11 +149,11 @@ _IMAGE = record(
 )
 
 STEPS = {
-    "apply": StepKind(
-        "Create or update objects", _SOURCES, lambda stage, found: stage.cluster.apply(found), inputs.strict_manifests
-    ),
+    "apply": StepKind("Create or update objects", sources.APPLY, _apply, sources.to_apply),
+    "helm": StepKind("Render a chart, and apply its objects", sources.HELM, _apply, sources.rendered_chart),
+    "kustomize": StepKind("Build an overlay, and apply its objects", sources.KUSTOMIZE, _apply, sources.built_overlay),
     "load": StepKind(
-        "Restore objects as given", _SOURCES, lambda stage, found: stage.cluster.load(found), inputs.manifests
+        "Restore objects as given", sources.SOURCES, lambda stage, found: stage.cluster.load(found), inputs.manifests
     ),
     "patch": _object_verb("patch", "Merge-patch objects", "patch", patch=shapes.MAPPING),
     "delete": _object_verb(
@@ -200,13 +213,10 @@ STEPS = {
     ),
     "cordon": _node_verb("cordon", "Mark nodes unschedulable"),
     "uncordon": _node_verb("uncordon", "Mark nodes schedulable"),
-    "drain": _node_verb(
-        "drain",
-        "Cordon nodes and evict their pods",
-        timeout=DURATION,
-        force=FLAG,
-        delete_emptydir_data=FLAG,
-        grace_period=NATURAL,
+    "drain": _node_verb("drain", "Cordon nodes and evict their pods, one node after another", **shapes.DRAIN_OPTIONS),
+    "add_nodes": StepKind("Have more nodes join", nodes.NODES, nodes.add, nodes.checked),
+    "replace_nodes": StepKind(
+        "Replace nodes one by one: add, drain and delete", replacement.SHAPE, replacement.replace, replacement.checked
     ),
     "deschedule": StepKind(
         "Run one descheduler cycle, with this policy or the cluster's",
@@ -247,3 +257,9 @@ STEPS = {
         "Fail unless this holds from now on, after every change", expectations.EXPECTATION, _always, _expectation
     ),
 }
+STEPS["refused"] = StepKind(
+    "Fail unless the cluster refuses this step",
+    record(**{name: STEPS[name].shape for name in refusals.REFUSABLE}, **refusals.CLAIMS),
+    _refused,
+    _refusal,
+)

@@ -11,6 +11,7 @@ import yaml
 
 from harness import ExecResult, make
 from tests.api.helpers import definition
+from tests.transport.test_serve_command import serving
 
 
 @pytest.fixture(scope="module")
@@ -195,6 +196,27 @@ def test_helm_installs_upgrades_and_uninstalls(kubectl, helm):
 
     helm("uninstall site --wait --timeout 30s")
     assert "No resources found" in kubectl("get all,ingresses,secrets")
+
+
+@pytest.mark.parametrize("runs_for", [None, 1])
+def test_helm_sees_hook_jobs_end_that_clean_up_at_once(tmp_path, runs_for):
+    chart = tmp_path / "chart"
+    (chart / "templates").mkdir(parents=True)
+    (chart / "Chart.yaml").write_text("{apiVersion: v2, name: hooks, version: 0.1.0}")
+    for hook in ("pre-install", "post-install"):
+        job = make.job(hook, image="hook:1")
+        job["metadata"]["annotations"] = {"helm.sh/hook": hook}
+        job["spec"]["ttlSecondsAfterFinished"] = 0
+        (chart / "templates" / f"{hook}.yaml").write_text(json.dumps(job))
+    image = {"glob": "hook:*", "runs_for": runs_for} if runs_for else {"glob": "other:*"}
+    scenario = {"apiVersion": "kube-harness/v1", "kind": "Scenario", "cluster": {"nodes": 1}}
+    (tmp_path / "s.yaml").write_text(json.dumps(scenario | {"steps": [{"image": image}]}))
+
+    with serving("--kubeconfig", tmp_path / "kubeconfig", "--scenario", tmp_path / "s.yaml"):
+        helm = tool("helm", tmp_path / "kubeconfig", tmp_path, "default")
+        for _ in range(3):
+            assert "STATUS: deployed" in helm("install site ./chart --timeout 20s")
+            helm("uninstall site")
 
 
 def test_top(cluster, kubeconfig, tmp_path):

@@ -105,6 +105,9 @@ def test_always_blames_the_step_and_names_the_action(run_scenario, write):
         ("react: {point: api.evict, raises: 429, returns: true}", "has both"),
         ("fail: 7", "quote it"),
         ("apply: missing.yaml", "no file or folder"),
+        ("apply: {file: a.yaml, namespace: shop}", 'unknown key "file"; the keys here are from, namespace'),
+        ("helm: ./missing", "no file or folder"),
+        ("kustomize: {folder: .}", "the folder has no kustomization.yaml"),
         ("apply: {apiVersion: v1, kind: Pod, sepc: {}}", 'unknown field "sepc"; did you mean "spec"'),
     ],
 )
@@ -143,6 +146,12 @@ def test_fields_compare_as_kubernetes_means_them(run_scenario, write):
     steps += [f"expect: {{objects: {{kind: deploy, has: {has}}}}}" for has in ("{status.readyReplicas: 0}", requests)]
     cluster = run_scenario(write("".join(f"  - {step}\n" for step in steps)))
     assert "readyReplicas" not in cluster.get("Deployment", "web")["status"]
+
+
+def test_apply_puts_objects_in_a_namespace(run_scenario, write, tmp_path):
+    (tmp_path / "map.yaml").write_text("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")
+    cluster = run_scenario(write("  - apply: {from: [map.yaml], namespace: kube-public}\n"))
+    assert cluster.get("ConfigMap", "a", "kube-public")
 
 
 def test_a_job_can_run_forever(run_scenario, write):

@@ -89,3 +89,52 @@ def test_a_signal_stops_it_in_the_middle_of_a_huge_rollout(tmp_path, number):
         finally:
             process.kill()
     assert not kubeconfig.exists()
+
+
+SCRIPTS = """
+apiVersion: kube-harness/v1
+kind: Scenario
+cluster: {nodes: 1}
+steps:
+  - react: {point: api.list, kind: Secret, times: 1, raises: 503}
+  - image: {glob: "broken:*", pull_error: true}
+  - expect: {pods: {name: loaded, node: node-0}}
+"""
+
+
+def test_a_scenario_scripts_the_cluster_for_other_processes(tmp_path):
+    kubeconfig, scenario, pod, config = (tmp_path / name for name in ("kubeconfig", "s.yaml", "pod.yaml", "c.yaml"))
+    scenario.write_text(SCRIPTS)
+    manifest = make.pod("loaded", image="broken:1")
+    manifest["spec"]["schedulerName"] = "mine"
+    pod.write_text(json.dumps(manifest))
+    header = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
+    config.write_text(json.dumps(header | {"profiles": [{"schedulerName": "mine"}]}))
+
+    with serving("--kubeconfig", kubeconfig, "--scenario", scenario, "--load", pod, "--scheduler-config", config):
+        server = Server(kubeconfig)
+        answers = [server.request("GET", "/api/v1/secrets").body["kind"] for _ in range(2)]
+        [loaded] = server.request("GET", "/api/v1/pods").body["items"]
+
+    assert answers == ["Status", "SecretList"]
+    assert loaded["status"]["containerStatuses"][0]["state"]["waiting"]["reason"] in (
+        "ErrImagePull",
+        "ImagePullBackOff",
+    )
+
+
+@pytest.mark.cluster(pace=100)
+def test_a_finished_job_stays_long_enough_for_another_process_to_see(cluster):
+    job = make.job("hook")
+    job["spec"]["ttlSecondsAfterFinished"] = 0
+    server = cluster.serve()
+    cluster.apply(make.node("a"), job)
+    cluster.advance(10)
+    assert cluster.get("Job", "hook")["status"]["succeeded"] == 1
+    cluster.advance(400)
+    assert cluster.list("Job") == []
+
+    server.close()
+    cluster.apply(job)
+    cluster.settle()
+    assert cluster.list("Job") == []
