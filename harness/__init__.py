@@ -116,7 +116,10 @@ if not TYPE_CHECKING:
             return import_module("harness.make")
         if name not in _HOMES:
             raise AttributeError(f"module 'harness' has no attribute {name!r}")
-        globals()[name] = getattr(import_module(f"harness.{_HOMES[name]}"), name)
+        from harness.core.loop import gc_paused
+
+        with gc_paused():  # Or the collector scans the modules again and again while they load.
+            globals()[name] = getattr(import_module(f"harness.{_HOMES[name]}"), name)
         return globals()[name]
 
     def __dir__():

@@ -1,73 +1,59 @@
 """`Controllers`: the component that runs the built-in controllers, chosen by name, and users' own."""
 
-from collections.abc import Callable, Collection
-from typing import Protocol, Self
+from collections.abc import Collection
+from functools import cache, partial
+from pkgutil import resolve_name
+from typing import Any, Self
 
 from harness.api import Api
 from harness.api.access.built_in import CLUSTER_ROLES
 from harness.api.access.signers import SIGNING_REQUESTS
-from harness.controllers.builtin.cronjob.controller import CronJobController
-from harness.controllers.builtin.daemonset.controller import DaemonSetController
-from harness.controllers.builtin.deployment.controller import DeploymentController
-from harness.controllers.builtin.disruption import DisruptionController
-from harness.controllers.builtin.endpoints.endpoints import EndpointsController
-from harness.controllers.builtin.endpoints.mirroring import MirroringController
-from harness.controllers.builtin.endpoints.slices import EndpointSliceController
-from harness.controllers.builtin.garbage_collector import GarbageCollector
-from harness.controllers.builtin.job.controller import JobController
-from harness.controllers.builtin.job.orphans import OrphanPodController
-from harness.controllers.builtin.namespace import NamespaceController
-from harness.controllers.builtin.node_lifecycle.controller import NodeLifecycleController
-from harness.controllers.builtin.pod_gc import PodCollector
-from harness.controllers.builtin.replicaset import ReplicaSetController, ReplicationControllerController
-from harness.controllers.builtin.resourcequota.controller import QuotaController
-from harness.controllers.builtin.serviceaccount import ServiceAccountController
-from harness.controllers.builtin.statefulset.controller import StatefulSetController
-from harness.controllers.builtin.taint_eviction import TaintEvictionController
-from harness.controllers.builtin.token_secrets import TokenSecretController
-from harness.controllers.builtin.ttl_after_finished import TtlController
-from harness.controllers.builtin.volume.attributes_classes import AttributesClassController
-from harness.controllers.builtin.volume.claims import ClaimController
-from harness.controllers.builtin.volume.ephemeral import EphemeralVolumeController
-from harness.controllers.builtin.volume.volumes import VolumeController
 from harness.controllers.framework.controller import Controller
-from harness.controllers.framework.first_use import on_first_use
 from harness.core.switches import switched_on
 
-
-class Startable(Protocol):
-    """A built-in controller. Those that follow many kinds at once do not derive from `Controller`."""
-
-    def start(self, api: Api) -> None: ...
-
-
-_PACKAGE = "harness.controllers.builtin"
-BUILT_IN: dict[str, tuple[Callable[[], Startable], ...]] = {
-    "serviceaccount": (ServiceAccountController, TokenSecretController),
-    "deployment": (DeploymentController,),
-    "replicaset": (ReplicaSetController, ReplicationControllerController),
-    "statefulset": (StatefulSetController,),
-    "daemonset": (DaemonSetController,),
-    "job": (JobController, OrphanPodController),
-    "cronjob": (CronJobController,),
-    "ttl-after-finished": (TtlController,),
-    "garbage-collector": (GarbageCollector,),
-    "pod-gc": (PodCollector,),
-    "namespace": (NamespaceController,),
-    "disruption": (DisruptionController,),
-    "endpoints": (EndpointsController, EndpointSliceController, MirroringController),
-    "volume": (ClaimController, VolumeController, EphemeralVolumeController, AttributesClassController),
-    "attach-detach": (on_first_use("persistentvolumes", f"{_PACKAGE}.volume.attach_detach:AttachDetachController"),),
-    "csi-attacher": (on_first_use("volumeattachments.storage.k8s.io", f"{_PACKAGE}.volume.attacher:CsiAttacher"),),
-    "clusterrole-aggregation": (on_first_use(CLUSTER_ROLES, f"{_PACKAGE}.aggregation:AggregationController"),),
-    "certificates": tuple(
-        on_first_use(SIGNING_REQUESTS, f"{_PACKAGE}.certificates:{name}") for name in ("Approver", "Signer", "Cleaner")
-    ),
-    "resourcequota": (QuotaController,),
-    "node-lifecycle": (NodeLifecycleController,),
-    "taint-eviction": (TaintEvictionController,),
-    "horizontal-pod-autoscaler": (),  # A component of its own, since it needs the load.
+BUILT_IN: dict[str, dict[str, str]] = {
+    "serviceaccount": {
+        "serviceaccount:ServiceAccountController": "namespaces",
+        "token_secrets:TokenSecretController": "secrets",
+    },
+    "deployment": {"deployment.controller:DeploymentController": "deployments.apps"},
+    "replicaset": {
+        "replicaset:ReplicaSetController": "replicasets.apps",
+        "replicaset:ReplicationControllerController": "replicationcontrollers",
+    },
+    "statefulset": {"statefulset.controller:StatefulSetController": "statefulsets.apps"},
+    "daemonset": {"daemonset.controller:DaemonSetController": "daemonsets.apps"},
+    "job": {"job.controller:JobController": "jobs.batch", "job.orphans:OrphanPodController": "pods"},
+    "cronjob": {"cronjob.controller:CronJobController": "cronjobs.batch"},
+    "ttl-after-finished": {"ttl_after_finished:TtlController": "jobs.batch"},
+    "garbage-collector": {"garbage_collector:GarbageCollector": "namespaces"},
+    "pod-gc": {"pod_gc:PodCollector": "pods"},
+    "namespace": {"namespace:NamespaceController": "namespaces"},
+    "disruption": {"disruption:DisruptionController": "poddisruptionbudgets.policy"},
+    "endpoints": {
+        "endpoints.endpoints:EndpointsController": "services",
+        "endpoints.slices:EndpointSliceController": "services",
+        "endpoints.mirroring:MirroringController": "endpoints",
+    },
+    "volume": {
+        "volume.claims:ClaimController": "persistentvolumeclaims",
+        "volume.volumes:VolumeController": "persistentvolumes",
+        "volume.ephemeral:EphemeralVolumeController": "pods",
+        "volume.attributes_classes:AttributesClassController": "volumeattributesclasses.storage.k8s.io",
+    },
+    "attach-detach": {"volume.attach_detach:AttachDetachController": "persistentvolumes"},
+    "csi-attacher": {"volume.attacher:CsiAttacher": "volumeattachments.storage.k8s.io"},
+    "clusterrole-aggregation": {"aggregation:AggregationController": CLUSTER_ROLES},
+    "certificates": {f"certificates:{name}": SIGNING_REQUESTS for name in ("Approver", "Signer", "Cleaner")},
+    "resourcequota": {"resourcequota.controller:QuotaController": "resourcequotas"},
+    "node-lifecycle": {"node_lifecycle.controller:NodeLifecycleController": "nodes"},
+    "taint-eviction": {"taint_eviction:TaintEvictionController": "nodes"},
+    "horizontal-pod-autoscaler": {},  # A component of its own, since it needs the load.
 }
+"""For each of Kubernetes' names, the classes in `builtin` that do its work, each with a resource.
+
+A class is neither imported nor started until somebody reads or writes its resource.
+"""
 
 
 class Controllers:
@@ -85,8 +71,8 @@ class Controllers:
         self.attaches_volumes = "attach-detach" in wanted
         for name, classes in BUILT_IN.items():
             if name in wanted:
-                for controller in classes:
-                    controller().start(api)
+                for path, resource in classes.items():
+                    api.when_used(resource, partial(_start_built_in, api, path))
 
     def fork(self) -> Self:
         """A new one: built-in controllers learn all from the store, as after a restart."""
@@ -97,6 +83,15 @@ class Controllers:
         controller.start(self._api, name)
         self._api.runtime.log.users_actors.add(controller.name)
         self.reconciled_kinds.append(self._api.kinds.named(controller.kind).kind)
+
+
+def _start_built_in(api: Api, path: str) -> None:
+    _built_in_class(path)().start(api)
+
+
+@cache
+def _built_in_class(path: str) -> Any:
+    return resolve_name(f"harness.controllers.builtin.{path}")
 
 
 def chosen_controllers(names: bool | Collection[str]) -> Collection[str]:

@@ -1,9 +1,9 @@
 """Admission of storage and of ingresses: default classes, protective finalizers and growing a claim."""
 
 from harness.api.admission.common import refusal
-from harness.api.validation.networking import CLASS_ANNOTATION
 from harness.api.write import AdmissionStep, Write
 from harness.model.frozen import dig, replace
+from harness.model.ingresses import CLASS_ANNOTATION
 from harness.model.objects import Object, with_metadata
 from harness.model.storage import LEGACY_CLASS, class_name, requested_size
 

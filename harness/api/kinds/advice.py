@@ -5,9 +5,9 @@ from typing import Any
 
 from harness.api.validation.checks import repeats
 from harness.api.validation.names import label_faults
-from harness.api.validation.networking import CLASS_ANNOTATION
 from harness.api.validation.pod_spec import all_containers
 from harness.model.frozen import EMPTY, Json, derived, dig
+from harness.model.ingresses import CLASS_ANNOTATION
 from harness.model.nodes import BETA_LABELS
 from harness.model.objects import Object
 from harness.model.storage import LEGACY_CLASS

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from pkgutil import resolve_name
+from typing import Any, NamedTuple, cast
 
 from harness.api.schema import Schema, UnknownField, custom_schema, decode, decode_custom, schema_of
 from harness.api.validation import Cause, Rules
@@ -39,7 +40,8 @@ class Kind:
     api_version: str
     kind: str
     plural: str
-    rules: Rules = field(default_factory=Rules)
+    rules: Rules | str = field(default_factory=Rules)
+    """Or where they are in `api.validation`, as `module:name`, so that only those of the kinds in use are imported."""
     short_names: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     namespaced: bool = True
@@ -113,6 +115,12 @@ class Kind:
         return schema
 
     @cached_property
+    def _rules(self) -> Rules:
+        if isinstance(self.rules, Rules):
+            return self.rules
+        return cast("Rules", resolve_name(f"harness.api.validation.{self.rules}"))
+
+    @cached_property
     def _empty_status(self) -> Any:
         """A custom resource has none, unless its schema gives a default."""
         return self.decode({}, None)[0].get("status")
@@ -146,7 +154,7 @@ class Kind:
         return new
 
     def validate(self, new: Object, old: Object | None, subresource: str | None) -> list[Cause]:
-        return self.rules(new, old, subresource or "")
+        return self._rules(new, old, subresource or "")
 
     def warnings(self, new: Object, old: Object | None) -> list[str]:
         """What the real server would tell the writer of a valid object."""

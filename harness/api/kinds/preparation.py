@@ -3,8 +3,8 @@
 from functools import cache
 
 from harness.api.defaults.workloads import TEMPLATE_GENERATION, InheritedLabels
-from harness.api.validation.jobs import generated_labels
 from harness.model.frozen import EMPTY, FrozenDict, Json, derived, merge, replace
+from harness.model.jobs import generated_labels
 from harness.model.node_affinity import PREFERRED, REQUIRED
 from harness.model.objects import Object, with_metadata
 from harness.model.qos import qos_class

@@ -24,20 +24,10 @@ from harness.api.validation.names import dns_label, domain_prefixed_path, qualif
 from harness.api.validation.pod_spec import pod_template
 from harness.api.validation.workloads import selects_template
 from harness.model.frozen import EMPTY, Json
+from harness.model.jobs import generated_labels
 from harness.model.selectors import label_selector
 
 _MOST_INDEXES = 100_000
-
-
-def generated_labels(job: Json) -> dict[str, str]:
-    """What a Job's pods are labelled with, unless it has a `manualSelector`."""
-    name, uid = job["metadata"].get("name", ""), job["metadata"].get("uid", "")
-    return {
-        "batch.kubernetes.io/controller-uid": uid,
-        "batch.kubernetes.io/job-name": name,
-        "controller-uid": uid,
-        "job-name": name,
-    }
 
 
 def _exit_codes(requirement: Json) -> Iterator[Cause]:

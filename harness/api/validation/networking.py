@@ -29,8 +29,7 @@ from harness.api.validation.names import (
 )
 from harness.api.validation.services import host_name
 from harness.model.frozen import EMPTY, Json
-
-CLASS_ANNOTATION = "kubernetes.io/ingress.class"
+from harness.model.ingresses import CLASS_ANNOTATION
 
 _reference = struct(apiGroup=dns_subdomain, kind=required(path_segment), name=required(path_segment))
 

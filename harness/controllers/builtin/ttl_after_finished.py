@@ -1,9 +1,9 @@
 """Deletes a Job, with its pods, `ttlSecondsAfterFinished` after it has ended."""
 
-from harness.controllers.builtin.job.verdict import ending_of
 from harness.controllers.framework.clock_skew import warn_of_skew
 from harness.controllers.framework.controller import Controller
 from harness.controllers.framework.retries import soonest
+from harness.model.jobs import ending_of
 from harness.model.objects import Object, is_terminating
 
 _WALL_SECONDS_IN_VIEW = 4

@@ -5,7 +5,6 @@ from typing import Any
 
 from harness.api import Api
 from harness.controllers.builtin.cronjob.schedule import CronJobSchedule
-from harness.controllers.builtin.job.verdict import ending_of
 from harness.controllers.framework.base import BuiltInController
 from harness.controllers.framework.clock_skew import warn_of_skew
 from harness.controllers.framework.fields import message_of, omit_empty, reference_to, status_of
@@ -16,6 +15,7 @@ from harness.core.clock import format_time, parse_time
 from harness.core.errors import Failure
 from harness.model.conditions import holds
 from harness.model.frozen import EMPTY, Json
+from harness.model.jobs import ending_of
 from harness.model.objects import Object, is_terminating, key_of
 
 SCHEDULED_AT = "batch.kubernetes.io/cronjob-scheduled-timestamp"

@@ -8,8 +8,8 @@ from harness.api import Api
 from harness.controllers.builtin.job import failures, indexes
 from harness.controllers.builtin.job.failures import BackoffRecord
 from harness.controllers.builtin.job.status import JobStatus
-from harness.controllers.builtin.job.tally import TRACKING, JobTally, is_tracked
-from harness.controllers.builtin.job.verdict import FAILURE, Verdict, ending_of, verdict_on
+from harness.controllers.builtin.job.tally import JobTally
+from harness.controllers.builtin.job.verdict import FAILURE, Verdict, verdict_on
 from harness.controllers.framework.clock_skew import warn_of_skew
 from harness.controllers.framework.fields import status_of
 from harness.controllers.framework.finalizers import drop_finalizer, finalizers_of
@@ -21,6 +21,7 @@ from harness.controllers.framework.workload import WorkloadController, pod_from
 from harness.core.errors import Failure
 from harness.core.workqueue import Backoff
 from harness.model import pods
+from harness.model.jobs import TRACKING, ending_of, is_tracked
 from harness.model.objects import Object, is_terminating, with_metadata
 
 OWN_MANAGER = "kubernetes.io/job-controller"

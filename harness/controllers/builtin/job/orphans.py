@@ -1,11 +1,10 @@
 """Takes the tracking finalizer off the pods that no Job will count any more."""
 
 from harness.api.indexers import by_owner
-from harness.controllers.builtin.job.tally import TRACKING, is_tracked
-from harness.controllers.builtin.job.verdict import ending_of
 from harness.controllers.framework.base import BuiltInController
 from harness.controllers.framework.finalizers import drop_finalizer
 from harness.controllers.framework.selection import find_owner
+from harness.model.jobs import TRACKING, ending_of, is_tracked
 from harness.model.objects import Object, controller_of, is_terminating
 
 

@@ -8,16 +8,9 @@ from harness.controllers.builtin.job import indexes
 from harness.controllers.builtin.job.failures import PolicyMatch, match_policy
 from harness.controllers.builtin.job.index_set import IndexSet
 from harness.controllers.framework.fields import status_of
-from harness.controllers.framework.finalizers import finalizers_of
 from harness.controllers.framework.pod_cache import PodCache
 from harness.model.frozen import EMPTY
 from harness.model.objects import Object
-
-TRACKING = "batch.kubernetes.io/job-tracking"
-
-
-def is_tracked(pod: Object) -> bool:
-    return TRACKING in finalizers_of(pod)
 
 
 class JobTally:

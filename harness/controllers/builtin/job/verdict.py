@@ -6,8 +6,8 @@ from harness.controllers.builtin.job.failures import container_statuses
 from harness.controllers.builtin.job.index_set import IndexSet
 from harness.controllers.builtin.job.tally import JobTally
 from harness.controllers.framework.pod_cache import PodCache
-from harness.model.conditions import conditions_of
-from harness.model.frozen import Json, dig
+from harness.model.frozen import dig
+from harness.model.jobs import first_true
 from harness.model.objects import Object
 
 SUCCESS, FAILURE = "SuccessCriteriaMet", "FailureTarget"
@@ -21,13 +21,8 @@ class Verdict(NamedTuple):
     message: str
 
 
-def ending_of(job: Json) -> Json | None:
-    """The condition `Complete` or `Failed`, once the Job has one."""
-    return _first_true(job, ("Complete", "Failed"))
-
-
 def verdict_on(job: Object, cache: PodCache, tally: JobTally, time_left: float | None) -> Verdict | None:
-    if given := _first_true(job, (SUCCESS, FAILURE)):
+    if given := first_true(job, (SUCCESS, FAILURE)):
         return Verdict(given["type"], given.get("reason", ""), given.get("message", ""))
     return _failure(job, cache, tally, time_left) or _success(job, cache, tally)
 
@@ -68,7 +63,3 @@ def _restarts(job: Object, cache: PodCache) -> int:
     return sum(
         status.get("restartCount", 0) for pod in cache["restarted"].values() for status in container_statuses(pod)
     )
-
-
-def _first_true(job: Json, types: tuple[str, ...]) -> Json | None:
-    return next((each for each in conditions_of(job) if each["type"] in types and each["status"] == "True"), None)
