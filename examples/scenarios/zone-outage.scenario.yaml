@@ -14,7 +14,7 @@ steps:
       pods:
         - {labels: app=front, ready: true, terminating: false, count: {min: 4}}
         - {labels: app=ledger, ready: true, count: {min: 2}}
-  - fail: {labels: topology.kubernetes.io/zone=$(zone)}
+  - fail: {zone: $(zone)}
 
   # For most of a minute nobody knows, and the dead pods still get traffic.
   - advance: 30s
@@ -48,7 +48,7 @@ steps:
   - run_until: {pods: {labels: app=front, ready: true, terminating: false, count: 6}, timeout: 5m}
 
   # When the zone is back, so is the database. Nothing moves the front end there again.
-  - recover: {labels: topology.kubernetes.io/zone=$(zone)}
+  - recover: {zone: $(zone)}
   - advance: 1h
   - expect:
       pods:

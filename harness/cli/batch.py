@@ -55,7 +55,9 @@ def _values(settings: Sequence[str]) -> Mapping[str, list[Any]]:
         documents = parse_documents(f"value: {text}", f"--set {setting}")
         if not text.strip():
             raise ManifestError(f"--set {setting}: expected NAME=VALUE")
-        values.setdefault(name, []).append(documents[0].content["value"])
+        value = documents[0].content["value"]
+        is_respelt = type(value) in (int, float) and str(value) != text  # As the version 1.30 would be.
+        values.setdefault(name, []).append(text if is_respelt else value)
     return values
 
 

@@ -27,6 +27,9 @@ _TYPE_NAMES = {
     "array": "a list",
     "null": "nothing",
 }
+_MOST_KEYS = 16
+_RANKS = {"additionalProperties": 0, "maxProperties": 1, "type": 2}
+"""Causes come first: a misspelt key also shows as a missing one, and a lost indent as a wrong type."""
 
 
 def _start_time(text: str) -> None:
@@ -66,14 +69,15 @@ def check(document: Manifest, shape: Shape) -> None:
     """Refuse a document that lacks the shape, with a `ManifestError` that has the file, the line and the cause."""
     errors = list(Draft7Validator(shape, format_checker=_FORMATS).iter_errors(document.content))
     if errors:
-        # A misspelt key also shows as a missing one, and a wrong type as a wrong format.
-        error = min(errors, key=lambda error: {"additionalProperties": 0, "type": 1}.get(str(error.validator), 2))
-        path, problem = _describe(error)
+        error = min(errors, key=lambda error: _RANKS.get(str(error.validator), len(_RANKS)))
+        path, problem = _describe(error, shape)
+        if isinstance(error.instance, str) and "$(" in error.instance:
+            problem += "; $(name) stands only for a name in the scenario's matrix"
         where = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.absolute_path)
         raise ManifestError(document.explain(f"{where.lstrip('.')}: {problem}".removeprefix(": "), path))
 
 
-def _describe(error: ValidationError) -> tuple[tuple[str | int, ...], str]:
+def _describe(error: ValidationError, whole: Shape) -> tuple[tuple[str | int, ...], str]:
     path = tuple(error.absolute_path)
     found: Any = error.instance
     shape: Any = error.schema
@@ -83,13 +87,13 @@ def _describe(error: ValidationError) -> tuple[tuple[str | int, ...], str]:
             key = next(key for key in found if key not in known)
             noun = shape.get("title", "key")
             hint = suggestion(key, known) or f"; the {noun}s here are {', '.join(known)}"
+            if found[key] is None and ":" in key:
+                hint = "; a colon needs a space after it"
+            elif found[key] is None and ("=" in key or " " in key):
+                hint = "; inside braces a comma ends a value, so quote text that has one"
             return (*path, key), f'unknown {noun} "{key}"{hint}'
         case "type":
-            wanted = " or ".join(_TYPE_NAMES[name] for name in as_list(shape["type"]))
-            hint = "; quote it" if "text" in wanted and isinstance(found, (bool, int, float)) else ""
-            if isinstance(found, str) and found in shape.get("properties", ()):
-                hint = "; is a colon missing?"
-            return path, f"expected {wanted}, found {'nothing' if found is None else repr(found)[:60]}{hint}"
+            return path, _wrong_type(found, _alternatives(whole, list(error.absolute_schema_path)[:-1]))
         case "required":
             return path, f'"{next(key for key in shape["required"] if key not in found)}" is missing'
         case "enum":
@@ -101,3 +105,26 @@ def _describe(error: ValidationError) -> tuple[tuple[str | int, ...], str]:
         case "maxProperties":
             return path, f"a step does one thing, but this has {' and '.join(found)}; is a dash or an indent missing?"
     return path, str(error.cause or error.message)
+
+
+def _wrong_type(found: object, shapes: list[Shape]) -> str:
+    names = list(dict.fromkeys(_TYPE_NAMES[name] for shape in shapes for name in as_list(shape["type"])))
+    wanted = f"{', '.join(names[:-1])} or {names[-1]}" if len(names) > 1 else names[0]
+    keys = [key for shape in shapes for key in shape.get("properties", ())]
+    hint = ""
+    if found in keys:
+        hint = "; is a colon missing?"
+    elif "text" in names and isinstance(found, bool | int | float):
+        hint = "; quote it if it is text" if keys else "; quote it"
+    if 0 < len(keys) <= _MOST_KEYS and found not in keys:
+        hint += f"; a mapping here takes {', '.join(keys)}"
+    return f"expected {wanted}, found {'nothing' if found is None else repr(found)[:60]}{hint}"
+
+
+def _alternatives(whole: Any, schema_path: list[Any]) -> list[Shape]:
+    """The shape at this path, and those that would have done in its place."""
+    others: list[Shape] = []
+    for key in schema_path:
+        others = [*others, whole["then"]] if key == "else" else []
+        whole = whole[key]
+    return [whole, *reversed(others)]

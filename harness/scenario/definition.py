@@ -3,7 +3,7 @@
 import copy
 from typing import Any
 
-from harness.scenario import matrix, nodes, shapes
+from harness.scenario import matrix, nodes, selection, shapes
 from harness.scenario.expectations import SUBJECTS
 from harness.scenario.shapes import FLAG, TEXT, as_list, list_of, record, short_or
 from harness.scenario.steps import STEPS
@@ -45,6 +45,7 @@ _DEFINITIONS = {
     "duration": shapes.DURATION,
     "selector": shapes.SELECTOR,
     **SUBJECTS,
+    "names": selection.NAMES,
     "new_nodes": nodes.NODES,
     "natural": shapes.NATURAL,
     "positive": shapes.POSITIVE,

@@ -19,8 +19,8 @@ from harness.scenario.checking import check
 
 _NAME = "[A-Za-z_][A-Za-z0-9_-]*"
 _VARIABLE = re.compile(rf"\$\(({_NAME})\)")
-_HOLDS_OBJECTS = {"apply", "load", "patch", "helm", "image"}
-"""Inside these steps, a `$(NAME)` that the matrix lacks may be a container's variable, or a shell's command."""
+_HOLDS_OBJECTS = {"apply", "load", "patch", "helm", "image", "has", "command"}
+"""Under these keys, a `$(NAME)` that the matrix lacks may be a container's variable, or a shell's command."""
 
 VARIABLE = {"type": "string", "pattern": f"^{_VARIABLE.pattern}$", "description": "A value of the matrix"}
 SHAPE = shapes.short_or(
@@ -73,6 +73,8 @@ def _written_cases(matrix: Manifest) -> list[dict[str, Any]]:
 
 def _with_value(found: list[dict[str, Any]], name: str, value: Any) -> list[dict[str, Any]]:
     having = [case for case in found if as_text(case[name]) == as_text(value)]
+    if isinstance(value, int | float) and all(isinstance(case[name], str) for case in found):
+        value = as_text(value)
     return having or [case | {name: value} for case in found]
 
 

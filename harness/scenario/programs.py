@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from harness.cluster import wiring_of
-from harness.core.errors import suggestion
 from harness.model.frozen import Json
 from harness.model.manifests import Manifest
+from harness.scenario.selection import why_no_name
 from harness.scenario.shapes import DURATION, FLAG, TEXT, record, short_or
 from harness.scenario.stage import Stage
 
@@ -62,7 +62,8 @@ def verb(name: str) -> Callable[[Stage, str | Json], None]:
         glob, known = arguments.pop("program"), wiring_of(stage.cluster).look_up("programs.all")
         programs = [program for program in known if fnmatchcase(program.name, glob)]
         if not programs:
-            raise ValueError(f'no program matches "{glob}"{suggestion(glob, (program.name for program in known))}')
+            hint = why_no_name("program", glob, [program.name for program in known])
+            raise ValueError(f'no program matches "{glob}"{hint}')
         for program in programs:
             getattr(program, name)(**arguments)
 

@@ -36,12 +36,12 @@ SHAPE = short_or(
         pause=DURATION,
         **shapes.DRAIN_OPTIONS,
     ),
-    TEXT,
+    selection.NAMES,
 )
 
 
 def checked(argument: Manifest, folder: Path) -> dict[str, Any]:
-    spec = selection.with_choice("node", argument, folder)
+    spec = nodes.with_choice(argument, folder)
     make.node(**{"name": "node", **spec.get("with", {})})
     return spec
 
@@ -66,7 +66,7 @@ def replace(stage: Stage, spec: Json) -> None:
     for old in filter(is_present, nodes.chosen(cluster, "replace", spec)):
         if surges:
             start_successor(old)
-        if is_present(old):
+        if is_present(old) and not nodes.has_failed(cluster, cluster.get("Node", old.name)):
             cluster.node(old.name).drain(**drain_options)
         if is_present(old):
             cluster.delete("Node", old.name)
@@ -79,7 +79,7 @@ def _successor(old: Object, name: str, changes: Json) -> make.Manifest:
     """A healthy node with the labels, taints and room of the old one, apart from the changes."""
     labels = {key: value for key, value in old.labels.items() if key != _HOSTNAME} | changes.get("labels", {})
     if "zone" in changes:
-        labels["topology.kubernetes.io/zone"] = changes["zone"]
+        labels[nodes.ZONE_LABEL] = changes["zone"]
     lasting = [dict(it) for it in old["spec"].get("taints", ()) if not it["key"].startswith(_TAINTS_OF_STATE)]
     new = make.node(name, **{"taints": lasting, **changes, "labels": labels})
     changed = {"cpu", "memory", "pods"} & changes.keys() | changes.get("resources", {}).keys()

@@ -14,6 +14,7 @@ from harness.agent import DrainError
 from harness.cluster import Cluster, wiring_of
 from harness.core.clock import parse_time
 from harness.core.errors import ApiError, ConfigError, Failure, ManifestError, NotSettled, Unsupported
+from harness.model.frozen import Json
 from harness.model.manifests import Manifest, Source, read_documents
 from harness.scenario import inputs, matrix
 from harness.scenario.checking import check
@@ -21,7 +22,7 @@ from harness.scenario.definition import API_VERSION, SCENARIO
 from harness.scenario.expectations import UnmetExpectation, each
 from harness.scenario.misspellings import check_names
 from harness.scenario.node_names import NodeNames
-from harness.scenario.nodes import node_manifests
+from harness.scenario.nodes import groups_of, node_manifests
 from harness.scenario.stage import Stage
 from harness.scenario.steps import STEPS
 
@@ -75,9 +76,11 @@ class Scenario:
         self._document = document
         self._arguments = dict(document.content.get("cluster", {}))
         self._nodes: list[make.Manifest] = []
+        self._groups: list[Json] = []
         if "nodes" in self._arguments:
+            self._groups = groups_of(self._arguments.pop("nodes"))
             with _located_at(document["cluster"]["nodes"]):
-                self._nodes = node_manifests(self._arguments.pop("nodes"), NodeNames())
+                self._nodes = node_manifests(self._groups, NodeNames())
         for key, read in (("scheduler_config", inputs.configuration), ("descheduler_policy", inputs.policy)):
             if key in self._arguments:
                 self._arguments[key] = read(document["cluster"][key], file.parent)
@@ -124,7 +127,8 @@ class Scenario:
         if arguments.get("start", "now") != "now":
             arguments = {**arguments, "start": parse_time(arguments["start"])}
         with _located_at(self._document["cluster"] if "cluster" in self._document.content else self._document):
-            stage = Stage(cluster_factory(**arguments))
+            groups = {group["name"]: group for group in self._groups if "count" in group}
+            stage = Stage(cluster_factory(**arguments), groups=groups)
             stage.cluster.apply(self._nodes)
         return stage
 

@@ -12,6 +12,7 @@ from harness.model.objects import Object
 from harness.model.selectors import Requirement, as_selector
 from harness.scenario import shapes
 
+NAMES = shapes.several(shapes.TEXT) | {"description": "A name as a glob, or a list of them"}
 KEYS = {"labels": shapes.SELECTOR, "count": shapes.POSITIVE | {"description": "Only so many of those that match"}}
 """Those that choose, besides the one that holds a name."""
 
@@ -19,8 +20,10 @@ _MOST_LISTED = 8
 
 
 def with_choice(name_key: str, argument: Manifest, folder: Path) -> dict[str, Any]:
-    """A step's argument as a mapping, once it is known to choose something. Text stands for a name."""
-    spec = {name_key: argument.content} if isinstance(argument.content, str) else argument.content
+    """A step's argument as a mapping, once it is known to choose something. Anything else stands for names."""
+    spec = argument.content if isinstance(argument.content, dict) else {name_key: argument.content}
+    if "labels" in spec and not as_selector(spec["labels"]).requirements:
+        raise ValueError(f'the labels are empty; for all, write {name_key}: "*"')
     if not spec.keys() & {name_key, *KEYS}:
         raise ValueError(f'this needs one of {name_key}, labels and count; for all, write {name_key}: "*"')
     return spec
@@ -32,19 +35,21 @@ def without_choice(name_key: str, spec: Json) -> dict[str, Any]:
 
 def choose(noun: str, objects: Sequence[Object], name_key: str, spec: Json) -> list[Object]:
     """Those that match, or the first `count` of them. A name is a glob, as generated names can't be written down."""
-    glob = spec.get(name_key, "*")
+    for glob in shapes.as_list(spec.get(name_key, [])):
+        if not _named(objects, [glob]):
+            raise ValueError(f'no {noun} matches "{glob}"{why_no_name(noun, glob, [obj.name for obj in objects])}')
+    globs = shapes.as_list(spec.get(name_key, "*"))
+    written = " or ".join(globs)
     selector = as_selector(spec.get("labels"))
-    named = [obj for obj in objects if fnmatchcase(obj.name, glob)]
-    if not named and name_key in spec:
-        raise ValueError(f'no {noun} matches "{glob}"{_why_no_name(noun, glob, objects)}')
+    named = _named(objects, globs)
     if not named:
         raise ValueError(f"there is no {noun} to choose")
     found = [obj for obj in named if selector.matches(obj.labels)]
     if not found:
-        subject = f'{noun} named "{glob}"' if name_key in spec else noun
+        subject = f'{noun} named "{written}"' if name_key in spec else noun
         raise ValueError(f'no {subject} matches the labels "{selector}": {why_no_labels(named, spec["labels"])}')
     if len(found) < spec.get("count", 0):
-        criteria = [glob] if name_key in spec or "labels" not in spec else []
+        criteria = [written] if name_key in spec or "labels" not in spec else []
         if "labels" in spec:
             criteria.append(str(selector))
         raise ValueError(f'the count is {spec["count"]}, but "{" with ".join(criteria)}" matches only {len(found)}')
@@ -54,8 +59,8 @@ def choose(noun: str, objects: Sequence[Object], name_key: str, spec: Json) -> l
 def choose_in(namespace: str, noun: str, objects: Sequence[Object], name_key: str, spec: Json) -> list[Object]:
     """As `choose`, among those of one namespace, or of none."""
     selector = as_selector(spec.get("labels"))
-    glob = spec.get(name_key, "*")
-    homes = {obj.namespace for obj in objects if fnmatchcase(obj.name, glob) and selector.matches(obj.labels)}
+    named = _named(objects, shapes.as_list(spec.get(name_key, "*")))
+    homes = {obj.namespace for obj in named if selector.matches(obj.labels)}
     if homes and homes.isdisjoint(("", namespace)):
         others = _listed(sorted(homes))
         raise ValueError(f"no {noun} matches in the namespace {namespace}, but some do in {others}; set namespace")
@@ -80,8 +85,8 @@ def _why_not(term: Requirement, objects: Sequence[Object]) -> str:
     return f'none has the label "{term.key}"{hint or f"; they have {_listed(keys)}"}'
 
 
-def _why_no_name(noun: str, glob: str, objects: Sequence[Object]) -> str:
-    names = [obj.name for obj in objects]
+def why_no_name(noun: str, glob: str, names: Sequence[str]) -> str:
+    """What to add to the message that a glob matches none of the names."""
     if not names:
         return f"; there is no {noun} at all"
     if "=" in glob:
@@ -89,6 +94,10 @@ def _why_no_name(noun: str, glob: str, objects: Sequence[Object]) -> str:
     if sum(name.startswith(f"{glob}-") for name in names) > 1:
         return f'; did you mean "{glob}-*"?'
     return suggestion(glob, names) or f"; the names are {_listed(names)}"
+
+
+def _named(objects: Sequence[Object], globs: Sequence[str]) -> list[Object]:
+    return [obj for obj in objects if any(fnmatchcase(obj.name, glob) for glob in globs)]
 
 
 def _listed(words: Sequence[str]) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from harness.cluster import Cluster
 from harness.core.errors import suggestion
 from harness.fakes import FakePlugin
+from harness.model.frozen import Json
 from harness.scenario.node_names import NodeNames
 
 
@@ -14,6 +15,8 @@ class Stage:
 
     cluster: Cluster
     fakes: dict[str, FakePlugin] = field(default_factory=dict)
+    groups: dict[str, Json] = field(default_factory=dict)
+    """Each numbered group of nodes, as it was first written."""
     node_names: NodeNames = field(default_factory=NodeNames)
     violations: list[str] = field(default_factory=list)
     """What was found each time that an `always` did not hold. By the time it is reported, the cluster has moved on."""

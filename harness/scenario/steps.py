@@ -52,8 +52,8 @@ def _node_verb(verb: str, description: str, *required: str, **options: Shape) ->
             getattr(stage.cluster.node(node.name), verb)(**selection.without_choice("node", spec))
 
     full = record(*required, **nodes.CHOICE, **options)
-    shape = full if required else short_or("object", full, TEXT)
-    return StepKind(description, shape, perform, partial(selection.with_choice, "node"))
+    shape = full if required else short_or("object", full, selection.NAMES)
+    return StepKind(description, shape, perform, nodes.with_choice)
 
 
 def _pod_verb(verb: str, description: str, *required: str, **options: Shape) -> StepKind:
@@ -64,8 +64,8 @@ def _pod_verb(verb: str, description: str, *required: str, **options: Shape) -> 
         for pod in selection.choose_in(namespace, "active pod", active, "pod", spec):
             getattr(stage.cluster.pod(pod.name, namespace), verb)(**arguments)
 
-    full = record(*required, pod=TEXT, namespace=TEXT, **selection.KEYS, container=TEXT, **options)
-    shape = full if required else short_or("object", full, TEXT)
+    full = record(*required, pod=selection.NAMES, namespace=TEXT, **selection.KEYS, container=TEXT, **options)
+    shape = full if required else short_or("object", full, selection.NAMES)
     return StepKind(description, shape, perform, partial(selection.with_choice, "pod"))
 
 
@@ -78,7 +78,7 @@ def _object_verb(verb: str, description: str, *required: str, **options: Shape) 
         for obj in selection.choose_in(namespace, kind, objects, "name", spec):
             getattr(stage.cluster, verb)(kind, obj.name, namespace=namespace, **arguments)
 
-    shape = record("kind", *required, kind=TEXT, name=TEXT, namespace=TEXT, **selection.KEYS, **options)
+    shape = record("kind", *required, kind=TEXT, name=selection.NAMES, namespace=TEXT, **selection.KEYS, **options)
     return StepKind(description, shape, perform, partial(selection.with_choice, "name"))
 
 

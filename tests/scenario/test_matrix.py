@@ -43,13 +43,19 @@ def test_a_chosen_value_keeps_its_cases_and_a_new_one_is_tried_in_all():
         ("{size:", "{n:", ":4: YAML reads n, no and off as false"),
         ("[1, 2]", "2", ":4: matrix.size: expected a list"),
         ("[1, 2]", "[]", ":4: matrix.size: the list is empty"),
-        ("[1, 2]", "[1, two]", r":5: .*found 'two' \[size=two, tag=1.10\]"),
+        ("[1, 2]", "[1, two]", r":5: .*found 'two'.* \[size=two, tag=1.10\]"),
         ('{size: [1, 2], tag: ["1.10", b]}', "[{size: 1, tag: a}, {size: 2}]", ":4: each case needs the same names"),
     ],
 )
 def test_a_mistake_names_its_line(old, new, message):
     with pytest.raises(ManifestError, match=message):
         read_scenarios(SCENARIO.replace(old, new))
+
+
+def test_a_version_that_is_set_stays_as_it_was_typed(command, tmp_path):
+    (tmp_path / "s.yaml").write_text(SCENARIO)
+    result = command("run", "s.yaml", "--set", "size=2", "--set", "tag=1.30", "--set", "tag=1.31", "-o", "json")
+    assert [it["values"]["tag"] for it in json.loads(result.stdout)["results"]] == ["1.30", "1.31"]
 
 
 def test_a_failed_case_replays_by_itself(command, tmp_path):

@@ -34,6 +34,9 @@ def names(cluster, **selectors):
         ([f"cordon: {{labels: {ZONE}=b}}"], ["w-1", "w-3"]),
         (["drain: {labels: {pool: main}, count: 3}"], ["w-0", "w-1", "w-2"]),
         ([f"cordon: {{node: 'w-[01]', labels: {ZONE}=b}}"], ["w-1"]),
+        (["cordon: [gpu, 'w-[23]']"], ["gpu", "w-2", "w-3"]),
+        (["cordon: {zone: a}"], ["w-0", "w-2"]),
+        (["cordon: {zone: a, labels: 'kubernetes.io/hostname notin (w-0, w-1)'}"], ["w-2"]),
         (["cordon: {count: 1}", "drain: {count: 1}"], ["gpu", "w-0"]),
         (["cordon: 'w-[23]'", "uncordon: {count: 1}"], ["w-3"]),
         (["patch: {kind: Node, labels: pool=gpu, patch: {spec: {unschedulable: true}}}"], ["gpu"]),
@@ -62,6 +65,14 @@ def test_pods_are_chosen_by_labels(run):
         ("fail: {node: w-*, labels: pool=gpu}", 'no node named "w-*" matches the labels "pool=gpu"'),
         ("fail: {labels: pool=gpu, count: 2}", 'the count is 2, but "pool=gpu" matches only 1'),
         ("fail: pool=gpu", 'to choose by labels, write {labels: "pool=gpu"}'),
+        ("fail: {zone: c}", f'the values of "{ZONE}" are a, b'),
+        ("fail: [w-0, cpu]", 'no node matches "cpu"'),
+        ("fail: {zone:a}", "a colon needs a space after it"),
+        ("fail: {labels: {}}", "the labels are empty"),
+        ("fail: {labels: pool=main,disk=ssd}", "inside braces a comma ends a value"),
+        ("fail: {labels: pool=$(pool)}", "only for a name in the scenario's matrix"),
+        ("fail:", "expected text, a list or a mapping, found nothing; a mapping here takes node, zone, labels, count"),
+        ("{refused: , drain: w-0}", "is a dash or an indent missing?"),
         ("drain: w", 'did you mean "w-*"?'),
         ("drain: {timeout: 1m}", "needs one of node, labels and count"),
         ("delete: {kind: Pod}", "needs one of name, labels and count"),
@@ -80,7 +91,21 @@ def test_a_step_that_chooses_nothing_names_the_cause(run, step, message):
 
 def test_a_new_node_never_has_the_name_of_an_old_one(run):
     cluster = run("delete: {kind: Node, name: w-3}", "add_nodes: [{name: w, count: 1}, {name: big}]", "add_nodes: 1")
-    assert names(cluster) == ["big", "gpu", "node-0", "w-0", "w-1", "w-2", "w-4"]
+    assert names(cluster) == ["big", "gpu", "w-0", "w-1", "w-2", "w-4", "w-5"]
+
+
+def test_more_nodes_of_a_group_are_like_its_first(run):
+    cluster = run("add_nodes: 2", "add_nodes: {name: w, count: 1, zone: c, labels: {disk: ssd}}")
+
+    added = cluster.list("Node", labels="pool=main")[4:]
+    assert [node.labels[ZONE] for node in added] == ["a", "b", "c"]
+    assert [node["status"]["allocatable"]["cpu"] for node in added] == ["4", "4", "4"]
+    with pytest.raises(ManifestError, match="which group, of w, spare"):
+        run("add_nodes: {name: spare, count: 1}", "add_nodes: 1")
+
+
+def test_a_failed_node_is_replaced_with_no_drain(run):
+    run(WEB, "fail: w-0", "replace_nodes: w-0", "advance: 2m", "expect: {pods: {ready: true, count: 4}}")
 
 
 @pytest.mark.parametrize(("surge", "order"), [("true", ["create", "delete"]), ("false", ["delete", "create"])])

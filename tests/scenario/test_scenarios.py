@@ -87,7 +87,7 @@ def test_always_blames_the_step_and_names_the_action(run_scenario, write):
         ("{advance: 1, drain: a}", "a step does one thing"),
         ("expect: {pods: {lables: a=b}}", 'unknown key "lables"; did you mean "labels"'),
         ("expect: {pods: {phase: running}}", 'did you mean "Running"'),
-        ("expect: {pods: {count: three}}", "expected a whole number, found 'three'"),
+        ("expect: {pods: {count: three}}", "expected a whole number or a mapping, found 'three'"),
         ("expect: {pods: {labels: a in b}}", "label selector"),
         ("expect:", "expected a mapping, found nothing"),
         ("react: {point: api.evcit}", 'did you mean "api.evict"'),
