@@ -57,7 +57,7 @@ class LabelSelector:
     match_labels: Mapping[str, str] | None = None
     match_expressions: tuple[Expression, ...] = ()
 
-    def validate(self) -> None:
+    def validate(self, argument: str = "labelSelector") -> None:
         terms = {
             "matchLabels": [Expression(key, "In", (value,)) for key, value in (self.match_labels or EMPTY).items()]
         }
@@ -65,7 +65,7 @@ class LabelSelector:
         for path, expressions in terms.items():
             for expression in expressions:
                 if problem := expression.problem():
-                    raise ConfigError(f"labelSelector.{path}: {problem}")
+                    raise ConfigError(f"{argument}.{path}: {problem}")
 
     @cached_property
     def selector(self) -> Selector:

@@ -54,8 +54,8 @@ def test_an_unknown_field_is_a_slip_unless_a_server_wrote_it(cluster):
     with pytest.raises(ApiError, match='unknown field "staus"; did you mean "status"'):
         cluster.load(make.config_map("a"), {**make.pod("a"), "staus": {}})
     assert cluster.list("ConfigMap") == []
-    with pytest.warns(NotSimulatedWarning, match="status.fromTheFuture"):
-        cluster.load(dumped(status={"fromTheFuture": 1}))
+    with pytest.warns(NotSimulatedWarning, match="field fromTheFuture"):
+        cluster.load(dumped() | {"fromTheFuture": 1})
 
 
 @pytest.mark.parametrize("metadata", [{}, {"name": "a", "resourceVersion": "x"}])
@@ -102,8 +102,8 @@ def test_an_unknown_kind_comes_with_advice(cluster, api_version, kind, advice):
 
 def test_each_dropped_field_is_named(cluster):
     with pytest.warns(NotSimulatedWarning) as caught:
-        cluster.load(dumped(status={"first": 1}), dumped(status={"second": 1}))
-    assert ["status.first" in str(caught[0].message), "status.second" in str(caught[1].message)] == [True, True]
+        cluster.load(dumped() | {"first": 1}, dumped() | {"second": 1})
+    assert ["field first" in str(caught[0].message), "field second" in str(caught[1].message)] == [True, True]
 
 
 def test_a_value_of_the_wrong_type_is_found_by_its_line(cluster, tmp_path):

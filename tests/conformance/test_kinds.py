@@ -17,6 +17,8 @@ from tests.conformance.kind_requests import CASES, RECORDED, SEEDS, answer_to, n
 
 DIFFERENCES = yaml.safe_load((CASES / "kinds.differences.yaml").read_text())
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*which later releases of Kubernetes honour")
+
 
 @cache
 def recorded():

@@ -36,7 +36,7 @@ def test_a_policy_is_a_dict_text_a_file_or_a_config_map(cluster, tmp_path):
     ("plugins", "message"),
     [
         ({"PodLifeTim": {}}, 'pluginConfig[0].name: no plugin "PodLifeTim"; did you mean "PodLifeTime"?'),
-        ({"PodLifeTime": {}}, f"{ARGS}.maxPodLifeTimeSeconds: is required (in PodLifeTime)"),
+        ({"PodLifeTime": {}}, f"{ARGS}.maxPodLifeTimeSeconds: is required, unless there are states,"),
         ({"PodLifeTime": {"maxPodLifeTimeSeconds": -1}}, "maxPodLifeTimeSeconds: must be at least 0, got -1"),
         ({"PodLifeTime": {"maxPodLifeTimeSeconds": True}}, "must be a whole number, got True"),
         ({"PodLifeTime": {"maxPodLifetimeSeconds": 1}}, 'unknown field; did you mean "maxPodLifeTimeSeconds"?'),

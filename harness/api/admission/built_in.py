@@ -1,5 +1,6 @@
 """The admission steps that every cluster starts with, in order. Components add theirs at the end."""
 
+from harness.api import newer_fields
 from harness.api.access.signers import SIGNING_REQUESTS
 from harness.api.admission import (
     certificates,
@@ -70,7 +71,8 @@ BUILT_IN = (
     Step(None, SIGNING_REQUESTS, WRITES, certificates.note_requester, is_mutating=True),
     Step(None, f"{SIGNING_REQUESTS}/*", _UPDATE, certificates.time_conditions, is_mutating=True),
     Step(None, "persistentvolumes/status", WRITES, classes.time_phase, is_mutating=True),
-    # This warns of what is stored but not enforced.
+    # These warn of what has no effect. The first comes before validation, which may miss what was dropped.
+    *(Step(None, resource, WRITES, unenforced.newer_fields, is_mutating=True) for resource in newer_fields.RESOURCES),
     Step(None, "apiservices.apiregistration.k8s.io", WRITES, unenforced.api_service),
 )
 PLUGINS = (*dict.fromkeys(step.plugin for step in BUILT_IN if step.plugin), "ResourceQuota")

@@ -15,6 +15,7 @@ from harness.api.direct.placeholders import note_left_out
 from harness.api.indexers import by_owner
 from harness.api.kinds import Kind, is_unserved
 from harness.api.namespace_defaults import DEFAULT_ACCOUNT
+from harness.api.newer_fields import warn_of_newer_fields
 from harness.api.options import LoadOptions
 from harness.api.pipeline import handle
 from harness.api.server import ApiServer
@@ -117,8 +118,10 @@ def _read(server: ApiServer, kind: Kind, given: Object) -> Object:
     if unknown and not (version and obj.uid):
         raise UnknownFields("", unknown)
     for path in unknown:  # It was read from a server, so this is no slip of the pen but another release of Kubernetes.
-        message = f"a loaded {kind.kind} has the field {path}, which is not known here and was dropped"
-        server.runtime.warn_once(f"unknown field {_INDEX.sub('', path)} of {kind.kind}", message)
+        if not path.startswith("status."):  # What that release's components report, none of ours would read.
+            message = f"a loaded {kind.kind} has the field {path}, which is not known here and was dropped"
+            server.runtime.warn_once(f"unknown field {_INDEX.sub('', path)} of {kind.kind}", message)
+    warn_of_newer_fields(server.runtime, kind, obj.name, given)
     if not obj.name:
         raise ValueError(f"a {kind.kind} has no metadata.name")
     if version and not (version.isascii() and version.isdigit()):

@@ -27,9 +27,29 @@ Rule = Callable[[Object], str | None]
 
 
 @dataclass(frozen=True)
+class ProtectedClass:
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class ClaimProtection:
+    protected_storage_classes: tuple[ProtectedClass, ...] = ()
+
+
+@dataclass(frozen=True)
+class ProtectionsConfig:
+    pods_with_pvc: ClaimProtection = field(default=ClaimProtection(), metadata={"key": "PodsWithPVC"})
+
+
+@dataclass(frozen=True)
 class PodProtections:
     default_disabled: tuple[DefaultProtection, ...] = ()
     extra_enabled: tuple[ExtraProtection, ...] = ()
+    config: ProtectionsConfig = ProtectionsConfig()
+
+    def storage_classes(self) -> list[str]:
+        """Those to which `PodsWithPVC` is narrowed, if any."""
+        return [each.name for each in self.config.pods_with_pvc.protected_storage_classes]
 
 
 @dataclass(frozen=True)
@@ -42,6 +62,7 @@ class PriorityThreshold:
 class DefaultEvictorArgs(PluginArgs):
     node_selector: str = ""
     label_selector: LabelSelector = field(default_factory=LabelSelector)
+    namespace_label_selector: LabelSelector = field(default_factory=LabelSelector)
     priority_threshold: PriorityThreshold = PriorityThreshold()
     node_fit: bool = False
     min_replicas: Count = 0
@@ -65,6 +86,8 @@ class DefaultEvictorArgs(PluginArgs):
                 raise ConfigError(f"podProtections.{key}: can't be combined with older switches such as ignorePvcPods")
             if len(set(names)) < len(names):
                 raise ConfigError(f"podProtections.{key}: lists a protection twice")
+        if "PodsWithPVC" in self.pod_protections.extra_enabled and "" in self.pod_protections.storage_classes():
+            raise ConfigError("podProtections.config.PodsWithPVC.protectedStorageClasses: each needs a name")
         if self.priority_threshold.value is not None and self.priority_threshold.name:
             raise ConfigError("priorityThreshold: only one of value and name can be set")
 
@@ -94,8 +117,9 @@ class DefaultEvictor(DeschedulerPlugin):
         self._rules = self._rules_in_force()
         try:
             self.args.label_selector.validate()
+            self.args.namespace_label_selector.validate("namespaceLabelSelector")
         except ConfigError as error:
-            # Upstream finds this one only when it builds the profile.
+            # Upstream finds these only when it builds the profile.
             raise PluginError(f"DefaultEvictor {error}") from None
 
     def filter(self, pod: Object) -> Objection | bool:
@@ -106,6 +130,9 @@ class DefaultEvictor(DeschedulerPlugin):
         return True
 
     def pre_eviction_filter(self, pod: Object) -> Objection | bool:
+        selector = self.args.namespace_label_selector.selector
+        if selector.requirements and not selector.matches(self._api.get("Namespace", pod.namespace).labels):
+            return Objection.of("namespaceLabelSelector", f'the labels of its namespace do not match "{selector}"')
         if not self.args.node_fit:
             return True
         cycle = self.handle.cycle
@@ -139,7 +166,7 @@ class DefaultEvictor(DeschedulerPlugin):
             "DaemonSetPods": _daemon_set,
             "SystemCriticalPods": self._priority,
             "PodsWithLocalStorage": lambda pod: _volume(pod, "emptyDir") or _volume(pod, "hostPath"),
-            "PodsWithPVC": lambda pod: _volume(pod, "persistentVolumeClaim"),
+            "PodsWithPVC": self._claims,
             "PodsWithResourceClaims": lambda pod: (
                 "it has resource claims" if pod["spec"].get("resourceClaims") else None
             ),
@@ -162,6 +189,20 @@ class DefaultEvictor(DeschedulerPlugin):
         if "priority" not in pod["spec"] or priority(pod) < self._threshold:
             return None
         return f"its priority {priority(pod)} is not below the threshold {self._threshold}"
+
+    def _claims(self, pod: Object) -> str | None:
+        protected = self.args.pod_protections.storage_classes()
+        if not protected:
+            return _volume(pod, "persistentVolumeClaim")
+        for volume in pod["spec"].get("volumes") or ():
+            if name := dig(volume, ("persistentVolumeClaim", "claimName")):
+                claim = self._api.find("PersistentVolumeClaim", name, pod.namespace)
+                storage_class = dig(claim, ("spec", "storageClassName"))
+                if not storage_class:
+                    return f'the class of its claim "{name}" is not known'
+                if storage_class in protected:
+                    return f'its claim "{name}" is of the class "{storage_class}"'
+        return None
 
     def _labels(self, pod: Object) -> str | None:
         selector = self.args.label_selector.selector
