@@ -20,34 +20,43 @@ from harness.model.frozen import dig
 from harness.model.manifests import Manifest, in_namespace, read_manifests
 from harness.subjects import has_pods
 
+HOW_TO_DUMP = "make the dump with: kubectl get nodes,pods,... -A -o json"
 _MOST_NAMED = 8
 _NEEDED_BY_PODS = ("Namespace", "PriorityClass", "RuntimeClass", "StorageClass")
 
 
 @gc_paused()
 def load_dump(dump: str, scheduler_config: str | None, **arguments: Any) -> Cluster:
-    """A cluster that holds a dump, and in which nothing runs.
-
-    Its clock stands at the latest time in the dump, so that ages are as they were.
-    """
+    """A cluster that holds a dump, and in which nothing runs."""
     manifests = read_manifests(source(dump))
-    cluster = Cluster(
-        start=_latest_time(manifests),
-        scheduler_config=None if scheduler_config is None else source(scheduler_config),
-        scheduler=False,
-        controllers=False,
-        agents=False,
-        **arguments,
-    )
+    cluster = cluster_for(manifests, scheduler_config, scheduler=False, controllers=False, agents=False, **arguments)
+    load_with_warnings(cluster, without_foreign_kinds(cluster, manifests, "the dump"))
+    if not wiring_of(cluster).api.objects("Node"):
+        raise ValueError(f"{dump} has no Node; {HOW_TO_DUMP}")
+    warn_of_no_pods(cluster)
+    return cluster
+
+
+def cluster_for(manifests: Sequence[Manifest], scheduler_config: str | None, **arguments: Any) -> Cluster:
+    """An empty one, whose clock stands at the latest time in the dump, so that ages are as they were."""
+    config = None if scheduler_config is None else source(scheduler_config)
+    return Cluster(start=_latest_time(manifests), scheduler_config=config, **arguments)
+
+
+def load_with_warnings(cluster: Cluster, manifests: Sequence[Manifest]) -> None:
+    """Load a dump and, if it has any node, warn of what it lacks."""
     api = wiring_of(cluster).api
     namespaces = {name for _, name in api.objects("Namespace")}
-    loaded = cluster.load(_without_foreign_kinds(api, manifests))
-    if not api.objects("Node"):
-        raise ValueError(f"{dump} has no Node; make the dump with: kubectl get nodes,pods,... -A -o json")
-    for gap in _gaps(api, namespaces | {obj.name for obj in loaded if obj.kind == "Namespace"}):
-        warnings.warn(f"the dump {gap}", NotSimulatedWarning, stacklevel=1)
+    loaded = cluster.load(manifests)
+    if api.objects("Node"):
+        for gap in _gaps(api, namespaces | {obj.name for obj in loaded if obj.kind == "Namespace"}):
+            warnings.warn(f"the dump {gap}", NotSimulatedWarning, stacklevel=1)
     gc.freeze()  # The dump lives as long as the command, and each scan of it, as at exit, would take a second.
-    return cluster
+
+
+def warn_of_no_pods(cluster: Cluster) -> None:
+    if not wiring_of(cluster).api.objects("Pod"):
+        warnings.warn("the dump has no Pod, so its nodes count as empty", NotSimulatedWarning, stacklevel=1)
 
 
 def workloads_in(cluster: Cluster, manifests: Sequence[Manifest], namespace: str) -> list[list[Manifest]]:
@@ -63,12 +72,13 @@ def workloads_in(cluster: Cluster, manifests: Sequence[Manifest], namespace: str
     return [[each, *(claim for claim in claims if _namespace(claim) == _namespace(each))] for each in workloads]
 
 
-def add_namespaces(cluster: Cluster, manifests: Sequence[Manifest]) -> None:
+def add_namespaces(cluster: Cluster, manifests: Sequence[Manifest], *, quietly: bool = False) -> None:
     """Create the manifests' namespaces that the dump lacks, as a new workload often comes with a new one."""
     given = {dig(each.content, ("metadata", "name")) for each in manifests if each.content["kind"] == "Namespace"}
     present = {namespace.name for namespace in cluster.list("Namespace")}
     for name in sorted(set(map(_namespace, manifests)) - given - present):
-        warnings.warn(f"the dump has no namespace {name}, which is taken to be new", stacklevel=1)
+        if not quietly:
+            warnings.warn(f"the dump has no namespace {name}, which is taken to be new", stacklevel=1)
         cluster.apply(make.namespace(name))
 
 
@@ -76,8 +86,9 @@ def _namespace(manifest: Manifest) -> str:
     return str(dig(manifest.content, ("metadata", "namespace")) or "default")
 
 
-def _without_foreign_kinds(api: Api, manifests: Sequence[Manifest]) -> list[Manifest]:
+def without_foreign_kinds(cluster: Cluster, manifests: Sequence[Manifest], origin: str) -> list[Manifest]:
     """No component reads a custom resource but the extensions' own, so the others go, and all definitions with them."""
+    api = wiring_of(cluster).api
     built_in = {kind.kind for kind in api.kinds} - {"CustomResourceDefinition"}
     types = {(kind.api_version, kind.kind) for kind in api.kinds if kind.kind in built_in}
     extensions = {(resource.partition(".")[2], kind) for kind, resource in api.on_demand_kinds.items()}
@@ -94,15 +105,13 @@ def _without_foreign_kinds(api: Api, manifests: Sequence[Manifest]) -> list[Mani
     order = sorted(left_out, key=lambda name: (name.partition(" ")[0] not in built_in, -left_out[name]))
     if order:
         listed = abridged([f"{left_out[name]} {name}" for name in order], _MOST_NAMED)
-        warnings.warn(f"left out of the dump, as not simulated: {listed}", NotSimulatedWarning, stacklevel=1)
+        warnings.warn(f"left out of {origin}, as not simulated: {listed}", NotSimulatedWarning, stacklevel=1)
     return kept
 
 
 def _gaps(api: Api, namespaces: set[str]) -> Iterator[str]:
     """What the pods refer to and the dump lacks, where that can change an answer."""
     active = [pod for pod in api.objects("Pod").values() if not pods.is_finished(pod)]
-    if not api.objects("Pod"):
-        yield "has no Pod, so its nodes count as empty"
     if missing := sorted({pods.node_name(pod) for pod in active} - {"", *(name for _, name in api.objects("Node"))}):
         yield f"has pods on nodes that it lacks: {abridged(missing, _MOST_NAMED)}"
     if missing := sorted({pod.namespace for pod in active} - namespaces):

@@ -122,6 +122,7 @@ class Handle:
         self._point = point
         self._votes = {}
         self._kept = set()
+        self.cycle.report.strategies.append(strategy)
         if not (status := run()).ok:
             self.cycle.report.errors.append(f'plugin "{strategy}" finished with error: {status}')
 

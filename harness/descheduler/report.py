@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from harness.core.status import Code, Status
+from harness.core.wording import shortened
 from harness.model.objects import Object
 
 MOST_LINES = 20
@@ -73,6 +74,8 @@ class Report:
     errors: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """Why the cycle, a profile or a strategy did nothing."""
+    strategies: list[str] = field(default_factory=list, kw_only=True)
+    """Those that ran, in order."""
 
     @property
     def evicted(self) -> list[str]:
@@ -86,7 +89,12 @@ class Report:
         return "\n".join(str(entry) for entry in decisions if entry.pod == name) or f"no strategy picked {name}"
 
     def __str__(self) -> str:
-        lines = [*shortened(self.evictions), *shortened(self.refusals), *self.errors, *self.notes]
+        lines = [
+            *shortened(self.evictions, MOST_LINES),
+            *shortened(self.refusals, MOST_LINES),
+            *self.errors,
+            *self.notes,
+        ]
         return "\n  ".join([self._headline(), *lines])
 
     def __repr__(self) -> str:
@@ -96,8 +104,3 @@ class Report:
         kept = len({refusal.pod for refusal in self.refusals})
         counts = f"{len(self.evictions)} evicted, {kept} kept"
         return f"{counts}, {len(self.errors)} failed" if self.errors else counts
-
-
-def shortened(entries: Sequence[object], most: int = MOST_LINES) -> list[str]:
-    rest = [f"and {len(entries) - most} more"] if len(entries) > most else []
-    return [*map(str, entries[:most]), *rest]

@@ -2,7 +2,7 @@
 
 from harness.model.conditions import holds
 from harness.model.frozen import EMPTY, Json
-from harness.model.objects import is_terminating
+from harness.model.objects import controller_of, is_terminating
 
 DEFAULT_SCHEDULER = "default-scheduler"
 TEMPLATE_PATHS = {
@@ -51,6 +51,12 @@ def is_active(pod: Json) -> bool:
 
 def is_ready(pod: Json) -> bool:
     return holds(pod, "Ready")
+
+
+def belongs_to_node(pod: Json) -> bool:
+    """Whether it is a DaemonSet's pod or a static one, which nothing would replace on another node."""
+    is_daemon = (controller_of(pod) or EMPTY).get("kind") == "DaemonSet"
+    return is_daemon or "kubernetes.io/config.mirror" in (pod["metadata"].get("annotations") or EMPTY)
 
 
 def first_grace_period(pod: Json, requested: int | None) -> int:

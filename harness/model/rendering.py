@@ -79,10 +79,16 @@ def _files(values: Values | Sequence[Values] | None, scratch: Path) -> Iterator[
             raise ManifestError(f"{layer}: no such file of values")
 
 
+def hooks_of(manifest: Manifest) -> set[str]:
+    """The moments at which helm creates the object, such as `pre-install`. Empty if it is no hook."""
+    hooks = dig(manifest.content, ("metadata", "annotations", "helm.sh/hook"))
+    return {hook.strip().lower() for hook in str(hooks).split(",")} if hooks else set()
+
+
 def _is_installed(manifest: Manifest) -> bool:
     """`helm template` also prints tests, and the hooks of upgrades, rollbacks and deletions."""
-    hooks = dig(manifest.content, ("metadata", "annotations", "helm.sh/hook"))
-    return not hooks or any(hook.strip().lower() in _INSTALL_HOOKS for hook in str(hooks).split(","))
+    hooks = hooks_of(manifest)
+    return not hooks or not hooks.isdisjoint(_INSTALL_HOOKS)
 
 
 def _render(command: list[str], title: str) -> list[Manifest]:

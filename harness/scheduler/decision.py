@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
 
+from harness.core.wording import as_table
+
 MOST_ROWS = 20
 """Of feasible nodes, and again of refused ones, in a table."""
 
@@ -44,7 +46,7 @@ class Decision:
     """`namespace/name` of the pods that preemption would evict."""
 
     def __str__(self) -> str:
-        return "\n\n".join(["\n".join(self._headlines()), *map(_as_text, self._tables())])
+        return "\n\n".join(["\n".join(self._headlines()), *map(as_table, self._tables())])
 
     __repr__ = __str__
 
@@ -82,15 +84,6 @@ def _shortened(rows: list[list[str]]) -> list[list[str]]:
     chosen = sorted(range(len(rows)), key=lambda index: firsts[tuple(rows[index][1:])] != index)[:MOST_ROWS]
     footer = [f"({len(rows) - MOST_ROWS} more)"] + [""] * (len(rows[0]) - 1)
     return [*(rows[index] for index in sorted(chosen)), footer]
-
-
-def _as_text(rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    align = [str.rjust if cell.isdigit() and index else str.ljust for index, cell in enumerate(rows[1])]
-    return "\n".join(
-        "  ".join(pad(cell, width) for pad, cell, width in zip(align, row, widths, strict=True)).rstrip()
-        for row in rows
-    )
 
 
 def _as_html(rows: list[list[str]]) -> str:

@@ -11,10 +11,10 @@ from typing import TypeVar
 
 from harness.descheduler import Report
 from harness.descheduler.actions import BALANCE
+from harness.dumps.workloads import Workload
 from harness.model.objects import Object
 from harness.model.pods import node_name
 from harness.what_if.tracking import Trip
-from harness.what_if.workloads import Workload
 
 K = TypeVar("K")
 

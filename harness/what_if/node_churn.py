@@ -6,8 +6,9 @@ from typing import Protocol
 
 from harness.api import Api
 from harness.core.clock import format_duration
+from harness.core.wording import counted
 from harness.model.objects import Object, full_name
-from harness.what_if.result import Loop, Move, counted
+from harness.what_if.result import Loop, Move
 
 LONGEST_WAIT = 3600
 

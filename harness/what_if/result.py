@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from harness.core.clock import format_duration
-from harness.descheduler.report import Report, shortened
+from harness.core.wording import counted, shortened
+from harness.descheduler.report import Report
+from harness.what_if.idleness import why_idle
 
 Utilization = Mapping[str, Mapping[str, float]]
 """By node and resource, the percentage of what is allocatable that pods request."""
@@ -93,12 +95,19 @@ class WhatIf:
     def cycles(self) -> int:
         return len(self.reports)
 
+    @property
+    def why_no_evictions(self) -> list[str]:
+        """Empty if there were some."""
+        return [] if self.moves or not self.reports else list(why_idle(self.reports[-1]))
+
     def __str__(self) -> str:
+        reasons = self.why_no_evictions
         sections = {
+            "No evictions": shortened(reasons, 2 * MOST_LINES),
             "Loops": shortened(self.loops, MOST_LINES // 2),
             "Moves": shortened(self.moves, MOST_LINES),
             "Utilisation": shortened(list(self._changes()), MOST_LINES),
-            "Notes": shortened(self.notes, MOST_LINES),
+            "Notes": shortened([note for note in self.notes if note not in reasons], MOST_LINES),
         }
         lines = [self._headline()]
         for title, entries in sections.items():
@@ -128,7 +137,3 @@ class WhatIf:
             yield f"{node}: {', '.join(shares)}"
         if not changed and self.moves:
             yield "the same as before on every node"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count or 'no'} {noun}s"

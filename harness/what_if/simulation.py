@@ -9,23 +9,24 @@ from harness.agent.agents import Agents
 from harness.api import Api
 from harness.api.indexers import by_node
 from harness.core.clock import Duration, format_duration, seconds
+from harness.core.wording import counted
 from harness.descheduler import Report
 from harness.descheduler.plugins.utilization import Usage
 from harness.descheduler.policy import Policy
 from harness.descheduler.runner import Descheduler
+from harness.dumps import gaps, stand_ins
+from harness.dumps.workloads import Workload, built_in_owner, owner_uid, workload_of
 from harness.model.conditions import condition_of, holds
 from harness.model.frozen import EMPTY
 from harness.model.manifests import Source
 from harness.model.objects import Object, as_object, full_name, with_metadata
 from harness.model.pods import is_finished, node_name, scheduler_name
 from harness.scheduler.scheduler import Scheduler
-from harness.what_if import gaps, stand_ins
 from harness.what_if.causes import explain_loop
 from harness.what_if.loops import fruitless_streaks, latest_candidates
 from harness.what_if.node_churn import Autoscaler, NodeChurn
-from harness.what_if.result import Loop, Move, Utilization, WhatIf, counted
+from harness.what_if.result import Loop, Move, Utilization, WhatIf
 from harness.what_if.tracking import LONGEST_WAIT, Tracker, Trip
-from harness.what_if.workloads import Workload, built_in_owner, owner_uid, workload_of
 
 
 class Copy(Protocol):

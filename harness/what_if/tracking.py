@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from harness.api import Api
 from harness.descheduler import Eviction
+from harness.dumps.workloads import Workload, built_in_owner, workload_of
 from harness.model.conditions import holds
 from harness.model.objects import Object, is_terminating
 from harness.model.pods import is_active, is_finished, is_ready, node_name
-from harness.what_if.workloads import Workload, built_in_owner, workload_of
 
 LONGEST_WAIT = 600
 SCHEDULER_BACKOFF = 11

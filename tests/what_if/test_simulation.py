@@ -263,3 +263,22 @@ def test_a_note_says_why_admission_lets_no_replacement_in(cluster):
     [note] = result.notes
     assert note.startswith("default/web can't replace its pods: 403 Forbidden")
     assert "exceeded quota: none" in note
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        (TAINTS, "found no pod to evict: RemovePodsViolatingNodeTaints"),
+        (policy(LowNodeUtilization=LOW), "LowNodeUtilization: no node is above its target"),
+        (policy(PodLifeTime={"maxPodLifeTimeSeconds": 0}), "PodLifeTime: BarePods kept 1 pod, such as default/bare: "),
+        (TAINTS | {"nodeSelector": "pool=none"}, "the cycle is skipped: it needs two ready nodes"),
+        (policy(), "the policy enables no strategy"),
+    ],
+)
+def test_no_evictions_comes_with_its_reason(cluster, source, reason):
+    cluster.load(make.nodes(2), running("bare", owner=None))
+
+    result = cluster.what_if(source)
+
+    assert len(result.why_no_evictions) == 1
+    assert f"No evictions\n  {reason}" in str(result)

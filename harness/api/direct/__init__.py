@@ -3,10 +3,11 @@
 from harness.api.direct.applying import apply, patch
 from harness.api.direct.loading import load, supply_accounts
 from harness.api.direct.meddling import discard, touch
-from harness.api.direct.placeholders import placeholder
+from harness.api.direct.placeholders import add_placeholders, placeholder
 from harness.api.direct.starting import bootstrap, copy_state, new_api, serve_usage
 
 __all__ = [
+    "add_placeholders",
     "apply",
     "bootstrap",
     "copy_state",

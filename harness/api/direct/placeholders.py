@@ -27,6 +27,7 @@ def note_left_out(api: Api, loaded: Iterable[Object]) -> None:
 
 
 def add_placeholders(api: Api, keys: Mapping[Address, list[str]]) -> None:
+    """Make one with these keys for each address, or add the keys to the one that there is."""
     known = server_of(api).placeholders
 
     def forget(old: Object | None, new: Object | None) -> None:

@@ -8,12 +8,11 @@ from functools import partial
 from harness.api import Api
 from harness.api.indexers import by_node
 from harness.autoscaling.nodes.groups import GROUP_LABEL
-from harness.autoscaling.nodes.scale_down import belongs_to_node
 from harness.core.action import Action
 from harness.core.errors import Failure
 from harness.model.conditions import holds
 from harness.model.objects import Object, full_name, is_terminating
-from harness.model.pods import is_finished
+from harness.model.pods import belongs_to_node, is_finished
 from harness.model.taints import taints_of
 
 UNNEEDED_TIME = 10 * 60

@@ -10,7 +10,7 @@ from harness.autoscaling.nodes.scale_up import EXPENDABLE_BELOW
 from harness.model.conditions import holds
 from harness.model.frozen import dig
 from harness.model.objects import Key, Object, controller_of, full_name, is_terminating, key_of
-from harness.model.pods import is_active, priority
+from harness.model.pods import belongs_to_node, is_active, priority
 from harness.model.resources import allocatable, pod_requests
 from harness.scheduler.scheduling.simulation import Simulation
 
@@ -30,12 +30,6 @@ class Review(NamedTuple):
     """All of these could go together."""
     needed: dict[str, str]
     """The reason, by the node's name."""
-
-
-def belongs_to_node(pod: Object) -> bool:
-    """Whether the pod goes with its node, and needs no other."""
-    is_daemon = dig(controller_of(pod), ("kind",)) == "DaemonSet"
-    return is_daemon or "kubernetes.io/config.mirror" in pod.annotations
 
 
 class ScaleDown:

@@ -64,7 +64,7 @@ class ScaleUp:
     def best_option(self, pending: Sequence[Object]) -> Option | None:
         """The one with the least waste. Of equals, that of the group that was declared first."""
         for upcoming in self._provider.upcoming.values():
-            self._add_node(upcoming.node)
+            add_with_daemons(self._simulation, upcoming.node, self._daemons)
         by_priority = sorted(pending, key=priority, reverse=True)
         left = [pod for pod in by_priority if self._simulation.knows(pod) and not self._fits_already(pod)]
         if not left:
@@ -110,7 +110,7 @@ class ScaleUp:
         for zone in group.zones_by_size([*existing, *option.nodes]):
             node = group.node(f"template-node-for-{group.name}-{len(option.nodes)}", zone)
             with self._simulation.attempt() as attempt:
-                self._add_node(node)
+                add_with_daemons(self._simulation, node, self._daemons)
                 verdict = self._simulation.fit(pod)
                 if verdict.first([node.name]):
                     attempt.keep()
@@ -120,12 +120,14 @@ class ScaleUp:
         self.refusals[key_of(pod)].update(reasons)
         return None
 
-    def _add_node(self, node: Object) -> None:
-        self._simulation.add_node(node)
-        for daemon in self._daemons:
-            if fit(daemon, node).may_start:
-                name = f"{daemon['metadata'].get('generateName', '')}{node.name}"
-                self._simulation.place(with_metadata(daemon, name=name, uid=name), node.name)
+
+def add_with_daemons(simulation: Simulation, node: Object, daemons: Sequence[Object]) -> None:
+    """Add a node, with those of the `daemon_pods` that belong on it."""
+    simulation.add_node(node)
+    for daemon in daemons:
+        if fit(daemon, node).may_start:
+            name = f"{daemon['metadata'].get('generateName', '')}{node.name}"
+            simulation.place(with_metadata(daemon, name=name, uid=name), node.name)
 
 
 def _size(pods: Sequence[Object], node: Object) -> float:

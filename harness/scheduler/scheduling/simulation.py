@@ -54,6 +54,14 @@ class Fit:
         nodes = map(self._cache.node, among)
         return next((node.name for node in nodes if node is not None and self._feasible[node.row]), None)
 
+    def nodes(self) -> list[str]:
+        """All that take the pod."""
+        return [self._cache.table.rows[row].name for row in np.flatnonzero(self._feasible).tolist()]
+
+    def message(self) -> str:
+        """Why no node takes the pod, in the scheduler's words."""
+        return self._outcome if isinstance(self._outcome, str) else self._outcome.message
+
     def reasons(self, node: str) -> Sequence[str]:
         """Why a node refuses the pod."""
         return [self._outcome] if isinstance(self._outcome, str) else self._outcome.by_node[node][1].reasons

@@ -3,12 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from harness.api import Api, direct
-from harness.model.frozen import EMPTY, Json, replace
-from harness.model.manifests import Manifest
-from harness.model.objects import Object, full_name
-from harness.model.percentages import scaled
-from harness.model.pods import is_active
-from harness.what_if.workloads import (
+from harness.dumps.workloads import (
     Workload,
     group_and_kind,
     lacks_deployment,
@@ -17,6 +12,11 @@ from harness.what_if.workloads import (
     owner_uid,
     workload_of,
 )
+from harness.model.frozen import EMPTY, Json, replace
+from harness.model.manifests import Manifest
+from harness.model.objects import Object, full_name
+from harness.model.percentages import scaled
+from harness.model.pods import is_active
 
 ACTOR = "stand-in"
 _SPREAD_BY_DEFAULT = {("apps", "ReplicaSet"), ("apps", "StatefulSet")}

@@ -10,6 +10,7 @@ from typing import Any
 
 from harness.api import Api, direct
 from harness.core.clock import MICROS
+from harness.core.wording import counted
 from harness.model.frozen import Json, dig
 from harness.model.manifests import Manifest
 from harness.model.objects import Object
@@ -17,7 +18,6 @@ from harness.model.pods import node_name, phase, priority
 from harness.model.references import required_references
 from harness.model.service_accounts import without_token
 from harness.model.storage import BIND_COMPLETED
-from harness.what_if.result import counted
 
 Need = tuple[str, str, dict[str, Any]]
 """The kind and name of an object, and what it must hold."""
@@ -27,13 +27,15 @@ _CLUSTER_WIDE = ("PriorityClass", "RuntimeClass", "PersistentVolume")
 _SIZE = {"storage": "1Gi"}
 
 
-def fill_gaps(api: Api) -> list[str]:
-    """Returns notes on what was made up."""
+def fill_gaps(api: Api, *, with_data: bool = True) -> list[str]:
+    """Returns notes on what was made up. ConfigMaps and Secrets are among it only `with_data`."""
     missing: dict[tuple[str, str, str], dict[str, Any]] = {}
     for pod in api.objects("Pod").values():
         if not node_name(pod) or phase(pod) != "Running":
             continue
         for kind, name, content in _needs(api, pod):
+            if "data" in content and not with_data:
+                continue
             if name and name != "kube-root-ca.crt" and api.find(kind, name, pod.namespace) is None:
                 known = missing.setdefault((kind, "" if kind in _CLUSTER_WIDE else pod.namespace, name), content)
                 if "data" in content:
