@@ -76,7 +76,14 @@ def add(stage: Stage, spec: int | Json | list[Json]) -> None:
     stage.cluster.apply(new)
 
 
+def node_group(stage: Stage, spec: Json) -> None:
+    stage.cluster.node_group(**spec)
+    stage.autoscaled.append(spec.get("prefix", spec["name"]))
+
+
 def _like_earlier(stage: Stage, group: Json) -> Json:
+    if group["name"] in stage.autoscaled and group["name"] not in stage.groups:
+        raise ValueError(f"{group['name']} is a node_group, which only its autoscaler grows; choose another name")
     earlier = dict(stage.groups.setdefault(group["name"], group))
     if group.keys() & {"zone", "zones"}:
         earlier = {key: value for key, value in earlier.items() if key not in ("zone", "zones")}

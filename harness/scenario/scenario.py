@@ -2,24 +2,23 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from harness import make
-from harness.agent import DrainError
 from harness.cluster import Cluster, wiring_of
 from harness.core.clock import parse_time
-from harness.core.errors import ApiError, ConfigError, Failure, ManifestError, NotSettled, Unsupported
+from harness.core.errors import ConfigError, ManifestError
 from harness.model.frozen import Json
 from harness.model.manifests import Manifest, Source, read_documents
 from harness.scenario import inputs, matrix
 from harness.scenario.checking import check
 from harness.scenario.definition import API_VERSION, SCENARIO
-from harness.scenario.expectations import UnmetExpectation, each
+from harness.scenario.expectations import each
+from harness.scenario.failures import located_at
 from harness.scenario.misspellings import check_names
 from harness.scenario.node_names import NodeNames
 from harness.scenario.nodes import groups_of, node_manifests
@@ -53,7 +52,7 @@ class _Step:
 
     def perform(self, stage: Stage) -> None:
         runtime = wiring_of(stage.cluster).runtime
-        with _located_at(self.source, stage.violations):
+        with located_at(self.source, stage.violations):
             runtime.log.mark(self.title)
             STEPS[self.name].perform(stage, self.argument)
             stage.cluster.settle()
@@ -79,7 +78,7 @@ class Scenario:
         self._groups: list[Json] = []
         if "nodes" in self._arguments:
             self._groups = groups_of(self._arguments.pop("nodes"))
-            with _located_at(document["cluster"]["nodes"]):
+            with located_at(document["cluster"]["nodes"]):
                 self._nodes = node_manifests(self._groups, NodeNames())
         for key, read in (("scheduler_config", inputs.configuration), ("descheduler_policy", inputs.policy)):
             if key in self._arguments:
@@ -99,7 +98,7 @@ class Scenario:
             for chain in runtime.reactors.chains:
                 scripted_by.setdefault(chain, step.source)
         for script, source in scripted_by.items():
-            with _located_at(source):
+            with located_at(source):
                 runtime.verify(excused=[chain for chain in runtime.reactors.chains if chain is not script])
         for step in self._steps:
             if step.name in ("expect", "always", "run_until"):
@@ -126,7 +125,7 @@ class Scenario:
         arguments = self._arguments if seed is None else {**self._arguments, "seed": seed}
         if arguments.get("start", "now") != "now":
             arguments = {**arguments, "start": parse_time(arguments["start"])}
-        with _located_at(self._document["cluster"] if "cluster" in self._document.content else self._document):
+        with located_at(self._document["cluster"] if "cluster" in self._document.content else self._document):
             groups = {group["name"]: group for group in self._groups if "count" in group}
             stage = Stage(cluster_factory(**arguments), groups=groups)
             stage.cluster.apply(self._nodes)
@@ -181,19 +180,3 @@ def _check_version(document: Manifest) -> None:
     if "steps" not in content and version != API_VERSION:
         found = f"a {kind}" if kind else "something else"
         raise ManifestError(document.explain(f"expected a Scenario of {API_VERSION}, found {found}"))
-
-
-@contextmanager
-def _located_at(source: Manifest, violations: Sequence[str] = ()) -> Iterator[None]:
-    """Put the line of the scenario before whatever goes wrong, and sort it into a failure or bad input."""
-    try:
-        yield
-    except UnmetExpectation as error:
-        raise AssertionError(str(error)) from None
-    except (AssertionError, NotSettled, DrainError) as error:
-        raise AssertionError("\n".join([source.explain(str(error)), *violations[:1]])) from None
-    except (Failure, Unsupported, ValueError, TypeError) as error:
-        message = error.message if isinstance(error, ApiError) else str(error)
-        is_located = source.document is not None and message.startswith(f"{source.document.name}:")
-        kind = ConfigError if isinstance(error, ConfigError) else ManifestError
-        raise kind(message if is_located else source.explain(message)) from error

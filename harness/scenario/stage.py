@@ -17,6 +17,8 @@ class Stage:
     fakes: dict[str, FakePlugin] = field(default_factory=dict)
     groups: dict[str, Json] = field(default_factory=dict)
     """Each numbered group of nodes, as it was first written."""
+    autoscaled: list[str] = field(default_factory=list)
+    """The prefixes of the node autoscaler's groups."""
     node_names: NodeNames = field(default_factory=NodeNames)
     violations: list[str] = field(default_factory=list)
     """What was found each time that an `always` did not hold. By the time it is reported, the cluster has moved on."""

@@ -192,7 +192,7 @@ STEPS = {
             prefix=TEXT,
             **shapes.NODE_OPTIONS,
         ),
-        lambda stage, spec: stage.cluster.node_group(**spec),
+        nodes.node_group,
     ),
     "webhook": StepKind("Serve a webhook with a function", webhooks.SHAPE, webhooks.serve, webhooks.arguments),
     "crash": _pod_verb("crash", "Have containers exit with an error", exit_code=INTEGER),

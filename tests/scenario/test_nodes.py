@@ -102,6 +102,8 @@ def test_more_nodes_of_a_group_are_like_its_first(run):
     assert [node["status"]["allocatable"]["cpu"] for node in added] == ["4", "4", "4"]
     with pytest.raises(ManifestError, match="which group, of w, spare"):
         run("add_nodes: {name: spare, count: 1}", "add_nodes: 1")
+    with pytest.raises(ManifestError, match="only its autoscaler grows"):
+        run("node_group: {name: pool, max_size: 2}", "add_nodes: {name: pool, count: 1}")
 
 
 def test_a_failed_node_is_replaced_with_no_drain(run):

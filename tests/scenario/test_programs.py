@@ -70,3 +70,25 @@ def test_a_program_is_late_and_catches_up(run, steps):
 def test_a_mistake_names_its_line(run, step, message):
     with pytest.raises(BaseException, match=rf"(?s)s\.yaml:7.*{message}"):
         run(step)
+
+
+@pytest.mark.parametrize(
+    ("function", "body", "told"),
+    [
+        ("main", "int('x')", "line 2, in main"),
+        ("main", "{}['x']", "KeyError: 'x'"),
+        ("main", "assert 1 == 2", 'raised by the program "bad"'),
+        ("main", "raise SystemExit(3)", 'SystemExit(3) ended the program "bad"'),
+        ("mian", "pass", 'has no function "mian"; did you mean "main"'),
+    ],
+)
+def test_a_program_that_raises_fails_its_own_scenario(command, tmp_path, function, body, told):
+    head = "apiVersion: kube-harness/v1\nkind: Scenario\nsteps:\n"
+    (tmp_path / "bad.py").write_text(f"def main():\n    {body}\n")
+    (tmp_path / "s.yaml").write_text(f"{head}- start: {{runs: bad.py:{function}}}\n---\n{head}- advance: 1\n")
+
+    result = command("run", "s.yaml")
+
+    assert (result.exit_code, result.stdout.splitlines()[-1]) == (1, "1 passed, 1 failed")
+    assert "s.yaml:4: " in result.stdout
+    assert told in result.stdout

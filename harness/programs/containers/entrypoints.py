@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
+from harness.core.errors import suggestion
 from harness.programs.component import check_function
 from harness.programs.own_modules import OwnModules, Source
 from harness.programs.threads import current_thread
@@ -25,6 +26,9 @@ def entrypoint(runs: Callable[[], Any] | str) -> Callable[[], Any]:
         modules = OwnModules([source])
         thread.process.state.add(modules)
         (module,) = modules.load()
+        first = name.partition(".")[0]
+        if not hasattr(module, first):
+            raise AttributeError(f'{where} has no function "{first}"{suggestion(first, vars(module))}')
         function: Any = reduce(getattr, name.split("."), module)
         return function()
 
