@@ -34,6 +34,8 @@ class Cache:
         """The assumed pods that a plugin holds back at `permit` or `pre_bind`."""
         self.nominated: dict[Key, PodInfo] = {}
         """Pods that wait for room on a node, which is their `node_name`."""
+        self.nominees: dict[str, list[PodInfo]] = {}
+        """The same pods, by node."""
         self.is_deciding = False
         """A scheduling cycle is under way, so its plugins must go on seeing the state that it began with."""
 
@@ -104,6 +106,7 @@ class Cache:
             else:
                 self.table.node_changed(node.object, obj)
                 node.object = obj
+                node.revision += 1
         if added or removed:
             self.table.set_rows([node for node in self.table.rows if node not in removed] + added)
         for node in removed:
@@ -113,12 +116,11 @@ class Cache:
     def _take_in_pod(self, key: Key, pod: Object | None) -> None:
         known = self._placed.pods.get(key)
         is_live = pod is not None and not is_finished(pod)
-        if self.nominated:
-            self.nominated.pop(key, None)
+        if key in self.nominated:
+            self._end_nomination(key)
         if pod is not None and is_live and not pod["spec"].get("nodeName"):
             if node := nominated_node(pod):
-                self.nominated[key] = PodInfo(pod)
-                self.nominated[key].node_name = node
+                self._nominate(PodInfo(pod), node)
             if known is None or (key in self.assumed and known.uid == pod.uid):
                 return
             is_live = False
@@ -126,10 +128,29 @@ class Cache:
         if known is not None:
             if pod is not None and is_live and known.counts_the_same_as(pod):
                 known.object = pod
+                self._nodes[known.node_name].revision += 1
                 return
             self.remove(known)
         if pod is not None and is_live:
             self.add(PodInfo(pod))
+
+    def _nominate(self, pod: PodInfo, node: str) -> None:
+        pod.node_name = node
+        self.nominated[pod.key] = pod
+        self.nominees.setdefault(node, []).append(pod)
+        self._nominees_changed(node)
+
+    def _end_nomination(self, key: Key) -> None:
+        pod = self.nominated.pop(key)
+        self.nominees[pod.node_name].remove(pod)
+        if not self.nominees[pod.node_name]:
+            del self.nominees[pod.node_name]
+        self._nominees_changed(pod.node_name)
+
+    def _nominees_changed(self, name: str) -> None:
+        self.table.revision += 1
+        if name in self._nodes:
+            self._nodes[name].revision += 1
 
     def _node_named(self, name: str) -> NodeInfo:
         node = self._nodes.get(name)

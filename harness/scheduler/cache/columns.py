@@ -40,6 +40,7 @@ class ResourceColumns:
         "divisor",
         "free",
         "lacking",
+        "least_free",
         "limit",
         "name",
         "requested",
@@ -61,6 +62,8 @@ class ResourceColumns:
         self.scored: Column = np.array(scored, dtype)
         self._free: Column = self.allocatable - self.requested
         self.free = read_only(self._free)
+        self.least_free: float = self._free.item(self._free.argmin()) if nodes else 0
+        """No node has less free. It does not rise again when pods leave."""
         self.lacking: Mask | None = None if self.smallest > 0 else self.allocatable <= 0
         """The nodes that have none of it, if there are any."""
         self.divisor: Column = self.allocatable if self.lacking is None else np.maximum(self.allocatable, 1)
@@ -78,5 +81,7 @@ class ResourceColumns:
             return False
         self.requested[row] = requested
         self.scored[row] = scored
-        self._free[row] = self.allocatable.item(row) - requested
+        self._free[row] = free = self.allocatable.item(row) - requested
+        if free < self.least_free:
+            self.least_free = free
         return True

@@ -1,9 +1,9 @@
 """`NodeInfo`: a node, the pods on it, and the sum of their requests."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from typing import Any, Self
 
-from harness.model.frozen import EMPTY, Json
+from harness.model.frozen import EMPTY, Json, derived
 from harness.model.objects import Key, Object
 from harness.model.resources import Amounts, allocatable
 from harness.scheduler.cache.pod_info import PodInfo
@@ -15,7 +15,7 @@ _NO_NODE = Object(metadata=EMPTY)
 class NodeInfo:
     """A node as plugins get it. `node["spec"]` reads from the object."""
 
-    __slots__ = ("_pods", "added", "name", "object", "removed", "row", "scored", "used")
+    __slots__ = ("_crowded", "_pods", "added", "name", "object", "removed", "revision", "row", "scored", "used")
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -28,7 +28,10 @@ class NodeInfo:
         self.added: tuple[PodInfo, ...] = ()
         self.removed: tuple[PodInfo, ...] = ()
         """With `added`, how a node from `altered` differs from the real one."""
+        self.revision = 0
+        """Goes up with any change of the node, of a pod on it, or of those nominated to it."""
         self._pods: dict[Key, PodInfo] = {}
+        self._crowded: tuple[int, list[PodInfo], NodeInfo] | None = None
 
     @property
     def labels(self) -> Json:
@@ -51,6 +54,11 @@ class NodeInfo:
     def pods(self) -> Collection[PodInfo]:
         """Those that are bound here and have not finished, and those that are about to be bound."""
         return self._pods.values()
+
+    @property
+    def load(self) -> Hashable:
+        """Not public: equal for nodes that have the same resources, and the same amounts of them taken."""
+        return _offer(self.object), *self.used.items(), *self.scored.values()
 
     def add(self, pod: PodInfo) -> None:
         self._pods[pod.key] = pod
@@ -76,7 +84,14 @@ class NodeInfo:
             twin.add(pod)
         return twin
 
+    def with_nominated(self, pods: list[PodInfo]) -> "NodeInfo":
+        """Not public: as `altered`, but kept, since each pod in the queue asks the same."""
+        if self._crowded is None or self._crowded[:2] != (self.revision, pods):
+            self._crowded = (self.revision, pods, self.altered(add=pods))
+        return self._crowded[2]
+
     def _count(self, pod: PodInfo, sign: int) -> None:
+        self.revision += 1
         requested, scored = self.used, self.scored
         requested["pods"] += sign
         for name, amount in pod.requests.items():
@@ -95,3 +110,8 @@ class NodeInfo:
 
     def __repr__(self) -> str:
         return f"<NodeInfo {self.name}>"
+
+
+@derived
+def _offer(node: Object) -> Hashable:
+    return frozenset(allocatable(node).items())

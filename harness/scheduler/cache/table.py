@@ -10,7 +10,7 @@ from harness.model.frozen import Json
 from harness.model.objects import Object
 from harness.model.partition import Column, Mask, Partition
 from harness.model.selectors import Selector, as_selector
-from harness.scheduler.cache.columns import ResourceColumns
+from harness.scheduler.cache.columns import ResourceColumns, read_only
 from harness.scheduler.cache.node_info import NodeInfo
 from harness.scheduler.cache.placed_pods import PlacedPods
 from harness.scheduler.cache.pod_info import PodInfo
@@ -31,11 +31,14 @@ class NodeTable:
     def __init__(self, census: PlacedPods) -> None:
         self.placed = census
         self.rows: list[NodeInfo] = []
+        self.everywhere: Mask = read_only(np.ones(0, bool))
         self.altered: Mapping[int, NodeInfo] = {}
         self._objects: tuple[Object, ...] | None = None
         self._resources: dict[str, ResourceColumns] = {}
         self._labels: dict[str, Partition] = {}
         self._memos: dict[Hashable, Any] = {}
+        self.revision = 0
+        """Goes up by one with each change of a node, of the pods that count on it, or of those nominated to it."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -81,10 +84,6 @@ class NodeTable:
             self._objects = tuple(node.object for node in self.rows)
         return self._objects
 
-    @property
-    def everywhere(self) -> Mask:
-        return self.memo("everywhere", lambda: np.ones(len(self.rows), bool))
-
     def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Keep what depends on the nodes but not on their pods, until a node changes."""
         try:
@@ -96,6 +95,10 @@ class NodeTable:
         if isinstance(value, np.ndarray):
             value.flags.writeable = False
         return value
+
+    def may_lack(self, resource: str, amount: int) -> bool:
+        """False if every node is sure to have this much free."""
+        return amount > self.resource(resource).least_free or bool(self.altered)
 
     def resource(self, name: str) -> ResourceColumns:
         columns = self._resources.get(name)
@@ -146,13 +149,17 @@ class NodeTable:
             node.row = -1
         for row, node in enumerate(rows):
             node.row = row
+            node.revision += 1
         self.rows = rows
+        self.revision += 1
+        self.everywhere = read_only(np.ones(len(rows), bool))
         self._objects = None
         self._resources.clear()
         self._labels.clear()
         self._memos.clear()
 
     def node_changed(self, old: Object, new: Object) -> None:
+        self.revision += 1
         self._objects = None
         was, now = old.get("status") or {}, new.get("status") or {}
         if old.labels != new.labels:
@@ -163,6 +170,7 @@ class NodeTable:
             self._memos.clear()
 
     def pods_changed(self, node: NodeInfo) -> None:
+        self.revision += 1
         if node.row >= 0:
             for columns in self._resources.values():
                 if not columns.update(node):

@@ -15,6 +15,8 @@ class BuiltInPlugin(SchedulerPlugin):
     """In the default profile."""
     also_at: ClassVar[tuple[str, ...]] = ()
     """Points at which upstream's plugin prepares work that ours does in one go. A configuration may name them."""
+    scores_by_load: ClassVar[bool] = False
+    """Its score for a node follows from the pod's requests and the node's `load`."""
     Args: ClassVar[type | None] = None
     """The dataclass into which the plugin's entry in `pluginConfig` is decoded, if it takes arguments."""
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,8 @@ class Diagnosis(Mapping[str, Status]):
 
     retry: Callable[[Sequence[NodeInfo]], "Diagnosis"]
     """For preemption: runs the filters again, on these altered nodes alone."""
+    notes: dict[NodeInfo, Any] | None = None
+    """For preemption, if the pod is judged node by node: a place for what it finds, which like pods share."""
 
     def __init__(self, nodes: NodeTable, candidates: Mask) -> None:
         self.nodes = nodes
@@ -32,19 +35,29 @@ class Diagnosis(Mapping[str, Status]):
         self.refused_outright: Status | None = None
         """A `pre_filter` refused the pod, whatever the node."""
         self._steps: list[tuple[str, Mask, Sequence[Refusal]]] = []
+        self._refusals: list[tuple[str, Mask, Status]] | None = None
 
     def refuse(self, plugin: str, refusals: Sequence[Refusal]) -> None:
         """The first plugin to refuse a node gives its reasons."""
         self._steps.append((plugin, self.feasible, refusals))
+        self._refusals = None
         for mask, _ in refusals:
             self.feasible = self.feasible > mask  # "And not", in one pass.
 
-    def refusals(self) -> Iterator[tuple[str, Mask, Status]]:
+    def count_feasible(self) -> int:
+        feasible = self.feasible
+        return len(feasible) if feasible is self.nodes.everywhere else int(np.count_nonzero(feasible))
+
+    def refusals(self) -> Sequence[tuple[str, Mask, Status]]:
         """Each plugin's refusals of the nodes that reached it."""
-        for plugin, reached, refusals in self._steps:
-            for mask, status in refusals:
-                if (own := mask & reached).any():
-                    yield plugin, own, status
+        if self._refusals is None:
+            self._refusals = [
+                (plugin, own, status)
+                for plugin, reached, refusals in self._steps
+                for mask, status in refusals
+                if np.count_nonzero(own := mask & reached)
+            ]
+        return self._refusals
 
     @property
     def plugins(self) -> list[str]:

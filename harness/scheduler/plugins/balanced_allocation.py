@@ -31,6 +31,7 @@ class NodeResourcesBalancedAllocationArgs:
 
 class NodeResourcesBalancedAllocation(BuiltInPlugin):
     also_at = ("preScore",)
+    scores_by_load = True
     Args = NodeResourcesBalancedAllocationArgs
     args: NodeResourcesBalancedAllocationArgs
 

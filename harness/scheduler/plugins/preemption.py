@@ -6,7 +6,7 @@ Nodes are tried side by side: each round puts one more pod back on every node, a
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -48,6 +48,17 @@ class CandidateNode:
     violations: int = 0
 
 
+class Finding(NamedTuple):
+    """What preempting on one node comes to."""
+
+    name: str
+    victims: Sequence[PodInfo] = ()
+    harm: tuple[Any, ...] = ()
+    """A sort key, which begins with the number of broken budgets."""
+    reasons: Sequence[str] = ()
+    """Why the pod would not fit even so, if there are no victims."""
+
+
 class DefaultPreemption(BuiltInPlugin):
     also_at = ("preEnqueue",)
     Args = DefaultPreemptionArgs
@@ -67,15 +78,18 @@ class DefaultPreemption(BuiltInPlugin):
         reasons["No preemption victims found for incoming pod"] = possible - tried
         share = possible * self.args.min_candidate_nodes_percentage // 100
         wanted = max(share, self.args.min_candidate_nodes_absolute, 1)
-        candidates: list[CandidateNode] = []
+        candidates: list[Finding] = []
         for batch in _batches(nodes, worth_trying, wanted):
-            candidates += self._find_candidates(pod, batch, diagnosis, reasons)
-            if len(candidates) >= wanted and any(not candidate.violations for candidate in candidates):
+            findings = self._recall_or_examine(pod, batch, diagnosis)
+            candidates += [finding for finding in findings if finding.victims]
+            if not candidates:
+                reasons.update(reason for finding in findings for reason in finding.reasons)
+            if len(candidates) >= wanted and any(not candidate.harm[0] for candidate in candidates):
                 break
         if not candidates:
             return Status.unschedulable(f"preemption: {nodes_unavailable(len(nodes), +reasons)}")
-        best = min(candidates, key=self._harm)
-        return Nomination(best.node.name, sorted(best.victims, key=self._importance))
+        best = min(candidates, key=lambda candidate: candidate.harm)
+        return Nomination(best.name, sorted(best.victims, key=self._importance))
 
     def _ineligibility(self, pod: PodInfo, resolvable: Mask) -> str | None:
         if pod.object["spec"].get("preemptionPolicy") == "Never":
@@ -88,21 +102,36 @@ class DefaultPreemption(BuiltInPlugin):
                     return "a terminating pod on the nominated node"
         return None
 
-    def _find_candidates(
-        self, pod: PodInfo, batch: Sequence[NodeInfo], diagnosis: Diagnosis, reasons: Counter[str]
-    ) -> list[CandidateNode]:
+    def _recall_or_examine(self, pod: PodInfo, batch: Sequence[NodeInfo], diagnosis: Diagnosis) -> list[Finding]:
+        """What was found for a like pod holds while the node and the time are the same, if no budget has a say."""
+        notes = diagnosis.notes
+        if notes is None or self.handle.api.objects("PodDisruptionBudget"):
+            return self._examine(pod, batch, diagnosis)
+        now = self.handle.now
+        if changed := [node for node in batch if node not in notes or notes[node][:2] != (node.revision, now)]:
+            for node, finding in zip(changed, self._examine(pod, changed, diagnosis), strict=True):
+                notes[node] = (node.revision, now, finding)
+        return [notes[node][2] for node in batch]
+
+    def _examine(self, pod: PodInfo, batch: Sequence[NodeInfo], diagnosis: Diagnosis) -> list[Finding]:
         emptied = [node.altered(remove=[one for one in node.pods if one.priority < pod.priority]) for node in batch]
         verdict = diagnosis.retry(emptied)
-        reasons.update(verdict.reasons)
         candidates = [
             CandidateNode(node, self._by_claim_to_stay(node)) for node in emptied if verdict.feasible[node.row]
         ]
         for turn in range(max((len(candidate.spared_first) for candidate in candidates), default=0)):
             _try_putting_back(turn, [one for one in candidates if turn < len(one.spared_first)], diagnosis)
-        for candidate in candidates:
-            if not candidate.victims:  # A plugin has changed its mind.
-                reasons.update(diagnosis[candidate.node.name].reasons)
-        return [candidate for candidate in candidates if candidate.victims]
+        found = {candidate.node.name: candidate for candidate in candidates}
+        findings = []
+        for node in batch:
+            candidate = found.get(node.name)
+            if candidate is None:
+                findings.append(Finding(node.name, reasons=verdict[node.name].reasons))
+            elif candidate.victims:
+                findings.append(Finding(node.name, candidate.victims, self._harm(candidate)))
+            else:  # A plugin has changed its mind.
+                findings.append(Finding(node.name, reasons=diagnosis[node.name].reasons))
+        return findings
 
     def _by_claim_to_stay(self, node: NodeInfo) -> list[tuple[PodInfo, bool]]:
         """Pods whose eviction would break a budget come first, and then the more important."""

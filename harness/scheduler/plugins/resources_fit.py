@@ -36,13 +36,16 @@ class NodeResourcesFitArgs:
 
 class NodeResourcesFit(BuiltInPlugin):
     also_at = ("preFilter", "preScore")
+    scores_by_load = True
     Args = NodeResourcesFitArgs
     args: NodeResourcesFitArgs
 
     def filter_nodes(self, pod: PodInfo, nodes: NodeTable) -> Sequence[Refusal]:
-        refusals = [(nodes.free("pods") < 1, _TOO_MANY_PODS)]
+        refusals: list[Refusal] = []
+        if nodes.may_lack("pods", 1):
+            refusals.append((nodes.free("pods") < 1, _TOO_MANY_PODS))
         for name, amount in pod.requests.items():
-            if amount and not ("/" in name and self._ignores(name)):
+            if amount and not ("/" in name and self._ignores(name)) and nodes.may_lack(name, amount):
                 resource = nodes.resource(name)
                 wanted = resource.bounded(amount)
                 refusals.append((nodes.free(name) < wanted, _insufficient(name)))

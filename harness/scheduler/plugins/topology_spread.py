@@ -33,10 +33,10 @@ class PodTopologySpread(BuiltInPlugin):
     args: PodTopologySpreadArgs
 
     def setup(self) -> None:
-        self._constraints = ConstraintFinder(self.handle.api, self.args)
+        self.constraints = ConstraintFinder(self.handle.api, self.args)
 
     def filter_nodes(self, pod: PodInfo, nodes: NodeTable) -> Sequence[Refusal]:
-        constraints = self._constraints.find(pod, hard=True)
+        constraints = self.constraints.find(pod, hard=True)
         if not constraints:
             return ()
         labelled = _with_all_keys(constraints, nodes)
@@ -49,7 +49,7 @@ class PodTopologySpread(BuiltInPlugin):
         return first_only(refusals)
 
     def score_nodes(self, pod: PodInfo, nodes: NodeTable, feasible: Mask) -> Column | None:
-        constraints = self._constraints.find(pod, hard=False)
+        constraints = self.constraints.find(pod, hard=False)
         if not constraints:
             return None
         is_lenient = self.args.uses_system_defaults and not pod.object["spec"].get("topologySpreadConstraints")
@@ -67,7 +67,7 @@ class PodTopologySpread(BuiltInPlugin):
 
     def hints(self, pod: PodInfo) -> Iterator[QueueingHint]:
         yield from map(QueueingHint, (ClusterEvent.NODE_ADDED, ClusterEvent.NODE_REMOVED, ClusterEvent.NODE_LABELS))
-        for constraint in self._constraints.find(pod, hard=True):
+        for constraint in self.constraints.find(pod, hard=True):
             for change in (ClusterEvent.POD_PLACED, ClusterEvent.POD_LEFT):
                 yield QueueingHint(change, constraint.selector, _is_in, pod.namespace)
 

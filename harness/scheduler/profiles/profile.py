@@ -22,6 +22,7 @@ from harness.scheduler.profiles.registry import POINT_OF_METHOD, Installed, atta
 _DEFAULTS = [EnabledPlugin(name, kind.weight) for name, kind in BUILT_IN.items()]
 _DEFAULT_ARGS = {name: kind.Args() for name, kind in BUILT_IN.items() if kind.Args is not None}
 _METHODS_AT = {point: [method for method, at in POINT_OF_METHOD.items() if at == point] for point in POINTS}
+_DECIDING = ("pre_filter", "filter", "post_filter", "pre_score", "score")
 _VOTE = "None, True, False or a Status"
 _RESULTS = {
     "pre_filter": f"{_VOTE} other than wait, or a list of nodes' names",
@@ -101,6 +102,12 @@ class SchedulerProfile:
                 self._add_hooks(point, entry)
         self._let_installed_plugins_lead({entry.name for entry in others})
         self._check()
+        self.scoring_by_load = [hook.name for hook in self.hooks["score"] if _scores_by_load(hook.plugin)]
+        self._deciders = [hook.plugin for method in _DECIDING for hook in self.hooks[method] if not hook.is_built_in]
+
+    def has_installed_plugin_at_work(self) -> bool:
+        """Whether any but the default plugins have a say in a scheduling cycle."""
+        return bool(self._deciders) and not all(plugin.idle for plugin in self._deciders)
 
     def chains(self, point: str) -> Sequence[Chain]:
         """The reactor chains that listen at a point such as `scheduler.filter`, less those that are disabled."""
@@ -166,3 +173,7 @@ class SchedulerProfile:
             raise ConfigError(f"{where}.queueSort: exactly one plugin is required, got {', '.join(sorters) or 'none'}")
         if not self.hooks["bind"]:
             raise ConfigError(f"{where}.bind: at least one plugin is required, such as DefaultBinder")
+
+
+def _scores_by_load(plugin: SchedulerPlugin) -> bool:
+    return isinstance(plugin, BuiltInPlugin) and plugin.scores_by_load

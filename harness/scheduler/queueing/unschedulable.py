@@ -14,24 +14,28 @@ class UnschedulablePods:
     def __init__(self) -> None:
         self.refusers: dict[Key, Collection[str]] = {}
         """Every unschedulable pod, with the plugins that refused it."""
-        self._hints: dict[Key, list[QueueingHint]] = {}
+        self._hints: dict[Key, dict[QueueingHint, dict[Key, None]]] = {}
+        """Each pod's hints, with their entries in `_pods`."""
         self._pods: dict[QueueingHint, dict[Key, None]] = {}
         self._index: dict[ClusterEvent, SelectorIndex[QueueingHint]] = {}
 
     def add(self, key: Key, refusers: Collection[str], hints: Collection[QueueingHint]) -> None:
         self.refusers[key] = refusers
-        self._hints[key] = list(dict.fromkeys(hints))
-        for hint in self._hints[key]:
-            if hint not in self._pods:
-                self._pods[hint] = {}
-                self._index.setdefault(hint.event, SelectorIndex()).add(hint, hint.selector)
-            self._pods[hint][key] = None
+        self._hints[key] = {hint: self._file(key, hint) for hint in hints}
+
+    def _file(self, key: Key, hint: QueueingHint) -> dict[Key, None]:
+        pods = self._pods.get(hint)
+        if pods is None:
+            pods = self._pods[hint] = {}
+            self._index.setdefault(hint.event, SelectorIndex()).add(hint, hint.selector)
+        pods[key] = None
+        return pods
 
     def remove(self, key: Key) -> None:
         del self.refusers[key]
-        for hint in self._hints.pop(key):
-            del self._pods[hint][key]
-            if not self._pods[hint]:
+        for hint, pods in self._hints.pop(key).items():
+            del pods[key]
+            if not pods:
                 del self._pods[hint]
                 self._index[hint.event].remove(hint, hint.selector)
 

@@ -1,6 +1,6 @@
 """`Attempt`: one try at scheduling one pod, and the actions that it leaves in the log."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from harness.core.action import Action
@@ -23,7 +23,7 @@ def plugin_error(method: str, plugin: str, cause: object) -> PluginError:
 class Attempt:
     """One pod and its profile, through which each point asks the plugins and the reactors."""
 
-    __slots__ = ("_log", "handle", "pod", "profile", "reactors", "skipped")
+    __slots__ = ("_log", "actions", "handle", "pod", "profile", "reactors", "skipped")
 
     def __init__(self, pod: PodInfo, profile: SchedulerProfile) -> None:
         self.pod = pod
@@ -32,6 +32,7 @@ class Attempt:
         self.reactors = profile.handle.api.reactors
         self.skipped: Sequence[str] = ()
         """The plugins that answered `Status.skip()` at the latest `pre_filter` or `pre_score`."""
+        self.actions: list[Action] = []
         self._log = profile.handle.api.runtime.log
 
     def begin(self, method: str, node: str | None = None) -> Action:
@@ -40,7 +41,17 @@ class Attempt:
         action = Action(_POINTS[method], ACTOR, "Pod", pod.key[0], pod.key[1], pod.object)
         action.node = node
         action.handle = self.handle
+        self.actions.append(action)
         return self._log.record(action)
+
+    def repeat(self, actions: Iterable[Action]) -> None:
+        """Record that these points went for this pod as they did for another."""
+        for earlier in actions:
+            action = self.begin(earlier.point.removeprefix("scheduler."))
+            action.nodes = earlier.nodes
+            action.outcome = earlier.outcome
+            action.plugin = earlier.plugin
+            action.failed = earlier.failed
 
     def vote(self, method: str, action: Action, *args: Any) -> list[Answer]:
         """Ask the plugins and then the reactors. The result is empty, or one refusal, or the requests to wait."""

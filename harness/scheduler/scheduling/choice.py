@@ -26,9 +26,9 @@ class Choice(NamedTuple):
 
 def choice_of(pod: Object, row: int, diagnosis: Diagnosis, scores: Scores | None) -> Choice:
     nodes = diagnosis.nodes
-    feasible = int(np.count_nonzero(diagnosis.feasible))
+    feasible = diagnosis.count_feasible()
     refusals: list[tuple[str, Status, Sequence[Object]]] = []
-    if feasible < len(nodes):
+    if feasible < len(nodes.rows):
         for plugin, mask, status in diagnosis.refusals():
             refusals.append((plugin, status, Subset(nodes.objects, mask, int(np.count_nonzero(mask)))))
     if scores is None:

@@ -3,13 +3,12 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
-
-import numpy as np
+from typing import Any
 
 from harness.core.errors import Failure
 from harness.core.status import SUCCESS, Code, Status
 from harness.scheduler.cache.cache import Cache
-from harness.scheduler.framework import Handle, Nomination, PodInfo
+from harness.scheduler.framework import Handle, NodeInfo, Nomination, PodInfo
 from harness.scheduler.framework.diagnosis import Diagnosis
 from harness.scheduler.profiles.profile import Hook
 from harness.scheduler.scheduling.attempt import Attempt
@@ -34,17 +33,17 @@ class CycleResult:
     nomination: Nomination | None = None
 
 
-def decide(attempt: Attempt, cache: Cache, start: int) -> CycleResult:
-    """Filter and score the nodes for one pod. Raises `PluginError` if a plugin fails."""
+def decide(attempt: Attempt, cache: Cache, start: int, notes: dict[NodeInfo, Any] | None = None) -> CycleResult:
+    """Filter and score the nodes for one pod. Raises `PluginError` if a plugin fails. See `Diagnosis` for `notes`."""
     was_deciding = cache.is_deciding
     cache.is_deciding = True
     try:
-        return _decide(attempt, cache, start)
+        return _decide(attempt, cache, start, notes)
     finally:
         cache.is_deciding = was_deciding
 
 
-def _decide(attempt: Attempt, cache: Cache, start: int) -> CycleResult:
+def _decide(attempt: Attempt, cache: Cache, start: int, notes: dict[NodeInfo, Any] | None) -> CycleResult:
     nodes = cache.table
     if not nodes.rows:
         attempt.begin("filter").conclude(Status.unschedulable(NO_NODES))
@@ -54,11 +53,12 @@ def _decide(attempt: Attempt, cache: Cache, start: int) -> CycleResult:
     outcome = CycleResult(diagnosis, start)
     if (percentage := attempt.profile.config.percentage) is not None:
         diagnosis.feasible, outcome.next_start = sample(nodes, diagnosis.feasible, percentage, start)
-    count = int(np.count_nonzero(diagnosis.feasible))
+    count = diagnosis.count_feasible()
     if count > 1:
         outcome.scores = score(attempt, nodes, diagnosis.feasible, count)
     elif count == 0:
         diagnosis.retry = partial(filtering.retry, first=diagnosis)
+        diagnosis.notes = notes
         outcome.nomination, status = _post_filter(attempt, diagnosis)
         outcome.message = f"{diagnosis.message} {status.message}".rstrip()
         del diagnosis.retry  # A cycle of references, and the collector is paused.

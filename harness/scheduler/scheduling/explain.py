@@ -56,7 +56,7 @@ def _decision(pod: str, outcome: CycleResult) -> Decision:
     return Decision(
         pod,
         feasible=list(feasible),
-        best=list(by_name(scores.best().tolist()) if scores else feasible),
+        best=list(by_name(scores.best()) if scores else feasible),
         rejected={
             node: Rejection.of(plugin, status.reasons, resolvable=status.code is not Code.UNRESOLVABLE)
             for node, (plugin, status) in diagnosis.by_node.items()

@@ -11,7 +11,7 @@ from harness.core.reactors import Answer
 from harness.core.status import SUCCESS, Code, Status
 from harness.model.pods import nominated_node
 from harness.scheduler.cache.cache import Cache
-from harness.scheduler.framework import Mask, NodeInfo, NodeTable, PodInfo, Refusal
+from harness.scheduler.framework import Mask, NodeInfo, NodeTable, Refusal
 from harness.scheduler.framework.diagnosis import Diagnosis
 from harness.scheduler.profiles.profile import Hook
 from harness.scheduler.profiles.registry import methods_of
@@ -45,7 +45,7 @@ class Filtering:
         except Failure as failure:
             action.conclude(Status.error(failure))
             raise
-        if not diagnosis.feasible.any():
+        if not diagnosis.count_feasible():
             action.conclude(Status.unschedulable(diagnosis.message), ", ".join(diagnosis.plugins))
         return diagnosis
 
@@ -105,7 +105,7 @@ class Filtering:
         if self._attempt.reactors.chains:
             self._ask_reactors(diagnosis, action)
         # The node on which room was made is tried first, so no other is looked at if the pod fits there.
-        node = self._cache.node(nominated_node(self._pod.object))
+        node = self._cache.node(name) if (name := nominated_node(self._pod.object)) else None
         if node is not None and diagnosis.feasible[node.row]:
             diagnosis.feasible = self._nodes.mask_of([node.row])
 
@@ -118,12 +118,19 @@ class Filtering:
             self._ask_plugins(diagnosis, nodes, None)
 
     def _with_nominated(self, nodes: NodeTable) -> list[NodeInfo]:
-        ahead: dict[int, list[PodInfo]] = {}
-        for key, other in self._cache.nominated.items():
-            node = self._cache.node(other.node_name)
-            if node and other.priority >= self._pod.priority and key != self._pod.key and key not in nodes.placed.pods:
-                ahead.setdefault(node.row, []).append(other)
-        return [nodes[row].altered(add=pods) for row, pods in ahead.items()]
+        """Those of the nodes in question for which pods are ahead of this one, with these pods."""
+        pod, nominees, placed = self._pod, self._cache.nominees, nodes.placed.pods
+        crowded = []
+        for node in nodes.altered.values() or map(self._cache.node, nominees):
+            if node is not None and node.name in nominees:
+                ahead = [
+                    other
+                    for other in nominees[node.name]
+                    if other.priority >= pod.priority and other.key != pod.key and other.key not in placed
+                ]
+                if ahead:
+                    crowded.append(node.with_nominated(ahead))
+        return crowded
 
     def _ask_plugins(self, diagnosis: Diagnosis, nodes: NodeTable, only: Mask | None) -> None:
         pod = self._pod

@@ -48,7 +48,7 @@ def _preempt(attempt: Attempt, cache: Cache, victim: PodInfo, node: str) -> None
 
 
 def _set_condition(api: Api, pod: Object, condition: Json, **others: str | None) -> Object:
-    condition = {**condition, "lastProbeTime": None}
+    condition = dict(condition)
     if generation := pod["metadata"].get("generation"):
         condition["observedGeneration"] = generation
     conditions = with_condition(conditions_of(pod), condition, api.clock.timestamp)

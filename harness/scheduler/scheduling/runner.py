@@ -24,7 +24,8 @@ from harness.scheduler.queueing.queue import QueuedPod, SchedulingQueue
 from harness.scheduler.scheduling.attempt import Attempt
 from harness.scheduler.scheduling.binding import BindingCycle
 from harness.scheduler.scheduling.choice import choice_of
-from harness.scheduler.scheduling.cycle import CycleResult, decide
+from harness.scheduler.scheduling.cycle import CycleResult
+from harness.scheduler.scheduling.like_pods import LikePods
 from harness.scheduler.scheduling.reporting import make_room, report_failure
 
 
@@ -37,6 +38,7 @@ class SchedulingLoop:
         self.next_start = 0
         self._handle = handle
         self._cache = cache
+        self._like_pods = LikePods(cache)
         self._profile = profile
         self._loop = handle.api.loop
         self._random = handle.api.runtime.random("scheduler")
@@ -111,7 +113,7 @@ class SchedulingLoop:
         spent = self._spent_reactors()
         cache.refresh()
         try:
-            outcome = decide(attempt, cache, self.next_start)
+            outcome = self._like_pods.decide(attempt, self.next_start)
             if outcome.nomination is not None:
                 make_room(attempt, cache, outcome.nomination)
         except Failure as failure:

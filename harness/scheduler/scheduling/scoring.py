@@ -1,6 +1,7 @@
 """The points `pre_score` and `score`: how good each feasible node is."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from random import Random
 from typing import Any, Generic, TypeVar, overload
 
@@ -57,41 +58,75 @@ class Subset(Sequence[T], Generic[T]):
 class Scores:
     """Each plugin's weighted scores: a column, or one number for all nodes."""
 
-    __slots__ = ("_feasible", "action", "by_plugin", "runner_up")
+    __slots__ = ("_best", "_totals", "action", "by_plugin", "runner_up", "winner")
 
-    def __init__(self, feasible: Mask, action: Action) -> None:
-        self.by_plugin: dict[str, Column | int] = {}
+    def __init__(self, by_plugin: dict[str, Column | int], totals: Column, action: Action) -> None:
+        self.by_plugin = by_plugin
         self.action = action
+        self.winner = 0
         self.runner_up = 0
-        """The row of the best node that `choose` did not take."""
-        self._feasible = feasible
+        """With `winner`, the rows of the node that `choose` took, and of the best that it did not."""
+        self._totals = totals
+        self._best: Column | list[int] = _highest(totals)
 
     def of(self, row: int) -> dict[str, int]:
         return {name: own if isinstance(own, int) else int(own.item(row)) for name, own in self.by_plugin.items()}
 
-    def best(self) -> Column:
-        """The rows of the feasible nodes with the highest total."""
-        return _highest(self._totals())
+    def picked(self, row: int, plugins: Iterable[str]) -> dict[str, float]:
+        """Some plugins' scores for a node, as `change` takes them."""
+        scores = self.of(row)
+        return {name: scores[name] for name in plugins if name in scores}
 
-    def _totals(self) -> Column:
-        """Above zero for the feasible nodes, and for no other."""
-        total = self._feasible.astype(float)
-        for own in self.by_plugin.values():
-            if not isinstance(own, int):
-                total += own
-        total *= self._feasible
-        return total
+    def best(self) -> list[int]:
+        """The rows of the feasible nodes with the highest total, in order."""
+        if not isinstance(self._best, list):
+            self._best = self._best.tolist()
+        return self._best
 
     def choose(self, nodes: NodeTable, random: Random) -> int:
         """The row of one of the best nodes. The action keeps the winner's scores."""
-        totals = self._totals()
-        best = _highest(totals)
-        row: int = best.item(int(random.random() * len(best)))
+        best = self._best
+        place = int(random.random() * len(best))
+        row = self.winner = int(best[place])
         self.action.node = nodes.rows[row].name
         self.action.outcome = self.of(row)
-        totals[row] = 0
-        self.runner_up = int(totals.argmax())
+        if len(best) > 1:
+            self.runner_up = int(best[0 if place else 1])
+        else:
+            others = self._totals.copy()
+            others[row] = -1
+            self.runner_up = int(others.argmax())
         return row
+
+    def change(self, row: int, scores: Mapping[str, float]) -> None:
+        """Give one of the best nodes other scores, from plugins whose columns are not shared."""
+        gain = 0
+        for name, score in scores.items():
+            column: Any = self.by_plugin[name]
+            gain += score - column.item(row)
+            column[row] = score
+        self._totals[row] += gain
+        if gain > 0:
+            self._best = [row]
+        elif gain < 0:
+            best = self.best()
+            del best[bisect_left(best, row)]
+            if not best:
+                self._best = _highest(self._totals)
+
+
+def _totals(scores: Iterable[Column | int], size: int, feasible: Mask | None) -> Column:
+    """A new column that ranks the nodes as their totals do. Those that are not feasible come last."""
+    columns = [own for own in scores if not isinstance(own, int)]
+    if len(columns) < 2:
+        columns += [np.zeros(size)] * 2
+    totals = columns[0] + columns[1]
+    for own in columns[2:]:
+        totals += own
+    if feasible is not None:
+        totals += 1
+        totals *= feasible
+    return totals
 
 
 def _highest(totals: Column) -> Column:
@@ -100,7 +135,8 @@ def _highest(totals: Column) -> Column:
 
 def score(attempt: Attempt, nodes: NodeTable, feasible: Mask, count: int) -> Scores:
     """`count` is how many nodes are feasible. Raises `PluginError` if a plugin fails."""
-    objects = nodes.objects if count == len(nodes) else Subset(nodes.objects, feasible, count)
+    are_all = count == len(feasible)
+    objects = nodes.objects if are_all else Subset(nodes.objects, feasible, count)
     attempt.skipped = ()
     action = attempt.begin("pre_score")
     action.nodes = objects
@@ -108,20 +144,22 @@ def score(attempt: Attempt, nodes: NodeTable, feasible: Mask, count: int) -> Sco
     if refusals := attempt.vote("pre_score", action, infos):
         plugin, status = refusals[0]
         raise plugin_error("pre_score", plugin, status)
-    scores = Scores(feasible, attempt.begin("score"))
-    scores.action.nodes = objects
+    action = attempt.begin("score")
+    action.nodes = objects
+    by_plugin: dict[str, Column | int] = {}
     try:
-        _ask_plugins(attempt, nodes, feasible, scores.by_plugin)
+        _ask_plugins(attempt, nodes, feasible, by_plugin)
         if attempt.reactors.chains:
-            _ask_reactors(attempt, nodes, scores)
+            _ask_reactors(attempt, nodes, action, by_plugin)
     except Failure as failure:
-        scores.action.conclude(Status.error(failure))
+        action.conclude(Status.error(failure))
         raise
-    return scores
+    return Scores(by_plugin, _totals(by_plugin.values(), len(feasible), None if are_all else feasible), action)
 
 
 def _has_pre_score(attempt: Attempt) -> bool:
-    return any(not hook.plugin.idle for hook in attempt.profile.hooks["pre_score"])
+    hooks = attempt.profile.hooks["pre_score"]
+    return bool(hooks) and any(not hook.plugin.idle for hook in hooks)
 
 
 def _ask_plugins(attempt: Attempt, nodes: NodeTable, feasible: Mask, scores: dict[str, Column | int]) -> None:
@@ -185,12 +223,11 @@ def _checked(hook: Hook, value: Any, wanted: str, method: str | None = None) -> 
     return int(value)
 
 
-def _ask_reactors(attempt: Attempt, nodes: NodeTable, scores: Scores) -> None:
-    action = scores.action
+def _ask_reactors(attempt: Attempt, nodes: NodeTable, action: Action, scores: dict[str, Column | int]) -> None:
     if not (chains := attempt.profile.chains(action.point)):
         return
     given = attempt.reactors.score_nodes(action, action.nodes, chains)
     for chain in chains:
         if own := given.get(chain.name):
             weight = attempt.profile.weight_of(chain, action.point) or 1
-            scores.by_plugin[chain.name] = np.array([own.get(node.name, 0) * weight for node in nodes.rows], float)
+            scores[chain.name] = np.array([own.get(node.name, 0) * weight for node in nodes.rows], float)

@@ -1,0 +1,76 @@
+"""What the scheduler keeps between like pods must not show: a plugin that only looks on makes it keep nothing."""
+
+import random
+
+import pytest
+
+from harness import Cluster, SchedulerPlugin, make
+from tests.scheduler.helpers import CLASSES, ZONE, away_from
+
+NODES = [f"node-{index}" for index in range(7)]
+MOST_ALLOCATED = {
+    "profiles": [
+        {"pluginConfig": [{"name": "NodeResourcesFit", "args": {"scoringStrategy": {"type": "MostAllocated"}}}]}
+    ]
+}
+
+
+class Onlooker(SchedulerPlugin):
+    def pre_filter(self, pod):
+        return None
+
+
+def random_node(rng, name):
+    node = make.node(
+        name,
+        cpu=rng.choice([2, 2, 4]),
+        zone=rng.choice("ab"),
+        taints=rng.choice([None, None, None, "spot", "old:PreferNoSchedule"]),
+    )
+    node["status"]["images"] = rng.choice([None, None, [{"names": ["app:1"], "sizeBytes": 2**30}]])
+    return node
+
+
+CHOICES = {
+    "cpu": ["250m", "500m", 1, None],
+    "image": ["app:1", "app:2"],
+    "labels": [{"app": "web"}, {"app": "db"}],
+    "priority_class": ["low", "medium", "high"],
+    "tolerations": [None, ["spot"]],
+    "spec": [{}, {}, {}, {"nodeSelector": {ZONE: "a"}}, away_from("db", ZONE)],
+}
+
+
+def history(seed, *plugins):
+    """Runs of pods, each of which differs from the last in one way, with other changes in between."""
+    rng = random.Random(seed)
+    config = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration", **MOST_ALLOCATED}
+    with Cluster(seed=seed, controllers=False, scheduler=config if seed % 2 else True) as cluster:
+        for plugin in plugins:
+            cluster.install(plugin)
+        cluster.apply(CLASSES, [random_node(rng, name) for name in NODES])
+        options = {name: values[0] for name, values in CHOICES.items()}
+        for step in range(14):
+            field = rng.choice(list(CHOICES))
+            options[field] = rng.choice(CHOICES[field])
+            cluster.apply([make.pod(f"pod-{step}-{index}", **options) for index in range(rng.randint(1, 9))])
+            match rng.randrange(8):
+                case 0:
+                    cluster.load(random_node(rng, rng.choice(NODES)))
+                case 1:
+                    cluster.delete("Pod", rng.choice(cluster.list("Pod")).name)
+                case 2:
+                    cluster.load(make.service("svc", selector=rng.choice(CHOICES["labels"])))
+                case 3:
+                    cluster.delete("Node", rng.choice(cluster.list("Node")).name)
+            if rng.random() < 0.7:
+                cluster.advance(rng.choice([0, 5, 40]))
+        cluster.settle()
+        actions = [(repr(action), action.plugin) for action in cluster.actions]
+        scores = [action.outcome for action in cluster.actions.where("scheduler.score")]
+        return actions, scores, cluster.list("Pod")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_like_pods_fare_as_if_each_were_the_first(seed):
+    assert history(seed) == history(seed, Onlooker())
