@@ -122,7 +122,7 @@ def line_for(name):
 def declared_lines():
     """A line for each fixture, marker and option of the plugin, and for each argument of the command."""
     parser = Mock()
-    pytest_kube_harness.pytest_addoption(parser, Mock())
+    pytest_kube_harness.pytest_addoption(parser)
     lines = {f"pytest {call.args[0]}" for call in parser.getgroup.return_value.addoption.call_args_list}
     lines |= {f"ini {call.args[0]}" for call in parser.addini.call_args_list}
     lines |= {f"marker {re.split('[(:]', text)[0]}" for text in pytest_kube_harness._MARKERS}
