@@ -1,10 +1,11 @@
-"""What the pytest plugin costs: its import, and a fault sweep against as many plain runs of the same test."""
+"""What the pytest plugin costs: its import, a run of one test against an empty run, and a sweep against plain runs."""
 
 import re
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from tests.suites import run_suite
@@ -51,6 +52,33 @@ class TestSweep:
         twenty_requests(cluster)
 """
 
+ONE_TEST = """
+from harness import make
+
+def test_it(cluster):
+    cluster.apply(make.nodes(3), make.deployment("web", replicas=10))
+    cluster.settle()
+    assert [pod["status"]["phase"] for pod in cluster.list("Pod")] == ["Running"] * 10
+"""
+EMPTY_TEST = "def test_it(): pass"
+
+
+def run_seconds(folder, test):
+    start = time.perf_counter()
+    suite = run_suite(Path(folder), "-q", "test_one.py", test_one=test)
+    if suite.outcomes != {"test_it": "passed"}:
+        sys.exit(suite.output)
+    return time.perf_counter() - start
+
+
+def one_test_ratio():
+    """In turns, so that both meet the same noise. The first pair compiles the bytecode, and is left out."""
+    with tempfile.TemporaryDirectory() as folder:
+        pairs = [(run_seconds(folder, ONE_TEST), run_seconds(folder, EMPTY_TEST)) for _ in range(12)]
+    one, empty = map(statistics.median, zip(*pairs[1:], strict=True))
+    print(f"a run of one test {one:.2f} s, an empty run {empty:.2f} s")
+    return one / empty
+
 
 def import_seconds():
     code = (
@@ -71,6 +99,7 @@ def sweep_ratio():
 
 def main():
     print(f"importing the plugin: {statistics.median(import_seconds() for _ in range(9)) * 1000:.1f} ms")
+    print(f"a run of one test costs {one_test_ratio():.2f} times an empty run")
     print(f"a sweep costs {statistics.median(sweep_ratio() for _ in range(3)):.2f} times its runs")
 
 

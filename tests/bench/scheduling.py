@@ -1,6 +1,7 @@
 """Run the same work on the harness and on a real control plane, and print the ratio.
 
     python -m tests.bench.scheduling startup  # nothing -> a 10-replica Deployment bound on 3 nodes
+    python -m tests.bench.scheduling fork     # the same, which the harness forks from a shared set-up
     python -m tests.bench.scheduling basic varied spread affinity --nodes 5000 --pods 10000
     python -m tests.bench.scheduling basic --only harness --nodes 5000 --pods 150000
 
@@ -188,15 +189,21 @@ def startup_real() -> float:
         return time.perf_counter() - start
 
 
-def startup_harness() -> float:
-    """The median of 21 fresh clusters: what each test of a suite pays. Here the pods must also be Running."""
+def startup_harness(is_forked: bool) -> float:
+    """The median of 21 clusters: what each test of a suite pays. Here the pods must also be Running."""
     from harness import Cluster
 
-    def once() -> float:
-        start = time.perf_counter()
+    def build() -> Cluster:
         cluster = Cluster()
         cluster.apply(*(node(index) for index in range(3)), deployment())
         cluster.settle()
+        return cluster
+
+    make = build().fork if is_forked else build
+
+    def once() -> float:
+        start = time.perf_counter()
+        cluster = make()
         seconds = time.perf_counter() - start
         if [item["status"]["phase"] for item in cluster.list("Pod")] != ["Running"] * REPLICAS:
             sys.exit("the Deployment's pods are not all Running")
@@ -206,8 +213,11 @@ def startup_harness() -> float:
 
 
 def measure(workload: str, side: str, options: argparse.Namespace) -> float:
-    if workload == "startup":
-        seconds = statistics.median(startup_real() for _ in range(3)) if side == "real" else startup_harness()
+    if workload in ("startup", "fork"):
+        is_real = side == "real"
+        seconds = (
+            statistics.median(startup_real() for _ in range(3)) if is_real else startup_harness(workload == "fork")
+        )
         print(f"{workload:9} {side:8} {seconds * 1000:10.1f} ms", flush=True)
         return seconds
     rng = random.Random(options.seed)
@@ -222,7 +232,7 @@ def measure(workload: str, side: str, options: argparse.Namespace) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("workloads", nargs="+", choices=["startup", *WORKLOADS])
+    parser.add_argument("workloads", nargs="+", choices=["startup", "fork", *WORKLOADS])
     parser.add_argument("--nodes", type=int, default=1000)
     parser.add_argument("--pods", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=1)
