@@ -5,9 +5,10 @@ have taken effect although they failed. The journal, the actions, the programs' 
 and a *place* is a number in that one sequence. -1 is before its start.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -26,7 +27,6 @@ from harness.report.states import OBSTACLES, is_core, obstacles, state_of
 from harness.report.subjects import Change, Subject
 
 _PROGRAM_STATES = {"start": "running", "stop": "terminating", "kill": "stopped", "exit": "stopped", "crash": "crashing"}
-_PROGRAM_FAULTS = ("kill", "crash", "disconnect", "lag", "outage")
 _Name = tuple[str | None, str | None, str | None]
 """A kind, a namespace and a name."""
 _Moment = tuple[tuple[float, int, int], Callable[[int, Any], None], Any]
@@ -71,7 +71,8 @@ class History:
         self._named: dict[_Name, Subject] = {}
         self._too_early: dict[_Name, list[Row]] = {}
         """Requests about objects that did not exist, which belong to the story of the next one of that name."""
-        self._disconnected: set[str] = set()
+        self._cuts: set[tuple[str, str]] = set()
+        """Each program that is disconnected, and by whom."""
         moments = sorted(self._moments(), key=itemgetter(0))
         is_cut = api.journal.is_full
         self._inherit(next(i for i, each in enumerate(moments) if each[1] == self._take_change) if is_cut else -1)
@@ -79,6 +80,10 @@ class History:
             if not self.instants or self.instants[-1][1] != time:
                 self.instants.append((place, time))
             take(place, thing)
+
+    def time_of(self, place: int) -> float:
+        """In seconds."""
+        return self.instants[bisect_right(self.instants, place, key=itemgetter(0)) - 1][1]
 
     def _moments(self) -> Iterator[_Moment]:
         """A position is the length that the log had, so whatever has one comes before the action of that index."""
@@ -123,7 +128,7 @@ class History:
         return self.rows[-1]
 
     def _take_change(self, place: int, entry: Entry) -> None:
-        _, _, cause, old, new = entry
+        position, micros, cause, old, new = entry
         obj = _either(old, new)
         if is_core(obj, "Event"):
             if cause is not None and cause.kind == "Event":  # Components' Events are known from their reports.
@@ -145,9 +150,10 @@ class History:
         if is_core(new, "Pod") and old is not None and (why := _eviction(new)) and not _eviction(old):
             self.marks.append(Mark("eviction", place, f"{subject.name} was evicted: {why}", subject, row))
         elif new.kind == "Lease" and is_silent(new) and not is_silent(old):
-            self.marks.append(
-                Mark("fault", place, f"{new.name} went silent", self._named.get(("Node", None, new.name)))
-            )
+            node = self._named.get(("Node", None, new.name))
+            if node is not None:
+                time = self._api.clock.start + timedelta(microseconds=micros)
+                self._take_incident(place, Incident(position, time, node.latest, "went silent"))
 
     def _take_written_event(self, place: int, cause: Action, event: Object | None) -> None:
         if event is not None:
@@ -171,20 +177,20 @@ class History:
         row = self._add_row(place, note, program)
         if note.event == "fault":
             self.marks.append(Mark("struck", place, note.text, program, row))
-        elif note.event in _PROGRAM_FAULTS and not (note.event == "lag" and note.text.startswith("0s")):
+        elif _is_fault(note):
             text = " ".join(filter(None, (note.program, note.event, note.text.partition("\n")[0])))
             self.marks.append(Mark("fault", place, text, program, row))
         if program is not None:
-            self._follow_program(place, program, note.event)
+            self._follow_program(place, program, note)
 
-    def _follow_program(self, place: int, program: Subject, event: str) -> None:
-        state = _PROGRAM_STATES.get(event) or (program.states[-1][1][0] if program.states else "running")
-        if event == "disconnect":
-            self._disconnected.add(program.name)
-        elif event == "reconnect":
-            self._disconnected.discard(program.name)
+    def _follow_program(self, place: int, program: Subject, note: Note) -> None:
+        state = _PROGRAM_STATES.get(note.event) or (program.states[-1][1][0] if program.states else "running")
+        if note.event == "disconnect":
+            self._cuts.add((program.name, note.text))
+        elif note.event == "reconnect":
+            self._cuts.discard((program.name, note.text))
         if state in ("running", "disconnected"):
-            state = "disconnected" if program.name in self._disconnected else "running"
+            state = "disconnected" if any(name == program.name for name, _ in self._cuts) else "running"
         program.enter(place, (state, ""))
 
     def _take_step(self, place: int, step: Step) -> None:
@@ -221,6 +227,13 @@ class History:
 def name_of(obj: Object) -> _Name:
     """As an action about the object has it."""
     return obj.kind, obj.namespace or None, obj.name
+
+
+def _is_fault(note: Note) -> bool:
+    """A lag of no length ends one, and a disconnection that names its cause is a sweep's, which has its own mark."""
+    if note.event == "lag":
+        return not note.text.startswith("0s")
+    return not note.text if note.event == "disconnect" else note.event in ("kill", "crash", "outage")
 
 
 def _either(old: Object | None, new: Object | None) -> Object:

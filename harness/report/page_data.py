@@ -204,7 +204,7 @@ class PageData:
         if isinstance(entry, Note):
             family = "sweep" if entry.event in ("fault", "recovery") else "program"
             point = "outage" if entry.event == "outage" else f"{family}.{entry.event}"
-            text = ": ".join(filter(None, (entry.program, entry.text)))
+            text = ": ".join(filter(None, (entry.program, entry.text.rstrip())))
             return [*head, *map(self._text, (point, text, entry.program))]
         if isinstance(entry, Incident):
             return [*head, *map(self._text, ("fault", f"{full_name(entry.about)} {entry.text}", TEST_ACTOR))]

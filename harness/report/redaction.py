@@ -24,6 +24,10 @@ _SHORTEST_PART = 8
 _DATA_FIELDS = ("data", "stringData")
 _PUBLIC_KEYS = ("ca.crt", "namespace")
 _TOKEN = re.compile(r"eyJ[\w-]{8,}\.[\w-]+\.[\w-]*|(?<=\b[Bb]earer )[\w.~+/=-]{16,}")
+_CUT_BY_PYTEST = re.compile(
+    r"""[^\s'"]{4,}?(?=\.\.\.)|(?<=\.\.\.)[^\s'"]{4,}|(?<=^  [-+] ).{8,}|(?<=^[-+] ).{8,}""", re.MULTILINE
+)
+"""What may be a piece of a value: either side of an ellipsis, and a line of a comparison of two strings."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +87,15 @@ class Redactor:
                     shown_from = max(shown_from, start + len(form))
                     break
         return "".join(parts) + text[shown_from:]
+
+    def failure(self, text: str) -> str:
+        """Also takes out the pieces that are left when pytest shortens a value in the account of an `assert`."""
+        forms = [form for alike in self._by_beginning.values() for form in alike]
+
+        def shown(piece: re.Match[str]) -> str:
+            return HIDDEN if any(piece[0] in form for form in forms) else piece[0]
+
+        return _CUT_BY_PYTEST.sub(shown, self(text)) if forms else self(text)
 
 
 def _is_at(text: str, start: int, form: str) -> bool:

@@ -1,23 +1,28 @@
 """The state of a cluster in a few lines, for a failed test's report."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from harness.api import Api
 from harness.api.access.permissions import describe_refusals
 from harness.core.action import Action
 from harness.core.clock import format_duration
-from harness.core.log import ActionLog
+from harness.core.log import ActionLog, Note
 from harness.core.wording import abridged
 from harness.model import pods
 from harness.model.objects import Object, full_name
+from harness.report.history import History
 from harness.report.redaction import Redactor
 from harness.report.requests import WRITES, is_own, remark_on
 from harness.report.states import obstacles, why_pending
+from harness.report.tracebacks import without_library_frames
 
 LAST_REQUESTS = 12
 LAST_REFUSALS = 5
 LAST_ACTIONS = 8
-LAST_NOTES = 20
+LAST_FAULTS = 6
+LAST_LOG_LINES = 12
+LAST_PROGRAM_EVENTS = 8
+_LONGEST_LOG_LINE = 240
 MOST_PODS = 10
 _MOST_NAMED = 3
 
@@ -25,33 +30,38 @@ _MOST_NAMED = 3
 def summary(api: Api) -> str:
     """The seed and the time, what the code under test asked and logged, why pods are Pending, and what others did."""
     log = api.runtime.log
+    history = History(api)
+    redact = Redactor(api)
     own = [action for action in log.entries.kept if is_own(api, action)]
     trimmed = f"the first {log.entries.dropped:,} actions are gone from the log" if log.entries.dropped else ""
-    parts = [log.circumstances[1:-1], trimmed, describe_refusals(api), *_requests(api, own)]
-    if log.notes:
-        parts += ["the programs' latest:", _notes(log)]
+    parts = [log.circumstances[1:-1], trimmed, describe_refusals(api), *_requests(api, own, history.effective)]
+    if faults := _faults(api, history):
+        parts += ["the latest faults:", *faults]
+    if notes := _notes(log, redact):
+        parts += ["the programs' latest:", *notes]
     if pending := [pod for pod in api.objects("Pod").values() if pods.phase(pod) == "Pending"]:
         known = _obstacles(api)
         parts += ["Pending pods:", _grouped((why_pending(pod, known.get(pod.uid, "")), pod) for pod in pending)]
     others = [action for action in log.entries.kept if _tells_something(action) and not is_own(api, action)]
     if others:
-        parts += ["the last writes and failures of the test and the cluster:", _table(api, others[-LAST_ACTIONS:])]
+        table = _table(api, others[-LAST_ACTIONS:], history.effective)
+        parts += ["the last writes and failures of the test and the cluster:", table]
     if api.loop.has_work and not api.loop.was_cut_short:
         parts.append("work is still due: did the test forget cluster.settle()?")
-    return Redactor(api)("\n".join(filter(None, parts)))
+    return redact("\n".join(filter(None, parts)))
 
 
-def _requests(api: Api, own: Sequence[Action]) -> list[str]:
+def _requests(api: Api, own: Sequence[Action], effective: Container[int]) -> list[str]:
     """Watches that reconnect and Events would crowd out the rest. An earlier refusal is shown once for its like."""
     telling = [action for action in own if action.failed or (action.point != "api.watch" and action.kind != "Event")]
     latest = (telling or own)[-LAST_REQUESTS:]
     if not latest:
         return []
-    parts = [f"your code's last requests ({len(latest)} of {len(own)}):", _table(api, latest)]
+    parts = [f"your code's last requests ({len(latest)} of {len(own)}):", _table(api, latest, effective)]
     refused = {(action.point, action.describe()): action for action in telling[:-LAST_REQUESTS] if action.failed}
     if refused:
         earlier = sorted(refused.values(), key=lambda action: action.index)[-LAST_REFUSALS:]
-        parts += ["refused before those:", _table(api, earlier)]
+        parts += ["refused before those:", _table(api, earlier, effective)]
     return parts
 
 
@@ -61,8 +71,7 @@ def _tells_something(action: Action) -> bool:
     return action.point in WRITES
 
 
-def _table(api: Api, actions: Sequence[Action]) -> str:
-    effective = {cause.index for _, _, cause, _, _ in api.journal.changes if cause is not None}
+def _table(api: Api, actions: Sequence[Action], effective: Container[int]) -> str:
     remarks = [remark_on(api, action, effective) for action in actions]
     rows = zip(actions, remarks, strict=True)
     return api.runtime.log.table(("", action, remark and f"({remark})") for action, remark in rows)
@@ -72,25 +81,40 @@ def _obstacles(api: Api) -> dict[str, str]:
     return obstacles((*api.journal.inherited_events, *api.journal.events))
 
 
-def _notes(log: ActionLog) -> str:
-    """Their log lines, starts and ends. The latest traceback is shown whole, however long ago it was."""
-    notes = list(log.notes)
-    shown = notes[-LAST_NOTES:]
-    whole = next((note for note in reversed(notes) if "\n" in note.text), None)
-    if whole is not None and not any(note is whole for note in shown):
-        shown.insert(0, whole)
+def _faults(api: Api, history: History) -> list[str]:
+    """Those that are not shown among the requests of the user's code, or the notes of its programs."""
+    lines: dict[str, None] = {}
+    for mark in history.marks:
+        entry = mark.row and mark.row.entry
+        is_shown = is_own(api, entry) if isinstance(entry, Action) else isinstance(entry, Note) and entry.program
+        if mark.type == "struck" or (mark.type == "fault" and not is_shown):
+            lines[f"  +{format_duration(history.time_of(mark.place))}  {mark.text}"] = None
+    return list(lines)[-LAST_FAULTS:]
+
+
+def _notes(log: ActionLog, redact: Redactor) -> list[str]:
+    """Log lines don't crowd out starts and ends, and the latest traceback is shown however long ago it was."""
+    notes = [note for note in log.notes if note.program and note.event != "fault"]
+    logged = [note for note in notes if note.event == "log"]
+    events = [note for note in notes if note.event != "log"]
+    whole = next((note for note in reversed(notes) if "\n" in note.text.strip()), None)
+    shown = {id(note) for note in (*logged[-LAST_LOG_LINES:], *events[-LAST_PROGRAM_EVENTS:], whole)}
     lines = []
-    for note in shown:
-        text = note.text if note is whole else _first_and_last_line(note.text)
-        event = "" if note.event == "log" else f"[{note.event}] "
-        elapsed = format_duration((note.time - log.clock.start).total_seconds())
-        lines.append(f"  +{elapsed}  {note.program}  {event}{text}".rstrip().replace("\n", "\n      "))
-    return "\n".join(lines)
+    for note in notes:
+        if id(note) in shown:
+            text = redact(note.text).strip()  # Before it is cut, as half of a secret would not be known for one.
+            first, *others = map(_cut, without_library_frames(text).split("\n"))
+            if others and note is not whole:
+                first, others = f"{first} ... {others[-1]}", []
+            event = "" if note.event == "log" else f"[{note.event}] "
+            elapsed = format_duration((note.time - log.clock.start).total_seconds())
+            lines.append(f"  +{elapsed}  {note.program}  {event}{first}".rstrip())
+            lines += [f"      {line}" for line in others if line]
+    return lines
 
 
-def _first_and_last_line(text: str) -> str:
-    first, *others = text.split("\n")
-    return f"{first} ... {others[-1]}" if others else first
+def _cut(line: str) -> str:
+    return f"{line[:_LONGEST_LOG_LINE]}..." if len(line) > _LONGEST_LOG_LINE else line
 
 
 def unfinished_pods(api: Api) -> str:

@@ -19,7 +19,7 @@ _LINES_AFTER = 1
 
 
 class Source(NamedTuple):
-    """Where a test failed."""
+    """Where a test failed, or a call that led there."""
 
     file: str
     line: int
@@ -42,20 +42,22 @@ def timeline_data(
     failure: str = "",
     *,
     file: str = "",
-    source: Source | None = None,
+    sources: Sequence[Source] = (),
     sweep: SweptRun | None = None,
 ) -> dict[str, Any]:
     """All that the page shows of one run, as JSON. `file` is that of a scenario."""
     redact = Redactor(api)
-    data = PageData(api, redact).gather() | {"title": redact(title), "failure": redact(failure), "file": file}
-    if source is not None:
-        numbers = range(max(source.line - _LINES_BEFORE, 1), min(source.line + _LINES_AFTER, len(source.text)) + 1)
-        lines = [[number, redact(source.text[number - 1].rstrip()), number == source.line] for number in numbers]
-        lines = [line for line in lines if line[1]]
-        data["source"] = {"place": f"{source.file}:{source.line}", "lines": lines}
+    data = PageData(api, redact).gather() | {"title": redact(title), "failure": redact.failure(failure), "file": file}
+    data["sources"] = [_excerpt(source, redact) for source in sources]
     if sweep is not None:
         data["sweep"] = {"name": sweep.name, "faults": list(map(redact, sweep.faults)), "replay": redact(sweep.replay)}
     return data
+
+
+def _excerpt(source: Source, redact: Redactor) -> dict[str, Any]:
+    numbers = range(max(source.line - _LINES_BEFORE, 1), min(source.line + _LINES_AFTER, len(source.text)) + 1)
+    lines = [[number, redact(source.text[number - 1].rstrip()), number == source.line] for number in numbers]
+    return {"place": f"{source.file}:{source.line}", "lines": [line for line in lines if line[1]]}
 
 
 def render(runs: list[dict[str, Any]]) -> str:

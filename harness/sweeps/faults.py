@@ -82,6 +82,7 @@ def _hold_back(scene: Scene) -> Any:
 def _disconnect(scene: Scene) -> None:
     """Code that is no program may keep wall time, so it is cut off for one request, and not for a time."""
     peer, reason = scene.peer, object()
+    log = scene.wiring.runtime.log
     expire = partial(rest.Rest(scene.wiring.api).expire_history, None)
     if peer is None:
         scene.wiring.gateway.network.break_connections()
@@ -91,7 +92,9 @@ def _disconnect(scene: Scene) -> None:
         def reconnect() -> None:
             expire()
             peer.cuts.discard(reason)
+            log.note(peer.program, "reconnect", "by the sweep")
 
+        log.note(peer.program, "disconnect", "by the sweep")
         peer.cut(reason)
         scene.wiring.runtime.loop.call_later(scene.length, reconnect)
     if scene.action is not None:

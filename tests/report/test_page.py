@@ -54,6 +54,35 @@ def test_items_of_a_list_are_compared_by_name(cluster, page):
     assert lines[-3:] == ["       - name: main", "-        image: web:1", "+        image: web:2"]
 
 
+def test_a_file_is_compared_by_lines_json_by_fields_and_a_long_value_where_it_differs(cluster, page):
+    def settings(level):
+        lines = [f"option{number} = {level if number == 90 else 'info'}" for number in range(100)]
+        state = json.dumps({"retries": 1, "level": level})
+        return make.config_map("settings", {"ini": "\n".join(lines), "state": state, "long": "x" * 900 + level})
+
+    cluster.apply(settings("info"))
+    cluster.apply(settings("debug"))
+
+    (_, created), (_, changed) = page(cluster).writes("ConfigMap", "default/settings")
+    assert "+    option99 = info" in created
+    assert changed == [
+        " data:",
+        "   ini: |",
+        "     ...",
+        "     option88 = info",
+        "     option89 = info",
+        "-    option90 = info",
+        "+    option90 = debug",
+        "     option91 = info",
+        "     option92 = info",
+        "   state: # JSON",
+        "-    level: info",
+        "+    level: debug",
+        f'-  long: "...{"x" * 40}info"',
+        f'+  long: "...{"x" * 40}debug"',
+    ]
+
+
 def test_a_fork_begins_with_the_states_that_it_was_given(cluster, page):
     cluster.apply(make.nodes(1), make.pod("a"))
     cluster.advance("10m")

@@ -9,11 +9,13 @@ LONG_NAME = "test_" + "失敗" * 44
 USERS_TESTS = f"""
 import contextlib
 import logging
+import time
 
 import pytest
 from kubernetes import client
 
-from harness import Controller, make
+from harness import ApiError, Controller, make
+import checks
 
 @pytest.mark.parametrize("bound", ["<1", ">1"])
 def test_bounds(cluster, bound):
@@ -62,6 +64,49 @@ def test_sweep(cluster):
     seen = [event for event in watch.Watch().stream(core.list_namespaced_config_map, "default", timeout_seconds=1)]
     assert seen
     core.replace_namespaced_config_map("a", "default", core.read_namespaced_config_map("a", "default"))
+
+@pytest.mark.fault_sweep(faults="disconnect")
+def test_sweep_of_a_program(cluster):
+    def maker():
+        for name in "ab":
+            with contextlib.suppress(Exception):
+                client.CoreV1Api().create_namespaced_config_map("default", make.config_map(name))
+            time.sleep(40)
+
+    cluster.start(maker)
+    cluster.advance("2m")
+    checks.both_exist(cluster)
+
+def test_chatter(cluster):
+    def chatter():
+        try:
+            client.CoreV1Api().read_namespaced_pod("absent", "default")
+        except client.ApiException:
+            logging.exception("no pod")
+        for _ in range(50):
+            logging.warning("blah " * 500)
+
+    cluster.react("api.create", kind="Pod", times=1, raises=ApiError(500))
+    cluster.apply(make.nodes(2), make.deployment("web", 5))
+    cluster.start(chatter)
+    cluster.settle()
+    cluster.node("node-1").fail()
+    cluster.advance("10m")
+    raise AssertionError("on purpose")
+
+@pytest.mark.parametrize("shape", ["text", "dict"])
+def test_compared(cluster, shape):
+    value = "Zq7" * 30 + "-Zq7Zq7"
+    cluster.apply(dict(apiVersion="v1", kind="Secret", metadata=dict(name="s"), stringData=dict(k=value)))
+    if shape == "text":
+        assert value == "other"
+    assert dict(k=value) == dict(k="other")
+"""
+CHECKS = """
+def both_exist(cluster):
+    names = [each.name for each in cluster.list("ConfigMap")]
+    assert "a" in names
+    assert "b" in names
 """
 
 
@@ -70,7 +115,7 @@ def suite(tmp_path_factory):
     folder = tmp_path_factory.mktemp("suite")
     (folder / "pages").mkdir()
     (folder / "pages/test_users.py-test_mended.html").write_text("from an earlier run")
-    done = run_suite(folder, "--kube-report=pages", python=None, test_users=USERS_TESTS)
+    done = run_suite(folder, "--kube-report=pages", python=None, test_users=USERS_TESTS, checks=CHECKS)
     done.pages = {path.name: path for path in folder.glob("pages/*")}
     return done
 
@@ -99,16 +144,39 @@ def test_the_report_names_what_a_pod_waits_for_and_no_secret(suite):
     assert "hunter22" not in section + suite.pages["test_users.py-test_requests.html"].read_text()
 
 
+def test_the_report_names_faults_that_later_writes_have_buried(suite):
+    faults = section_of(suite, "test_chatter").partition("the latest faults:\n")[2].splitlines()
+    assert "by replicaset-controller: 500 InternalError" in faults[0]
+    assert faults[1] == "  +0s  node-1 went silent"
+
+
+def test_a_programs_chatter_leaves_its_start_and_its_own_frames_in_sight(suite):
+    section = section_of(suite, "test_chatter")
+    assert "chatter  [start]" in section
+    assert 'client.CoreV1Api().read_namespaced_pod("absent", "default")\n' in section
+    assert "site-packages" not in section
+    assert max(map(len, section.splitlines())) < 300
+
+
+def test_what_pytest_leaves_of_a_secret_is_hidden(suite):
+    texts = [read_runs(path)[0].data["failure"] for name, path in suite.pages.items() if "test_compared" in name]
+    assert len(texts) == 2
+    for text in texts:
+        assert "(hidden)" in text
+        assert "Zq7Zq7" not in text
+
+
 def test_each_failed_test_has_a_page_of_its_own(suite):
     titles = [read_runs(path)[0].data["title"].partition("::")[2] for path in suite.pages.values()]
-    failed = ["test_bounds[<1]", "test_bounds[>1]", "test_controller", "test_requests", "test_sweep", LONG_NAME]
-    assert sorted(titles) == failed
+    assert len(titles) == list(suite.outcomes.values()).count("failure")
+    assert {"test_bounds[<1]", "test_bounds[>1]", LONG_NAME} < set(titles)
+    assert "test_users.py-test_mended.html" not in suite.pages
 
 
 def test_a_page_has_the_line_that_failed(suite):
     (run,) = read_runs(suite.pages["test_users.py-test_controller.html"])
-    number, text, _ = next(line for line in run.data["source"]["lines"] if line[2])
-    assert run.data["source"]["place"] == f"test_users.py:{number}"
+    number, text, _ = next(line for line in run.data["sources"][0]["lines"] if line[2])
+    assert run.data["sources"][0]["place"] == f"test_users.py:{number}"
     assert text == USERS_TESTS.splitlines()[number - 1] == '    raise AssertionError("on purpose")'
 
 
@@ -119,3 +187,16 @@ def test_a_sweeps_page_has_a_run_for_each_distinct_failure(suite):
         sweep = run.data["sweep"]
         assert sweep["replay"].endswith(f"--kube-replay={sweep['name']}")
         assert run.marks == [("struck", fault) for fault in sweep["faults"]] != []
+
+
+def test_two_asserts_of_a_helper_are_two_failures_and_each_shows_its_line(suite):
+    runs = read_runs(suite.pages["test_users.py-test_sweep_of_a_program.html"])
+    assert [run.data["sources"][1]["place"] for run in runs] == ["checks.py:4", "checks.py:5"]
+    assert "(checks.py:5): AssertionError" in suite.output
+
+
+def test_a_sweeps_disconnection_is_on_the_programs_lane(suite):
+    run = read_runs(suite.pages["test_users.py-test_sweep_of_a_program.html"])[0]
+    states = [state[:2] for state in run.states("Program", "maker")]
+    assert states[:3] == [(0, "running"), (0, "disconnected"), (30, "running")]
+    assert [kind for kind, _ in run.marks] == ["struck"]

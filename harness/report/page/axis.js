@@ -1,6 +1,8 @@
 // The horizontal axis. Most work takes no virtual time, so each instant gets room for its changes in their order,
 // and the time between two instants becomes a shaded gap that grows only with its logarithm.
 
+const WIDEST_INSTANT = 14;
+
 function formatTime(seconds) {
   const short = (value) => String(Number(value.toFixed(3)));
   if (seconds < 60) return `${short(seconds)}s`;
@@ -24,7 +26,7 @@ function timeOf(run, place) {
 
 const timeLabel = (run, place) => `+${formatTime(timeOf(run, place))}`;
 
-// The places that are drawn, grouped by their time.
+// The places that get room, grouped by their time. A log line alone gets none: it is drawn inside a gap.
 function drawnPlaces(run) {
   const places = new Set(run.marks.map((mark) => mark.at));
   for (const subject of run.subjects) {
@@ -33,7 +35,9 @@ function drawnPlaces(run) {
     if (subject.end !== null) places.add(subject.end);
     if (subject.type === "object") for (const { at } of subject.writes) places.add(at);
   }
-  for (const row of run.rows) if (isOnLane(row)) places.add(row.at);
+  for (const row of run.rows) if (isOnLane(row) && row.point !== "program.log") places.add(row.at);
+  const times = new Set([...places].map((place) => timeOf(run, place)));
+  for (const row of run.rows) if (row.point === "program.log" && times.has(timeOf(run, row.at))) places.add(row.at);
   const instants = grouped([...places].sort((a, b) => a - b), (place) => timeOf(run, place));
   return new Map([[run.start, []], ...instants, [run.end, instants.get(run.end) ?? []]]);
 }
@@ -45,18 +49,25 @@ function makeAxis(run, toScale) {
   let [cursor, previous] = [0, run.start];
   for (const [time, places] of drawnPlaces(run)) {
     const gap = toScale ? time - previous : Math.log2(1 + time - previous) * 0.8;
-    if (gap > 0) gaps.push([cursor, (cursor += gap)]);
+    if (gap > 0) gaps.push([cursor, (cursor += gap), previous, time]);
     ticks.push([cursor, time]);
     for (const at of places) {
       positions.set(at, cursor);
-      if (!toScale) cursor += steps.has(at) ? 1.5 : 1.6 / places.length ** 0.55;
+      if (!toScale) cursor += steps.has(at) ? 1.5 : Math.min(1.6 * places.length ** 0.45, WIDEST_INSTANT) / places.length;
     }
     previous = time;
+  }
+  const inGap = (time) => {
+    const [from, to, start, end] = gaps.find((gap) => time <= gap[3]) ?? [];
+    return time > start ? from + ((to - from) * (time - start)) / (end - start) : (from ?? 0);
+  };
+  for (const row of run.rows) {
+    if (row.point === "program.log" && !positions.has(row.at)) positions.set(row.at, inGap(timeOf(run, row.at)));
   }
   const percent = (position) => (100 * position) / (cursor * 1.06 || 1);
   return {
     x: (at) => (at === null ? 100 : percent(positions.get(at) ?? 0)),
     ticks: ticks.map(([position, time]) => [percent(position), time]),
-    gaps: toScale ? [] : gaps.map((gap) => gap.map(percent)).filter(([from, to]) => to - from > 0.1),
+    gaps: toScale ? [] : gaps.map((gap) => gap.slice(0, 2).map(percent)).filter(([from, to]) => to - from > 0.1),
   };
 }

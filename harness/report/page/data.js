@@ -22,6 +22,8 @@ function grouped(items, keyOf) {
 }
 
 const shortName = (subject) => subject.name.replace(/^default\//, "");
+const UNWELL_STATES = ["unscheduled", "waiting", "unready", "crashing", "terminating", "failed"];
+const isUnwell = (pod) => pod.type === "pod" && pod.end === null && UNWELL_STATES.includes(pod.states.at(-1).state);
 const naturally = new Intl.Collator("en", { numeric: true }).compare;
 
 // What choosing an element opens: a subject, a row, or both.

@@ -11,6 +11,7 @@ const MARKS = {
   refusal: ["\u25B3", "eviction refused"],
 };
 const MOST_LANES = { unfiltered: 8, filtered: 60 };
+const MOST_NODES_IN_ORDER = 12;
 
 function span(made, from, to) {
   made.style.left = `${from}%`;
@@ -72,7 +73,7 @@ function rowDash(row, subject) {
 }
 
 function subjectLane(run, subject, marks, axis) {
-  const [made, track] = lane([shortName(subject), element("small", "kind", subject.kind)], 25, "single");
+  const [made, track] = lane([element("span", "", shortName(subject)), element("small", "kind", subject.kind)], 25, "single");
   made.firstChild.title = `${subject.kind} ${subject.name}`;
   const writes = subject.writes.map(({ at, row, headline }) => {
     return { at, look: "request", title: headline, target: { subject, row: run.rowAt.get(row) } };
@@ -158,6 +159,16 @@ function drawChart(chart, run, axis, width, { subjects, isFiltered }) {
   const marks = run.marks.filter((mark) => mark.type !== "step" && isKept(mark));
   const marksAt = grouped(marks, (mark) => homes.get(mark.subject) ?? homes.get(mark.row?.program) ?? null);
 
+  // Among many nodes, those with a mark or with a pod that is not well would be out of sight.
+  const trouble = (name) => {
+    const isMarked = marksAt.has(name) || nodesByName.get(name)?.some((node) => node.states.length > 1);
+    return 2 * Boolean(isMarked) + Boolean(podsByNode.get(name)?.some(isUnwell));
+  };
+  if (names.length > MOST_NODES_IN_ORDER) {
+    const troubles = new Map(names.map((name) => [name, trouble(name)]));
+    names.sort((a, b) => troubles.get(b) - troubles.get(a));
+  }
+
   // Many pods are drawn thin, for an overview. A filter brings back their names.
   const rowHeight = pods.length > 300 ? 3 : pods.length > 80 ? 7 : 19;
   const unseen = programs.length + objects.length - singles.length;
@@ -190,6 +201,7 @@ function drawLegend(legend, run) {
     ...entries(Object.keys(MARKS), (type) => [element("b", type, MARKS[type][0]), MARKS[type][1]]),
     ...entries(["down", "cordoned"], (state) => [swatch(state), `node ${state}`]),
     ...entries(["present"], () => [element("i", "dash request"), "write or request"]),
+    ...(run.rows.some((row) => row.failed && isOnLane(row)) ? [element("li", "", element("i", "dash refused"), "refused")] : []),
     ...entries(["program.log"], () => [element("i", "dash log"), "log line"]),
     element("li", "", swatch("gap"), "time passes"),
     Object.assign(element("li"), { id: "unseen" }),

@@ -9,7 +9,7 @@ const view = { run: null, axis: null, picked: null, listed: [], options: [], tar
 function drawLanes() {
   const zoom = 2 ** Number(byId("zoom").value);
   byId("chart").style.width = `${100 * zoom}%`;
-  drawChart(byId("chart"), view.run, { ...view.axis, zoom }, view.width * zoom - 200, view.picked);
+  drawChart(byId("chart"), view.run, { ...view.axis, zoom }, view.width * zoom - 240, view.picked);
   makeTabStop(byId("chart"));
   showChosen();
 }
@@ -43,12 +43,15 @@ function drawPicker() {
   byId("object").replaceChildren(new Option(more ? `Pick an object (filter for ${more} more)` : "Pick an object", ""), ...groups);
 }
 
+// A filter that leaves one object also opens its story.
 function applyFilter() {
   const only = { onlyFailed: byId("only-failed").checked, onlyOwn: byId("only-own").checked };
   view.picked = pick(view.run, byId("search").value, only);
   drawList();
   drawPicker();
   drawLanes();
+  const [subject, ...others] = view.picked.subjects.filter((each) => each.type !== "program");
+  if (view.picked.isFiltered && subject && !others.length && subject !== view.target.subject) choose({ subject });
 }
 
 function showChosen() {
@@ -64,25 +67,41 @@ function choose(target) {
   drawStory(byId("story"), view.run, target);
 }
 
-// What the page opens at: the last thing that the user's code wrote, or was refused.
+// What the page opens at: where a sweep struck; else the last thing that the user's code changed or was refused;
+// else a pod that is not well; else the last fault.
 function firstTarget(run) {
-  const row = run.rows.findLast((row) => row.own && row.subject && WRITE_POINTS.has(row.point) && row.kind !== "Lease");
-  return row ? { subject: row.subject, row } : {};
+  const writes = run.rows.filter((row) => row.own && row.subject && WRITE_POINTS.has(row.point) && row.kind !== "Lease");
+  const struck = run.marks.find((mark) => mark.type === "struck");
+  const row = (struck && struckRequest(run, struck)) ?? writes.findLast((each) => each.remark !== "changed nothing");
+  if (row) return { subject: row.subject, row };
+  const subject = run.subjects.find(isUnwell);
+  const mark = run.marks.findLast((each) => each.type === "fault");
+  return subject || !mark ? { subject } : { subject: mark.subject, row: mark.row, mark };
+}
+
+// A sweep notes its fault right after the request that it strikes, or the write whose news it does.
+function struckRequest(run, mark) {
+  const row = run.rows.findLast((each) => each.at < mark.at && each.index !== undefined);
+  return row && mark.text.includes(row.kind) ? row : undefined;
+}
+
+// The first has its place beside the verdict. Any other is what that line called.
+function excerpt({ place, lines }, index) {
+  const drawn = lines.map(([number, text, isCulprit]) => {
+    return element("span", isCulprit ? "culprit" : "", `${String(number).padStart(4)}  ${text}`);
+  });
+  return element("pre", "", ...(index ? [element("b", "", place), ...drawn.slice(-4)] : drawn));
 }
 
 function drawHead(run) {
   const [verdict, ...findings] = run.failure.split("\n");
   const texts = {
     title: run.title, circumstances: run.circumstances, verdict, findings: findings.join("\n").replace(/^\s*\n/, ""),
-    place: run.source?.place, faults: run.sweep?.faults.join("\n"), replay: run.sweep?.replay,
+    place: run.sources[0]?.place, faults: run.sweep?.faults.join("\n"), replay: run.sweep?.replay,
     "left-out": run.leftOut.length ? `Left out, to keep this page usable: ${run.leftOut.join("; ")}.` : "",
   };
   for (const [id, text] of Object.entries(texts)) Object.assign(byId(id), { textContent: text ?? "", hidden: !text });
-  const lines = (run.source?.lines ?? []).map(([number, text, isCulprit]) => {
-    return element("span", isCulprit ? "culprit" : "", `${String(number).padStart(4)}  ${text}`);
-  });
-  byId("source").replaceChildren(...lines);
-  byId("source").hidden = !lines.length;
+  byId("sources").replaceChildren(...run.sources.map(excerpt));
   byId("failure").hidden = !run.failure;
   byId("sweep").hidden = !run.sweep;
 }

@@ -8,10 +8,11 @@ function badge(text) {
   return text ? [" ", element("span", "badge", text)] : [];
 }
 
-// A row's text without what its badge says, and with a traceback cut to its ends.
+// A row's text without what its badge says. A traceback is cut to its ends, and a long log line is cut short.
 function rowWords(row, text = row.text) {
   const lines = text.replace(" (dry run)", "").split("\n");
-  const words = lines.length > 1 ? `${lines[0]} \u2026 ${lines.at(-1)}` : lines[0];
+  let words = lines.length > 1 ? `${lines[0]} \u2026 ${lines.at(-1)}` : lines[0];
+  if (row.point === "program.log" && words.length > 170) words = `${words.slice(0, 165)}\u2026`;
   return [words, ...badge(row.dryRun ? "dry run" : row.remark)];
 }
 
