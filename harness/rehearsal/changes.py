@@ -1,5 +1,6 @@
 """Making a change to a running cluster, and watching what follows."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ from harness.rehearsal.outcome import Blocked, Outcome, Refused
 from harness.rehearsal.preparing import apply_with_assumptions
 
 _MOST_NAMED = 4
+_QUIET_SECONDS = 60
+"""A cluster in which a pod was removed this shortly before the end has not come to rest."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +38,7 @@ class Change:
     drain_timeout: float
     """For each node."""
     watch: float
-    """How long the cluster runs after the manifests, and again after the nodes."""
+    """How long the cluster runs after each of the three."""
 
     def __str__(self) -> str:
         parts = [f"applying {counted(len(self.apply), 'object')}"] if self.apply else []
@@ -56,6 +59,7 @@ class Rehearsal:
         wiring = wiring_of(cluster)
         self._api = wiring.api
         self._removed = 0
+        self._last_removal = -math.inf
         assert wiring.agents is not None
         cluster.image("*", starts_in=change.starts_in)
         # A real pod still holds its resources when its replacement is scheduled, and a Job's replacement needs room.
@@ -76,11 +80,13 @@ class Rehearsal:
         if change.apply:
             self._notes += apply_with_assumptions(self._api, change.apply)
             self._cluster.advance(change.watch)
-        for name in change.fail:
-            self._cluster.node(name).fail()
-        self._availability.nodes_fail(change.fail)
+        if change.fail:
+            for name in change.fail:
+                self._cluster.node(name).fail()
+            self._availability.nodes_fail(change.fail)
+            self._cluster.advance(change.watch)
         blocked = findings.merged(self._drain())
-        if change.fail or change.drain:
+        if change.drain:
             self._cluster.advance(change.watch)
         return Outcome(
             change=str(change),
@@ -90,7 +96,7 @@ class Rehearsal:
             pending=findings.grouped(self._api, self._newly_pending()),
             refused=list(self._newly_refused()),
             workloads=findings.impacts(self._api, list(self._availability.courses()), set(change.fail)),
-            notes=[*self._notes, *self._assumptions()],
+            notes=[*self._open_ends(), *self._notes, *self._assumptions()],
             watched_seconds=self._api.clock.elapsed - began,
         )
 
@@ -109,6 +115,7 @@ class Rehearsal:
         if old is not None and pods.is_active(old) and (new is None or is_terminating(new)):
             if pods.node_name(old):
                 self._removed += 1
+                self._last_removal = self._api.clock.elapsed
             if self._stand_ins.covers(old):
                 self._api.loop.call_soon(partial(self._stand_ins.recreate, [old]))
 
@@ -138,6 +145,10 @@ class Rehearsal:
         if self._change.fail or self._change.drain:
             return "apart from daemons and static pods, nothing runs there"
         return "the manifests replace, scale down and preempt no running pod"
+
+    def _open_ends(self) -> Iterator[str]:
+        if self._api.clock.elapsed - self._last_removal < _QUIET_SECONDS:
+            yield "pods were still being replaced at the end, so a longer --watch may give another answer"
 
     def _assumptions(self) -> Iterator[str]:
         yield from stand_ins.notes_on(list(self._stand_ins.used))

@@ -24,7 +24,7 @@ QUESTIONS = {
     "count replicas": ("capacity", "deployment/app-0"),
     "count nodes": ("capacity", "large.json", "--node", "node-0"),
 }
-OF_A_ZONE = {"drain a zone": ("what-if", "--drain", ZONE), "fail a zone": ("what-if", "--fail", ZONE)}
+OF_A_ZONE = {"drain a zone": ("what-if", "--drain", ZONE), "fail a zone": ("what-if", "--fail", ZONE, "--watch", "2h")}
 
 
 def write_inputs(folder, nodes, pods):

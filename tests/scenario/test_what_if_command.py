@@ -5,7 +5,7 @@ import json
 import pytest
 
 from harness import make
-from tests.descheduler.support import policy
+from tests.descheduler.support import avoids, policy
 from tests.scenario.dumps import database, disks, dump_of
 
 ZONE = "topology.kubernetes.io/zone"
@@ -80,6 +80,22 @@ def test_a_failure_costs_the_grace_period_and_the_toleration(what_if):
 
     assert status == 0
     assert answer["workloads"][0]["down_seconds"] == pytest.approx(50 + 300 + 10, abs=10)
+
+
+def test_a_watch_that_ends_too_early_says_so(what_if):
+    status, answer = what_if(on_node_0(make.deployment("web")), "--drain", "node-0", "--watch", "2s")
+
+    assert status == 1
+    assert "a longer --watch" in answer["notes"][0]
+
+
+def test_a_budget_knows_of_a_failure_before_the_drain_begins(what_if):
+    spread = make.stateful_set("db", 2, spec=avoids("db"))
+    dump = dump_of(make.nodes(2), spread, make.disruption_budget("db", max_unavailable=1))
+
+    _, answer = what_if(dump, "--fail", "node-0", "--drain", "node-1")
+
+    assert [each["reason"] for each in answer["blocked"]] == ["the budget default/db needs 1 healthy and has 1"]
 
 
 def test_what_nothing_replaces_after_a_failure_comes_with_its_cause(what_if):
