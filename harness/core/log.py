@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, overload
 
 from harness.core.action import Action
 from harness.core.clock import Clock, format_duration
+from harness.core.copies import Copies
 from harness.core.query import FieldTests, Query
 from harness.core.trail import Trail
 
@@ -75,6 +76,11 @@ class ActionLog:
             if not self.muted:
                 action.index = self.entries.add(action)
         return action
+
+    def record_copies(self, originals: Sequence[Action], obj: Any, node: str | None = None) -> None:
+        """Add actions that are over, and went for this object and node as the `originals` did."""
+        if not self.muted:
+            self.entries.add_copies(Copies(originals, obj, node, self.clock.now, self.entries.length))
 
     def note(self, program: str, event: str, text: str = "") -> None:
         self.notes.append(Note(len(self.entries), self.clock.now, program, event, text))

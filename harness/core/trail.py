@@ -5,9 +5,11 @@ error and never a part of the answer, so code that can do with a part must say s
 """
 
 from collections.abc import Iterator, Sequence
-from typing import overload
+from itertools import chain
+from typing import cast, overload
 
 from harness.core.action import Action
+from harness.core.copies import Copies
 from harness.core.errors import Unsupported
 
 DEFAULT_LIMIT = 250_000
@@ -19,33 +21,66 @@ class Trail(Sequence[Action]):
 
     def __init__(self, limit: int | None) -> None:
         self.limit = limit
-        self.kept: list[Action] = []
         self.length = 0
         """How many there have been."""
+        self._entries: list[Action | Copies] = []
+        self._unmade = 0
+        """Before this position, every entry is an action."""
+
+    @property
+    def kept(self) -> list[Action]:
+        """Those that are not dropped. Copy the list if the trail may grow while you walk it."""
+        entries, dropped = self._entries, self.dropped
+        for position in range(max(self._unmade, dropped), self.length):
+            if isinstance(entry := entries[position - dropped], Copies):
+                entries[position - dropped] = entry.action_at(position)
+        self._unmade = self.length
+        return cast(list[Action], entries)
 
     @property
     def dropped(self) -> int:
-        return self.length - len(self.kept)
+        return self.length - len(self._entries)
 
     def add(self, action: Action) -> int:
         """Returns its position."""
-        self.kept.append(action)
+        self._entries.append(action)
         self.length += 1
-        if self.limit is not None and self.length > self.limit and len(self.kept) > self.limit * 1.1:
-            self.kept = self.kept[-self.limit :]  # A new list, since somebody may be walking the old one.
+        if self.limit is not None and self.length > self.limit:
+            self._trim(self.limit)
         return self.length - 1
+
+    def add_copies(self, copies: Copies) -> None:
+        """They take a place for each action that they stand for."""
+        count = len(copies.originals)
+        self._entries += [copies] * count
+        self.length += count
+        if self.limit is not None and self.length > self.limit:
+            self._trim(self.limit)
+
+    def _trim(self, limit: int) -> None:
+        if len(self._entries) > limit * 1.1:
+            self._entries = self._entries[-limit:]  # A new list, since somebody may be walking the old one.
 
     def take_back(self, length: int) -> None:
         """Forget what was added since the trail had this length."""
-        del self.kept[max(length - self.dropped, 0) :]
+        del self._entries[max(length - self.dropped, 0) :]
         self.length = length
+        self._unmade = min(self._unmade, length)
 
     def __len__(self) -> int:
         return self.length
 
     def __iter__(self) -> Iterator[Action]:
         self._require(0)
-        return iter(self.kept)
+        return chain.from_iterable(self._stretches())
+
+    def _stretches(self) -> Iterator[list[Action]]:
+        """All so far, and then those that were added while they were walked."""
+        position = 0
+        while position < self.length:
+            stretch = self[position:]
+            position = self.length
+            yield stretch
 
     @overload
     def __getitem__(self, index: int) -> Action: ...

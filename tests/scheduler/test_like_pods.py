@@ -66,7 +66,7 @@ def history(seed, *plugins):
             if rng.random() < 0.7:
                 cluster.advance(rng.choice([0, 5, 40]))
         cluster.settle()
-        actions = [(repr(action), action.plugin) for action in cluster.actions]
+        actions = [(repr(one), one.index, one.time, one.actor, one.object, one.plugin) for one in cluster.actions]
         scores = [action.outcome for action in cluster.actions.where("scheduler.score")]
         return actions, scores, cluster.list("Pod")
 
@@ -74,3 +74,21 @@ def history(seed, *plugins):
 @pytest.mark.parametrize("seed", range(6))
 def test_like_pods_fare_as_if_each_were_the_first(seed):
     assert history(seed) == history(seed, Onlooker())
+
+
+def test_a_walk_over_the_log_meets_the_pods_that_are_scheduled_meanwhile(cluster):
+    cluster.apply(make.nodes(3), [make.pod(f"pod-{index}") for index in range(6)])
+    walk = iter(cluster.actions)
+    first = next(walk)
+    cluster.settle()
+    assert [first, *walk] == list(cluster.actions)
+
+
+def test_a_trimmed_log_ends_as_a_whole_one_does():
+    def last_actions(limit):
+        with Cluster(max_actions=limit, controllers=False, agents=False) as cluster:
+            cluster.apply(make.nodes(3), [make.pod(f"pod-{index}", cpu="100m") for index in range(30)])
+            cluster.settle()
+            return [(action.index, repr(action)) for action in cluster.actions[-25:]]
+
+    assert last_actions(25) == last_actions(None)

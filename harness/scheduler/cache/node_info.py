@@ -3,7 +3,7 @@
 from collections.abc import Collection, Hashable
 from typing import Any, Self
 
-from harness.model.frozen import EMPTY, Json, derived
+from harness.model.frozen import EMPTY, Json
 from harness.model.objects import Key, Object
 from harness.model.resources import Amounts, allocatable
 from harness.scheduler.cache.pod_info import PodInfo
@@ -58,7 +58,7 @@ class NodeInfo:
     @property
     def load(self) -> Hashable:
         """Not public: equal for nodes that have the same resources, and the same amounts of them taken."""
-        return _offer(self.object), *self.used.items(), *self.scored.values()
+        return *allocatable(self.object).items(), None, *self.used.items(), *self.scored.values()
 
     def add(self, pod: PodInfo) -> None:
         self._pods[pod.key] = pod
@@ -110,8 +110,3 @@ class NodeInfo:
 
     def __repr__(self) -> str:
         return f"<NodeInfo {self.name}>"
-
-
-@derived
-def _offer(node: Object) -> Hashable:
-    return frozenset(allocatable(node).items())

@@ -35,6 +35,8 @@ class NodeTable:
         self.altered: Mapping[int, NodeInfo] = {}
         self._objects: tuple[Object, ...] | None = None
         self._resources: dict[str, ResourceColumns] = {}
+        self._changed: dict[NodeInfo, None] = {}
+        """The nodes whose pods have changed since the resources' columns were last read."""
         self._labels: dict[str, Partition] = {}
         self._memos: dict[Hashable, Any] = {}
         self.revision = 0
@@ -101,6 +103,8 @@ class NodeTable:
         return amount > self.resource(resource).least_free or bool(self.altered)
 
     def resource(self, name: str) -> ResourceColumns:
+        if self._changed:
+            self._update_resources()
         columns = self._resources.get(name)
         if columns is None:
             columns = self._resources[name] = ResourceColumns(name, self.rows)
@@ -155,6 +159,7 @@ class NodeTable:
         self.everywhere = read_only(np.ones(len(rows), bool))
         self._objects = None
         self._resources.clear()
+        self._changed.clear()
         self._labels.clear()
         self._memos.clear()
 
@@ -172,10 +177,13 @@ class NodeTable:
     def pods_changed(self, node: NodeInfo) -> None:
         self.revision += 1
         if node.row >= 0:
-            for columns in self._resources.values():
-                if not columns.update(node):
-                    self._resources.clear()
-                    return
+            self._changed[node] = None
+
+    def _update_resources(self) -> None:
+        for name, columns in list(self._resources.items()):
+            if not all(map(columns.update, self._changed)):
+                del self._resources[name]
+        self._changed.clear()
 
 
 def _memoized_parts(node: Object, status: Json) -> tuple[Any, ...]:

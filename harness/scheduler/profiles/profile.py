@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.core.action import Action
 from harness.core.chain import Chain
 from harness.core.errors import ConfigError, Failure, suggestion
 from harness.core.status import SUCCESS, Code, Status
@@ -19,10 +20,11 @@ from harness.scheduler.framework.builtin import BuiltInPlugin
 from harness.scheduler.plugins import BUILT_IN
 from harness.scheduler.profiles.registry import POINT_OF_METHOD, Installed, attach, methods_of, points_of
 
+BINDING_VOTES = ("reserve", "permit", "pre_bind")
+
 _DEFAULTS = [EnabledPlugin(name, kind.weight) for name, kind in BUILT_IN.items()]
 _DEFAULT_ARGS = {name: kind.Args() for name, kind in BUILT_IN.items() if kind.Args is not None}
 _METHODS_AT = {point: [method for method, at in POINT_OF_METHOD.items() if at == point] for point in POINTS}
-_DECIDING = ("pre_filter", "filter", "post_filter", "pre_score", "score")
 _VOTE = "None, True, False or a Status"
 _RESULTS = {
     "pre_filter": f"{_VOTE} other than wait, or a list of nodes' names",
@@ -103,11 +105,14 @@ class SchedulerProfile:
         self._let_installed_plugins_lead({entry.name for entry in others})
         self._check()
         self.scoring_by_load = [hook.name for hook in self.hooks["score"] if _scores_by_load(hook.plugin)]
-        self._deciders = [hook.plugin for method in _DECIDING for hook in self.hooks[method] if not hook.is_built_in]
+        self._guests = [plugin for plugin in plugins.values() if not isinstance(plugin, BuiltInPlugin)]
+        self.passed = [
+            Action(f"scheduler.{method}", handle.api.actor, handle=handle, outcome=SUCCESS) for method in BINDING_VOTES
+        ]
+        """The actions of the votes before a binding, when nobody objects."""
 
     def has_installed_plugin_at_work(self) -> bool:
-        """Whether any but the default plugins have a say in a scheduling cycle."""
-        return bool(self._deciders) and not all(plugin.idle for plugin in self._deciders)
+        return bool(self._guests) and not all(plugin.idle for plugin in self._guests)
 
     def chains(self, point: str) -> Sequence[Chain]:
         """The reactor chains that listen at a point such as `scheduler.filter`, less those that are disabled."""

@@ -1,6 +1,6 @@
 """`Attempt`: one try at scheduling one pod, and the actions that it leaves in the log."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from harness.core.action import Action
@@ -23,7 +23,7 @@ def plugin_error(method: str, plugin: str, cause: object) -> PluginError:
 class Attempt:
     """One pod and its profile, through which each point asks the plugins and the reactors."""
 
-    __slots__ = ("_log", "actions", "handle", "pod", "profile", "reactors", "skipped")
+    __slots__ = ("_log", "actions", "handle", "is_plain", "pod", "profile", "reactors", "skipped")
 
     def __init__(self, pod: PodInfo, profile: SchedulerProfile) -> None:
         self.pod = pod
@@ -32,6 +32,8 @@ class Attempt:
         self.reactors = profile.handle.api.reactors
         self.skipped: Sequence[str] = ()
         """The plugins that answered `Status.skip()` at the latest `pre_filter` or `pre_score`."""
+        self.is_plain = not self.reactors.chains and not profile.has_installed_plugin_at_work()
+        """Only the default plugins have a say, as the attempt begins."""
         self.actions: list[Action] = []
         self._log = profile.handle.api.runtime.log
 
@@ -44,14 +46,9 @@ class Attempt:
         self.actions.append(action)
         return self._log.record(action)
 
-    def repeat(self, actions: Iterable[Action]) -> None:
-        """Record that these points went for this pod as they did for another."""
-        for earlier in actions:
-            action = self.begin(earlier.point.removeprefix("scheduler."))
-            action.nodes = earlier.nodes
-            action.outcome = earlier.outcome
-            action.plugin = earlier.plugin
-            action.failed = earlier.failed
+    def repeat(self, actions: Sequence[Action], node: str | None = None) -> None:
+        """Record that points at which nobody is asked went as these actions say."""
+        self._log.record_copies(actions, self.pod.object, node)
 
     def vote(self, method: str, action: Action, *args: Any) -> list[Answer]:
         """Ask the plugins and then the reactors. The result is empty, or one refusal, or the requests to wait."""

@@ -13,10 +13,10 @@ from harness.core.status import SUCCESS, Code, Status
 from harness.model.objects import Object
 from harness.scheduler.cache.cache import Cache
 from harness.scheduler.framework import NodeInfo, WaitingPod
+from harness.scheduler.profiles.profile import BINDING_VOTES
 from harness.scheduler.scheduling.attempt import Attempt, plugin_error
 
 LONGEST_PERMIT = 15 * 60
-_VOTES = ("reserve", "permit", "pre_bind")
 
 OnFailure = Callable[["BindingCycle", str, Status], object]
 """Gets the binding, the plugin that ended it, and what that said."""
@@ -41,8 +41,13 @@ class BindingCycle:
         self._resume = resume
 
     def start(self) -> None:
-        self._cache.assume(self.attempt.pod, self._node.name)
-        self._proceed(_VOTES)
+        attempt = self.attempt
+        self._cache.assume(attempt.pod, self._node.name)
+        if attempt.is_plain and not attempt.pod.volumes:  # Of the default plugins, only VolumeBinding votes here.
+            attempt.repeat(attempt.profile.passed, self._node.name)
+            self._proceed(())
+        else:
+            self._proceed(BINDING_VOTES)
 
     def _proceed(self, votes: Sequence[str]) -> None:
         try:
@@ -114,7 +119,7 @@ class BindingCycle:
             del self._cache.waiting[pod.key]
             action.conclude(status, plugin)
             if status.ok:
-                self._resume(partial(self._proceed, _VOTES[_VOTES.index(method) + 1 :]))
+                self._resume(partial(self._proceed, BINDING_VOTES[BINDING_VOTES.index(method) + 1 :]))
             else:
                 if method == "pre_bind" and plugin:
                     status = Status.error(plugin_error(method, plugin, status))

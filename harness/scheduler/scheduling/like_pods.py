@@ -22,6 +22,8 @@ from harness.scheduler.scheduling.scoring import Scores
 
 Shape = tuple[Any, ...]
 
+_SPREAD = PodTopologySpread.__name__
+
 
 class LikePods:
     """Runs the scheduling cycle, unless its result is known from the pod before."""
@@ -31,7 +33,7 @@ class LikePods:
         self._shape: Shape | None = None
         self._last: CycleResult | None = None
         self._actions: Sequence[Action] = ()
-        """Those of the cycle that gave the last result."""
+        """Those of the cycle that gave the last result, less `score`, whose outcome is each pod's own."""
         self._revision = 0
         """The table's, for which the last result holds."""
         self._scores_by_load: dict[Hashable, dict[str, float]] = {}
@@ -64,7 +66,9 @@ class LikePods:
         if (known := self._scores_by_load.get(load)) is not None:
             scores.change(node.row, known)
             self._repeat(attempt, last, start)
-            scores.action = attempt.actions[-1]
+            action = attempt.begin("score")
+            action.nodes = scores.action.nodes
+            scores.action = action
             return last
         outcome = self._decide_anew(attempt, start)
         if outcome.scores is not None and outcome.diagnosis.feasible[node.row]:
@@ -74,9 +78,9 @@ class LikePods:
     def _decide_anew(self, attempt: Attempt, start: int) -> CycleResult:
         self._last = None
         outcome = decide(attempt, self._cache, start, self._notes)
-        if outcome.scores is None or not (self._cache.nominated or _is_spread(attempt, hard=False)):
+        if outcome.scores is None or not (self._cache.nominated or _SPREAD in outcome.scores.by_plugin):
             self._last = outcome
-            self._actions = list(attempt.actions)
+            self._actions = attempt.actions[:-1] if outcome.scores else attempt.actions[:]
             self._revision = self._cache.table.revision
         return outcome
 
@@ -95,7 +99,7 @@ def _shape_of(attempt: Attempt, cache: Cache) -> Shape | None:
         return None
     if cache.table.placed.terms or (cache.nominated and any(other.terms for other in cache.nominated.values())):
         return None
-    if attempt.reactors.chains or profile.config.percentage is not None or profile.has_installed_plugin_at_work():
+    if not attempt.is_plain or profile.config.percentage is not None:
         return None
     if nominated_node(pod.object) or _is_spread(attempt, hard=True):
         return None
@@ -114,5 +118,5 @@ def _shape_of(attempt: Attempt, cache: Cache) -> Shape | None:
 
 def _is_spread(attempt: Attempt, *, hard: bool) -> bool:
     """Whether the profile's default constraints apply to the pod."""
-    plugin = attempt.profile.plugins.get("PodTopologySpread")
+    plugin = attempt.profile.plugins.get(_SPREAD)
     return isinstance(plugin, PodTopologySpread) and bool(plugin.constraints.find(attempt.pod, hard=hard))
