@@ -62,12 +62,13 @@ class ApiServer:
         """By kind, namespace and name, the keys of the ConfigMaps and Secrets that a dump left out."""
         self.absent_owners: set[str] = set()
         """The uids of owners that loaded objects named and that were not loaded. They count as existing."""
-        self.last_applied: dict[str, Object] = {}
-        """What the test last applied, by the object's uid."""
+        self.last_applied: dict[str, str] = {}
+        """What the test last applied, by the object's uid. It is JSON text, which takes a fifth of the room."""
         self._clock = runtime.clock
         self._shared = (self.store, runtime, self.kinds, self.access, self.webhooks)
         """What every `Write` begins with."""
         self.namespaces = self.store.table("namespaces").objects
+        self.store.subscribe(self._forget_applied)
 
     def write(self, write: Write) -> Object:
         """Mutate, validate, admit and store a create or an update. One that changes nothing gives `old` back."""
@@ -178,6 +179,10 @@ class ApiServer:
             cause = Cause("NamespaceTerminating", "metadata.namespace", f"namespace {name} is being terminated")
             why = f"unable to create new content in namespace {name} because it is being terminated"
             raise errors.forbidden(kind, object_name, why, [cause])
+
+    def _forget_applied(self, old: Object | None, new: Object | None) -> None:
+        if new is None and old is not None:
+            self.last_applied.pop(old.uid, None)
 
     def _convert(self, definition: Object, obj: Object, api_version: str) -> Json:
         from harness.api.webhooks.conversion import convert

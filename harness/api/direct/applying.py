@@ -22,10 +22,11 @@ from harness.model.manifests import Manifest, from_models
 from harness.model.objects import Object, with_metadata
 
 _SERVER_SET = dict.fromkeys(("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"))
+_as_text = json.JSONEncoder(separators=(",", ":"), check_circular=False, skipkeys=True, default=str).encode
 
 
 def apply(api: Api, manifests: Sequence[Manifest]) -> list[Object]:
-    last_applied = ChainMap[str, Object]({}, server_of(api).last_applied)
+    last_applied = ChainMap[str, str]({}, server_of(api).last_applied)
     with _strictly(api) as strict:
         stored = write_each(strict, manifests, partial(_apply_one, strict, last_applied))
     server_of(api).last_applied.update(last_applied.maps[0])
@@ -59,25 +60,25 @@ def _strictly(api: Api) -> Iterator[Api]:
             warnings.warn(text, ApiWarning, stacklevel=5)
 
 
-def _apply_one(api: Api, last_applied: MutableMapping[str, Object], kind: Kind, given: Object) -> Object:
+def _apply_one(api: Api, last_applied: MutableMapping[str, str], kind: Kind, given: Object) -> Object:
     metadata = given["metadata"]
     applied = given if _SERVER_SET.keys().isdisjoint(metadata) else with_metadata(given, **_SERVER_SET)
     live = server_of(api).find(kind, (given.namespace, given.name))
     if live is None:
         stored = api.create(applied)
     else:
-        last = last_applied.get(live.uid) or _applied_by_kubectl(live)
+        last = _from_text(last_applied.get(live.uid) or live.annotations.get(LAST_APPLIED, "{}"))
         merged = Object(three_way_merge(live, last, applied, kind.schema))
         version = metadata.get("resourceVersion") or live["metadata"]["resourceVersion"]
         if is_untouched(live):  # A dump has such a role under another cluster's version.
             version = live["metadata"]["resourceVersion"]
         stored = api.update(with_metadata(merged, resourceVersion=version))
-    last_applied[stored.uid] = applied
+    last_applied[stored.uid] = _as_text(applied)
     return stored
 
 
-def _applied_by_kubectl(live: Object) -> Any:
+def _from_text(text: str) -> Any:
     try:
-        return freeze(json.loads(live.annotations.get(LAST_APPLIED, "{}")))
+        return freeze(json.loads(text))
     except ValueError:
         return EMPTY

@@ -82,7 +82,6 @@ def copy_state(original: Api, fork: Api) -> None:
     store = target.store
     target.absent_owners |= source.absent_owners
     add_placeholders(fork, source.placeholders)
-    target.last_applied |= source.last_applied
     target.webhooks.handlers |= source.webhooks.handlers
     target.generator.resume(source.generator.save())
     for resource in built_in.KINDS.keys() & source.store.on_first_use.keys():
@@ -97,6 +96,7 @@ def copy_state(original: Api, fork: Api) -> None:
                     store.restore(resource, obj)
         for definition in store.table(Definitions.RESOURCE).objects.values():
             target.definitions.serve(definition.name, definition)
+    target.last_applied |= source.last_applied
     target.admission.reconfigure()
     kubernetes_service.carry_over(source, target)
     for table in store.tables.values():
