@@ -49,7 +49,7 @@ class Agents:
         self._agents_made = 0
         self._tasks: dict[str, list[NodeTask]] = {}
         self._awaiting_node: dict[str, dict[PodKey, None]] = {}  # Pods that are bound to a node that does not exist.
-        self._deleted_unready: set[str] = set()  # The nodes that were deleted while they were not ready.
+        self._deleted_unready: set[str] = set()  # Nodes that were deleted while not ready, and still have pods.
 
     def start(self, api: Api, *, attaches_volumes: bool = False) -> None:
         """`attaches_volumes` says that a controller does, so that a pod must wait for its volumes' attachments."""
@@ -144,7 +144,8 @@ class Agents:
 
     def _inherit(self, original: "Agents") -> None:
         self.deps.images.scripts[:0] = original.deps.images.scripts
-        self.deps.pulled |= original.deps.pulled
+        for uid, images in original.deps.pulled.items():
+            self.deps.pulled.setdefault(uid, set()).update(images)
         self._loaded.inherit(original._loaded)
         for name, agent in self.nodes.items():
             agent.set_down(name in original.nodes and original.nodes[name].machine.is_down)
@@ -204,8 +205,13 @@ class Agents:
             self._pod_queue.add((name, *key))
         elif name in self._awaiting_node:
             self._awaiting_node[name].pop((name, *key), None)
-        if name and self._may_have_attachments(pod):
-            self.ask(name, NodeAgent.report_volumes_in_use)
+            if not self._awaiting_node[name]:
+                del self._awaiting_node[name]
+        if ("", name) in self._node_objects:
+            if self._may_have_attachments(pod):
+                self.ask(name, NodeAgent.report_volumes_in_use)
+        elif name in self._deleted_unready and not self.deps.pods_on(name):
+            self._deleted_unready.remove(name)
 
     def _on_source(self, key: PodKey) -> None:
         self.nodes[key[0]].workers[key[1:]].sandbox.is_stale = True
@@ -237,7 +243,8 @@ class Agents:
 
     def _on_node_gone(self, node: Object) -> None:
         self._tasks.pop(node.name, None)
-        if not holds(node, "Ready"):
+        self.deps.pulled.pop(node.uid, None)
+        if not holds(node, "Ready") and self.deps.pods_on(node.name):
             self._deleted_unready.add(node.name)
         agent = self.nodes.pop(node.name, None)
         if agent is not None:

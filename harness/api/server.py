@@ -54,7 +54,7 @@ class ApiServer:
         self.webhooks = Endpoints(runtime, self.store)
         self.definitions = Definitions(runtime.clock, self.kinds, self.store, self.update_itself, self._convert)
         self.lister = Lister(self.store)
-        self.access = AccessControl(self.store)
+        self.access = AccessControl(self.store, runtime.log.entries.limit)
         self.admission = AdmissionChain(BUILT_IN, self.store.has_objects)
         self.containers: Containers | None = None
         self.usage: Usage = lambda pod: None

@@ -70,6 +70,10 @@ class SelectorIndex(Generic[K]):
     def __init__(self) -> None:
         self._buckets: dict[Label | None, dict[K, Selector]] = {}
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._buckets
+
     def add(self, key: K, selector: Selector) -> None:
         for anchor in anchors(selector) or (None,):
             self._buckets.setdefault(anchor, {})[key] = selector

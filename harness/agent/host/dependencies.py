@@ -29,8 +29,8 @@ class Dependencies:
         self.epoch = moment_of(api.clock.start)
         self.images = Images()
         self.container_runtime: ContainerRuntime = ScriptedRuntime(self.images)
-        self.pulled: set[tuple[str, str]] = set()
-        """The images that nodes have, each with the node's uid."""
+        self.pulled: dict[str, set[str]] = {}
+        """The images that each node has, by its uid."""
         self.attaches_volumes = False
         """Whether a controller attaches volumes, so that pods must wait for it."""
         self.addresses = Addresses()

@@ -138,7 +138,7 @@ def _run(worker: PodWorker, container: Container, entry: Json, state: Json, now:
     identity = details.get("containerID") or entry.get("containerID") or f"containerd://{sandbox.pod.uid}"
     process = sandbox.deps.container_runtime.adopt(sandbox.config_of(container, started))
     run = Run(process, container.spec, identity, started, sandbox.arrived_at)
-    sandbox.deps.pulled.add((sandbox.machine.uid, container.spec.get("image", "")))
+    sandbox.deps.pulled.setdefault(sandbox.machine.uid, set()).add(container.spec.get("image", ""))
     run.verdicts = Verdicts(started, (started,))
     run.forced_ready = bool(entry.get("ready"))
     if "terminated" in state:

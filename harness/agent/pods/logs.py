@@ -22,6 +22,9 @@ class RunLog:
         self._pod = pod
         self._deps = deps
         self._stamps: list[Moment] = []
+        self._rotated = 0
+        self._missed = 0
+        """The lines that were rotated away before they were read. They get no numbers."""
 
     @property
     def ended(self) -> bool:
@@ -29,6 +32,7 @@ class RunLog:
 
     def read(self, start: int) -> Sequence[tuple[float, str]]:
         """The lines from number `start` that have been written by now."""
+        start = self._index_of(start)
         lines = self._run.process.log(self._pod)
         end = bisect_right(lines, min(self._deps.now, self._run.ends_at), key=lambda line: line[0])
         for moment, _ in lines[len(self._stamps) : end]:
@@ -37,6 +41,7 @@ class RunLog:
 
     def next_time(self, start: int) -> float | None:
         """When line number `start` is due, if that is known and the container lives to write it."""
+        start = self._index_of(start)
         lines = self._run.process.log(self._pod)
         if start >= len(lines) or lines[start][0] > self._run.ends_at:
             return None
@@ -45,6 +50,14 @@ class RunLog:
     def follow(self, on_news: Callable[[], object]) -> None:
         """Call this once, when something happens that `next_time` could not foretell."""
         self._run.process.follow(on_news)
+
+    def _index_of(self, number: int) -> int:
+        """Where a line is among those that the process still has, and among their stamps."""
+        rotated = self._run.process.rotated_lines
+        del self._stamps[: rotated - self._rotated]
+        self._rotated = rotated
+        self._missed = max(self._missed, rotated - number)
+        return self._missed + number - rotated
 
     def _loop_time(self, moment: Moment) -> float:
         return (moment - self._deps.epoch) / SECOND

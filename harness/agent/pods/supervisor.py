@@ -95,11 +95,11 @@ def _title(pod: Object) -> str:
 def _pull(sandbox: Sandbox, container: Container, image: str) -> None:
     """Pull an image, if the policy or its absence from the node calls for that. It takes no time."""
     policy = container.spec.get("imagePullPolicy")
-    entry = sandbox.machine.uid, image
-    if policy == "Never" or (policy != "Always" and entry in sandbox.deps.pulled):
+    pulled = sandbox.deps.pulled.setdefault(sandbox.machine.uid, set())
+    if policy == "Never" or (policy != "Always" and image in pulled):
         sandbox.note("Pulled", f'Container image "{image}" already present on machine', container)
         return
-    sandbox.deps.pulled.add(entry)
+    pulled.add(image)
     sandbox.note("Pulling", f'Pulling image "{image}"', container)
     message = f'Successfully pulled image "{image}" in 0s (0s including waiting). Image size: 0 bytes.'
     sandbox.note("Pulled", message, container)

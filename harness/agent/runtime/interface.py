@@ -109,6 +109,11 @@ class Process(ABC):
     def log(self, pod: Object) -> Sequence[LogLine]:
         """What it writes, in order. Lines that are due after its exit are never shown."""
 
+    @property
+    def rotated_lines(self) -> int:
+        """How many of its earliest lines `log` no longer has."""
+        return 0
+
     def follow(self, on_news: Callable[[], object]) -> None:  # noqa: B027
         """Call this once, at the next line or the exit that it has not stated in advance."""
 

@@ -14,12 +14,15 @@ observers: list[Callable[["AccessControl", Attributes], object]] = []
 class AccessControl:
     """Decides requests by RBAC, and enforces or only notes the verdict."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, limit: int | None) -> None:
         self.store = store
         self.is_auditing = False
         """What RBAC refuses is let through."""
         self.asked: dict[Attributes, bool] = {}
         """The requests of all users who can be refused, each with whether it ever was."""
+        self.limit = limit
+        """With more different requests than this, the earlier half is forgotten."""
+        self.is_trimmed = False
         self.static_tokens: dict[str, User] = {}
         """The tokens of the clients and kubeconfigs that the test has made for a user."""
         self.connection_tokens: dict[str, User] = {}
@@ -42,6 +45,9 @@ class AccessControl:
                 observe(self, asked)
         is_allowed = self.decide(asked).allowed
         self.asked[asked] = not is_allowed or self.asked.get(asked, False)
+        if self.limit is not None and len(self.asked) > self.limit:
+            self.asked = dict(list(self.asked.items())[len(self.asked) // 2 :])
+            self.is_trimmed = True
         return is_allowed or self.is_auditing
 
     def require(self, asked: Attributes) -> None:

@@ -14,6 +14,7 @@ from harness.api.access.near_misses import near_misses
 from harness.api.access.rules import allows, rights, rule_for
 from harness.api.client import Api, server_of
 from harness.api.users import User, user_named
+from harness.core.errors import Unsupported
 from harness.model.frozen import Json
 
 _EVERYONE = ("system:authenticated", "system:unauthenticated", "system:serviceaccounts")
@@ -81,8 +82,14 @@ class Permissions:
 def permissions_of(api: Api, user: User) -> Permissions:
     if user.is_privileged:
         raise ValueError(f'"{user.name}" may do everything, so its requests are not noted; give the client a user=')
+    access = server_of(api).access
+    if access.is_trimmed:
+        raise Unsupported(
+            f"the record of requests is trimmed: there were more than {access.limit:,} different ones, so the answer "
+            "could be wrong. Keep them all with Cluster(max_actions=None)"
+        )
     warn_if_absent(server_of(api), user.name)
-    return Permissions(server_of(api).access, user.name)
+    return Permissions(access, user.name)
 
 
 def needs_of(access: AccessControl, requests: Iterable[Attributes]) -> list[Need]:

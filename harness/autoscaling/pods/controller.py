@@ -166,6 +166,8 @@ class PodAutoscalers:
             self._selectors[key[0]].remove(key, state.selector)
         if selector is not None:
             self._selectors[key[0]].add(key, selector)
+        elif self._selectors[key[0]].is_empty:
+            del self._selectors[key[0]]
         state.selector = selector
         for other in self._states:  # They may have gained or lost a rival.
             if other[0] == key[0]:

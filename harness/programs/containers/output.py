@@ -8,12 +8,17 @@ from functools import partial
 from harness.agent.moments import Moment
 from harness.agent.runtime.interface import LogLine
 
+MOST_LINES = 100_000
+"""A longer log keeps only the latest half of this, much as a kubelet rotates one at 10 MiB."""
+
 
 class Output:
     """Whole lines with their moments. Each stream holds back the line that it has not finished."""
 
     def __init__(self, now: Callable[[], Moment], on_print: Callable[[str], object]) -> None:
         self.lines: list[LogLine] = []
+        self.rotated = 0
+        """How many earlier lines are gone."""
         self.followers: list[Callable[[], object]] = []
         """Each is called once, at the next line or at the end."""
         self.handlers: dict[logging.Logger, list[logging.Handler]] = {}
@@ -42,6 +47,9 @@ class Output:
         """Add whole lines."""
         if not self._is_closed:
             self.lines += [(self._now(), line) for line in text.split("\n")]
+            if len(self.lines) > MOST_LINES:
+                self.rotated += len(self.lines) - MOST_LINES // 2
+                self.lines = self.lines[-MOST_LINES // 2 :]
             self._wake_followers()
 
     def close(self) -> None:

@@ -66,6 +66,10 @@ class CodeProcess(interface.Process):
     def log(self, pod: Object) -> Sequence[LogLine]:
         return self.output.lines
 
+    @property
+    def rotated_lines(self) -> int:
+        return self.output.rotated
+
     def follow(self, on_news: Callable[[], object]) -> None:
         if on_news not in self.output.followers:
             self.output.followers.append(on_news)

@@ -13,7 +13,8 @@ from harness.agent.runtime.interface import ContainerConfig, Process
 from harness.agent.runtime.scripted import ScriptedRuntime
 from harness.api import Api
 from harness.api.users import ANONYMOUS, account_name, user_named
-from harness.model.objects import Object, full_name, key_of
+from harness.model.frozen import EMPTY, Json
+from harness.model.objects import Object, controller_of, full_name, key_of
 from harness.model.pods import node_name
 from harness.programs.component import Programs
 from harness.programs.containers.container import Container
@@ -61,11 +62,12 @@ class CodeRuntime(ScriptedRuntime):
             programs.until_closed.callback(self._storage.close)
             programs.until_closed.enter_context(CONTAINER_STAND_INS.installed())
             self._api.loop.on_idle(self._when_idle)
+            self._api.watch("Pod", self._on_pod)
         self._functions.append(function)
 
     def create(self, config: ContainerConfig) -> Process:
         script = self._images.script_for(config.spec.get("image", ""))
-        name = f"{full_name(config.pod)}/{config.spec['name']}"
+        name = _program_name(config.pod, config.spec)
         if callable(script.runs) and script.runs in self._functions:
             output = Output(lambda: self._deps.now, partial(self._api.runtime.log.note, name, "log"))
             return CodeProcess(config, script, output, lambda: self._deps.now, partial(self._launch, name, script.runs))
@@ -127,8 +129,25 @@ class CodeRuntime(ScriptedRuntime):
             report_ready=process.report_ready,
         )
 
+    def _on_pod(self, old: Object | None, new: Object | None) -> None:
+        if old is None or new is not None:
+            return
+        self._ports.pop(old.uid, None)
+        self._storage.forget(old)
+        if not _name_may_return(old):  # If it does, its runs are counted on, so that each has a seed of its own.
+            for spec in (*old["spec"].get("initContainers", ()), *old["spec"]["containers"]):
+                self._runs.pop(_program_name(old, spec), None)
+
     def _when_idle(self) -> None:
         if self._starting and not self._api.loop.has_work:
             starting, self._starting = self._starting, []
             for process in starting:
                 process.come_to_rest()
+
+
+def _program_name(pod: Object, container: Json) -> str:
+    return f"{full_name(pod)}/{container['name']}"
+
+
+def _name_may_return(pod: Object) -> bool:
+    return "generateName" not in pod["metadata"] or (controller_of(pod) or EMPTY).get("kind") == "StatefulSet"

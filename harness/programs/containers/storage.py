@@ -33,6 +33,11 @@ class Storage:
     def close(self) -> None:
         shutil.rmtree(self._root, ignore_errors=True)
 
+    def forget(self, pod: Object) -> None:
+        """The pod is gone. Its files stay until the cluster closes, as its containers may still be stopping."""
+        for volume in pod["spec"].get("volumes") or ():
+            self._lasting.pop(("pod", pod.uid, volume["name"]), None)
+
     def mounts_of(self, config: ContainerConfig, variables: Mapping[str, str]) -> Mounts:
         scratch = self._new_folder()
         volumes = {volume["name"]: volume for volume in config.pod["spec"].get("volumes") or ()}

@@ -8,6 +8,8 @@ from harness.model.frozen import EMPTY, Json, derived
 from harness.model.node_affinity import PREFERRED, REQUIRED
 from harness.model.selectors import Selector, label_selector
 
+_MOST_NAMESPACES = 1024
+
 
 class TermType(StrEnum):
     """What a term does."""
@@ -39,6 +41,8 @@ def affinity_terms(affinity: Json, namespace: str) -> tuple[AffinityTerm, ...]:
     """The terms in the `spec.affinity` of a pod of this namespace."""
     known = _terms_by_namespace(affinity)
     if namespace not in known:
+        if len(known) >= _MOST_NAMESPACES:
+            known.clear()
         known[namespace] = _read_terms(affinity, namespace)
     return known[namespace]
 

@@ -14,10 +14,11 @@ from harness.model.frozen import Json
 from harness.transport.rest.streams import Stream
 
 _MOST_REFUSALS = 50
+_MOST_INSTANTS = 100_000
 
 
 class Versions:
-    """Which version the store had at which time, in the clock's microseconds. It knows nothing before it was made."""
+    """Which version the store had at which time, in the clock's microseconds. It knows only the latest instants."""
 
     def __init__(self, api: Api) -> None:
         self._api = api
@@ -39,6 +40,8 @@ class Versions:
         if not self._versions or self._versions[-1] != self._api.version:
             self._times.append(self._now)
             self._versions.append(self._api.version)
+            if len(self._times) > 2 * _MOST_INSTANTS:
+                del self._times[:_MOST_INSTANTS], self._versions[:_MOST_INSTANTS]
         self._now = self._api.clock.micros
 
 

@@ -38,6 +38,10 @@ class QuotaController(BuiltInController):
         super().start(api, name)
         api.admit_as("ResourceQuota", "resourcequotas", self._enforce_written, mutating=False)
 
+    def setup(self) -> None:
+        super().setup()
+        self.api.watch("Namespace", self._on_namespace_change)
+
     def wants(self, old: Object | None, new: Object) -> bool:
         self._enforce(new)  # A loaded quota passes no admission.
         return super().wants(old, new)
@@ -124,6 +128,12 @@ class QuotaController(BuiltInController):
 
             self._usage_indexes[resource] = self.api.informer(resource).index(by_usage), usages
         return self._usage_indexes[resource]
+
+    def _on_namespace_change(self, old: Object | None, new: Object | None) -> None:
+        if old is not None and new is None:
+            for index, usages in self._usage_indexes.values():
+                if not any(index[old.name, usage] for usage in usages[old.name]):
+                    del usages[old.name]
 
     def _on_usage_change(self, resource: str, old: Object | None, new: Object | None) -> None:
         obj = new or old
