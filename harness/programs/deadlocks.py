@@ -13,7 +13,7 @@ from harness.programs.turns import Seat
 _WAITS_FOR_A_JOB = ("Future.result", "Future.exception", "ApplyResult.get")
 
 
-def deadlocked(seats: Sequence[Seat], lock_holders: Mapping[int, Seat]) -> list[Seat]:
+def deadlocked(seats: Sequence[Seat], lock_holders: Mapping[object, Seat]) -> list[Seat]:
     """The threads to show, or none. All of `seats` are parked."""
     for seat in seats:
         if circle := _circle_from(seat, seats, lock_holders):
@@ -25,7 +25,7 @@ def deadlocked(seats: Sequence[Seat], lock_holders: Mapping[int, Seat]) -> list[
     return []
 
 
-def _circle_from(first: Seat, seats: Sequence[Seat], lock_holders: Mapping[int, Seat]) -> list[Seat]:
+def _circle_from(first: Seat, seats: Sequence[Seat], lock_holders: Mapping[object, Seat]) -> list[Seat]:
     """Threads of which each waits for the next, with no timeout. A thread alone may be using its lock as a signal."""
     path = [first]
     while (following := _awaited(path[-1], seats, lock_holders)) is not None and following not in path:
@@ -33,11 +33,11 @@ def _circle_from(first: Seat, seats: Sequence[Seat], lock_holders: Mapping[int, 
     return path if following is first and len(path) > 1 else []
 
 
-def _awaited(seat: Seat, seats: Sequence[Seat], lock_holders: Mapping[int, Seat]) -> Seat | None:
+def _awaited(seat: Seat, seats: Sequence[Seat], lock_holders: Mapping[object, Seat]) -> Seat | None:
     if seat.wait is None or seat.timer is not None:
         return None
     if seat.wait.reason is Reason.LOCK:
-        return lock_holders.get(id(seat.wait.subject))
+        return lock_holders.get(seat.wait.subject)
     if seat.wait.reason is Reason.JOIN:
         return next((other for other in seats if other.thread is seat.wait.subject), None)
     return None
@@ -49,8 +49,8 @@ def _is_listening(seat: Seat) -> bool:
     return any(module_of(frame).startswith("harness.transport.rest") for frame in frames_of(seat.thread))
 
 
-def _needs_own_program(seat: Seat, lock_holders: Mapping[int, Seat]) -> bool:
+def _needs_own_program(seat: Seat, lock_holders: Mapping[object, Seat]) -> bool:
     """Whether it waits for a lock that the program holds, or for the result of a pool's job."""
     if seat.wait is not None and seat.wait.reason is Reason.LOCK:
-        return id(seat.wait.subject) in lock_holders
+        return seat.wait.subject in lock_holders
     return any(frame.f_code.co_qualname in _WAITS_FOR_A_JOB for frame in frames_of(seat.thread))

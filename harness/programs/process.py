@@ -70,7 +70,7 @@ class Process:
         self.alarm = Alarm(self.runtime, self._ring)
         self.server_sockets: WeakSet[socket.socket] = WeakSet()
         """Those that it has bound or accepted. They close with it, so that its next life finds the port free."""
-        self.lock_holders: dict[int, Seat] = {}
+        self.lock_holders: WeakKeyDictionary[object, Seat] = WeakKeyDictionary()
         self.main_thread = threading.Thread(target=self._main, name=name, daemon=False)
         self.next_serial = itertools.count(1).__next__
         self._function = function

@@ -7,6 +7,7 @@ from asyncio import BaseEventLoop
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Protocol, cast
+from weakref import WeakKeyDictionary
 
 from harness.core.clock import MICROS
 from harness.core.virtual_time.timekeeper import Reason, Timekeeper, Wait, current_timekeeper, micros_in
@@ -26,7 +27,7 @@ _MOST_KILLS = 1_000
 class Home(Owner, Protocol):
     """What a thread needs of its process."""
 
-    lock_holders: dict[int, Seat]
+    lock_holders: WeakKeyDictionary[object, Seat]
     seats: list[Seat]
     state: PrivateState
 
@@ -105,7 +106,7 @@ class ProgramThread(Timekeeper):
             self.seat.wait = None
 
     def took_lock(self, lock: object) -> None:
-        self.process.lock_holders[id(lock)] = self.seat
+        self.process.lock_holders[lock] = self.seat
 
     def before_pass(self, loop: BaseEventLoop, is_idle: bool) -> None:
         if loop is not self.loop:

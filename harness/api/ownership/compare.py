@@ -11,7 +11,7 @@ from typing import Any
 from harness.api.ownership.field_set import CACHE_SIZE, ITSELF, LEAF, FieldSet, field_set, shared_node, union
 from harness.api.ownership.steps import blank, is_divisible, item_step, null_fields, parts
 from harness.api.schema import ANY, Schema
-from harness.model.frozen import EMPTY, Json, same
+from harness.model.frozen import EMPTY, Json, address, same
 
 Changes = tuple[FieldSet | None, FieldSet | None]
 """The fields that were added or modified, and those that were removed."""
@@ -43,7 +43,7 @@ class _FieldSteps(dict[str, str]):
 
 _FIELD_STEPS = _FieldSteps()
 
-# By the ids of the values, which an entry keeps alive so that no other value can take them.
+# By the addresses of the values, which an entry keeps alive so that no other value can take them.
 _recent: dict[tuple[int, int, Schema], tuple[Changes, Any, Any]] = {}
 
 
@@ -105,13 +105,13 @@ def _compare_field(old: Any, new: Any, key: str, parent: Schema) -> Changes:
         old, new = (None, new) if old is _ABSENT else (old, None)
     if schema.atomic or (schema.items is not None and schema.list_type == "atomic"):
         return _compare(old, new, schema)
-    known = _recent.get((id(old), id(new), schema))
+    known = _recent.get((address(old), address(new), schema))
     if known is not None:
         return known[0]
     changes = _compare(old, new, schema)
     if len(_recent) >= CACHE_SIZE:
         _recent.clear()
-    _recent[id(old), id(new), schema] = changes, old, new
+    _recent[address(old), address(new), schema] = changes, old, new
     return changes
 
 

@@ -7,6 +7,8 @@ that equal parts become one value, and whatever later steps work out about that 
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
+from itertools import compress, count
+from operator import not_
 from typing import Any
 
 from harness.api.defaults import FIELD_DEFAULTS, defaults_of
@@ -16,7 +18,7 @@ from harness.api.schema.sharing import Decoder, sharing
 from harness.api.schema.table import named_schema
 from harness.api.schema.unknown import UnknownField, unknown_fields
 from harness.core.errors import ApiError
-from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json, same
+from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json, address, same
 from harness.model.objects import Object
 
 _SHARED = {
@@ -28,6 +30,8 @@ _SHARED = {
     "core.v1.ContainerStatus": ("state", "resources", "allocatedResources", "volumeMounts"),
     "core.v1.NodeStatus": ("capacity", "allocatable", "conditions", "nodeInfo"),
 }
+_KEPT_AS_GIVEN = ("core.v1.EndpointAddress", "discovery.v1.Endpoint")
+"""Items of long lists that a controller writes again and again. They keep their identity, to be skipped next time."""
 _KEPT_WHEN_EMPTY = {("autoscaling.v2.HPAScalingRules", "policies")}
 """Lists that get a default when they are absent, and are refused when they are empty."""
 _VERBATIM = {"string": str, "boolean": bool, "int32": int, "int64": int}
@@ -180,24 +184,38 @@ def _element_decoder(schema: Schema) -> tuple[Decoder, Any]:
 
 def _list_decoder(items: Schema) -> Decoder:
     read, zero = _element_decoder(items)
+    if items.name in _KEPT_AS_GIVEN:
+        read = _keeping_identity(read)
 
     def decode_list(value: Any, old: Any, strays: list[str]) -> Any:
         if not isinstance(value, (list, tuple)):
             raise wrong_type(value, f"[]{items.name.partition('.')[2] or items.type}")
-        result: list[Any] = []
+        result = list(value)
         known = len(old) if old else 0
-        stored = set(map(id, old)) if old else ()  # An item that has only moved needs no decoding either.
         try:
-            for index, item in enumerate(value):
-                if id(item) not in stored:
-                    item = read(zero if item is None else item, old[index] if index < known else None, strays)
-                result.append(item)
+            for index in _new_positions(value, old) if known else range(len(value)):
+                item = value[index]
+                result[index] = read(zero if item is None else item, old[index] if index < known else None, strays)
         except Mismatch as mismatch:
-            mismatch.path.insert(0, len(result))
+            mismatch.path.insert(0, index)
             raise
         return old if result == old else FrozenList(result)
 
     return decode_list
+
+
+def _new_positions(items: Sequence[Any], old: Sequence[Any]) -> list[int]:
+    """Those of the items that are not stored ones, wherever they have moved. In a long list, few are."""
+    stored = set(map(address, old))
+    return list(compress(count(), map(not_, map(stored.__contains__, map(address, items)))))
+
+
+def _keeping_identity(read: Decoder) -> Decoder:
+    def decode_or_keep(value: Any, old: Any, strays: list[str]) -> Any:
+        result = read(value, old, strays)
+        return value if type(value) is FrozenDict and same(value, result) else result
+
+    return decode_or_keep
 
 
 def _map_decoder(values: Schema) -> Decoder:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from harness.model.frozen import FrozenList
+from harness.model.frozen import FrozenList, address
 
 Decoder = Callable[[Any, Any, list[str]], Any]
 """Takes a value, the stored value that it replaces, and a list to which it adds the keys that it does not know."""
@@ -26,8 +26,8 @@ def sharing(read: Decoder) -> Decoder:
     known: dict[object, tuple[Any, Any]] = {}
 
     def decode_shared(value: Any, old: Any, strays: list[str]) -> Any:
-        identity = tuple(map(id, value)) if type(value) is FrozenList else None
-        entry = known.get(id(value)) or known.get(identity)
+        identity = tuple(map(address, value)) if type(value) is FrozenList else None
+        entry = known.get(address(value)) or known.get(identity)
         if entry is None:
             if len(known) >= _MOST_KEYS:
                 known.clear()
@@ -36,7 +36,7 @@ def sharing(read: Decoder) -> Decoder:
             if entry is None:
                 result = read(value, old, strays)
                 if len(strays) == stray_count and len(text) <= _LONGEST_TEXT:
-                    known[text] = known[id(result)] = result, result
+                    known[text] = known[address(result)] = result, result
                 return result
             if identity is not None:
                 known[identity] = value, entry[1]

@@ -5,7 +5,7 @@ Counting ten thousand pods again whenever one of them changes would make a rollo
 
 import heapq
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from itertools import repeat
+from itertools import islice, repeat
 from typing import Any
 
 from harness.core.clock import MICROS, Clock
@@ -50,7 +50,9 @@ class PodCache:
     def rendered(self, group: Hashable, render: Callable[[Object], Any]) -> Iterable[Any]:
         """What a group's pods turn into, each kept until the pod changes. A group has one way of rendering."""
         done = self._rendered.setdefault(group, {})
-        done.update({name: render(pod) for name, pod in self[group].items() if name not in done})
+        members = self.groups.get(group, {})
+        fresh = list(islice(reversed(members), len(members) - len(done)))  # A pod that changes goes to the end.
+        done.update({name: render(members[name]) for name in reversed(fresh)})
         return done.values()
 
     def refresh(self, examine: Callable[[str], tuple[Object, Sequence[Hashable]] | None]) -> None:

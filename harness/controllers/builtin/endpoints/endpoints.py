@@ -58,9 +58,9 @@ class EndpointsController(PodObserver):
             return
         current = self.api.find("Endpoints", service.name, service.namespace)
         stored = (current or EMPTY).get("subsets") or []
-        subsets, is_truncated = _subsets(service, self.pod_cache(service), stored)
+        subsets, is_truncated = _subsets(service, self.pod_cache(service))
         labels = backends.inherited_labels(service)
-        if current is not None and (stored == subsets or _content(stored) == _content(subsets)):
+        if current is not None and _have_same_content(stored, subsets):
             if {key: value for key, value in current.labels.items() if key != _MANAGED_BY} == labels:
                 return
         elif current is None and not self.may_create(service):
@@ -82,7 +82,7 @@ class EndpointsController(PodObserver):
             self.enqueue(old)
 
 
-def _subsets(service: Object, cache: PodCache, stored: Sequence[Json]) -> tuple[list[Json], bool]:
+def _subsets(service: Object, cache: PodCache) -> tuple[list[Json], bool]:
     """One subset for each set of ports, and whether addresses had to be left out. The unready are the first to be."""
     family = backends.families(service)[0]
     room = MOST_ADDRESSES
@@ -91,17 +91,26 @@ def _subsets(service: Object, cache: PodCache, stored: Sequence[Json]) -> tuple[
     def address(pod: Object) -> Json:
         return FrozenDict(ip=backends.address_of(pod, family), **backends.describe(service, pod))
 
-    # The server does not check an address again that it gets back as it stored it.
-    known = {each["ip"]: each for subset in stored for field in _FIELDS for each in subset.get(field) or ()}
     groups: list[Any] = list(cache.groups)
     for field, ports in sorted(groups):
-        wanted = islice(cache.rendered((field, ports), address), max(room, 0))
-        addresses = [old if (old := known.get(each["ip"])) == each else each for each in wanted]
+        addresses = list(islice(cache.rendered((field, ports), address), max(room, 0)))
         room -= cache.count((field, ports))
         if addresses:
             subset = subsets.setdefault(ports, omit_empty(ports=[port.to_json() for port in ports]))
             subset[field] = FrozenList(sorted(addresses, key=itemgetter("ip")))
     return list(subsets.values()), room < 0
+
+
+def _have_same_content(stored: Sequence[Json], wanted: Sequence[Json]) -> bool:
+    if stored == wanted:
+        return True
+    if len(stored) == len(wanted) == 1 and _sizes(stored[0]) != _sizes(wanted[0]):
+        return False
+    return _content(stored) == _content(wanted)
+
+
+def _sizes(subset: Json) -> list[int]:
+    return [len(subset.get(field) or ()) for field in _FIELDS]
 
 
 def _content(subsets: Sequence[Json]) -> object:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, repeat
 
 from harness.api import Api
 from harness.controllers.builtin.endpoints.backends import Port
@@ -77,12 +77,9 @@ class SliceWriter:
     def _keep(stored: Object, unplaced: Mapping[Shape, dict[Identity, Json]]) -> _Draft:
         shape = _shape_of(stored)
         remaining = unplaced.get(shape, {})
-        endpoints = stored.get("endpoints") or ()
-        kept = []
-        for key, endpoint in zip(_identities(endpoints), endpoints, strict=True):
-            if (wanted := remaining.pop(key, None)) is not None:
-                kept.append(endpoint if endpoint == wanted else wanted)  # The server does not check a stored one again.
-        return _Draft(shape, kept, stored)
+        # This sees every endpoint whenever one pod changes, hence `map`.
+        still_wanted = map(remaining.pop, _identities(stored.get("endpoints") or ()), repeat(None))
+        return _Draft(shape, list(filter(None, still_wanted)), stored)
 
     def _write(self, draft: _Draft) -> None:
         labels = {**self.labels, SERVICE_NAME: self.owner.name, MANAGED_BY: self.manager}

@@ -1,7 +1,8 @@
 """The StatefulSet controller: fills the ordinals from below, and shrinks and updates from above."""
 
 from collections.abc import Hashable, Sequence
-from functools import partial
+from functools import lru_cache, partial
+from itertools import filterfalse
 
 from harness.api import Api
 from harness.controllers.builtin.statefulset import identity
@@ -130,11 +131,10 @@ class StatefulSetController(WorkloadController):
         """Sync each ordinal that lacks a running pod. False if the order demands a wait."""
         sync = partial(self._sync_ordinal, owner, cache, current, update)
         if _is_ordered(owner):
-            healthy = cache["healthy"]
-            prefix = f"{owner.name}-"
-            first = next((each for each in ordinals(owner) if f"{prefix}{each}" not in healthy), None)
+            wanted = _pod_names(owner.name, ordinals(owner))
+            first = next(filterfalse(cache["healthy"].__contains__, wanted), None)
             if first is not None:
-                sync(first)
+                sync(wanted[first])
             return first is None
         not_running = [ordinal_of(owner, pod) or 0 for pod in cache["not running"].values()]
         if len(cache.pods) - cache.count("condemned") < len(ordinals(owner)):
@@ -231,6 +231,12 @@ class StatefulSetController(WorkloadController):
             for position, letter in enumerate(parent):  # The name is template-set-ordinal, and both may hold dashes.
                 if letter == "-" and (old.namespace, parent[position + 1 :]) in self._objects:
                     self.enqueue((old.namespace, parent[position + 1 :]))
+
+
+@lru_cache(maxsize=16)
+def _pod_names(name: str, wanted: range) -> dict[str, int]:
+    """With their ordinals. They are gone through at each change of a pod."""
+    return {f"{name}-{ordinal}": ordinal for ordinal in wanted}
 
 
 def _is_ordered(owner: Json) -> bool:
