@@ -156,3 +156,10 @@ def test_a_patch_does_not_rename(cluster):
     with pytest.raises(ApiError, match="does not match"):
         cluster.patch("ConfigMap", "a", {"metadata": {"name": "b"}})
     assert names(cluster.list("ConfigMap")) == ["a"]
+
+
+def test_a_key_that_was_applied_as_a_number_is_taken_away(cluster):
+    cluster.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: ports}, data: {80: web, 53: dns}}")
+    (stored,) = cluster.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: ports}, data: {80: web}}")
+
+    assert stored["data"] == {"80": "web"}
