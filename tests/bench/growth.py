@@ -2,6 +2,7 @@
 
 python -m tests.bench.growth  # CPU time
 python -m tests.bench.growth preemption --calls  # function calls, which are the same on every run
+python -m tests.bench.growth arriving_nodes --writes  # what the cluster itself has to do
 """
 
 import argparse
@@ -16,7 +17,11 @@ from harness import Cluster, make
 
 
 def arriving_nodes(cluster, size):
-    """Pods are pending, and nodes for them arrive one at a time."""
+    """Pods are pending, and nodes for them arrive one at a time.
+
+    Each pod's condition says how many nodes refused it, so every node costs a write for every pod that still waits,
+    as in a real cluster. The writes therefore grow with the square of the size: see `--writes`.
+    """
     cluster.apply(make.deployment("web", size, cpu=1))
     cluster.settle()
     yield
@@ -64,24 +69,30 @@ def lists_by_label(cluster, size):
 STORIES = {story.__name__: story for story in (arriving_nodes, queued_jobs, preemption, stateful_set, lists_by_label)}
 
 
-def milliseconds(work):
+def milliseconds(cluster, work):
     gc.collect()
     start = time.process_time()
     work()
     return (time.process_time() - start) * 1000
 
 
-def calls(work):
+def calls(cluster, work):
     profile = cProfile.Profile()
     profile.runcall(work)
     return sum(entry.callcount for entry in profile.getstats())
+
+
+def writes(cluster, work):
+    before = len(cluster.actions)
+    work()
+    return sum(action.point.startswith("api.") for action in cluster.actions[before:])
 
 
 def cost(story, size, measure):
     with Cluster() as cluster:
         steps = story(cluster, size)
         next(steps)
-        return measure(lambda: next(steps, None))
+        return measure(cluster, lambda: next(steps, None))
 
 
 def main():
@@ -89,19 +100,22 @@ def main():
     parser.add_argument("stories", nargs="*", metavar="story", help=f"of {', '.join(STORIES)}; all if none is named")
     parser.add_argument("--size", type=int, default=40, help="of the smaller run")
     parser.add_argument("--calls", action="store_true", help="count function calls, and not time")
+    parser.add_argument("--writes", action="store_true", help="count writes to the API, and not time")
     parser.add_argument("--at-most", type=float, default=16, help="fail if a ratio is higher")
     options = parser.parse_args()
     if unknown := [name for name in options.stories if name not in STORIES]:
         parser.error(f"there is no story {unknown[0]}")
     measure, runs = (calls, 1) if options.calls else (milliseconds, 3)
+    if options.writes:
+        measure, runs = writes, 1
     ratios = []
     for name in options.stories or STORIES:
         story = STORIES[name]
         cost(story, 10, measure)  # The first run pays for imports.
         pairs = [(cost(story, options.size, measure), cost(story, 10 * options.size, measure)) for _ in range(runs)]
         small, large = map(min, zip(*pairs, strict=True))
-        ratios.append(large / small)
-        print(f"{name:15} {small:12,.0f} {large:12,.0f} {measure.__name__:13} {large / small:5.1f} times", flush=True)
+        ratios.append(large / max(small, 1))
+        print(f"{name:15} {small:12,.0f} {large:12,.0f} {measure.__name__:13} {ratios[-1]:5.1f} times", flush=True)
     return int(max(ratios) > options.at_most)
 
 

@@ -76,6 +76,15 @@ def test_like_pods_fare_as_if_each_were_the_first(seed):
     assert history(seed) == history(seed, Onlooker())
 
 
+def test_a_services_pods_are_spread_though_they_follow_like_pods_of_no_service(cluster):
+    cluster.apply(make.nodes(4), make.service("db", selector={"app": "db"}))
+    apps = ["web"] * 10 + ["db"] * 4
+    cluster.apply([make.pod(f"{app}-{index}", cpu="100m", labels={"app": app}) for index, app in enumerate(apps)])
+    cluster.settle()
+    scores = cluster.actions.where("scheduler.score")
+    assert ["PodTopologySpread" in action.outcome for action in scores] == [app == "db" for app in apps]
+
+
 def test_a_walk_over_the_log_meets_the_pods_that_are_scheduled_meanwhile(cluster):
     cluster.apply(make.nodes(3), [make.pod(f"pod-{index}") for index in range(6)])
     walk = iter(cluster.actions)

@@ -66,12 +66,14 @@ class Cache:
         pod.node_name = node
         self.assumed[pod.key] = pod
         self.add(pod)
+        self._touch_nomination(pod.key)
 
     def forget(self, pod: PodInfo) -> None:
         """Undo `assume`, unless the store has had the last word since."""
         if self.assumed.get(pod.key) is pod:
             del self.assumed[pod.key]
             self.remove(pod)
+            self._touch_nomination(pod.key)
 
     @contextmanager
     def without(self, key: Key) -> Iterator[None]:
@@ -146,6 +148,11 @@ class Cache:
         if not self.nominees[pod.node_name]:
             del self.nominees[pod.node_name]
         self._nominees_changed(pod.node_name)
+
+    def _touch_nomination(self, key: Key) -> None:
+        """No room is held for a pod while it is assumed, be it on another node."""
+        if key in self.nominated:
+            self._nominees_changed(self.nominated[key].node_name)
 
     def _nominees_changed(self, name: str) -> None:
         self.table.revision += 1
