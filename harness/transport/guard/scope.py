@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from harness.transport.guard.servers import Servers, Settings
 
@@ -39,8 +38,11 @@ open_guards: list[Guard] = []
 """The latest is last."""
 
 ORIGIN: ContextVar[Guard | None] = ContextVar("kube_harness_origin")
-# A thread's origin is not only in its context, since it may run code in a new and empty one.
-_thread_origins: WeakKeyDictionary[threading.Thread, Guard] = WeakKeyDictionary()
+_THREAD_ORIGIN = "_kube_harness_origin"
+"""An attribute of threads, which may run code in a new and empty context.
+
+A table with weak keys would keep every cluster for good, since a guard leads back to the threads of its programs.
+"""
 
 
 def origin() -> Guard | None:
@@ -48,7 +50,7 @@ def origin() -> Guard | None:
     try:
         guard = ORIGIN.get()
     except LookupError:
-        return _thread_origins.get(threading.current_thread())
+        return vars(threading.current_thread()).get(_THREAD_ORIGIN)
     if guard is not None and guard.released is not None and guard.released is threading.current_thread():
         return None
     return guard
@@ -66,7 +68,7 @@ def holding() -> list[Guard]:
 
 
 def adopt(thread: threading.Thread, guard: Guard) -> None:
-    _thread_origins.setdefault(thread, guard)
+    vars(thread).setdefault(_THREAD_ORIGIN, guard)
 
 
 @contextmanager
