@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -20,6 +20,7 @@ from harness.core.waiting import run_until
 from harness.faults.crashes import Crash
 from harness.model.frozen import Json
 from harness.sweeps.convergence import Baseline
+from harness.sweeps.crash_loops import StruckProgram, deaths_in
 from harness.sweeps.faults import FAULTS, Scene
 from harness.sweeps.kopf_limits import spare_kopf
 from harness.sweeps.run import Run, Strike
@@ -40,6 +41,8 @@ from harness.wiring import Wiring
 
 _DEATHS_PER_FAULT = 2
 """How often a program may die once a fault is over. More than that is a crash loop."""
+_AFTERMATH_SECONDS = 90
+"""How long after a fault its harm may show. It covers kopf's retry, and a resync each minute."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +66,7 @@ class _Site:
     wiring: Wiring
     faults_end: float | None = None
     """When the last fault against a program is over, in seconds of the clock."""
+    struck_programs: list[str] = field(default_factory=list)
     steps: list[Action] = field(default_factory=list)
     """The test's own writes."""
     scanned: int = 0
@@ -79,8 +83,16 @@ class Injector:
     """It serves any number of clusters, and counts their requests together."""
 
     def __init__(
-        self, run: Run, recovery: float, *, takes_snapshots: bool = False, baseline: Baseline | None = None
+        self,
+        run: Run,
+        recovery: float,
+        *,
+        takes_snapshots: bool = False,
+        baseline: Baseline | None = None,
+        last_wait: int | None = None,
+        dying_anyway: Collection[str] = (),
     ) -> None:
+        """The last two are facts of the clean run: its number of waits, and the programs that died in it."""
         self.name = str(run)
         self.replay_command = ""
         self.targets: list[Target] = []
@@ -89,12 +101,19 @@ class Injector:
         self.snapshots: list[Snapshot] = []
         self.waits = 0
         """How many of the test's waits have ended."""
+        self.aftermath_wait: int | None = None
+        """The test's last wait, if it went on until the harm of a fault would show."""
+        self.died: set[str] = set()
+        """The programs that an exception has ended."""
         self.has_finished = False
         """Whether the test's body came to its end."""
         self._run = run
         self._recovery = recovery
         self._takes_snapshots = takes_snapshots
         self._baseline = baseline
+        self._last_wait = last_wait
+        self._dying_anyway = dying_anyway
+        self._timeouts = 0
         self._sites: list[_Site] = []
         self._requests = 0
         self._counts: Counter[Hashable] = Counter()
@@ -122,11 +141,20 @@ class Injector:
         """After a body that passed: look for crash loops, and see that the clusters end as they should."""
         __tracebackhide__ = True
         self.has_finished = True
-        if not (self._has_died or self._takes_snapshots or self._baseline):
+        programs = [
+            StruckProgram(name, site.wiring.runtime.log, site.faults_end or 0, _DEATHS_PER_FAULT * len(self.struck))
+            for site in self._sites
+            for name in site.struck_programs
+            if name not in self._dying_anyway
+        ]
+        suspects = [program for program in programs if program.is_suspect]
+        if not (self._has_died or suspects or self._takes_snapshots or self._baseline):
             return
         for index, site in enumerate(self._sites):
             clean_end = None if self._baseline is None else self._baseline.end_of(index)
             self._run_out(site, clean_end)
+        for program in suspects:
+            program.check()
         if self._takes_snapshots or self._baseline:
             self.snapshots = [Snapshot.of(site.wiring.api) for site in self._sites]
         if self._baseline is not None:
@@ -205,6 +233,7 @@ class Injector:
         self.struck.append(Struck(fault.name, fault.description.format(format_duration(scene.length)), target, action))
         runtime.log.note(program or "", "fault", f"{fault.name}: {self.struck[-1]}")
         if program is not None:
+            site.struck_programs.append(program)
             site.faults_end = max(site.faults_end or 0, runtime.clock.elapsed + scene.length)
             site.wiring.look_up("programs.excuse_deaths")(scene.peer, partial(self._excuse_death, site, program))
         return fault.strike(scene)
@@ -221,11 +250,21 @@ class Injector:
         if not runtime.loop.may_move_clock:
             return False
         self.waits += 1
+        self._timeouts += awaited is not None  # Such a wait ends twice, and the clean run had none.
         if self.waits not in self._run.longer_waits:
+            if awaited is None and self.waits - self._timeouts == self._last_wait:
+                self._await_aftermath(site)
             return False
         length = max((site.faults_end or 0) - runtime.clock.elapsed, 0) + self._recovery
         runtime.log.note("", "recovery", f"the sweep waits up to {format_duration(length)} longer than the test")
         return run_until(runtime, awaited or (lambda: False), length)
+
+    def _await_aftermath(self, site: _Site) -> None:
+        """A second fault may strike meanwhile, and move the end."""
+        runtime, aftermath = site.wiring.runtime, min(_AFTERMATH_SECONDS, self._recovery)
+        while site.faults_end is not None and (left := site.faults_end + aftermath - runtime.clock.elapsed) > 1e-6:
+            self.aftermath_wait = self.waits
+            run_until(runtime, lambda: False, left)
 
     def _run_out(self, site: _Site, clean_end: float | None) -> None:
         """Until the time at which the clean run was looked at, so that what follows the clock has got as far."""
@@ -246,6 +285,7 @@ class Injector:
         """Note what only hindsight shows, and let go of the cluster."""
         self._sites.remove(site)
         site.count_steps()
+        self.died.update(note.program for note in deaths_in(site.wiring.runtime.log))
         spare_kopf([(target, action) for target, action in site.noted if target.is_by_kopf and action is not None])
         watched = {(target.aim.program, target.aim.kind) for target, _ in site.noted if target.is_event}
         listed = {(program, kind) for program, kind, _ in self._cached_lists} - watched

@@ -71,6 +71,10 @@ class Sweep:
         self._recovery = options.recovery if options else RECOVERY_SECONDS
         self._converges = options is not None and options.converges
         self._baseline: Baseline | None = None
+        self._last_wait: int | None = None
+        """The number of the test's last wait, for as long as it is taken to be free to go on."""
+        self._has_tried_last_wait = False
+        self._dying_anyway: set[str] = set()
 
     def trials(self) -> Trials[None]:
         try:
@@ -101,7 +105,10 @@ class Sweep:
 
     def _trial(self, run: Run, *, is_shown: bool = False) -> Trial:
         if run.strikes:
-            return Trial(run, Injector(run, self._recovery, baseline=self._baseline), is_shown)
+            injector = Injector(
+                run, self._recovery, baseline=self._baseline, last_wait=self._last_wait, dying_anyway=self._dying_anyway
+            )
+            return Trial(run, injector, is_shown)
         return Trial(run, Injector(run, self._recovery, takes_snapshots=self._converges), is_shown)
 
     def _repeat(self, run: Run, *, is_shown: bool = False) -> Trials[tuple[Trial, Outcome]]:
@@ -139,8 +146,11 @@ class Sweep:
         if not singles:
             raise _Halt(f"none of the chosen faults can strike any of the test's requests: {some(targets)}")
         findings.repeats_left_out += planner.repeats
+        self._dying_anyway = clean.injector.died
         if options.converges:
             yield from self._learn_baseline(clean, options)
+        else:
+            self._last_wait, self._has_tried_last_wait = clean.injector.waits, False
         failed, struck, known = findings.failed, findings.struck, len(findings.groups)
 
         budget = options.budget or len(singles) + MOST_PAIRS
@@ -216,10 +226,25 @@ class Sweep:
         """A test that fails may only have looked too early. Then it runs again, and waits longer just before that."""
         trial = self._trial(run)
         outcome = yield trial
-        while self._is_failure(outcome) and _may_be_early(trial, outcome):
-            longer = replace(run, longer_waits=(*trial.run.longer_waits, trial.injector.waits))
-            trial, outcome = yield from self._repeat(longer)
+        while self._is_failure(outcome):
+            wait = trial.injector.aftermath_wait
+            if wait is not None and not (yield from self._last_wait_may_go_on(run.seed)):
+                again = trial.run
+            elif wait is not None or _may_be_early(trial, outcome):
+                again = replace(run, longer_waits=(*trial.run.longer_waits, wait or trial.injector.waits))
+            else:
+                break
+            trial, outcome = yield from self._repeat(again)
         return trial, outcome
+
+    def _last_wait_may_go_on(self, seed: int | None) -> Trials[bool]:
+        """It may not if the test asserts what holds only for a time. A run with no fault shows that."""
+        if not self._has_tried_last_wait and self._last_wait is not None:
+            self._has_tried_last_wait = True
+            _, outcome = yield from self._repeat(Run(seed, longer_waits=(self._last_wait,)))
+            if outcome.error is not None:
+                self._last_wait = None
+        return self._last_wait is not None
 
     def _is_failure(self, outcome: Outcome) -> bool:
         return outcome.error is not None and not (self._options and self._options.accepts(outcome.error))

@@ -70,16 +70,47 @@ def test_a_thread_dies(cluster):
     cluster.start(lambda: threading.Thread(target=ensure, args=["a"]).start())
     cluster.settle()
 
-@sweep(faults="crash")
-def test_a_container(cluster):
-    cluster.image("tool", runs=lambda: ensure("a"))
+def run_in_a_pod(cluster, main):
+    cluster.image("tool", runs=main)
     role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"}
     subjects = [{"kind": "ServiceAccount", "name": "default", "namespace": "default"}]
     cluster.apply({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRoleBinding",
                    "metadata": {"name": "all"}, "roleRef": role, "subjects": subjects})
     cluster.apply(make.node("a"), make.pod("tool", image="tool", spec={"restartPolicy": "OnFailure"}))
     cluster.advance("1s")
+
+@sweep(faults="crash")
+def test_a_container(cluster):
+    run_in_a_pod(cluster, lambda: ensure("a"))
     assert cluster.get("Pod", "tool")["status"]["phase"] == "Succeeded"
+
+@sweep(faults="crash")
+def test_a_container_in_a_crash_loop(cluster):
+    run_in_a_pod(cluster, lambda: create("a"))
+
+@sweep(faults="error")
+def test_a_container_that_dies_anyway(cluster):
+    run_in_a_pod(cluster, lambda: create("Bad name"))
+
+def retries_after_a_minute():
+    while True:
+        with suppress(client.ApiException):
+            return API().create_namespaced_secret("default", {"metadata": {"generateName": "one-"}})
+        time.sleep(60)
+
+@sweep(faults="lost-response")
+def test_harm_after_the_last_wait(cluster):
+    cluster.start(retries_after_a_minute)
+    cluster.run_until(lambda: cluster.list("Secret"))
+    assert len(cluster.list("Secret")) == 1
+
+@sweep(faults="lost-response")
+def test_true_only_for_a_time(cluster):
+    cluster.image("*", runs_for="30s")
+    cluster.apply(make.node("a"), make.pod("task", spec={"restartPolicy": "Never"}))
+    cluster.start(lambda: ensure("a"))
+    cluster.advance("10s")
+    assert cluster.get("Pod", "task")["status"]["phase"] == "Running"
 
 @sweep(faults="stale")
 def test_reads_its_cache_after_its_write(cluster):
@@ -228,6 +259,8 @@ def suite(folder):
         ("test_a_timeout_is_extended", "2 runs, 1 fault struck"),
         ("test_a_sleep_is_extended", "2 runs, 1 fault struck"),
         ("test_a_container", "2 runs, 1 fault struck"),
+        ("test_a_container_that_dies_anyway", "2 runs, 1 fault struck"),
+        ("test_true_only_for_a_time", "2 runs, 1 fault struck"),
         ("test_polls", "3 runs, 2 faults struck, 18 repeated requests left out"),
         ("test_plain_code_on_request", "3 runs, 2 faults struck"),
         ("test_a_second_fault_follows_an_acceptable_end", "3 runs, 2 raised an acceptable exception, 3 faults struck"),
@@ -246,6 +279,8 @@ def test_a_sweep_that_passes_says_what_it_did(suite, test, headline):
     [
         ("test_too_slow", "1 of 3 runs failed.*slow@main:create:ConfigMap:1,wait=1 .*also with 0s to recover"),
         ("test_crash_loop", "at the end of the test: .*409.*crash@my%20tool:create:ConfigMap:1"),
+        ("test_a_container_in_a_crash_loop", "CrashLoop: default/tool/.* has died . times in .*AlreadyExists"),
+        ("test_harm_after_the_last_wait", "assert 2 == 1.*lost-response@retries_after_a_minute:create:Secret:1,wait=1"),
         ("test_a_thread_dies", "1 of 2 runs failed.*500.*raised by the thread"),
         ("test_reads_its_cache_after_its_write", "assert 3 == 1.*stale@main:create:Secret:1"),
         ("test_distinct_first", "1 of 3 runs failed.*4 left out by the budget.*error@create:ConfigMap:1"),
@@ -272,7 +307,14 @@ def test_a_long_sweep_shows_its_progress(suite):
 
 
 @pytest.mark.parametrize(
-    ("test", "text"), [("test_crash_loop", "409"), ("test_needs_two", "500"), ("test_diverges", "data.attempts")]
+    ("test", "text"),
+    [
+        ("test_crash_loop", "409"),
+        ("test_a_container_in_a_crash_loop", "has died"),
+        ("test_harm_after_the_last_wait", "assert 2 == 1"),
+        ("test_needs_two", "500"),
+        ("test_diverges", "data.attempts"),
+    ],
 )
 def test_the_printed_command_replays(suite, folder, test, text):
     command = re.search(r"replay: pytest (.*)", suite.texts[test])[1]
