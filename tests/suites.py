@@ -1,6 +1,7 @@
 """Runs somebody else's test suite, to see what its author would see."""
 
 import contextlib
+import gc
 import io
 import os
 import subprocess
@@ -45,6 +46,7 @@ def run_suite(folder, *arguments, python=sys.executable, **files):
 def _run_here(folder, arguments, environment):
     names = [path.stem for path in folder.glob("*.py")]
     shadowed = {name: sys.modules.pop(name) for name in names if name in sys.modules}
+    gc.freeze()  # As it ends, pytest collects several times over, and would scan this whole process each time.
     try:
         with (
             contextlib.chdir(folder),
@@ -54,6 +56,7 @@ def _run_here(folder, arguments, environment):
         ):
             pytest.main(["-o", "asyncio_default_fixture_loop_scope=function", *arguments])
     finally:
+        gc.unfreeze()
         for name in names:
             sys.modules.pop(name, None)
         sys.modules.update(shadowed)

@@ -1,7 +1,7 @@
-"""Tells when a fault has left a container in a crash loop.
+"""Tells when a fault has left a program in a crash loop.
 
-A program's death fails the test unless the sweep excuses it. A container is restarted for ever, and fails no test by
-itself, so its deaths are counted from the log.
+A container, or a program with `restarts=True`, is restarted for ever and fails no test by itself. So deaths are counted
+from the log.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from harness.core.log import ActionLog, Note
 
 
 class CrashLoop(AssertionError):
-    """A container keeps dying, though the fault is over and it never died in the clean run."""
+    """A program keeps dying, though the fault is over and it never died in the clean run."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,9 +26,9 @@ class StruckProgram:
 
     @property
     def is_suspect(self) -> bool:
-        """Whether it is down, or has died too often already."""
+        """Whether it is down, or has died since the fault. Only then is it worth the time to let it run on."""
         events = [note.event for note in self.log.notes if note.program == self.name and note.event != "log"]
-        return events[-1:] == ["crash"] or len(self._late_deaths()) > self.deaths_allowed
+        return events[-1:] in (["crash"], ["kill"]) or bool(self._late_deaths())
 
     def check(self) -> None:
         __tracebackhide__ = True

@@ -118,7 +118,6 @@ class Injector:
         self._requests = 0
         self._counts: Counter[Hashable] = Counter()
         self._cached_lists: set[tuple[str | None, str | None, int]] = set()
-        self._has_died = False
         self._late_deaths: Counter[str] = Counter()
 
     def attach(self, wiring: Wiring) -> Callable[[], None]:
@@ -148,7 +147,7 @@ class Injector:
             if name not in self._dying_anyway
         ]
         suspects = [program for program in programs if program.is_suspect]
-        if not (self._has_died or suspects or self._takes_snapshots or self._baseline):
+        if not (suspects or self._takes_snapshots or self._baseline):
             return
         for index, site in enumerate(self._sites):
             clean_end = None if self._baseline is None else self._baseline.end_of(index)
@@ -239,7 +238,6 @@ class Injector:
         return fault.strike(scene)
 
     def _excuse_death(self, site: _Site, program: str) -> bool:
-        self._has_died = True
         is_lasting = any(FAULTS[struck.fault].length for struck in self.struck)
         if not is_lasting or site.wiring.runtime.clock.elapsed > (site.faults_end or 0):
             self._late_deaths[program] += 1

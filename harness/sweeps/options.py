@@ -14,6 +14,7 @@ RECOVERY_SECONDS = 900
 """Enough for a container's longest backoff, and for a program that looks at everything again every ten minutes."""
 
 _VERBS = sorted(point.removeprefix("api.") for point in points_matching("api.*"))
+_CLIENTS_WORDS = {"read": "get", "replace": "update", "apply": "patch"}
 _ARGUMENTS = ("faults", "kinds", "verbs", "budget", "acceptable", "depth", "converges", "ignore", "recovery")
 
 
@@ -60,7 +61,7 @@ class FaultOptions:
         if not isinstance(converges, bool):
             raise TypeError(f"fault_sweep: converges takes True or False, got {converges!r}")
         return cls(
-            _chosen("fault", _several(arguments["faults"]), FAULTS) if "faults" in arguments else None,
+            _chosen("fault", _several(arguments["faults"]), FAULTS) if arguments.get("faults") is not None else None,
             _several(arguments.get("kinds", ())),
             _chosen("verb", _several(arguments.get("verbs", _VERBS)), _VERBS),
             budget,
@@ -68,7 +69,7 @@ class FaultOptions:
             depth,
             converges,
             _ignored(_several(arguments.get("ignore", ())), converges),
-            seconds(arguments.get("recovery", RECOVERY_SECONDS)),
+            _recovery(arguments.get("recovery", RECOVERY_SECONDS)),
         )
 
 
@@ -78,6 +79,13 @@ def seed_count(*positional: Any, **arguments: Any) -> int:
     if len(given) != 1 or arguments.keys() - {"n"} or type(given[0]) is not int or given[0] < 1:
         raise ValueError("seed_sweep takes one argument, a number of seeds from 1, as in seed_sweep(20)")
     return given[0]
+
+
+def _recovery(duration: Any) -> float:
+    try:
+        return seconds(duration)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"fault_sweep: recovery: {error}") from None
 
 
 def _ignored(paths: tuple[Any, ...], converges: bool) -> tuple[Ignored, ...]:
@@ -95,6 +103,8 @@ def _several(value: Any) -> tuple[Any, ...]:
 def _chosen(what: str, names: Iterable[Any], known: Collection[str]) -> tuple[str, ...]:
     for name in names:
         if name not in known:
-            hint = suggestion(str(name), known) or f"; the {what}s are {', '.join(known)}"
+            hint = (
+                suggestion(_CLIENTS_WORDS.get(str(name), str(name)), known) or f"; the {what}s are {', '.join(known)}"
+            )
             raise ValueError(f'fault_sweep: no {what} "{name}"{hint}')
     return tuple(names)

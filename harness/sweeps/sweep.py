@@ -139,12 +139,16 @@ class Sweep:
         if not targets:
             raise _Halt(
                 "the test made no request through a client to a cluster from a fixture, so there is nothing to fail "
-                "(cluster.apply, get and their like are the test's own hands, and meet no fault)"
+                "(cluster.apply, get and their like are the test's own hands, and meet no fault; "
+                "a program runs only during settle, advance and run_until)"
             )
         planner = Planner(options, _kinds_named(options.kinds, targets), targets)
         singles = planner.singles()
         if not singles:
-            raise _Halt(f"none of the chosen faults can strike any of the test's requests: {some(targets)}")
+            raise _Halt(
+                f"none of the chosen faults can strike any of the test's requests: {some(targets)}"
+                + _programs_hint(options, targets)
+            )
         findings.repeats_left_out += planner.repeats
         self._dying_anyway = clean.injector.died
         if options.converges:
@@ -293,6 +297,12 @@ def _may_be_early(trial: Trial, outcome: Outcome) -> bool:
     if any(frame.f_code is Loop.settle.__code__ for frame, _ in frames):
         return False
     return any(struck.target.aim.program is not None for struck in injector.struck)
+
+
+def _programs_hint(options: FaultOptions, targets: Sequence[Target]) -> str:
+    if any(target.aim.program for target in targets) or not {"crash", "stale"} & set(options.faults or ()):
+        return ""
+    return "\ncrash and stale strike code that cluster.start runs; crash also strikes a write inside cluster.run"
 
 
 def _kinds_named(spellings: Sequence[str], targets: Sequence[Target]) -> set[str]:

@@ -3,12 +3,14 @@
     python -m tests.bench.sweeps
 
 The test deploys a Website and scales it. Times are of the processor, after one run that has imported everything.
+The plain test runs both before and after the sweep, so that a change in the machine's speed falls on both.
 """
 
 import re
 import sys
 import tempfile
 from pathlib import Path
+from statistics import harmonic_mean
 
 from tests.suites import run_suite
 
@@ -34,7 +36,7 @@ def test_warm_up(cluster):
 
 @pytest.mark.usefixtures("stopwatch")
 class TestPlain:
-    @pytest.mark.parametrize("run", range(30))
+    @pytest.mark.parametrize("run", range(40))
     def test_it(self, cluster, run):
         runs.append(run)
         story(cluster)
@@ -45,6 +47,9 @@ class TestSweep:
     def test_it(self, cluster):
         runs.append(None)
         story(cluster)
+
+class TestPlainAgain(TestPlain):
+    pass
 """
 
 
@@ -53,7 +58,10 @@ def main():
         suite = run_suite(Path(folder), "-sq", test_website=TESTS)
     if set(suite.outcomes.values()) != {"passed"}:
         sys.exit(suite.output)
-    plain, swept = (int(runs) / float(time) for runs, time in re.findall(r"(\d+) runs took (\S+)", suite.output))
+    before, swept, after = (
+        int(runs) / float(time) for runs, time in re.findall(r"(\d+) runs took (\S+)", suite.output)
+    )
+    plain = harmonic_mean([before, after])
     print(re.search(r"fault sweep: .* struck.*", suite.output)[0])
     print(f"plain: {plain:.1f} runs a second; swept: {swept:.1f}, so a sweep costs {plain / swept:.2f} times its runs")
 

@@ -135,11 +135,14 @@ ended = []
 
 @pytest.mark.seed_sweep(2)
 def test_leaves_a_trace(cluster):
+    cluster.start(lambda: time.sleep(60))
+    cluster.settle()
+    ended.append(weakref.ref(cluster.react("api.list")))
     ended.append(weakref.ref(cluster))
 
 def test_no_cluster_outlives_its_sweep():
     gc.collect()
-    assert [reference() for reference in ended] == [None, None]
+    assert [reference() for reference in ended] == [None] * 4
 """
 
 
@@ -185,3 +188,18 @@ def test_a_sweep_that_passes_says_what_it_tried_and_left_out(suite):
 )
 def test_a_failed_sweep_says_why(suite, test, text):
     assert re.search(text, suite.texts[test], re.DOTALL), suite.texts[test]
+
+
+def test_a_worker_of_xdist_reports_its_sweeps(tmp_path):
+    tests = """
+        import pytest
+
+        @pytest.mark.seed_sweep(3)
+        @pytest.mark.parametrize("unlucky", [1, 7])
+        def test_seeds(cluster, unlucky):
+            assert cluster.seed != unlucky
+    """
+    suite = run_suite(tmp_path, "-n1", "--tb=native", python=None, test_workers=tests)
+    assert re.search("1 of 3 runs failed.*--kube-replay=seed=1", suite.texts["test_seeds[1]"], re.DOTALL)
+    assert "test_seeds[7]: seed sweep: 3 runs" in suite.output
+    assert "kube-harness cluster" in suite.output

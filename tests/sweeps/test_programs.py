@@ -127,9 +127,9 @@ def test_polls(cluster):
     def main():
         while True:
             API().list_node()
-            time.sleep(1)
+            time.sleep(10)
     cluster.start(main)
-    cluster.advance(19)
+    cluster.advance(190)
 
 @sweep(faults="error", budget=2)
 def test_distinct_first(cluster):
@@ -232,6 +232,20 @@ def test_one_never_strikes(run):
         API().list_node()
     create("a")
 
+@sweep(faults="stale")
+def test_stale_without_a_program(cluster):
+    create("a")
+
+@sweep
+def test_a_program_that_never_ran(cluster):
+    cluster.start(lambda: create("a"))
+
+@sweep(verbs="replace")
+def test_a_clients_verb(): pass
+
+@sweep(faults=None, recovery="soon")
+def test_recovery(): pass
+
 @sweep(depth=3)
 def test_depth(): pass
 
@@ -259,7 +273,7 @@ def suite(folder):
         ("test_a_timeout_is_extended", "2 runs, 1 fault struck"),
         ("test_a_sleep_is_extended", "2 runs, 1 fault struck"),
         ("test_a_container", "2 runs, 1 fault struck"),
-        ("test_a_container_that_dies_anyway", "2 runs, 1 fault struck"),
+        ("test_a_container_that_dies_anyway", "3 runs, 2 faults struck"),
         ("test_true_only_for_a_time", "2 runs, 1 fault struck"),
         ("test_polls", "3 runs, 2 faults struck, 18 repeated requests left out"),
         ("test_plain_code_on_request", "3 runs, 2 faults struck"),
@@ -278,7 +292,7 @@ def test_a_sweep_that_passes_says_what_it_did(suite, test, headline):
     ("test", "text"),
     [
         ("test_too_slow", "1 of 3 runs failed.*slow@main:create:ConfigMap:1,wait=1 .*also with 0s to recover"),
-        ("test_crash_loop", "at the end of the test: .*409.*crash@my%20tool:create:ConfigMap:1"),
+        ("test_crash_loop", "409.*crash@my%20tool:create:ConfigMap:1"),
         ("test_a_container_in_a_crash_loop", "CrashLoop: default/tool/.* has died . times in .*AlreadyExists"),
         ("test_harm_after_the_last_wait", "assert 2 == 1.*lost-response@retries_after_a_minute:create:Secret:1,wait=1"),
         ("test_a_thread_dies", "1 of 2 runs failed.*500.*raised by the thread"),
@@ -294,6 +308,10 @@ def test_a_sweep_that_passes_says_what_it_did(suite, test, headline):
         ("test_fails_now_and_then", "flaky: with no fault at all, it passed and then failed"),
         ("test_ends_differently", "flaky: two runs with no fault end differently.*ignore=.*data.run is"),
         ("test_nothing_strikes", "0 faults struck, 1 never struck.*no fault struck"),
+        ("test_stale_without_a_program", "none of the chosen faults.*code that cluster.start runs"),
+        ("test_a_program_that_never_ran", "made no request.*runs only during settle"),
+        ("test_a_clients_verb", 'did you mean "update"'),
+        ("test_recovery", "recovery: 'soon' is not a duration"),
         ("test_depth", "1 or 2; got 3"),
         ("test_ignore_alone", "so it needs that"),
     ],
