@@ -6,6 +6,11 @@ import pytest
 import stories
 
 
+@pytest.mark.fault_sweep
+def test_a_copy_goes_with_its_source(cluster):
+    stories.a_copy_goes_with_its_source(cluster, informers.ThoroughMirror.main)
+
+
 @pytest.mark.fault_sweep(depth=2)
 def test_a_new_owner_keeps_its_volume(cluster):
     stories.a_new_owner_keeps_its_volume(cluster, informers.VolumesByUid.main)

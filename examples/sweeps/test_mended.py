@@ -1,6 +1,6 @@
 """The mended code passes under every fault and seed. `planted_bugs.py` has the same tests for the faulty code.
 
-The four sweeps that take longest are in `mended_operators.py`.
+The five sweeps that take longest are in `mended_operators.py`.
 """
 
 import informers
@@ -61,8 +61,3 @@ def test_two_copies_take_two_ports(cluster):
 @pytest.mark.fault_sweep
 def test_an_app_has_one_worker(cluster):
     stories.an_app_has_one_worker(cluster, informers.NamedWorkers.main)
-
-
-@pytest.mark.fault_sweep
-def test_a_copy_goes_with_its_source(cluster):
-    stories.a_copy_goes_with_its_source(cluster, informers.ThoroughMirror.main)
