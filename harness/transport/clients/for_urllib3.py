@@ -97,6 +97,7 @@ class _HTTPConnection:
 
     proxy = None
     is_closed = False
+    _http_vsn_str = "HTTP/1.1"  # Older releases of urllib3 2 log it.
 
     def __init__(self, pool: _Pool, connection: Connection) -> None:
         self.host = pool.host
