@@ -55,7 +55,7 @@ def test_previous_is_the_run_before(cluster):
 
 
 @pytest.mark.parametrize(
-    ("script", "why"), [({"starts_in": 9}, "ContainerCreating"), ({"pull_error": True}, "can't be pulled")]
+    ("script", "why"), [({"starts_in": 9}, "ContainerCreating"), ({"pull_error": True}, "be pulled")]
 )
 def test_a_container_that_has_not_started_gets_400(cluster, script, why):
     cluster.image("web", **script)

@@ -12,6 +12,8 @@ def sized(cpu, **fields):
 
 
 def resize(cluster, cpu, name="web"):
+    if not hasattr(client.CoreV1Api, "patch_namespaced_pod_resize"):
+        pytest.skip("this version of the official client can't resize a pod")
     patch = {"spec": {"containers": [{"name": "main", "resources": {"requests": {"cpu": cpu}}}]}}
     client.CoreV1Api(cluster.client()).patch_namespaced_pod_resize(name, "default", patch)
     cluster.settle()

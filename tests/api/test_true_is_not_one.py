@@ -26,8 +26,9 @@ def by_update(cluster, spec):
 
 
 def by_server_side_apply(cluster, spec):
-    options = {"field_manager": "other", "force": True, "_content_type": "application/apply-patch+yaml"}
-    client.CustomObjectsApi().patch_namespaced_custom_object(*ADDRESS, widget("a") | {"spec": spec}, **options)
+    api = client.CustomObjectsApi()
+    api.api_client.set_default_header("Content-Type", "application/apply-patch+yaml")
+    api.patch_namespaced_custom_object(*ADDRESS, widget("a") | {"spec": spec}, field_manager="other", force=True)
 
 
 each_way = pytest.mark.parametrize("write", [by_apply, by_patch, by_update, by_server_side_apply])

@@ -70,10 +70,13 @@ _WELL_KNOWN = {1: "dyn", 2: "timestamp", 3: "duration"}
 def declare_field(message: Any, number: int, name: str, type_name: str, *, is_repeated: bool = False) -> None:
     """Add a field to a message's descriptor. A type's name with a dot in front is that of a message."""
     label = FieldDescriptorProto.LABEL_REPEATED if is_repeated else FieldDescriptorProto.LABEL_OPTIONAL
+    # Left to itself, protobuf 5 gives `foo_bar` the JSON name `fooBar`, and then refuses a field that has that name.
+    field = message.field.add(name=name, json_name=name, number=number, label=label)
     if type_name.startswith("."):
-        message.field.add(name=name, number=number, label=label, type="TYPE_MESSAGE", type_name=type_name)
+        field.type = FieldDescriptorProto.TYPE_MESSAGE
+        field.type_name = type_name
     else:
-        message.field.add(name=name, number=number, label=label, type=f"TYPE_{type_name.upper()}")
+        field.type = FieldDescriptorProto.Type.Value(f"TYPE_{type_name.upper()}")
 
 
 def _classes() -> dict[str, Any]:
