@@ -44,7 +44,7 @@ def summary(api: Api) -> str:
         parts += ["Pending pods:", _grouped((why_pending(pod, known.get(pod.uid, "")), pod) for pod in pending)]
     others = [action for action in log.entries.kept if _tells_something(action) and not is_own(api, action)]
     if others:
-        table = _table(api, others[-LAST_ACTIONS:], history.effective)
+        table = _table(api, _without_retries(others)[-LAST_ACTIONS:], history.effective)
         parts += ["the last writes and failures of the test and the cluster:", table]
     if api.loop.has_work and not api.loop.was_cut_short:
         parts.append("work is still due: did the test forget cluster.settle()?")
@@ -69,6 +69,15 @@ def _tells_something(action: Action) -> bool:
     if action.failed:
         return action.point != "scheduler.post_filter"  # It only follows a failed filter.
     return action.point in WRITES
+
+
+def _without_retries(actions: Sequence[Action]) -> list[Action]:
+    """Of the failures that say the same, the last. A controller retries for as long as the clock runs."""
+    latest = {
+        (action.point, action.actor, action.kind, str(action.outcome)) if action.failed else action.index: action
+        for action in actions
+    }
+    return sorted(latest.values(), key=lambda action: action.index)
 
 
 def _table(api: Api, actions: Sequence[Action], effective: Container[int]) -> str:

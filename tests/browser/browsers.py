@@ -10,7 +10,8 @@ _QUIET = ["--disable-background-networking", "--disable-component-update", "--di
 
 def write_pages(folder):
     """Returns each page's path, by the name of its test."""
-    command = [sys.executable, "-m", "pytest", "failing.py", "-p", "no:cacheprovider", f"--kube-report={folder}"]
+    command = [sys.executable, "-m", "pytest", "failing.py", "--rootdir=.", "-pno:cacheprovider"]
+    command.append(f"--kube-report={folder}")
     done = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True, check=False)
     assert done.returncode == 1, done.stdout + done.stderr
     return {path.stem.partition("failing.py-")[2]: path for path in folder.glob("*.html")}

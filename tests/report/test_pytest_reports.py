@@ -37,7 +37,9 @@ def test_requests(cluster):
     pod = make.pod("stuck")
     pod["spec"]["volumes"] = [{{"name": "v", "secret": {{"secretName": "certificate"}}}}]
     pod["spec"]["containers"][0]["volumeMounts"] = [{{"name": "v", "mountPath": "/v"}}]
-    cluster.apply(make.nodes(2), make.deployment("web", 5), pod)
+    refused = make.deployment("refused", 1)
+    refused["spec"]["template"]["spec"]["serviceAccountName"] = "nobody"
+    cluster.apply(make.nodes(2), make.deployment("web", 5), pod, refused)
     cluster.start(lambda: logging.warning("the password is hunter22"), name="talker")
     cluster.advance("2h")
     raise AssertionError("on purpose")
@@ -131,6 +133,10 @@ def test_the_report_leads_with_the_users_requests_and_refusals(suite):
     assert 'configmaps "absent" not found' in section.partition("refused before those:")[2]
     assert "scheduler.score" not in section
     assert "agent.write_unit" not in section
+
+
+def test_a_controllers_retries_are_one_line(suite):
+    assert section_of(suite, "test_requests").count('serviceaccount "nobody" not found') == 1
 
 
 def test_an_installed_controller_is_the_users_code(suite):
