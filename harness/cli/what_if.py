@@ -1,6 +1,7 @@
 """`kube-harness what-if`."""
 
 import dataclasses
+import gc
 import sys
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -72,6 +73,7 @@ def what_if(
     """
     from harness.cli.dumps import load_dump
     from harness.cli.running_dumps import load_for_question, manifests_to_apply
+    from harness.core.loop import gc_paused
     from harness.model.manifests import read_manifests
     from harness.rehearsal.changes import Change, Rehearsal
 
@@ -97,7 +99,9 @@ def what_if(
             watch=watch,
         )
         begin(str(change))
-        outcome = Rehearsal(cluster, change).run()
+        with gc_paused():
+            outcome = Rehearsal(cluster, change).run()
+            gc.freeze()  # As with the dump: the command is about to end.
     _answer_for_change(outcome, max_downtime, output)
 
 
