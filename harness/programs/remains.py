@@ -11,6 +11,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from types import CoroutineType
 from typing import Any, cast
 
 from harness.programs.turns import Killed
@@ -48,7 +49,7 @@ def silence(loop: asyncio.AbstractEventLoop) -> None:
 
 
 def _unstarted_young_coroutines() -> list[Any]:
-    young = (each for each in gc.get_objects(generation=0) if inspect.iscoroutine(each))
+    young = (each for each in gc.get_objects(generation=0) if type(each) is CoroutineType)
     return [each for each in young if inspect.getcoroutinestate(each) == inspect.CORO_CREATED]
 
 
