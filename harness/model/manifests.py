@@ -13,7 +13,7 @@ from harness.core.clock import format_time
 from harness.core.errors import ConfigError, ManifestError, NotSimulatedWarning
 from harness.core.loop import gc_paused
 from harness.model.documents import Document, FieldPath, parse_documents, read_text
-from harness.model.frozen import MAX_DEPTH, Json, too_deep
+from harness.model.frozen import MAX_DEPTH, FrozenDict, FrozenList, Json, freeze, too_deep
 
 Source = Any
 """A dict, a model of the official client, YAML or JSON text, a file or folder, or a list of those."""
@@ -116,6 +116,18 @@ def from_models(value: Any, levels: int = MAX_DEPTH) -> Any:
     if hasattr(value, "model_dump"):
         return from_models(value.model_dump(by_alias=True, exclude_none=True), levels)
     return value
+
+
+def freeze_given(value: Any, levels: int = MAX_DEPTH) -> Any:
+    """As `from_models` and then `freeze`, but plain JSON is copied only once."""
+    kind = type(value)
+    if levels and kind is dict:
+        return FrozenDict(
+            {key: item if type(item) is str else freeze_given(item, levels - 1) for key, item in value.items()}
+        )
+    if levels and kind is list:
+        return FrozenList([freeze_given(item, levels - 1) for item in value])
+    return value if kind is int or kind is str else freeze(from_models(value, levels))
 
 
 def read_documents(*sources: Source, levels: int = MAX_DEPTH) -> Iterator[Manifest]:

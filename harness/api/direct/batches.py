@@ -11,8 +11,8 @@ from harness.api.schema import UnreadableField
 from harness.core.errors import ApiError, ManifestError, NotFound, suggestion
 from harness.core.loop import gc_paused
 from harness.model.frozen import EMPTY, FrozenDict, Json, dig
-from harness.model.manifests import Manifest, from_models
-from harness.model.objects import Object, as_object
+from harness.model.manifests import Manifest, freeze_given
+from harness.model.objects import Object
 
 _NEEDED_BY_OTHERS = (
     "Namespace",
@@ -85,7 +85,7 @@ def _kind_of(api: Api, content: Json) -> Kind:
 
 def _addressed(kind: Kind, content: Json) -> Object:
     """The manifest in wire format, in the namespace `default` unless it says otherwise."""
-    obj = content if type(content) is Object else as_object(from_models(content))
+    obj = content if type(content) is Object else freeze_given(content)
     metadata = obj.get("metadata") or EMPTY
     if not isinstance(metadata, dict):
         raise ValueError(f"the metadata of a {kind.kind} must be a mapping, got {metadata!r}")

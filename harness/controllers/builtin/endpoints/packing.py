@@ -8,7 +8,7 @@ from harness.api import Api
 from harness.controllers.builtin.endpoints.backends import Port
 from harness.controllers.framework.retries import attempt_all
 from harness.controllers.framework.selection import controlled
-from harness.model.frozen import FrozenDict, FrozenList, Json, derived, freeze, replace
+from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json, derived, freeze, replace
 from harness.model.objects import Object, controller_reference, is_terminating, with_metadata
 
 MANAGED_BY = "endpointslice.kubernetes.io/managed-by"
@@ -16,12 +16,13 @@ SERVICE_NAME = "kubernetes.io/service-name"
 
 Shape = tuple[str, tuple[Port, ...]]
 """What the endpoints of one slice share: the address type and the ports."""
-Identity = tuple[str, str]
-"""An endpoint's address, and the uid of what is behind it."""
+Identity = str
+"""An endpoint's address, and the uid of what is behind it. Text keeps its hash, as a tuple does not."""
 
 
 def identity(endpoint: Json) -> Identity:
-    return next(iter(endpoint.get("addresses") or ()), ""), endpoint.get("targetRef", {}).get("uid", "")
+    addresses = endpoint.get("addresses") or ("",)
+    return f"{addresses[0]} {endpoint.get('targetRef', EMPTY).get('uid', '')}"
 
 
 @derived
