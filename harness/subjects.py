@@ -75,7 +75,17 @@ def named(api: Api, name: str, namespace: str) -> Object:
     """The object for `web`, `shop/web` or, as `kubectl get -o name` prints them, `pod/web` and `deployment/web`."""
     prefix, _, name = name.rpartition("/")
     kind = api.kinds.find(prefix) if prefix and api.find("Namespace", prefix) is None else None
-    return stored(api, prefix, name, namespace) if kind else stored(api, "Pod", name, prefix or namespace)
+    if kind:
+        return stored(api, prefix, name, namespace)
+    namespace = prefix or namespace
+    try:
+        return stored(api, "Pod", name, namespace)
+    except NotFound as error:
+        for workload in ("deployment", "statefulset", "daemonset", "job"):
+            if api.find(workload, name, namespace) is not None:
+                problem = f'pods "{name}" not found in the namespace {namespace}; did you mean "{workload}/{name}"?'
+                raise NotFound(problem, details=error.details) from None
+        raise
 
 
 def has_pods(manifest: Manifest) -> bool:

@@ -1,10 +1,13 @@
 """`Demand`: the pods that room is sought for."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from harness.api import Api
 from harness.dumps.workloads import built_in_owner, owner_uid, workload_of
 from harness.model import pods
+from harness.model.frozen import Json, dig
+from harness.model.manifests import Manifest
 from harness.model.objects import Object
 
 
@@ -31,3 +34,31 @@ def waiting_pods(api: Api) -> list[Demand]:
             unmade = owner["spec"]["replicas"] - owner["status"].get("replicas", 0)
             demands[index] = demands[index]._replace(replicas=1 + max(unmade, 0))
     return demands
+
+
+def replicas_of(workload: Manifest, others: Sequence[Manifest]) -> int:
+    """How many pods it asks for, within the bounds of its autoscaler if that is among the `others`."""
+    spec = workload.content.get("spec") or {}
+    wanted = _whole(spec.get("replicas", spec.get("parallelism", 1)), f"the replicas of a {workload.content['kind']}")
+    for other in others:
+        if wanted and _scales(other.content, workload.content):  # An autoscaler leaves a target of 0 alone.
+            bounds = other.content["spec"]
+            least = _whole(bounds.get("minReplicas", 1), "the minReplicas of an autoscaler")
+            most = _whole(bounds.get("maxReplicas"), "the maxReplicas of an autoscaler")
+            return min(max(wanted, least), most)
+    return wanted
+
+
+def _scales(autoscaler: Json, workload: Json) -> bool:
+    return bool(
+        autoscaler["kind"] == "HorizontalPodAutoscaler"
+        and dig(autoscaler, ("spec", "scaleTargetRef", "kind")) == workload["kind"]
+        and dig(autoscaler, ("spec", "scaleTargetRef", "name")) == dig(workload, ("metadata", "name"))
+        and dig(autoscaler, ("metadata", "namespace")) == dig(workload, ("metadata", "namespace"))
+    )
+
+
+def _whole(value: object, what: str) -> int:
+    if type(value) is not int or value < 0:
+        raise ValueError(f"{what} are a whole number from 0, got {value!r}")
+    return value

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from harness import make
 from harness.autoscaling.nodes.groups import zone_of
 from harness.cluster import Cluster
+from harness.core.errors import NotFound
 from harness.model.frozen import Json
 from harness.model.objects import Object, as_object
 from harness.model.taints import taints_of
@@ -33,7 +34,11 @@ def shape_of_options(cluster: Cluster, options: Json) -> NodeShape:
 
 def shape_of_node(cluster: Cluster, name: str) -> NodeShape:
     """Healthy copies of a node, in any of the cluster's zones."""
-    model = cluster.get("Node", name)
+    try:
+        model = cluster.get("Node", name)
+    except NotFound as error:
+        advice = "--node takes the name of a node to copy, or a shape such as '{cpu: 8, memory: 32Gi}'"
+        raise ValueError(f"{advice}: {error.message}") from None
     taints = [taint for taint in taints_of(model) if not taint["key"].startswith(_PASSING_TAINTS)]
     status = {key: model.get("status", {}).get(key, {}) for key in ("capacity", "allocatable")}
 

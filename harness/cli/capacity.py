@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("dump")
 @click.argument("workload", required=False)
-@click.option("-n", "--namespace", default="default", help="The workload's namespace, if WORKLOAD does not say.")
+@click.option("-n", "--namespace", default="default", help="For a WORKLOAD, and manifests, that name none.")
 @click.option("--replicas", type=click.IntRange(min=1), metavar="N", help="Ask whether N more of each workload fit.")
 @click.option(
     "--node",
@@ -57,7 +57,7 @@ def capacity(
     if workload is None and (node is None or replicas is not None):
         raise BadInput("name a WORKLOAD, or give only --node to ask what the Pending pods need")
     with refusing_bad_input(), progress(f"reading {dump}") as begin, ExitStack() as claims:
-        cluster = load_for_question(dump, scheduler_config, nodes_to_add(nodes), needs_nodes=node is None)
+        cluster, _ = load_for_question(dump, scheduler_config, nodes_to_add(nodes), namespace, needs_nodes=node is None)
         begin("placing pods")
         shape = None if node is None else _shape(cluster, node)
         if workload is None:
@@ -92,10 +92,10 @@ def _demands(
     cluster: "Cluster", workload: str, namespace: str, replicas: int | None, claims: ExitStack
 ) -> "list[Demand]":
     """By default, one more of a workload that is named, and of a file's as many as they ask for."""
-    from harness.capacity.demands import Demand
+    from harness.capacity.demands import Demand, replicas_of
     from harness.cli.dumps import workloads_in
     from harness.cluster import wiring_of
-    from harness.model.manifests import read_manifests
+    from harness.model.manifests import in_namespace, read_manifests
     from harness.model.objects import full_name
     from harness.model.rendering import hooks_of
     from harness.subjects import pod_to_explain
@@ -104,14 +104,14 @@ def _demands(
     if not is_source(workload):
         pod = claims.enter_context(pod_to_explain(api, workload, namespace))
         return [Demand(full_name(pod), pod, replicas or 1)]
-    given = read_manifests(source(workload))
+    given = in_namespace(read_manifests(source(workload)), namespace)
     demands = []
     for manifests in workloads_in(cluster, given, namespace):
         if manifests[0].content["kind"] == "DaemonSet":
             cluster.apply(manifests[0])  # It has no replicas to count, but takes its share of each new node.
         elif not hooks_of(manifests[0]):
             pod = claims.enter_context(pod_to_explain(api, manifests, namespace))
-            demands.append(Demand(full_name(pod), pod, replicas or _replicas_of(manifests[0].content)))
+            demands.append(Demand(full_name(pod), pod, replicas or replicas_of(manifests[0], given)))
     if not demands:
         raise ValueError(f"{workload} has only DaemonSets and hooks, which have no replicas to count")
     return demands
@@ -122,11 +122,3 @@ def _warn_of_quotas(cluster: "Cluster", demands: "list[Demand]") -> None:
         for quota in cluster.list("ResourceQuota", namespace):
             advice = "what-if --apply says whether it allows them"
             warnings.warn(f"replicas are counted without the quota {namespace}/{quota.name}; {advice}", stacklevel=1)
-
-
-def _replicas_of(workload: dict[str, Any]) -> int:
-    spec = workload.get("spec") or {}
-    wanted = spec.get("replicas", spec.get("parallelism", 1))
-    if type(wanted) is not int or wanted < 0:
-        raise ValueError(f"the replicas of a {workload['kind']} are a whole number from 0, got {wanted!r}")
-    return wanted

@@ -48,8 +48,22 @@ def chosen_nodes(nodes: "Sequence[Object]", choices: Iterable[str]) -> list[str]
     from harness.scenario.selection import choose
 
     chosen: dict[str, None] = {}
-    for choice in choices:
+    for choice in (part for text in choices for part in _parts(nodes, text)):
         is_name = _NAME_OR_GLOB.fullmatch(choice) and not any(choice in node.labels for node in nodes)
+        if is_name:
+            _check_is_no_label_value(nodes, choice)
         found = choose("node", nodes, "node", {"node": choice} if is_name else {"labels": choice})
         chosen |= dict.fromkeys(node.name for node in found)
     return list(chosen)
+
+
+def _parts(nodes: "Sequence[Object]", text: str) -> list[str]:
+    """The names in `a,b` or in `node/a`, as kubectl prints one. Any other text is one choice."""
+    names = [part.strip().removeprefix("node/") for part in text.split(",")]
+    return names if any(node.name in names for node in nodes) else [text]
+
+
+def _check_is_no_label_value(nodes: "Sequence[Object]", name: str) -> None:
+    keys = sorted({key for node in nodes for key, value in node.labels.items() if value == name})
+    if keys and all(node.name != name for node in nodes):
+        raise ValueError(f'no node is named "{name}"; to choose by that label, write {keys[-1]}={name}')

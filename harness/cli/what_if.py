@@ -39,7 +39,7 @@ _duration_option = partial(click.option, metavar="DURATION", callback=_seconds, 
 @click.option("--drain", multiple=True, metavar="NODES", help="Drain these: a name, a glob or a label selector.")
 @click.option("--fail", multiple=True, metavar="NODES", help="Have these go silent: a name, a glob or a selector.")
 @click.option("--apply", multiple=True, metavar="FILE", help="Apply these manifests, before any nodes go.")
-@click.option("-n", "--namespace", default="default", help="For the objects of --apply that name none.")
+@click.option("-n", "--namespace", default="default", help="For the manifests that name none.")
 @_duration_option("--starts-in", default="10s", help="How long a new container takes to start.")
 @_duration_option("--drain-timeout", default="10m", help="How long to try to drain each node.")
 @_duration_option("--watch", default="1h", help="How long the cluster has to recover.")
@@ -89,7 +89,7 @@ def what_if(
         _answer_for_policy(result, output)
     with refusing_bad_input(), progress(f"reading {dump}") as begin:
         manifests = read_manifests(*map(source, apply))
-        cluster = load_for_question(dump, scheduler_config, nodes_to_add(nodes), must_run=True)
+        cluster, installed = load_for_question(dump, scheduler_config, nodes_to_add(nodes), namespace, must_run=True)
         change = Change(
             apply=manifests_to_apply(cluster, manifests, namespace) if apply else (),
             fail=chosen_nodes(cluster.list("Node"), fail),
@@ -100,7 +100,7 @@ def what_if(
         )
         begin(str(change))
         with gc_paused():
-            outcome = Rehearsal(cluster, change).run()
+            outcome = Rehearsal(cluster, change, installed).run()
             gc.freeze()  # As with the dump: the command is about to end.
     _answer_for_change(outcome, max_downtime, output)
 

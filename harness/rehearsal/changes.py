@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -53,7 +53,8 @@ class Change:
 class Rehearsal:
     """One change to a cluster that has settled, and in which every component runs."""
 
-    def __init__(self, cluster: Cluster, change: Change) -> None:
+    def __init__(self, cluster: Cluster, change: Change, installed: Collection[Workload]) -> None:
+        """What was wrong before the change does not count, except of the workloads that we have `installed`."""
         self._cluster = cluster
         self._change = change
         wiring = wiring_of(cluster)
@@ -69,8 +70,12 @@ class Rehearsal:
         self._stand_ins = stand_ins.StandIns(self._api, ())
         self._notes = self._stand_ins.prepare()
         cluster.settle()
-        self._pending_before = Counter(workload_of(self._api, pod) for pod in findings.pending_pods(self._api))
-        self._refused_before = findings.refusals(self._api)
+        pending = [workload_of(self._api, pod) for pod in findings.pending_pods(self._api)]
+        refused = findings.refusals(self._api)
+        self._pending_before = Counter(workload for workload in pending if workload not in installed)
+        self._refused_before = {workload: reason for workload, reason in refused.items() if workload not in installed}
+        if short := sorted({workload.name for workload in (*pending, *refused) if workload in installed}):
+            self._notes.append(f"short of pods even before the change: {abridged(short, _MOST_NAMED)}")
         self._availability = Availability(self._api, {*change.fail, *change.drain})
         self._api.informer("pods").watch(self._on_pod, replay=False)
 
@@ -158,6 +163,8 @@ class Rehearsal:
             yield f"not counted, as Pending before the change: {number} of {names}"
         for workload, reason in self._refused_before.items():
             yield f"not counted, as refused before the change: the pods of {workload.name}: {reason}"
+        if self._change.drain and self._removed and not self._api.objects("PodDisruptionBudget"):
+            yield "the input has no PodDisruptionBudget, so none holds the drain back"
         starts_in = format_duration(self._change.starts_in)
         yield f"a new container is taken to start in {starts_in} (--starts-in), and then to pass its probes"
 

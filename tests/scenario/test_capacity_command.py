@@ -73,6 +73,28 @@ def test_new_nodes_go_where_the_volumes_can_be(capacity):
     assert capacity(dump, "--node", "{cpu: 2}", file=database(2, cpu=2))[1]["by_zone"] == {"zone-1": 2}
 
 
+@pytest.mark.parametrize(("replicas", "wanted"), [(1, 3), (4, 4), (9, 5)])
+def test_a_file_asks_for_what_its_autoscaler_allows(capacity, replicas, wanted):
+    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
+    autoscaler = {
+        "apiVersion": "autoscaling/v2",
+        "kind": "HorizontalPodAutoscaler",
+        "metadata": {"name": "web"},
+        "spec": {"scaleTargetRef": target, "minReplicas": 3, "maxReplicas": 5},
+    }
+    chart = [make.deployment("web", replicas), make.deployment("other"), autoscaler]
+
+    _, answer = capacity(json.dumps(make.nodes(1)), "--node", "node-0", file=chart)
+
+    assert [each["wanted"] for each in answer["workloads"]] == [wanted, 1]
+
+
+def test_a_workload_without_its_kind_is_pointed_out(command):
+    result = command("capacity", "-", "web", stdin=dump_of(make.nodes(1), make.deployment("web")))
+
+    assert 'did you mean "deployment/web"?' in result.stderr
+
+
 def test_a_shape_that_is_too_small_says_so(capacity):
     dump = dump_of(make.nodes(1, cpu=1), make.deployment("web", cpu=8))
 
@@ -88,6 +110,7 @@ def test_a_shape_that_is_too_small_says_so(capacity):
         ((), "name a WORKLOAD"),
         (("deployment/absent",), '"absent" not found'),
         (("--node", "node-9"), '"node-9" not found'),
+        (("--node", "m5.large"), "or a shape such as"),
         (("--node", "{cpus: 4}"), 'did you mean "cpu"?'),
         (("--node", "cpu=4"), "--node takes YAML such as"),
     ],

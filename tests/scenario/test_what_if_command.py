@@ -127,6 +127,72 @@ def test_what_was_pending_before_is_noted_and_not_counted(what_if):
     assert "not counted, as Pending before the change: 1 pod of default/huge" in answer["notes"]
 
 
+def without_namespace(workload):
+    del workload["metadata"]["namespace"]
+    return workload
+
+
+def test_manifests_that_never_fit_do_not_pass(what_if):
+    manifests = json.dumps([make.deployment("huge", cpu=1000), make.deployment("web")])
+
+    status, answer = what_if(manifests, "--nodes", "2", "--drain", "node-0")
+
+    assert (status, [each["workload"] for each in answer["pending"]]) == (1, ["default/huge"])
+    assert "short of pods even before the change: default/huge" in answer["notes"]
+
+
+def test_a_release_replaces_the_manifests_in_the_namespace_that_is_given(what_if):
+    old, new = (without_namespace(make.deployment("web", image=image)) for image in ("web:1", "web:2"))
+
+    _, answer = what_if(json.dumps(old), "--nodes", "1", "-n", "shop", apply=new)
+
+    assert (answer["removed"], fates(answer, "before")) == (1, {"shop/web": (1,)})
+
+
+def test_a_release_in_the_wrong_namespace_warns(command, tmp_path):
+    (tmp_path / "dump.json").write_text(on_node_0(make.namespace("shop"), make.deployment("web", namespace="shop")))
+    release = json.dumps(without_namespace(make.deployment("web")))
+
+    assert "shop/web; to update those" in command("what-if", "dump.json", "--apply", "-", stdin=release).stderr
+    assert command("what-if", "dump.json", "--apply", "-", "-n", "shop", stdin=release).stderr == ""
+
+
+def test_a_release_removes_what_it_no_longer_has(what_if):
+    tolerant = make.deployment("web", tolerations=[{"key": "spot", "operator": "Exists"}])
+    dump = dump_of(make.node("a", taints=["spot=true:NoSchedule"]), tolerant)
+
+    status, answer = what_if(dump, apply=make.deployment("web"))
+
+    assert status == 1
+    assert "untolerated taint" in answer["pending"][0]["reason"]
+
+
+def test_a_release_keeps_what_an_autoscaler_and_a_restart_have_set(what_if):
+    restarted = make.deployment("web", 3)
+    restarted["spec"]["template"]["metadata"]["annotations"] = {"kubectl.kubernetes.io/restartedAt": "2025-01-01"}
+    release = make.deployment("web")
+    del release["spec"]["replicas"]
+
+    status, answer = what_if(on_node_0(restarted), apply=release)
+
+    assert (status, answer["removed"], answer["workloads"]) == (0, 0, [])
+
+
+def test_an_assumed_volume_follows_its_pod_where_there_are_no_zones(what_if):
+    manifests = json.dumps(database(2))
+
+    status, answer = what_if(manifests, "--nodes", "2", "--drain", "node-0")
+
+    assert (status, answer["removed"]) == (0, 1)
+    assert "the input has no PodDisruptionBudget, so none holds the drain back" in answer["notes"]
+
+
+def test_nodes_are_named_in_a_row_or_as_kubectl_prints_them(what_if):
+    _, answer = what_if(json.dumps(make.nodes(4)), "--drain", "node-0,node-1", "--drain", "node/node-3")
+
+    assert answer["change"] == "Draining node-0, node-1, node-3"
+
+
 def test_a_stand_in_replaces_the_pods_of_an_operator(what_if):
     pod = make.pod("cache-0")
     owner = {"apiVersion": "example.com/v1", "kind": "Cache", "name": "cache", "uid": "1", "controller": True}
@@ -148,8 +214,7 @@ def test_a_release_that_does_not_fit_leaves_the_old_pods_serving(what_if):
 
 def test_a_release_that_pod_security_refuses(what_if):
     strict = make.namespace("strict", {"pod-security.kubernetes.io/enforce": "restricted"})
-    web = make.deployment("web")
-    del web["metadata"]["namespace"]
+    web = without_namespace(make.deployment("web"))
 
     status, answer = what_if(on_node_0(strict, make.pod("other")), "-n", "strict", apply=web)
 
@@ -185,6 +250,8 @@ def test_a_policy_that_evicts_nothing_says_why(command, tmp_path):
         (("--drain", "node0"), 'no node matches "node0"; did you mean "node-0"?'),
         (("--fail", "zone=a"), f'none has the label "zone"; did you mean "{ZONE}"?'),
         (("--fail", f"{ZONE}=c"), f'the values of "{ZONE}" are a'),
+        (("--fail", "a"), f"to choose by that label, write {ZONE}=a"),
+        (("--drain", "node-0,node-7"), 'no node matches "node-7"'),
         (("--apply", "absent.yaml"), "absent.yaml"),
         (("--drain", "node-0", "--cycles", "2"), "--cycles is only for --policy"),
         (("--drain", "node-0", "--watch", "soon"), "--watch"),

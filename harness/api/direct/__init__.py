@@ -1,6 +1,6 @@
 """The test's own hands: `apply`, `load`, a patch that may touch the status, and a cluster's first state."""
 
-from harness.api.direct.applying import apply, patch
+from harness.api.direct.applying import apply, assume_applied, patch
 from harness.api.direct.loading import load, supply_accounts
 from harness.api.direct.meddling import discard, touch
 from harness.api.direct.placeholders import add_placeholders, placeholder
@@ -9,6 +9,7 @@ from harness.api.direct.starting import bootstrap, copy_state, new_api, serve_us
 __all__ = [
     "add_placeholders",
     "apply",
+    "assume_applied",
     "bootstrap",
     "copy_state",
     "discard",

@@ -33,6 +33,12 @@ def apply(api: Api, manifests: Sequence[Manifest]) -> list[Object]:
     return stored
 
 
+def assume_applied(api: Api, live: Object, manifest: Json) -> None:
+    """Have the next `apply` take this for the manifest that `live` came from, unless the real one is known."""
+    if LAST_APPLIED not in live.annotations:
+        server_of(api).last_applied.setdefault(live.uid, _as_text(manifest))
+
+
 def patch(api: Api, obj: Object, changes: Json) -> Object:
     """Unlike a client's, this patch may change the status along with the rest."""
     changes = from_models(changes)
