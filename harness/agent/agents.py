@@ -64,6 +64,7 @@ class Agents:
         api.watch("Lease", self._on_lease)
         api.watch("Pod", self._on_pod)
         api.serve_containers(self)
+        api.runtime.hints.append(self.deps.images.hint)
         if self._original is not None:
             self._inherit(self._original)
             self._original = None

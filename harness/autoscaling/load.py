@@ -57,6 +57,11 @@ class Load:
         twin._demands = dict(self._demands)
         return twin
 
+    @property
+    def is_given(self) -> bool:
+        """Whether the test has scripted any load at all."""
+        return bool(self.metrics or self._usage or self._demands)
+
     def read_usage(self, usage: Mapping[str, Amount]) -> dict[str, Series]:
         """Check the argument `usage=`, for `set_usage`."""
         if not isinstance(usage, Mapping):
@@ -174,7 +179,9 @@ class Load:
             raise ValueError(f'"{name}" names several workloads; write {choices}')
         if not found:
             names = (obj.name for each in kinds for obj in self._api.list(each, namespace))
-            raise ValueError(f'no {kind or "workload"} "{name}" in the namespace {namespace}{suggestion(name, names)}')
+            homes = [obj.namespace for each in kinds for obj in self._api.list(each) if obj.name == name]
+            hint = f'; did you mean namespace="{homes[0]}"?' if homes else suggestion(name, names)
+            raise ValueError(f'no {kind or "workload"} "{name}" in the namespace {namespace}{hint}')
         return found[0]
 
     def _selector_of(self, workload: Object) -> Selector:

@@ -42,6 +42,10 @@ class InProcessServer:
     def is_up(self) -> bool:
         return self._listening is not None and not self._process.is_killed and not self._is_cut_off
 
+    @property
+    def paths(self) -> list[str]:
+        return [f"{self._prefix}/{handler_id}" for handler_id in self._handler_ids]
+
     def endpoint_at(self, url: str) -> Endpoint | None:
         """As with kopf's own server, the path names the handler. A shipped configuration may have any host."""
         parts = urlsplit(url)

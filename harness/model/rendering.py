@@ -41,7 +41,13 @@ def helm(
     with tempfile.TemporaryDirectory(prefix="kube-harness-") as scratch:
         # helm reads this flag as a row of CSV, so a path with a comma needs the quotes.
         command += ['--values="{}"'.format(str(file).replace('"', '""')) for file in _files(values, Path(scratch))]
-        rendered = _render([*command, "--", name, os.fspath(chart)], f"helm template {chart}")
+        try:
+            rendered = _render([*command, "--", name, os.fspath(chart)], f"helm template {chart}")
+        except ManifestError as error:
+            if "://" in os.fspath(chart) or Path(chart).exists():
+                raise
+            # helm has taken a mistyped path for a chart of a repository.
+            raise ManifestError(f"{chart}: no such file or folder in {Path.cwd()}, and {error}") from None
     return in_namespace([manifest for manifest in rendered if _is_installed(manifest)], namespace)
 
 

@@ -77,6 +77,7 @@ def test_a_fork_has_the_load_and_then_its_own(cluster, web):
     ("mistake", "message"),
     [
         (lambda it: it.demand("wbe", cpu=1), 'no workload "wbe" in the namespace default; did you mean "web"'),
+        (lambda it: it.demand("web", "shop", cpu=1), 'did you mean namespace="default"'),
         (lambda it: it.demand("web"), "demand needs cpu=, memory= or both"),
         (lambda it: it.demand("web", cpu=1, memory="1GB"), "demand of web for memory: '1GB' is not a quantity"),
         (lambda it: it.demand("web", cpu=lambda seconds: None), "after 0s: None is not a quantity"),

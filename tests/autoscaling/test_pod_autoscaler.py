@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import ApiError, Cluster, make
+from harness import ApiError, Cluster, WaitTimeout, make
 from harness.cluster import wiring_of
 from tests.autoscaling.helpers import autoscaler, messages, replicas
 
@@ -19,6 +19,14 @@ def test_with_no_load_it_only_keeps_the_bounds(cluster):
     cluster.advance("1h")
     assert replicas(cluster) == 3
     assert wiring_of(cluster).runtime.loop.next_due is None
+
+
+def test_a_wait_that_times_out_names_the_metric_that_is_missing(cluster):
+    queue = {"metric": {"name": "queue"}, "target": {"type": "AverageValue", "averageValue": 10}}
+    cluster.apply(autoscaler(metrics=[{"type": "External", "external": queue}]))
+    cluster.metric("qeueu", 50)
+    with pytest.raises(WaitTimeout, match=r"the autoscaler default/web is stuck: .* could not find the metric queue"):
+        cluster.run_until(lambda: replicas(cluster) == 5)
 
 
 def test_it_can_be_switched_off():

@@ -89,6 +89,8 @@ def test_bad_input_names_its_cause(stand_in, tmp_path):
     stand_in("helm", error="Error: parse error at (web.yaml:3)")
     with pytest.raises(ManifestError, match=r"helm template chart failed: Error: parse error at \(web.yaml:3\)"):
         harness.helm("chart")
+    with pytest.raises(ManifestError, match="charts/absent: no such file or folder in "):
+        harness.helm("charts/absent")
     with pytest.raises(ManifestError, match=r"prod\.yaml: no such file of values"):
         harness.helm("chart", values="prod.yaml")
     with pytest.raises(ManifestError, match=r"the folder has no kustomization\.yaml"):

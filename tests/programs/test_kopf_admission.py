@@ -10,7 +10,7 @@ import pytest
 from kubernetes import client
 
 import harness
-from harness import ApiError, make
+from harness import ApiError, NotSimulatedWarning, make
 from harness.kopf import operator
 from tests.access.helpers import binding
 from tests.api.test_webhooks import configuration
@@ -138,3 +138,12 @@ def test_a_replica_on_a_failed_node_does_not_answer(cluster, registry):
         cluster.node(failing).fail()
         with pytest.raises(ApiError, match=outcome):
             cluster.apply(manifest("ConfigMap"))
+
+
+def test_a_shipped_path_that_names_no_handler_warns_with_the_paths_that_do(cluster, registry):
+    kopf.on.validate("secrets", id="check", registry=registry)(lambda **_: None)
+    start(cluster, registry)
+    cluster.apply(configuration(clientConfig={"service": {"namespace": "default", "name": "hook", "path": "/judge"}}))
+
+    with pytest.warns(NotSimulatedWarning, match="its path must be a handler's: /hooks/check"):
+        cluster.apply(manifest("ConfigMap", "a"))

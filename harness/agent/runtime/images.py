@@ -83,6 +83,12 @@ class Images:
                 warnings.warn(f'{problem}; did you mean "{meant}"?', stacklevel=2)
         return script
 
+    def hint(self) -> str:
+        """For a wait that times out: the code that no container has run."""
+        idle = [glob for glob, script in dict(self.scripts).items() if script.runs and glob in self._unused]
+        cause = "no container of such an image has started since that call"
+        return "\n".join(f'the code of cluster.image("{glob}") has not run, as {cause}' for glob in idle)
+
     def script_for(self, image: str) -> ImageScript:
         for glob, script in reversed(self.scripts):
             if fnmatchcase(image, glob):

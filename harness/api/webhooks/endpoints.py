@@ -29,6 +29,10 @@ class Host(Protocol):
     @property
     def is_up(self) -> bool: ...
 
+    @property
+    def paths(self) -> list[str]:
+        """Those at which it has handlers."""
+
     def endpoint_at(self, url: str) -> Endpoint | None:
         """`None` if that URL is not one of its own."""
 
@@ -83,7 +87,10 @@ class Endpoints:
             advice.append(f"Is the handler of {near.removesuffix('?')} meant for it?")
         if (service := webhook.client_config.get("service")) and self._is_down(service["namespace"], service["name"]):
             advice.append("Its Service has no ready pod, so in a real cluster the call would fail.")
-        advice.append("A kopf operator serves its own only after the cluster has settled, and not in a fork.")
+        if paths := sorted({path for host in self.hosts for path in host.paths}):
+            advice.append(f"If it is a kopf operator's, its path must be a handler's: {', '.join(paths)}.")
+        else:
+            advice.append("A kopf operator serves its own only after the cluster has settled, and not in a fork.")
         message = f'the webhook "{webhook.name}" was skipped, since {webhook.url} is not on loopback;'
         self._runtime.warn_once(f"webhook {webhook.name}", " ".join([message, *advice]))
 

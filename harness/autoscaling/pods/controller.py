@@ -18,13 +18,16 @@ from harness.autoscaling.pods.proposals import CPU_INITIALIZATION_PERIOD, METRIC
 from harness.autoscaling.pods.sync import NoScale, Sync, target_of
 from harness.core.clock import MICROS
 from harness.core.loop import Timer
-from harness.model.objects import Key, Object, key_of
+from harness.core.wording import shortened
+from harness.model.conditions import condition_of
+from harness.model.objects import Key, Object, full_name, key_of
 from harness.model.selector_index import SelectorIndex
 from harness.model.selectors import Selector
 
 ACTOR = "horizontal-pod-autoscaler"
 KIND = "HorizontalPodAutoscaler"
 PERIOD = 15 * MICROS
+_MOST_HINTS = 5
 
 
 @dataclass
@@ -64,6 +67,7 @@ class PodAutoscalers:
         api.watch(KIND, self._on_autoscaler)
         api.watch_everything(self._on_change, replay=False)
         load.listeners.append(self._wake_all)
+        api.runtime.hints.append(self._hint)
 
     def fork(self) -> "PodAutoscalers":
         """A twin with the same beats and histories."""
@@ -72,6 +76,18 @@ class PodAutoscalers:
         for key, state in self._states.items():
             twin._states[key] = replace(state, history=state.history.copy(), timer=None)
         return twin
+
+    def _hint(self) -> str:
+        """Why autoscalers do not follow the test's load. With no load that is to be expected."""
+        if not self._load.is_given:
+            return ""
+        lines = []
+        for autoscaler in self._autoscalers.values():
+            for name in ("AbleToScale", "ScalingActive"):
+                condition = condition_of(autoscaler, name)
+                if condition and condition["status"] == "False":
+                    lines.append(f"the autoscaler {full_name(autoscaler)} is stuck: {condition.get('message', '')}")
+        return "\n".join(shortened(lines, _MOST_HINTS))
 
     def _on_autoscaler(self, old: Object | None, new: Object | None) -> None:
         if old is not None and (new is None or new.uid != old.uid) and key_of(old) in self._states:

@@ -68,7 +68,8 @@ def parse_documents(text: str, name: str) -> list[Document]:
             return _yaml_documents(text, name)
         except ManifestError:
             hint = "; JSON has no comments" if text.startswith(("//", "/*"), error.pos) else ""
-            raise ManifestError(f"{name}:{error.lineno}: not valid JSON: {error.msg}{hint}") from None
+            problem = error.msg.removesuffix(" starting at").removesuffix(" at")  # A position would follow.
+            raise ManifestError(f"{name}:{error.lineno}: not valid JSON: {problem}{hint}") from None
 
 
 def _yaml_documents(text: str, name: str) -> list[Document]:

@@ -13,7 +13,7 @@ from kubernetes import client
 from urllib3.exceptions import HTTPError
 
 import harness
-from harness import Cluster, NotSimulatedWarning, Stuck, make
+from harness import Cluster, NotSimulatedWarning, Stuck, WaitTimeout, make
 from tests.programs.containers.helpers import exit_code, log, may_do_anything, pod, run, status
 
 PROBE = {"readinessProbe": {"httpGet": {"port": 80}, "periodSeconds": 10, "failureThreshold": 1}}
@@ -378,3 +378,16 @@ def test_bad_options_are_refused(cluster, options, error, message):
 def test_there_is_no_container_outside_one():
     with pytest.raises(RuntimeError, match="code that runs in a container"):
         harness.container()
+
+
+def test_a_wait_that_times_out_says_that_the_code_came_after_its_containers(cluster):
+    cluster.apply(make.node("a"), make.pod("late", image="late:1"))
+    cluster.settle()
+    cluster.image("late:*", runs=serve)
+    with pytest.raises(WaitTimeout, match=r'the code of cluster.image\("late:\*"\) has not run'):
+        cluster.run_until(lambda: False, "1m")
+
+    cluster.pod("late").crash()
+    with pytest.raises(WaitTimeout) as caught:
+        cluster.run_until(lambda: False, "1m")
+    assert "has not run" not in str(caught.value)
