@@ -1,9 +1,12 @@
 """The examples in the README and in docs/ run as their readers would run them, and the links lead somewhere."""
 
 import re
+import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+from packaging.version import Version
 
 from tests.suites import run_suite
 
@@ -15,14 +18,22 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
+def is_within_reach(page, code):
+    """Python 3.15 has no CEL library, and version 31 of the official client can't resize a pod."""
+    if page.name == "cel.md":
+        return sys.version_info < (3, 15)
+    return "_pod_resize" not in code or Version(version("kubernetes")).major > 31
+
+
 def test_every_example_passes(tmp_path):
     expected = 0
     for page in PAGES:
         stem = page.stem.lower().replace("-", "_")
         for number, code in enumerate(blocks(page, "python")):
             assert "def test_" in code, f"{page.name}: example {number} has no test"
-            (tmp_path / f"test_{stem}_{number}.py").write_text(code)
-            expected += 1
+            if is_within_reach(page, code):
+                (tmp_path / f"test_{stem}_{number}.py").write_text(code)
+                expected += 1
         for number, text in enumerate(blocks(page, "yaml")):
             if "kind: Scenario" in text:
                 (tmp_path / f"{stem}_{number}.scenario.yaml").write_text(text)

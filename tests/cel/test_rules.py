@@ -127,3 +127,19 @@ def test_a_cluster_without_expressions_does_not_load_cel():
         print([name for name in sys.modules if name.startswith(("cel_expr", "harness.api.cel", "google.protobuf"))])
     """
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+def test_without_the_library_a_rule_is_unsupported_and_nothing_is_stored():
+    program = f"""
+import sys
+sys.modules["cel_expr_python"] = None
+from harness import Cluster, Unsupported
+with Cluster() as cluster:
+    try:
+        cluster.apply({definition(INTEGER, "self < 5")})
+    except Unsupported as error:
+        print(error, len(cluster.list("CustomResourceDefinition")))
+"""
+    output = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
+    assert "cel-expr-python, is not installed" in output
+    assert output.endswith(" 0\n")

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, lru_cache
 from typing import Any
 
-from cel_expr_python import cel
 from google.protobuf.message import DecodeError
 
 from harness.api.cel import tree
@@ -13,6 +12,7 @@ from harness.api.cel.checker import Checked, check
 from harness.api.cel.cost import estimate_cost
 from harness.api.cel.errors import CannotEvaluate, EvaluationError
 from harness.api.cel.functions.authorizer import Authorize, authorizing
+from harness.api.cel.library import cel
 from harness.api.cel.literals import check_literals
 from harness.api.cel.rewriting import RUNTIME, Rewriter
 from harness.api.cel.tree import Expr

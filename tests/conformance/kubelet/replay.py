@@ -4,6 +4,7 @@ import gzip
 import json
 import math
 
+import pytest
 from kubernetes import client
 
 from harness import Cluster, make
@@ -48,5 +49,7 @@ def _take_step(cluster, case):
         case "restart":
             cluster.node(NODE).restart_agent()
         case {"subresource": subresource, "patch": patch}:
-            send = getattr(client.CoreV1Api(cluster.client()), f"patch_namespaced_pod_{subresource}")
+            send = getattr(client.CoreV1Api(cluster.client()), f"patch_namespaced_pod_{subresource}", None)
+            if send is None:
+                pytest.skip(f"this version of the official client can't patch a pod's {subresource}")
             send(case["name"], "default", patch)
