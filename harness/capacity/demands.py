@@ -49,6 +49,15 @@ def replicas_of(workload: Manifest, others: Sequence[Manifest]) -> int:
     return wanted
 
 
+def shared_disks(api: Api, workload: Json, pod: Object) -> list[str]:
+    """The claims that all of its replicas would mount, and that only one node can have at a time."""
+    own = [dig(each, ("metadata", "name")) for each in dig(workload, ("spec", "volumeClaimTemplates")) or ()]
+    volumes = [volume for volume in pod["spec"].get("volumes", ()) if volume["name"] not in own]
+    names = filter(None, (dig(volume, ("persistentVolumeClaim", "claimName")) for volume in volumes))
+    claims = filter(None, (api.find("PersistentVolumeClaim", name, pod.namespace) for name in names))
+    return [claim.name for claim in claims if list(claim["spec"].get("accessModes", ())) == ["ReadWriteOnce"]]
+
+
 def _scales(autoscaler: Json, workload: Json) -> bool:
     return bool(
         autoscaler["kind"] == "HorizontalPodAutoscaler"

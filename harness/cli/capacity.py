@@ -4,6 +4,7 @@ import dataclasses
 import sys
 import warnings
 from contextlib import ExitStack
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -56,6 +57,7 @@ def capacity(
     one_stdin(dump, workload, scheduler_config)
     if workload is None and (node is None or replicas is not None):
         raise BadInput("name a WORKLOAD, or give only --node to ask what the Pending pods need")
+    fills_up = node is None and replicas is None
     with refusing_bad_input(), progress(f"reading {dump}") as begin, ExitStack() as claims:
         cluster, _ = load_for_question(dump, scheduler_config, nodes_to_add(nodes), namespace, needs_nodes=node is None)
         begin("placing pods")
@@ -63,9 +65,9 @@ def capacity(
         if workload is None:
             demands = waiting_pods(wiring_of(cluster).api)
         else:
-            demands = _demands(cluster, workload, namespace, replicas, claims)
+            demands = _demands(cluster, workload, namespace, replicas, claims, fills_up=fills_up)
         _warn_of_quotas(cluster, demands if workload else [])
-        if node is None and replicas is None:
+        if fills_up:
             rooms = [room_for(cluster, demand) for demand in demands]
             fits = all(room.replicas for room in rooms)
             text = "\n\n".join(map(str, rooms))
@@ -89,20 +91,24 @@ def _shape(cluster: "Cluster", text: str) -> "NodeShape":
 
 
 def _demands(
-    cluster: "Cluster", workload: str, namespace: str, replicas: int | None, claims: ExitStack
+    cluster: "Cluster", workload: str, namespace: str, replicas: int | None, claims: ExitStack, *, fills_up: bool
 ) -> "list[Demand]":
     """By default, one more of a workload that is named, and of a file's as many as they ask for."""
-    from harness.capacity.demands import Demand, replicas_of
+    from harness.capacity.demands import Demand, replicas_of, shared_disks
     from harness.cli.dumps import workloads_in
     from harness.cluster import wiring_of
-    from harness.model.manifests import in_namespace, read_manifests
+    from harness.model.manifests import SUFFIXES, in_namespace, read_manifests
     from harness.model.objects import full_name
     from harness.model.rendering import hooks_of
-    from harness.subjects import pod_to_explain
+    from harness.subjects import named, pod_to_explain
 
     api = wiring_of(cluster).api
-    if not is_source(workload):
+    if not (is_source(workload) or workload.endswith(SUFFIXES) or Path(workload).is_dir()):
+        stored = named(api, workload, namespace)
+        if stored.kind == "DaemonSet":
+            raise ValueError(f"{workload} has one pod on each node, and so no replicas to count")
         pod = claims.enter_context(pod_to_explain(api, workload, namespace))
+        _warn_of_disks(full_name(pod), shared_disks(api, stored, pod))
         return [Demand(full_name(pod), pod, replicas or 1)]
     given = in_namespace(read_manifests(source(workload)), namespace)
     demands = []
@@ -112,9 +118,17 @@ def _demands(
         elif not hooks_of(manifests[0]):
             pod = claims.enter_context(pod_to_explain(api, manifests, namespace))
             demands.append(Demand(full_name(pod), pod, replicas or replicas_of(manifests[0], given)))
+            if demands[-1].replicas > 1 or fills_up:
+                _warn_of_disks(full_name(pod), shared_disks(api, manifests[0].content, pod))
     if not demands:
         raise ValueError(f"{workload} has only DaemonSets and hooks, which have no replicas to count")
     return demands
+
+
+def _warn_of_disks(workload: str, claims: list[str]) -> None:
+    for claim in claims:
+        problem = f"the replicas of {workload} share the ReadWriteOnce claim {claim}"
+        warnings.warn(f"{problem}, so of those that fit only the ones on a single node can start", stacklevel=1)
 
 
 def _warn_of_quotas(cluster: "Cluster", demands: "list[Demand]") -> None:

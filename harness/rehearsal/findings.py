@@ -7,12 +7,13 @@ from harness.api.indexers import by_node
 from harness.core.wording import abridged
 from harness.dumps.workloads import Workload, workload_of
 from harness.model import pods
+from harness.model.conditions import holds
 from harness.model.frozen import EMPTY
 from harness.model.objects import Object, controller_of, full_name, is_terminating
 from harness.model.taints import taints_of
 from harness.rehearsal.availability import Course
 from harness.rehearsal.outcome import Blocked, Impact, Pending
-from harness.report.states import why_pending
+from harness.report.states import obstacles, why_pending
 
 _MOST_NAMED = 3
 
@@ -60,8 +61,10 @@ def pending_pods(api: Api) -> list[Object]:
 def grouped(api: Api, pending: Iterable[Object]) -> list[Pending]:
     """By workload and reason."""
     names: dict[tuple[Workload, str], list[str]] = {}
+    known = obstacles(api.journal.events)
     for pod in pending:
-        reason = why_pending(pod).partition(" preemption: ")[0].removesuffix(" no new claims to deallocate,")
+        reason = why_pending(pod, known.get(pod.uid, ""))
+        reason = reason.partition(" preemption: ")[0].removesuffix(" no new claims to deallocate,")
         names.setdefault((workload_of(api, pod), reason), []).append(full_name(pod))
     return [Pending(*workload, reason, members) for (workload, reason), members in sorted(names.items())]
 
@@ -132,6 +135,8 @@ def _why_short(api: Api, workload: Workload, own: Sequence[Object], failed: Coll
 def why_not_evicted(api: Api, kept: Sequence[Object]) -> str:
     """Of pods that are still on failed nodes."""
     nodes = sorted({pods.node_name(pod) for pod in kept})
+    if unnoticed := [name for name in nodes if holds(api.get("Node", name), "Ready")]:
+        return f"--watch ends before Kubernetes notices that {abridged(unnoticed, _MOST_NAMED)} went silent"
     untainted = [
         name for name in nodes if all(each["effect"] != "NoExecute" for each in taints_of(api.get("Node", name)))
     ]

@@ -11,7 +11,7 @@ from harness.model import pods
 from harness.model.conditions import holds
 from harness.model.frozen import Json
 from harness.model.objects import Object, full_name, is_terminating
-from harness.report.states import why_pending
+from harness.report.states import obstacles, why_pending
 from harness.scenario import shapes
 from harness.scenario.counts import Count
 from harness.scenario.field_paths import check_paths, differences
@@ -66,16 +66,13 @@ def check_objects(cluster: Cluster, kind: str, spec: Json) -> str | None:
         others = (
             [obj for obj in candidates if not all(test(obj) for test in tests)] if candidates else cluster.list(kind)
         )
-        return (
-            f"expected {count} {subject}, found {len(chosen)}{_listing('matched', chosen)}{_listing('others', others)}"
-        )
+        listings = _listing(cluster, "matched", chosen) + _listing(cluster, "others", others)
+        return f"expected {count} {subject}, found {len(chosen)}{listings}"
     for obj in chosen:
         if found := next(differences(obj, schema, spec.get("has", {})), None):
             return f"{obj.kind} {full_name(obj)}: {found}"
-        if "why_pending" in spec and not (
-            pods.phase(obj) == "Pending" and fnmatchcase(why_pending(obj), f"*{spec['why_pending']}*")
-        ):
-            return f'expected {full_name(obj)} to be Pending for "{spec["why_pending"]}", found {_state(obj)}'
+        if "why_pending" in spec and not _is_pending_for(cluster, obj, f"*{spec['why_pending']}*"):
+            return f'expected {full_name(obj)} to be Pending for "{spec["why_pending"]}", found {_state(cluster, obj)}'
     return _check_spread(cluster, chosen, spec["spread"]) if "spread" in spec else None
 
 
@@ -111,17 +108,28 @@ def _check_spread(cluster: Cluster, chosen: Sequence[Object], spec: Json) -> str
     return None
 
 
-def _listing(label: str, objects: Sequence[Object]) -> str:
-    lines = [f"{full_name(obj)}  {_state(obj)}".rstrip() for obj in objects[:_MOST_LISTED]]
+def _is_pending_for(cluster: Cluster, pod: Object, glob: str) -> bool:
+    if pods.phase(pod) != "Pending":
+        return False
+    return fnmatchcase(why_pending(pod), glob) or fnmatchcase(_cause(cluster, pod), glob)
+
+
+def _cause(cluster: Cluster, pod: Object) -> str:
+    """Why it is Pending. Of a volume that can't be mounted only an Event tells."""
+    return why_pending(pod, obstacles(wiring_of(cluster).api.journal.events).get(pod.uid, ""))
+
+
+def _listing(cluster: Cluster, label: str, objects: Sequence[Object]) -> str:
+    lines = [f"{full_name(obj)}  {_state(cluster, obj)}".rstrip() for obj in objects[:_MOST_LISTED]]
     if len(objects) > _MOST_LISTED:
         lines.append(f"and {len(objects) - _MOST_LISTED} more")
     return "".join(f"\n  {'' if index else label:<7}  {line}" for index, line in enumerate(lines))
 
 
-def _state(obj: Object) -> str:
+def _state(cluster: Cluster, obj: Object) -> str:
     words = ["terminating"] if is_terminating(obj) else []
     if obj.kind == "Pod" and pods.phase(obj) == "Pending":
-        words.append(f"Pending: {why_pending(obj)}")
+        words.append(f"Pending: {_cause(cluster, obj)}")
     elif obj.kind == "Pod":
         words.append(f"{pods.phase(obj)} on {pods.node_name(obj)}")
         if not pods.is_ready(obj):

@@ -30,6 +30,15 @@ def database(replicas=1, **options):
     return made
 
 
+def with_one_disk(replicas=1):
+    """A claim of the class `disk`, and a Deployment whose pods all mount it."""
+    (template,) = database()["spec"]["volumeClaimTemplates"]
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    made = make.deployment("app", replicas, spec={"volumes": volumes})
+    made["spec"]["template"]["spec"]["containers"][0]["volumeMounts"] = [{"name": "data", "mountPath": "/data"}]
+    return [{"apiVersion": "v1", "kind": "PersistentVolumeClaim", **template}, made]
+
+
 def disks(*zones, mode="WaitForFirstConsumer"):
     """The class `disk`, whose volumes are in one of these zones."""
     topologies = [{"matchLabelExpressions": [{"key": "topology.kubernetes.io/zone", "values": list(zones)}]}]

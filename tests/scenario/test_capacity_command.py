@@ -6,7 +6,7 @@ import pytest
 
 from harness import Cluster, make
 from tests.descheduler.support import avoids, spreads
-from tests.scenario.dumps import database, disks, dump_of
+from tests.scenario.dumps import database, disks, dump_of, with_one_disk
 
 
 @pytest.fixture
@@ -89,6 +89,14 @@ def test_a_file_asks_for_what_its_autoscaler_allows(capacity, replicas, wanted):
     assert [each["wanted"] for each in answer["workloads"]] == [wanted, 1]
 
 
+def test_replicas_that_share_a_disk_warn_and_a_daemon_set_has_none(command):
+    dump = dump_of(make.node("a", zone="a", pods=9), disks("a"), with_one_disk(), database(), make.daemon_set("agent"))
+
+    assert "share the ReadWriteOnce claim data" in command("capacity", "-", "deployment/app", stdin=dump).stderr
+    assert command("capacity", "-", "statefulset/db", stdin=dump).stderr == ""
+    assert "no replicas to count" in command("capacity", "-", "daemonset/agent", stdin=dump).stderr
+
+
 def test_a_workload_without_its_kind_is_pointed_out(command):
     result = command("capacity", "-", "web", stdin=dump_of(make.nodes(1), make.deployment("web")))
 
@@ -109,6 +117,7 @@ def test_a_shape_that_is_too_small_says_so(capacity):
     [
         ((), "name a WORKLOAD"),
         (("deployment/absent",), '"absent" not found'),
+        (("absent.yaml",), "absent.yaml: No such file"),
         (("--node", "node-9"), '"node-9" not found'),
         (("--node", "m5.large"), "or a shape such as"),
         (("--node", "{cpus: 4}"), 'did you mean "cpu"?'),

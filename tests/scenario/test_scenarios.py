@@ -215,3 +215,13 @@ def test_a_saved_log_reads_back_the_same(run_scenario, write, tmp_path):
     assert [(it.index, it.time, it.point, it.name, it.node, it.command) for it in saved] == [
         (it.index, it.time, it.point, it.name, it.node, it.command) for it in cluster.actions
     ]
+
+
+@pytest.mark.parametrize("reason", ['configmap "absent" not found', "ContainerCreating"])
+def test_why_pending_knows_what_only_an_event_tells(run_scenario, reason):
+    pod = make.pod("p", spec={"volumes": [{"name": "settings", "configMap": {"name": "absent"}}]})
+    pod["spec"]["containers"][0]["volumeMounts"] = [{"name": "settings", "mountPath": "/settings"}]
+    steps = [{"apply": pod}, {"expect": {"pods": {"why_pending": reason}}}]
+    scenario = {"apiVersion": "kube-harness/v1", "kind": "Scenario", "cluster": {"nodes": 1}, "steps": steps}
+
+    assert run_scenario(json.dumps(scenario)).get("Pod", "p")["status"]["phase"] == "Pending"

@@ -6,7 +6,7 @@ import pytest
 
 from harness import make
 from tests.descheduler.support import avoids, policy
-from tests.scenario.dumps import database, disks, dump_of
+from tests.scenario.dumps import database, disks, dump_of, with_one_disk
 
 ZONE = "topology.kubernetes.io/zone"
 
@@ -185,6 +185,22 @@ def test_an_assumed_volume_follows_its_pod_where_there_are_no_zones(what_if):
 
     assert (status, answer["removed"]) == (0, 1)
     assert "the input has no PodDisruptionBudget, so none holds the drain back" in answer["notes"]
+
+
+def test_a_disk_that_a_failed_node_holds_is_named(what_if):
+    dump = json.loads(dump_of(make.node("old", zone="a"), disks("a"), with_one_disk()))
+    dump["items"].append(make.node("new", zone="a"))
+
+    status, answer = what_if(json.dumps(dump), "--fail", "old")
+
+    assert status == 1
+    assert answer["pending"][0]["reason"].startswith("Multi-Attach error for volume")
+
+
+def test_a_watch_that_ends_before_the_failure_is_noticed_says_so(what_if):
+    _, answer = what_if(on_node_0(make.deployment("web")), "--fail", "node-0", "--watch", "30s")
+
+    assert answer["why_no_evictions"] == ["--watch ends before Kubernetes notices that node-0 went silent"]
 
 
 def test_nodes_are_named_in_a_row_or_as_kubectl_prints_them(what_if):
