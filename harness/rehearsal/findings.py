@@ -13,7 +13,7 @@ from harness.model.objects import Object, controller_of, full_name, is_terminati
 from harness.model.taints import taints_of
 from harness.rehearsal.availability import Course
 from harness.rehearsal.outcome import Blocked, Impact, Pending
-from harness.report.states import obstacles, why_pending
+from harness.report.states import present_obstacles, why_pending
 
 _MOST_NAMED = 3
 
@@ -61,7 +61,7 @@ def pending_pods(api: Api) -> list[Object]:
 def grouped(api: Api, pending: Iterable[Object]) -> list[Pending]:
     """By workload and reason."""
     names: dict[tuple[Workload, str], list[str]] = {}
-    known = obstacles(api.journal.events)
+    known = present_obstacles(api)
     for pod in pending:
         reason = why_pending(pod, known.get(pod.uid, ""))
         reason = reason.partition(" preemption: ")[0].removesuffix(" no new claims to deallocate,")

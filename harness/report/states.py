@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from harness.api import Api
 from harness.api.journal import ReportedEvent
 from harness.model import pods
 from harness.model.conditions import condition_of
@@ -20,6 +21,11 @@ _ORDINARY_WAITS = ("ContainerCreating", "PodInitializing")
 def obstacles(events: Iterable[ReportedEvent]) -> dict[str, str]:
     """The latest obstacle of each pod, by its uid."""
     return {about.uid: message for _, _, _, about, _, reason, message in events if reason in OBSTACLES}
+
+
+def present_obstacles(api: Api) -> dict[str, str]:
+    """With those that a fork's pods met before it was made."""
+    return obstacles((*api.journal.inherited_events, *api.journal.events))
 
 
 def state_of(obj: Object, obstacle: str = "") -> State:

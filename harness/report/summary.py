@@ -13,7 +13,7 @@ from harness.model.objects import Object, full_name
 from harness.report.history import History
 from harness.report.redaction import Redactor
 from harness.report.requests import WRITES, is_own, remark_on
-from harness.report.states import obstacles, why_pending
+from harness.report.states import present_obstacles, why_pending
 from harness.report.tracebacks import without_library_frames
 
 LAST_REQUESTS = 12
@@ -37,11 +37,11 @@ def summary(api: Api) -> str:
     parts = [log.circumstances[1:-1], trimmed, describe_refusals(api), *_requests(api, own, history.effective)]
     if faults := _faults(api, history):
         parts += ["the latest faults:", *faults]
+    if pending := [pod for pod in api.objects("Pod").values() if pods.phase(pod) == "Pending"]:
+        known = present_obstacles(api)
+        parts += ["Pending pods:", _grouped((why_pending(pod, known.get(pod.uid, "")), pod) for pod in pending)]
     if notes := _notes(log, redact):
         parts += ["the programs' latest:", *notes]
-    if pending := [pod for pod in api.objects("Pod").values() if pods.phase(pod) == "Pending"]:
-        known = _obstacles(api)
-        parts += ["Pending pods:", _grouped((why_pending(pod, known.get(pod.uid, "")), pod) for pod in pending)]
     others = [action for action in log.entries.kept if _tells_something(action) and not is_own(api, action)]
     if others:
         table = _table(api, _without_retries(others)[-LAST_ACTIONS:], history.effective)
@@ -86,10 +86,6 @@ def _table(api: Api, actions: Sequence[Action], effective: Container[int]) -> st
     return api.runtime.log.table(("", action, remark and f"({remark})") for action, remark in rows)
 
 
-def _obstacles(api: Api) -> dict[str, str]:
-    return obstacles((*api.journal.inherited_events, *api.journal.events))
-
-
 def _faults(api: Api, history: History) -> list[str]:
     """Those that are not shown among the requests of the user's code, or the notes of its programs."""
     lines: dict[str, None] = {}
@@ -131,7 +127,7 @@ def unfinished_pods(api: Api) -> str:
     waiting = [pod for pod in api.objects("Pod").values() if not pods.is_finished(pod)]
     if not waiting:
         return "No pod is Running or Pending."
-    known = _obstacles(api)
+    known = present_obstacles(api)
     states = (
         (f"Pending: {why_pending(pod, known.get(pod.uid, ''))}" if pods.phase(pod) == "Pending" else "Running", pod)
         for pod in waiting

@@ -11,7 +11,7 @@ from harness.model import pods
 from harness.model.conditions import holds
 from harness.model.frozen import Json
 from harness.model.objects import Object, full_name, is_terminating
-from harness.report.states import obstacles, why_pending
+from harness.report.states import present_obstacles, why_pending
 from harness.scenario import shapes
 from harness.scenario.counts import Count
 from harness.scenario.field_paths import check_paths, differences
@@ -116,7 +116,7 @@ def _is_pending_for(cluster: Cluster, pod: Object, glob: str) -> bool:
 
 def _cause(cluster: Cluster, pod: Object) -> str:
     """Why it is Pending. Of a volume that can't be mounted only an Event tells."""
-    return why_pending(pod, obstacles(wiring_of(cluster).api.journal.events).get(pod.uid, ""))
+    return why_pending(pod, present_obstacles(wiring_of(cluster).api).get(pod.uid, ""))
 
 
 def _listing(cluster: Cluster, label: str, objects: Sequence[Object]) -> str:
