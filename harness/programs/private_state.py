@@ -30,8 +30,8 @@ class PrivateState:
         self._parts: list[Part] = [
             _RandomNumbers(seed),
             # kr8s' blocking face keeps one thread for good, and its clients by the ident of that thread.
-            _Singleton("kr8s._async_utils", "Portal", "_instance", lambda: _ABSENT),
-            _Singleton("kr8s._api", "Api", "_instances", dict),
+            Singleton("kr8s._async_utils", "Portal", "_instance", lambda: _ABSENT),
+            Singleton("kr8s._api", "Api", "_instances", dict),
         ]
 
     def add(self, part: Part) -> None:
@@ -68,7 +68,7 @@ class _RandomNumbers:
     leave = enter
 
 
-class _Singleton:
+class Singleton:
     """An attribute of a library's class, which a new process would find as `make_fresh` gives it."""
 
     def __init__(self, module: str, class_name: str, attribute: str, make_fresh: Callable[[], Any]) -> None:

@@ -17,9 +17,11 @@ from harness.programs.containers.container import Container, running
 from harness.programs.containers.interpreter import Interpreter
 from harness.programs.containers.output import Output
 from harness.programs.containers.storage import termination_log
+from harness.programs.private_state import Singleton
 from harness.programs.process import Process
 from harness.programs.program import Program, with_traceback
 from harness.programs.turns import Turns
+from harness.transport.clients.environment import PACKAGES
 
 _LONGEST_MESSAGE = 4096
 
@@ -152,6 +154,9 @@ class ContainerProgram(Program):
 
     def _main(self) -> Any:
         self._process.state.add(Interpreter(self._container, getattr(self._entrypoint, "__name__", "")))
+        for package in PACKAGES:  # Or the last container to log in would have all others use its token.
+            self._process.state.add(Singleton(f"{package}.client.configuration", "Configuration", "_default", _none))
+            self._process.state.add(Singleton(f"{package}.client.api_client", "ApiClient", "_default", _none))
         return self._entrypoint()
 
     def _thread_failed(self, thread: threading.Thread, error: BaseException) -> None:
@@ -175,6 +180,10 @@ class ContainerProgram(Program):
                 raise self._blamed(error, "the container")
         elif process.ending is not None or process.has_returned:
             self._note("exit", f"with {code}")
+
+
+def _none() -> None:
+    return None
 
 
 def _exit_code(process: Process) -> int:

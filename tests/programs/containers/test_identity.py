@@ -2,6 +2,7 @@
 
 import os
 import socket
+import time
 from pathlib import Path
 
 import pytest
@@ -143,3 +144,22 @@ def test_the_users_kubeconfig_is_out_of_sight_and_its_server_out_of_reach(tmp_pa
                 run(cluster, main)
 
     assert seen == [(False, False)]
+
+
+def test_a_containers_login_is_its_own(cluster):
+    seen = {}
+
+    def ask_later(name, log_in):
+        log_in()
+        time.sleep(5)
+        seen[name] = client.AuthenticationV1Api().create_self_subject_review({}).status.user_info.username
+
+    cluster.start(lambda: ask_later("program", config.load_kube_config), user="ann")
+    cluster.apply(make.node("for-two"))
+    for name in "ab":
+        cluster.image(name, runs=lambda name=name: ask_later(name, config.load_incluster_config))
+        account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}}
+        cluster.apply(account, make.pod(name, image=name, spec={"serviceAccountName": name}))
+    cluster.advance(6)
+
+    assert seen == {"program": "ann", "a": "system:serviceaccount:default:a", "b": "system:serviceaccount:default:b"}
