@@ -39,6 +39,8 @@ class Findings:
     repeats: int = 0
     """Runs that were made once more: to give programs time, to check a failure, or to learn what is chance."""
     accepted: int = 0
+    kopf_stalls: int = 0
+    """Runs that failed through kopf's own doing, and so do not count."""
     planned: int = 0
     struck: int = 0
     missed: list[Run] = field(default_factory=list)
@@ -68,6 +70,8 @@ class Findings:
         parts = [f"{self.failed} of {self.runs} runs failed" if self.failed else _counted(self.runs, "run")]
         if self.accepted:
             parts.append(f"{self.accepted} raised an acceptable exception")
+        if self.kopf_stalls:
+            parts.append(f"{self.kopf_stalls} excused as kopf itself stalled at its finalizer")
         if self.planned:
             parts.append(f"{_counted(self.struck, 'fault')} struck")
         if self.missed:

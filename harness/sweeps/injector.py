@@ -22,7 +22,7 @@ from harness.model.frozen import Json
 from harness.sweeps.convergence import Baseline
 from harness.sweeps.crash_loops import StruckProgram, deaths_in
 from harness.sweeps.faults import FAULTS, Scene
-from harness.sweeps.kopf_limits import spare_kopf
+from harness.sweeps.kopf_limits import has_stalled, spare_kopf
 from harness.sweeps.run import Run, Strike
 from harness.sweeps.snapshots import Snapshot
 from harness.sweeps.targets import (
@@ -105,6 +105,7 @@ class Injector:
         """The test's last wait, if it went on until the harm of a fault would show."""
         self.died: set[str] = set()
         """The programs that an exception has ended."""
+        self.has_stalled_kopf = False
         self.has_finished = False
         """Whether the test's body came to its end."""
         self._run = run
@@ -284,7 +285,9 @@ class Injector:
         self._sites.remove(site)
         site.count_steps()
         self.died.update(note.program for note in deaths_in(site.wiring.runtime.log))
-        spare_kopf([(target, action) for target, action in site.noted if target.is_by_kopf and action is not None])
+        kopfs = [(target, action) for target, action in site.noted if target.is_by_kopf and action is not None]
+        spare_kopf(kopfs)
+        self.has_stalled_kopf |= has_stalled(kopfs)
         watched = {(target.aim.program, target.aim.kind) for target, _ in site.noted if target.is_event}
         listed = {(program, kind) for program, kind, _ in self._cached_lists} - watched
         for target, action in site.noted:

@@ -6,6 +6,7 @@ Nearly every kopf operator would fail there, and its author could do nothing abo
 from collections.abc import Sequence
 
 from harness.core.action import Action
+from harness.core.errors import ApiError
 from harness.model.frozen import dig
 from harness.sweeps.targets import Target
 
@@ -27,6 +28,19 @@ def spare_kopf(requests: Sequence[tuple[Target, Action]]) -> None:
             if its_action.subresource is None and its_action.time == action.time and earlier.spared is None:
                 earlier.spared = "crash"  # It has noted that the handler is done, and not yet what it returned.
         last[key] = (target, action)
+
+
+def has_stalled(requests: Sequence[tuple[Target, Action]]) -> bool:
+    """Whether kopf's last word on an object was a patch of its finalizer that came after the object had changed.
+
+    Two faults can lead there too, as when it lists again while that patch is being retried.
+    """
+    patches = (action for _, action in requests if action.point == "api.patch")
+    last = {(action.program, action.kind, action.namespace, action.name): action for action in patches}
+    return any(
+        _patches_only_finalizers(action) and isinstance(action.outcome, ApiError) and action.outcome.code == 422
+        for action in last.values()
+    )
 
 
 def _patches_only_finalizers(action: Action) -> bool:

@@ -239,6 +239,10 @@ class Sweep:
             else:
                 break
             trial, outcome = yield from self._repeat(again)
+        are_chosen = self._options is not None and self._options.faults is not None
+        if self._is_failure(outcome) and trial.injector.has_stalled_kopf and not are_chosen:
+            self.findings.kopf_stalls += 1
+            return trial, Outcome()
         return trial, outcome
 
     def _last_wait_may_go_on(self, seed: int | None) -> Trials[bool]:
