@@ -1,5 +1,6 @@
 """`harness.kopf.operator`."""
 
+import re
 import sys
 import textwrap
 
@@ -76,7 +77,7 @@ def test_a_registry_of_the_tests_own_with_a_timer_and_hooks(cluster):
     cluster.apply(make.node("a"))
 
     program = cluster.start(operator(registry=registry))
-    cluster.advance("10m")
+    cluster.advance("10m1s")
     program.stop()
 
     assert events == ["startup", *range(11), "cleanup"]
@@ -88,11 +89,11 @@ def test_a_plain_daemon_lets_its_object_go_at_once(cluster):
     kopf.daemon("nodes", registry=registry, id="idle")(lambda stopped, **_: stopped.wait() and None)
     cluster.apply(make.node("a"))
     cluster.start(operator(registry=registry))
-    cluster.settle()
+    cluster.advance(1)
 
     cluster.delete("Node", "a")
     assert cluster.list("Node")
-    cluster.settle()
+    cluster.advance(0.5)  # Older releases of kopf gather events for 0.1 s.
     assert not cluster.list("Node")
 
 
@@ -134,7 +135,7 @@ def test_a_failed_tests_report_has_the_handlers_exception_at_its_virtual_time(tm
             assert False
         """,
     )
-    assert "+10m  broken  ERROR kopf.objects: Handler 'greet' failed with an exception" in suite.output
+    assert re.search(r"\+(10m|600)\S*  broken  ERROR kopf.objects: Handler 'greet' failed with an", suite.output)
     assert 'return spec["greeting"]' in suite.output
 
 

@@ -37,7 +37,7 @@ def start(cluster, registry, **options):
 
 @pytest.mark.parametrize("seed", [0, 1])
 def test_a_handler_runs_on_the_operators_loop_whoever_asks(cluster_factory, registry, monkeypatch, seed):
-    cluster, threads = cluster_factory(seed=seed), set()
+    cluster, threads, untouched = cluster_factory(seed=seed), set(), {"own"}
     monkeypatch.setattr(socket.socket, "listen", lambda *_: pytest.fail("a port was opened"))
 
     @kopf.on.mutate("pods", registry=registry)
@@ -45,8 +45,9 @@ def test_a_handler_runs_on_the_operators_loop_whoever_asks(cluster_factory, regi
         threads.add(threading.current_thread().name)
         patch.metadata.labels["seen"] = str(int(labels.get("seen", 0)) + 1)
 
-    @kopf.on.event("pods", when=lambda name, event, **_: (name, event["type"]) == ("own", "ADDED"), registry=registry)
-    async def touch(patch, **_):
+    @kopf.on.event("pods", when=lambda name, **_: name in untouched, registry=registry)
+    async def touch(name, patch, **_):
+        untouched.remove(name)
         patch.metadata.labels["touched"] = "yes"
 
     start(cluster, registry, name="labeller")
