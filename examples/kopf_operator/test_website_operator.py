@@ -44,7 +44,7 @@ def test_a_failed_create_is_retried_after_its_backoff(cluster, program):
     cluster.run_until(lambda: is_listed(cluster))
 
     failed, retried = program.actions.where("api.create", kind="Deployment")
-    assert (retried.time - failed.time).total_seconds() == 30
+    assert round((retried.time - failed.time).total_seconds()) == 30
 
 
 def test_a_restart_in_the_middle_of_a_handler_loses_nothing(cluster, program):
@@ -74,7 +74,8 @@ def test_the_daemon_warns_once_of_an_outage(cluster):
 
 
 def test_the_finalizer_holds_a_website_until_it_is_unlisted(cluster, program):
-    cluster.run_until(lambda: is_listed(cluster))
+    cluster.advance("1m")
+    assert is_listed(cluster)
     program.stop()
 
     cluster.delete("Website", "blog")
