@@ -19,10 +19,13 @@ def blocks(page, language):
 
 
 def is_within_reach(page, code):
-    """Python 3.15 has no CEL library, and version 31 of the official client can't resize a pod."""
     if page.name == "cel.md":
-        return sys.version_info < (3, 15)
-    return "_pod_resize" not in code or Version(version("kubernetes")).major > 31
+        return sys.version_info < (3, 15)  # There is no later build of the library.
+    if "_pod_resize" in code:
+        return Version(version("kubernetes")) >= Version("32")
+    if "harness.kopf" in code and "fault_sweep" in code:
+        return Version(version("kopf")) >= Version("1.42.2")  # The sweep finds that an older one gives up at a 429.
+    return True
 
 
 def test_every_example_passes(tmp_path):

@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
+import pytest
 from kopf.testing import KopfRunner
 
 from harness import make
+
+pytest.importorskip("kopf", minversion="1.42")  # An older one fails if it is stopped just after an event.
 
 HERE = Path(__file__).parent
 BLOG = """

@@ -5,6 +5,7 @@ give live views and copy nothing. Components get a reader in place of the store,
 request path.
 """
 
+import builtins
 from collections.abc import Callable, Mapping, Sequence
 
 from harness.api.budgets import budgets_of
@@ -69,7 +70,7 @@ class Reader:
 
     def list(
         self, kind: str, namespace: str | None = None, labels: str | Json | Selector | None = None, fields: str = ""
-    ) -> list[Object]:
+    ) -> builtins.list[Object]:
         """Sorted. A namespace, a label's value or a node is looked up; for the rest it is a scan."""
         served = self._served(kind)
         if served is None:

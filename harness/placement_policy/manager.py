@@ -1,5 +1,6 @@
 """Looking up policies and the pods that they count, and noting a pod's preference on it."""
 
+import builtins
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Protocol
@@ -33,7 +34,7 @@ class _Cluster(Protocol):
 
     def patch(self, kind: str, name: str, patch: Json, namespace: str) -> Object: ...
 
-    def list(self, kind: str, namespace: str | None, labels: Json | None) -> list[Object]: ...
+    def list(self, kind: str, namespace: str | None, labels: Json | None) -> builtins.list[Object]: ...
 
 
 class PlacementPolicyManager:
