@@ -1,5 +1,6 @@
 """Rules in a definition, where recorded answers can't speak: the test's own hands, limits and bad input."""
 
+import re
 import subprocess
 import sys
 
@@ -129,17 +130,15 @@ def test_a_cluster_without_expressions_does_not_load_cel():
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
 
 
-def test_without_the_library_a_rule_is_unsupported_and_nothing_is_stored():
+def test_without_the_library_a_rule_warns_with_its_text():
     program = f"""
 import sys
 sys.modules["cel_expr_python"] = None
-from harness import Cluster, Unsupported
+from harness import Cluster
 with Cluster() as cluster:
-    try:
-        cluster.apply({definition(INTEGER, "self < 5")})
-    except Unsupported as error:
-        print(error, len(cluster.list("CustomResourceDefinition")))
+    cluster.apply({definition(INTEGER, "self < 5")}, {thing(7)})
+    print(cluster.get("Thing", "one")["spec"])
 """
-    output = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
-    assert "cel-expr-python, is not installed" in output
-    assert output.endswith(" 0\n")
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert done.stdout == "7\n"
+    assert re.search("NotSimulatedWarning: .*self < 5.*cel-expr-python is not installed", done.stderr)

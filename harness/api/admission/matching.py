@@ -11,7 +11,8 @@ from harness.model.frozen import EMPTY, Json
 from harness.model.selectors import label_selector
 
 if TYPE_CHECKING:
-    from harness.api.cel import Program, Variables
+    from harness.api.cel import Variables
+    from harness.api.cel.program import Program
 
 
 class ExpressionFailed(Exception):

@@ -10,9 +10,10 @@ Loading it takes longer than most tests do, so import it inside the function tha
 """
 
 from harness.api.cel.admission import AdmissionScope
+from harness.api.cel.compiling import compile_expression
 from harness.api.cel.errors import CannotEvaluate, CompileError, EvaluationError
-from harness.api.cel.program import Program, Variables, compile_expression
 from harness.api.cel.types import MAX_REQUEST_SIZE, Type, is_identifier, optional_of, schema_type
+from harness.api.cel.values import Variables
 
 __all__ = [
     "MAX_REQUEST_SIZE",
@@ -20,7 +21,6 @@ __all__ = [
     "CannotEvaluate",
     "CompileError",
     "EvaluationError",
-    "Program",
     "Type",
     "Variables",
     "compile_expression",

@@ -1,14 +1,20 @@
 """What the expressions of admission policies and of webhooks' match conditions can name."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
+from harness.api.cel.compiling import compile_expression
 from harness.api.cel.errors import CannotEvaluate, CompileError
 from harness.api.cel.functions.authorizer import AUTHORIZER, RESOURCE_CHECK
-from harness.api.cel.program import Program, compile_expression
 from harness.api.cel.types import DYN, STRING, Type, object_of
 from harness.model.frozen import Json
+
+if TYPE_CHECKING:
+    from harness.api.cel.program import Program
 
 
 def _record(*strings: str, **others: Type) -> Type:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from cel_expr_python import cel
 from google.protobuf import descriptor_pool, duration_pb2, struct_pb2, timestamp_pb2
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message import DecodeError
@@ -18,7 +19,6 @@ from google.protobuf.message import DecodeError
 from harness.api.cel import tree
 from harness.api.cel.errors import CannotEvaluate, CompileError
 from harness.api.cel.functions import DECLARED, OWN_TYPES
-from harness.api.cel.library import cel
 from harness.api.cel.tree import Expr
 from harness.api.cel.types import DYN, Type
 

@@ -1,23 +1,23 @@
-"""`Program`: a compiled expression, and `Variables`: the values that programs are evaluated on."""
+"""`Program`: a compiled expression."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
 from typing import Any
 
+from cel_expr_python import cel
 from google.protobuf.message import DecodeError
 
 from harness.api.cel import tree
 from harness.api.cel.checker import Checked, check
 from harness.api.cel.cost import estimate_cost
 from harness.api.cel.errors import CannotEvaluate, EvaluationError
-from harness.api.cel.functions.authorizer import Authorize, authorizing
-from harness.api.cel.library import cel
+from harness.api.cel.functions.authorizer import authorizing
 from harness.api.cel.literals import check_literals
 from harness.api.cel.rewriting import RUNTIME, Rewriter
 from harness.api.cel.tree import Expr
 from harness.api.cel.types import DYN, Type, object_of
-from harness.api.cel.values import to_cel
+from harness.api.cel.values import Variables, to_cel
 
 _KUBERNETES_WORDING = {
     r'Key not found in map : "?(.*?)"?': r"no such key: \1",
@@ -30,20 +30,6 @@ _KUBERNETES_WORDING = {
     r"Applying SELECT to non-message type": "no such key: the value is null, or no object",
     r"divide by zero": "division by zero",
 }
-
-
-class Variables:
-    """JSON values by name. Each is converted once, and only if a program reads it."""
-
-    def __init__(self, values: Mapping[str, Any], authorize: Authorize | None = None) -> None:
-        self.authorize = authorize
-        self._values = values
-        self._converted: dict[tuple[str, Type], Any] = {}
-
-    def get(self, name: str, type_: Type) -> Any:
-        if (name, type_) not in self._converted:
-            self._converted[name, type_] = to_cel(self._values[name], type_)
-        return self._converted[name, type_]
 
 
 class Program:
@@ -133,15 +119,8 @@ def _reworded(error: str) -> str:
     return message
 
 
-def compile_expression(
-    text: str, variables: Mapping[str, Type], definitions: Iterable[tuple[str, Program]] | None = None
-) -> Program:
-    """Raises `CompileError` or `CannotEvaluate`. `definitions` are a policy's `variables`, in their order."""
-    return _compile(text, tuple(variables.items()), None if definitions is None else tuple(definitions))
-
-
 @lru_cache(maxsize=4096)
-def _compile(
+def compile_program(
     text: str, variables: tuple[tuple[str, Type], ...], definitions: tuple[tuple[str, Program], ...] | None
 ) -> Program:
     declared = dict(variables)

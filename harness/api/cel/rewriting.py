@@ -9,11 +9,12 @@ from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import Any, NoReturn
 
+from cel_expr_python import cel
+
 from harness.api.cel import tree, unordered
 from harness.api.cel.checker import EXTENSIONS, Checked
 from harness.api.cel.errors import LONGEST_VALUE, TOO_COSTLY, CannotEvaluate, EvaluationError
 from harness.api.cel.functions import OVERLOADS, OWN_TYPES, Overload, dispatch
-from harness.api.cel.library import cel
 from harness.api.cel.tree import Expr
 from harness.api.cel.types import DYN, OPTIONAL, Type
 

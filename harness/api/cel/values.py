@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -10,6 +11,7 @@ from google.protobuf.duration_pb2 import Duration
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from harness.api.cel.errors import CannotEvaluate
+from harness.api.cel.functions.authorizer import Authorize
 from harness.api.cel.types import DYN, OPTIONAL, Type
 from harness.model.frozen import FrozenDict
 
@@ -101,3 +103,17 @@ def _timestamp(time: datetime) -> Timestamp:
     message = Timestamp()
     message.FromDatetime(time if time.tzinfo else time.replace(tzinfo=UTC))
     return message
+
+
+class Variables:
+    """JSON values by name. Each is converted once, and only if a program reads it."""
+
+    def __init__(self, values: Mapping[str, Any], authorize: Authorize | None = None) -> None:
+        self.authorize = authorize
+        self._values = values
+        self._converted: dict[tuple[str, Type], Any] = {}
+
+    def get(self, name: str, type_: Type) -> Any:
+        if (name, type_) not in self._converted:
+            self._converted[name, type_] = to_cel(self._values[name], type_)
+        return self._converted[name, type_]

@@ -14,7 +14,8 @@ from harness.api.validation.causes import Cause, duplicate, forbidden, invalid, 
 from harness.model.frozen import EMPTY, Json, derived, same
 
 if TYPE_CHECKING:
-    from harness.api.cel import Program, Type, Variables
+    from harness.api.cel import Type, Variables
+    from harness.api.cel.program import Program
 
 RULES = "x-kubernetes-validations"
 _LONGEST_MESSAGE = 5 * 1024
