@@ -6,6 +6,8 @@ clusters. `a is b` therefore proves that a part is unchanged, and whatever is co
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
+from itertools import compress, count
+from operator import is_not
 from typing import Any, NoReturn, TypeVar
 
 import yaml
@@ -110,6 +112,14 @@ def _booleans_match(left: Any, right: Any) -> bool:
     if isinstance(left, list):
         return all(map(_booleans_match, left, right))
     return isinstance(left, bool) == isinstance(right, bool)
+
+
+def changed_span(items: Sequence[Any], old: Sequence[Any]) -> range:
+    """The positions of `items`, less those at either end that hold the very items of that end of `old`."""
+    shorter = min(len(items), len(old))
+    head = next(compress(count(), map(is_not, items, old)), shorter)
+    tail = next(compress(count(), map(is_not, reversed(items), reversed(old))), shorter)
+    return range(head, len(items) - tail)
 
 
 def replace(value: D, /, **changes: Any) -> D:

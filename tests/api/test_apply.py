@@ -163,3 +163,14 @@ def test_a_key_that_was_applied_as_a_number_is_taken_away(cluster):
     (stored,) = cluster.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: ports}, data: {80: web}}")
 
     assert stored["data"] == {"80": "web"}
+
+
+def test_a_bad_address_is_found_among_many_that_are_stored(cluster):
+    addresses = [{"ip": f"10.0.0.{number}"} for number in range(1, 6)]
+    head = {"apiVersion": "v1", "kind": "Endpoints", "metadata": {"name": "db"}}
+    (stored,) = cluster.apply(head | {"subsets": [{"addresses": addresses}]})
+    kept = stored["subsets"][0]["addresses"]
+
+    for index in range(6):
+        with pytest.raises(ApiError, match=rf"addresses\[{index}\].ip"):
+            cluster.patch("Endpoints", "db", {"subsets": [{"addresses": [*kept[:index], {"ip": "no"}, *kept[index:]]}]})

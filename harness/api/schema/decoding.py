@@ -7,8 +7,6 @@ that equal parts become one value, and whatever later steps work out about that 
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
-from itertools import compress, count
-from operator import not_
 from typing import Any
 
 from harness.api.defaults import FIELD_DEFAULTS, defaults_of
@@ -18,7 +16,7 @@ from harness.api.schema.sharing import Decoder, sharing
 from harness.api.schema.table import named_schema
 from harness.api.schema.unknown import UnknownField, unknown_fields
 from harness.core.errors import ApiError
-from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json, address, same
+from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json, address, changed_span, same
 from harness.model.objects import Object
 
 _SHARED = {
@@ -206,8 +204,9 @@ def _list_decoder(items: Schema) -> Decoder:
 
 def _new_positions(items: Sequence[Any], old: Sequence[Any]) -> list[int]:
     """Those of the items that are not stored ones, wherever they have moved. In a long list, few are."""
-    stored = set(map(address, old))
-    return list(compress(count(), map(not_, map(stored.__contains__, map(address, items)))))
+    span = changed_span(items, old)
+    stored = set(map(address, old[span.start : span.stop + len(old) - len(items)]))
+    return [index for index in span if address(items[index]) not in stored]
 
 
 def _keeping_identity(read: Decoder) -> Decoder:

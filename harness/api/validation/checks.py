@@ -20,7 +20,7 @@ from harness.api.validation.causes import (
     under,
     unsupported,
 )
-from harness.model.frozen import Json, derived, dig, same
+from harness.model.frozen import FrozenList, Json, changed_span, derived, dig, same
 from harness.model.quantity import parse_quantity
 
 Check = Callable[[Any], Causes]
@@ -113,6 +113,24 @@ def reported_as(field: str, key: str, check: Check) -> Check:
 def remembered(check: Check) -> Check:
     """Keeps the verdict on the value, for a part that many objects share."""
     return derived(lambda value: tuple(check(value)))
+
+
+def each_of_many(check: Check, *list_rules: Check) -> Check:
+    """As `each`, for a long list that is written again and again with a few items changed."""
+    check = remembered(check)
+    check_all = each(check, *list_rules)
+    last_valid = FrozenList()
+
+    def check_changed(items: list[Any]) -> Causes:
+        nonlocal last_valid
+        changed = (items[index] for index in changed_span(items, last_valid))
+        if any(map(check, changed)) or any(list(rule(items)) for rule in list_rules):
+            return check_all(items)
+        if isinstance(items, FrozenList):
+            last_valid = items
+        return ()
+
+    return check_changed
 
 
 def holds(predicate: Callable[[Any], object], detail: str) -> Check:

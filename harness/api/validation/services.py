@@ -10,11 +10,11 @@ from harness.api.validation.checks import (
     at_most_items,
     between,
     each,
+    each_of_many,
     immutable,
     one_of,
     port_number,
     protocol,
-    remembered,
     repeats,
     required,
     struct,
@@ -200,7 +200,7 @@ def _has_addresses(subset: Json) -> Iterator[Cause]:
         yield missing("", "must specify `addresses` or `notReadyAddresses`")
 
 
-_addresses = each(remembered(struct(ip=routable_ip, hostname=dns_label, nodeName=dns_subdomain)))
+_addresses = each_of_many(struct(ip=routable_ip, hostname=dns_label, nodeName=dns_subdomain))
 _endpoint_port = struct(name=dns_label, port=port_number, protocol=protocol, appProtocol=qualified_name)
 ENDPOINTS = Rules(
     struct(
@@ -226,7 +226,7 @@ def _addresses_of_type(family: str, endpoint: Json) -> Iterator[Cause]:
             yield from under(f"addresses[{number}]", routable_ip(address))
 
 
-_ADDRESS_TYPES = {family: each(remembered(partial(_addresses_of_type, family))) for family in ("FQDN", "IPv4", "IPv6")}
+_ADDRESS_TYPES = {family: each_of_many(partial(_addresses_of_type, family)) for family in ("FQDN", "IPv4", "IPv6")}
 
 
 def _slice_addresses(endpoint_slice: Json) -> Causes:
@@ -251,7 +251,7 @@ ENDPOINT_SLICE = Rules(
     struct(
         _slice_addresses,
         addressType=required(one_of(*_ADDRESS_TYPES)),
-        endpoints=each(remembered(_endpoint), at_most_items(1000)),
+        endpoints=each_of_many(_endpoint, at_most_items(1000)),
         ports=each(
             struct(name=unless_empty(dns_label), protocol=protocol, appProtocol=qualified_name), _distinct_names
         ),
