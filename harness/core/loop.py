@@ -155,6 +155,13 @@ class Loop:
     def has_work(self) -> bool:
         return bool(self._ready)
 
+    def has_nothing_but(self, task: Task) -> bool:
+        """Whether no other task is due, and no error is waiting to be raised."""
+        if len(self._ready) != 1 or self._pending_error is not None or self._is_interrupted:
+            return False
+        due = self.next_due
+        return self._ready[0] == task and (due is None or due > self.clock.micros)
+
     @property
     def next_due(self) -> int | None:
         """When the next timer fires, in the clock's microseconds."""

@@ -131,6 +131,10 @@ class Runtime:
         if self._kept is None and not isinstance(error, Interrupted):
             self._kept = error
 
+    @property
+    def has_kept(self) -> bool:
+        return self._kept is not None
+
     def raise_kept(self) -> None:
         """Report now what `verify` would report later."""
         kept, self._kept = self._kept, None

@@ -79,9 +79,10 @@ class ProgramThread(Timekeeper):
 
     def let_others_run(self) -> None:
         self.check_alive()
-        self.turns.line_up(self.seat)
-        self._end_turn()
-        self.check_alive()
+        if not self.turns.prolong(self.seat):
+            self.turns.line_up(self.seat)
+            self._end_turn()
+            self.check_alive()
         if asyncio._get_running_loop() is None:  # An event loop takes them between its callbacks.
             self._handle_interruptions()
 

@@ -134,6 +134,20 @@ class Turns:
             seat.is_in_line = True
             self._loop.call_soon(lambda: self._take_turn(seat))
 
+    def prolong(self, seat: Seat) -> bool:
+        """Let the running thread have its next turn at once, if nothing would come between.
+
+        That saves waking two threads. Turns from `_MEASURE_AT` on are real, so a program that spins is still caught.
+        """
+        if self._loop.order is not None or self.visit is not None or self._turns[seat.owner] + 1 >= _MEASURE_AT:
+            return False
+        if not self._loop.has_nothing_but(self._look) or self.runtime.has_kept:
+            return False
+        if any(wait.is_ready() for wait in self._parked.values()):
+            return False
+        self._turns[seat.owner] += 1
+        return True
+
     def park(self, seat: Seat, wait: Wait, timeout: float | None) -> None:
         self._parked[seat] = wait
         if timeout is not None:
