@@ -47,13 +47,11 @@ _AFTERMATH_SECONDS = 90
 
 @dataclass(frozen=True, slots=True)
 class Struck:
-    """A fault that came about."""
+    """A fault that came about. It outlives its run, so it holds nothing that leads to the cluster."""
 
     fault: str
     meaning: str
     target: Target
-    action: Action | None
-    """The request, or the write whose event it was."""
 
     def __str__(self) -> str:
         return f"{self.meaning}, at {self.target}"
@@ -230,7 +228,7 @@ class Injector:
         if not fault.can_strike(supposed):
             return None
         self.unstruck.remove(strike)
-        self.struck.append(Struck(fault.name, fault.description.format(format_duration(scene.length)), target, action))
+        self.struck.append(Struck(fault.name, fault.description.format(format_duration(scene.length)), target))
         runtime.log.note(program or "", "fault", f"{fault.name}: {self.struck[-1]}")
         if program is not None:
             site.struck_programs.append(program)
