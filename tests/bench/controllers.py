@@ -2,7 +2,6 @@
 
     python -m tests.bench.controllers rollout  # 1,000 replicas get a new image, here and on a real control plane
     python -m tests.bench.controllers growth   # what ten times the replicas cost
-    python -m tests.bench.controllers cron     # a week of a five-minute CronJob: time, and memory by day
 
 A rollout is timed from the change until the last old pod is gone. The real side needs REALKUBE_BIN (see
 tests/real/realkube.py), and is timed in its own favour: etcd is in memory, rate limits are lifted, and its stand-in
@@ -105,20 +104,8 @@ def growth(replicas):
         print(f"{title}: {small:.2f} s of CPU, and for ten times the pods {large:.2f} s: {large / small:.1f} times")
 
 
-def cron(_):
-    def scheduled():
-        cluster = Cluster()
-        cluster.apply(make.nodes(1), make.cron_job("report", "*/5 * * * *"))
-        return cluster
-
-    cluster, start = scheduled(), time.process_time()
-    cluster.advance("7d")
-    seconds = time.process_time() - start
-    print(f"a week: {len(cluster.actions.where('api.create', kind='Job'))} Jobs in {seconds:.2f} s of CPU")
-
-
 def main():
-    benchmarks = {function.__name__: function for function in (rollout, growth, cron)}
+    benchmarks = {function.__name__: function for function in (rollout, growth)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("benchmarks", nargs="+", choices=list(benchmarks))
     parser.add_argument("--replicas", type=int, default=1000)
