@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Self
+from typing import Any, Self, cast
 
 from harness.core.errors import suggestion
 
@@ -95,7 +95,8 @@ class OwnModules:
         # Not under the file's own name, which is often `operator`.
         name = f"__script_{file.stem}__"
         loader = importlib.machinery.SourceFileLoader(name, str(file))
-        spec = importlib.util.spec_from_file_location(name, file, loader=loader)
+        # The stubs of Python 3.15 ask a loader for a method that this release has removed.
+        spec = importlib.util.spec_from_file_location(name, file, loader=cast("Any", loader))
         assert spec is not None
         self._names.add(name)
         sys.modules[name] = module = importlib.util.module_from_spec(spec)

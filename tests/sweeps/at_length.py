@@ -8,11 +8,13 @@ import pytest
 from tests.suites import run_suite
 from tests.sweeps.planted import RUNS, copy_examples
 
+FINDING = re.compile(r", at \S+(?: \(\S+\))?: (\w+).*?replay: pytest ([^\n]*)", re.DOTALL)
+
 
 @pytest.mark.parametrize("test", RUNS)
 def test_the_sweep_finds_the_bug_and_its_command_replays(tmp_path, test):
     swept = run_suite(copy_examples(tmp_path), f"planted_bugs.py::{test}", "--tb=native", python=None)
-    error, command = re.search(r", at \S+: (\w+).*?replay: pytest ([^\n]*)", swept.texts[test], re.DOTALL).groups()
+    error, command = FINDING.search(swept.texts[test]).groups()
     replayed = run_suite(tmp_path, *shlex.split(command), "--tb=native", python=None)
     assert replayed.outcomes == {test: "failure"}
     assert error in replayed.texts[test]

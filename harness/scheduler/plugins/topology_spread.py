@@ -126,7 +126,8 @@ def _lowest_elsewhere(totals: Column, eligible: Column, domains: Partition) -> C
     """For each node, the lowest count among the other domains, which a change on that node leaves as they are."""
     ranked = eligible[np.argsort(totals[eligible])]
     runner_up = totals[ranked[1]] if len(ranked) > 1 else math.inf
-    return np.where(domains.ids == ranked[0], runner_up, totals[ranked[0]])
+    lowest: Column = np.where(domains.ids == ranked[0], runner_up, totals[ranked[0]])
+    return lowest
 
 
 def _crowding(
@@ -140,5 +141,5 @@ def _crowding(
     else:
         counts = domains.pooled(_counts(pod, constraint, nodes, _included(pod, constraint, nodes, labelled)))
         size = len(domains.groups_of(scored))
-    crowding = counts * math.log(size + 2) + (constraint.max_skew - 1)
+    crowding: Column = counts * math.log(size + 2) + (constraint.max_skew - 1)
     return crowding if domains.is_complete else crowding * domains.present
