@@ -18,6 +18,11 @@ from harness.transport.rest.messages import JSON, Request, Response
 _META_GROUP = "meta.k8s.io"
 _TABLE, _PARTIAL, _PARTIAL_LIST = "Table", "PartialObjectMetadata", "PartialObjectMetadataList"
 _TYPE_KEYS = ("kind", "apiVersion")
+_NULL_IF_UNSET = {
+    ("Event", "v1"): ("firstTimestamp", "lastTimestamp", "eventTime"),
+    ("Event", "events.k8s.io/v1"): ("eventTime", "deprecatedFirstTimestamp", "deprecatedLastTimestamp"),
+}
+"""An Event has either the older times or the newer, and clients choose by `event["lastTimestamp"] or ...`."""
 
 
 class Form(NamedTuple):
@@ -49,7 +54,10 @@ def negotiate(accept: str) -> Form:
 @derived
 def _untyped(obj: Json) -> bytes:
     """An object as an item of a built-in list. Kept on the object, so that a list costs little more than a join."""
-    return encode({key: value for key, value in obj.items() if key not in _TYPE_KEYS})
+    fields = {key: value for key, value in obj.items() if key not in _TYPE_KEYS}
+    for key in _NULL_IF_UNSET.get((obj.get("kind", ""), obj.get("apiVersion", "")), ()):
+        fields.setdefault(key, None)
+    return encode(fields)
 
 
 def _typed(obj: Json) -> bytes:
