@@ -204,16 +204,16 @@ def test_the_usual_ways_to_find_and_read_a_file_work(cluster):
 def test_an_init_container_hands_files_to_its_own_pod(cluster):
     def prepare():
         time.sleep(5)
-        Path("/work/out").mkdir(exist_ok=True)
-        with Path("/work/out/draft").open("a") as file:
+        Path("/scratch/out").mkdir(exist_ok=True)
+        with Path("/scratch/out/draft").open("a") as file:
             file.write(os.environ["HOSTNAME"])
-        shutil.copy2("/work/out/draft", "/work/out/copy")
-        Path("/work/out/copy").rename("/work/out/name")
+        shutil.copy2("/scratch/out/draft", "/scratch/out/copy")
+        Path("/scratch/out/copy").rename("/scratch/out/name")
 
     cluster.image("prepare", runs=prepare)
     cluster.image("app:*", runs=lambda: print(Path("/in/name").read_text()))
     spec = {
-        "initContainers": [{"name": "prepare", "image": "prepare", **mounted(("work", "/work"))}],
+        "initContainers": [{"name": "prepare", "image": "prepare", **mounted(("work", "/scratch"))}],
         "volumes": [{"name": "work", "emptyDir": {}}],
         "restartPolicy": "Never",
     }
