@@ -3,8 +3,9 @@
 Each name is imported when it is first used, so that the command line starts at once. PYTEST_DONT_REWRITE
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from harness.core.loading import lazy_names
 
 if TYPE_CHECKING:
     from harness import make
@@ -106,21 +107,12 @@ _HOMES = {
     "container": "programs.containers.container",
     "helm": "model.rendering",
     "kustomize": "model.rendering",
+    "make": "make",
 }
 """The module that defines each of the names above."""
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        if name == "make":
-            return import_module("harness.make")
-        if name not in _HOMES:
-            raise AttributeError(f"module 'harness' has no attribute {name!r}")
-        from harness.core.loop import gc_paused
-
-        with gc_paused():  # Or the collector scans the modules again and again while they load.
-            globals()[name] = getattr(import_module(f"harness.{_HOMES[name]}"), name)
-        return globals()[name]
+    __getattr__ = lazy_names(__name__, _HOMES)
 
     def __dir__():
         return __all__

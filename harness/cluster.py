@@ -1,5 +1,7 @@
 """`Cluster`: the test's verbs, each of which delegates. What a plain test does not need is imported by its verb."""
 
+from __future__ import annotations
+
 import builtins
 from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
@@ -9,7 +11,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, cast
 
-from harness.agent import ImageOptions, NodeHandle, PodHandle
+from harness import agent
 from harness.agent.agents import NO_AGENTS, Agents
 from harness.api import direct, kubernetes_service
 from harness.api.access import built_in
@@ -191,7 +193,7 @@ class Cluster:
         with self._runtime, pod_to_explain(self._api, pod, namespace) as subject:
             return self._wiring.scheduler.explain(subject)
 
-    def fork(self) -> "Cluster":
+    def fork(self) -> Cluster:
         """An independent copy with the same objects, clock, configuration and plugins, but no reactors or fakes."""
         twin = object.__new__(type(self))
         with self._runtime:
@@ -246,17 +248,17 @@ class Cluster:
         with self._runtime:
             self._api.serve_webhook(name, handler)
 
-    def deschedule(self, policy: Source = None) -> "Report":
+    def deschedule(self, policy: Source = None) -> Report:
         """Run one cycle of the descheduler, and report what it evicted or kept and why. The cluster does not settle."""
         with self._runtime:
             return self._wiring.descheduler.run(policy)
 
-    def deschedule_every(self, interval: Duration, policy: Source = None) -> "Interval":
+    def deschedule_every(self, interval: Duration, policy: Source = None) -> Interval:
         """Run the descheduler as its Deployment does: at the next `settle`, and then at each interval."""
         with self._runtime:
             return self._wiring.descheduler.run_every(interval, policy)
 
-    def what_if(self, policy: Source = None, cycles: int = 10, *, interval: Duration = 0) -> "WhatIf":
+    def what_if(self, policy: Source = None, cycles: int = 10, *, interval: Duration = 0) -> WhatIf:
         """Run a descheduler policy on a copy, with every component, until it converges or shows its loops."""
         from harness.what_if.simulation import what_if
 
@@ -268,7 +270,9 @@ class Cluster:
                 interval,
             )
 
-    def image(self, glob: str, *, usage: "Mapping[str, Amount] | None" = None, **script: Unpack[ImageOptions]) -> None:
+    def image(
+        self, glob: str, *, usage: Mapping[str, Amount] | None = None, **script: Unpack[agent.ImageOptions]
+    ) -> None:
         """Say what the containers of matching images do, or which code they run, from their next start.
 
         `usage` is the cpu and memory that each uses. It holds at once, and is kept apart from the other options.
@@ -288,14 +292,14 @@ class Cluster:
         workload: str | Object,
         namespace: str = "default",
         *,
-        cpu: "Amount | None" = None,
-        memory: "Amount | None" = None,
+        cpu: Amount | None = None,
+        memory: Amount | None = None,
     ) -> None:
         """Set a total that a workload's ready pods share: a quantity, or a function of the seconds since this call."""
         with self._runtime:
             self._load().set_demand(workload, namespace, cpu=cpu, memory=memory)
 
-    def metric(self, name: str, value: "Amount | None", *, shared: bool = False) -> None:
+    def metric(self, name: str, value: Amount | None, *, shared: bool = False) -> None:
         """Set an external, object or pods metric, or with `None` remove it. Ready pods divide a `shared` one."""
         with self._runtime:
             self._load().set_metric(name, value, shared=shared)
@@ -309,13 +313,13 @@ class Cluster:
         with self._runtime:
             self._wiring.look_up("node_autoscaler.set_group")(name, min_size, max_size, starts_in, make_node, node)
 
-    def pod(self, name: str, namespace: str = "default") -> PodHandle:
+    def pod(self, name: str, namespace: str = "default") -> agent.PodHandle:
         """Act on one pod's containers: crash them, complete them or change their readiness."""
-        return PodHandle(self._agents(), name, namespace)
+        return agent.PodHandle(self._agents(), name, namespace)
 
-    def node(self, name: str) -> NodeHandle:
+    def node(self, name: str) -> agent.NodeHandle:
         """Act on one node: fail, reboot or drain it, or look at its files and units."""
-        return NodeHandle(self._api, self._wiring.agents, name)
+        return agent.NodeHandle(self._api, self._wiring.agents, name)
 
     def always(self, predicate: Predicate, description: str | None = None) -> Invariant:
         """Check the predicate after every change to the store. The call that breaks it raises `AssertionError`."""
@@ -328,7 +332,7 @@ class Cluster:
 
     def start(
         self, function: Callable[[], Any], *, name: str | None = None, user: str | None = None, restarts: bool = False
-    ) -> "Program":
+    ) -> Program:
         """Run a plain or async function as one more component, on the cluster's clock, from the next `settle`."""
         with self._runtime:
             program: Program = self._wiring.look_up("programs.add")(function, name, _user(user), restarts)
@@ -349,7 +353,7 @@ class Cluster:
         """Serve the cluster, and write a kubeconfig with which any program is that user."""
         return self._wiring.gateway.kubeconfig(user_named(user))
 
-    def permissions(self, user: str) -> "Permissions":
+    def permissions(self, user: str) -> Permissions:
         """What a user's requests so far have needed, set against the roles that they have."""
         from harness.api.access.permissions import permissions_of
 
@@ -406,7 +410,7 @@ class Cluster:
     def __repr__(self) -> str:
         return f"<Cluster {self._runtime.log.circumstances[1:-1]}>"
 
-    def _load(self) -> "Load":
+    def _load(self) -> Load:
         return cast("Load", self._wiring.component("load"))
 
     def _agents(self) -> Agents:

@@ -6,6 +6,8 @@ fake.seed_instance(cluster.seed)
 cluster.apply(fake.kube_fleet(50), fake.kube_workloads(20))
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from string import ascii_lowercase
 from typing import Any

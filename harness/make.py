@@ -4,6 +4,8 @@ A node is Ready and roomy, and a pod requests nothing, unless told otherwise. Ev
 `pod` for its template, and is labelled `app=<name>`.
 """
 
+from __future__ import annotations
+
 import re
 import zlib
 from collections.abc import Mapping, Sequence
@@ -114,7 +116,7 @@ def nodes(
 
 def virtual_node(
     name: str,
-    vendor: "Vendor | str" = "cds",
+    vendor: Vendor | str = "cds",
     labels: Labels | None = None,
     *,
     resources: Mapping[str, Quantity] | None = None,

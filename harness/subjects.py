@@ -1,5 +1,7 @@
 """From whatever a user passes to `get` or `explain`, to the object that is meant."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +10,6 @@ from difflib import get_close_matches
 from itertools import islice
 
 from harness.api import Api, direct
-from harness.controllers.builtin.statefulset import identity
 from harness.core.errors import NotFound, suggestion
 from harness.model.frozen import dig
 from harness.model.manifests import SUFFIXES, Manifest, Source, from_models, in_namespace, read_manifests
@@ -111,6 +112,8 @@ def _admitted(api: Api, workload: Manifest, claims: list[Manifest]) -> tuple[Obj
 
 def _with_claims_of_member(api: Api, workload: Manifest, pod: Manifest) -> tuple[Manifest, list[Manifest]]:
     """Of a StatefulSet that exists, the member is the one that scaling up would add. Of a new one, it is the first."""
+    from harness.controllers.builtin.statefulset import identity
+
     owner = api.kinds.named("StatefulSet").decode(from_models(workload.content), None)[0]
     live = api.find("StatefulSet", owner.name, owner.namespace)
     ordinal = identity.ordinals(owner).start if live is None else identity.ordinals(live).stop

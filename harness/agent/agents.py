@@ -4,6 +4,8 @@ A node gets its agent, and a loaded pod its worker, only when something happens 
 thousands of idle nodes costs nothing. Watch handlers only queue work: a pod's key, or a task for a node.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Self, Unpack
 
@@ -143,7 +145,7 @@ class Agents:
             return None
         return next((it for it in worker.state.containers if it.name == container), None)
 
-    def _inherit(self, original: "Agents") -> None:
+    def _inherit(self, original: Agents) -> None:
         self.deps.images.scripts[:0] = original.deps.images.scripts
         for uid, images in original.deps.pulled.items():
             self.deps.pulled.setdefault(uid, set()).update(images)

@@ -1,5 +1,7 @@
 """Times as agents keep them: whole microseconds since 1970, which mean the same in a cluster and in its fork."""
 
+from __future__ import annotations
+
 import math
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache

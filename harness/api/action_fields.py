@@ -1,5 +1,7 @@
 """The two fields of a query over actions that need to know Kubernetes: `labels` and `kind`."""
 
+from __future__ import annotations
+
 from difflib import get_close_matches
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Reading the object in a request: its type, its unknown fields, and whether it is the one that the path names."""
 
+from __future__ import annotations
+
 import json
 import warnings
 from collections import Counter

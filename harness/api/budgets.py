@@ -1,5 +1,7 @@
 """Which disruption budgets select a pod."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Hashable
 
 from harness.api.store import Store

@@ -4,6 +4,8 @@
 rule that is written there therefore holds for all three.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 

@@ -5,10 +5,13 @@ server or its store: a write that went round the request path would be missing f
 fail it.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection
 
 from harness.api.access.attributes import Attributes, Verdict
-from harness.api.admission import OPERATIONS, WRITES, Step, webhooks
+from harness.api.admission import OPERATIONS, WRITES, Step
+from harness.api.admission.configurations import MUTATING, VALIDATING
 from harness.api.containers import Containers
 from harness.api.definitions import OnDemand
 from harness.api.options import WriteOptions
@@ -34,7 +37,7 @@ class Api(Reader, Writer):
         self.loop = server.runtime.loop
         self.reactors = server.runtime.reactors
 
-    def acting_as(self, actor: str, *, user: User | None = None) -> "Api":
+    def acting_as(self, actor: str, *, user: User | None = None) -> Api:
         """The access of another actor, which has the same user unless one is given. RBAC judges only clients."""
         return Api(self._server, actor, user=user or self.user)
 
@@ -88,7 +91,7 @@ class Api(Reader, Writer):
     def has_webhooks(self) -> bool:
         """Whether a request might call a webhook, and so wait for further requests. It needs no lock."""
         has_objects = self._server.store.has_objects
-        return has_objects(webhooks.MUTATING) or has_objects(webhooks.VALIDATING) or self.kinds.has_converters
+        return has_objects(MUTATING) or has_objects(VALIDATING) or self.kinds.has_converters
 
     def serve_containers(self, containers: Containers) -> None:
         """Have `containers` answer the requests for `log` and `exec`."""

@@ -1,5 +1,7 @@
 """What the API server asks of a pod's node, for the subresources `log` and `exec` and for the metrics API."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 

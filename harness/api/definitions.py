@@ -3,13 +3,15 @@
 All of it happens inside the write, so a kind can be used as soon as its definition is stored.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 from harness.api import errors
-from harness.api.kinds import Kind, Kinds, custom_kinds
+from harness.api.kinds import Kind, Kinds
 from harness.api.store import Store
 from harness.api.versions import as_version
 from harness.core.clock import Clock
@@ -158,6 +160,8 @@ class Definitions:
         return self._store.table(self.RESOURCE).objects.get(("", name))
 
     def _kinds_of(self, definition: Object) -> list[Kind]:
+        from harness.api.kinds.custom import custom_kinds
+
         has_webhook = definition["spec"]["conversion"]["strategy"] == "Webhook"
         return custom_kinds(definition, partial(self._convert, definition) if has_webhook else None)
 

@@ -1,5 +1,7 @@
 """The API server's refusals, in its own words."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 

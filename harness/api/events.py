@@ -4,6 +4,8 @@ Most tests never read an Event, and a pod has several. So a report is only a sma
 table of Events. Each note reserves its version at once, so that reading Events changes nothing else.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache, partial

@@ -3,6 +3,8 @@
 A user may install the original project's definition, which checks less. So the rules are also an admission step.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property

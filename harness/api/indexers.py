@@ -1,5 +1,7 @@
 """Indexes that several components want. Using the same function means sharing one index."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 
 from harness.model.objects import Object

@@ -5,6 +5,8 @@ lost does, and the server makes writes of its own. Versions are read-only and sh
 keeps references, as plain tuples, and nothing is worked out until somebody reads it.
 """
 
+from __future__ import annotations
+
 from collections import deque
 
 from harness.core.action import Action
@@ -36,7 +38,7 @@ class Journal:
         """Whether the earliest changes may have been dropped."""
         return len(self.changes) == self.changes.maxlen
 
-    def begin_fork(self, original: "Journal", micros: int) -> None:
+    def begin_fork(self, original: Journal, micros: int) -> None:
         """Forget the copying of the original's objects, which changed none of them."""
         self.changes.clear()
         self.forked_at = micros

@@ -4,6 +4,8 @@ They enter their tables as if they had always been there: that is no write, take
 nothing else in a run depends on them. One that is deleted comes back.
 """
 
+from __future__ import annotations
+
 from functools import partial
 from hashlib import blake2b
 

@@ -1,5 +1,7 @@
 """Lists: at which version they are read, and their pages, which all come from one snapshot."""
 
+from __future__ import annotations
+
 import base64
 import json
 from bisect import bisect_right

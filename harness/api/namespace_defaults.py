@@ -1,5 +1,7 @@
 """What every namespace holds: the `default` ServiceAccount and the ConfigMap `kube-root-ca.crt`."""
 
+from __future__ import annotations
+
 from harness.model.objects import as_object
 
 DEFAULT_ACCOUNT = as_object({"kind": "ServiceAccount", "apiVersion": "v1", "metadata": {"name": "default"}})

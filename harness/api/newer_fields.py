@@ -3,6 +3,8 @@
 A test of manifests for a later release would then be of another system, so dropping one warns.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,10 @@
 """How a call is to be carried out."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from harness.api import errors
 from harness.api.kinds import Cause
@@ -60,8 +63,7 @@ class DeleteOptions(Options):
             raise TypeError(f"grace_period is a whole number of seconds, got {self.grace_period!r}")
 
 
-@dataclass(frozen=True, slots=True)
-class CollectionOptions:
+class CollectionOptions(NamedTuple):
     """Those of a delete of many objects: which ones, and how each is deleted."""
 
     query: Query

@@ -7,6 +7,8 @@ are `ApiServer.write`, which the server's own writes share. A verb that stores n
 for.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple, NoReturn

@@ -1,5 +1,7 @@
 """The parameters of a request's URL, read as the real server reads them."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 
 from harness.core.errors import ApiError

@@ -5,6 +5,8 @@ give live views and copy nothing. Components get a reader in place of the store,
 request path.
 """
 
+from __future__ import annotations
+
 import builtins
 from collections.abc import Callable, Mapping, Sequence
 

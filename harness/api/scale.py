@@ -1,5 +1,7 @@
 """The Scale that stands for an object's replicas."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from harness.api.kinds import Kind, ScalePaths

@@ -3,6 +3,8 @@
 Clients tell errors apart by more than the code: by the reason, by the message, and by whether the body is JSON.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
 from harness.api import errors

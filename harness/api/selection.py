@@ -1,5 +1,7 @@
 """Which objects a list or a watch is about."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from itertools import chain

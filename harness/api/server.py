@@ -3,12 +3,14 @@
 `pipeline.handle` runs the stages before these. Nothing outside this package holds the server: components get an `Api`.
 """
 
+from __future__ import annotations
+
 from functools import lru_cache
 from typing import Any
 
 from harness.api import errors
 from harness.api.access.control import AccessControl
-from harness.api.admission import BUILT_IN, AdmissionChain
+from harness.api.admission import BUILT_IN, AdmissionChain, configurations
 from harness.api.admission.chain import mutate
 from harness.api.bodies import read_object
 from harness.api.call import Call
@@ -30,7 +32,6 @@ from harness.api.store import Store
 from harness.api.uids import UidGenerator
 from harness.api.users import API_SERVER
 from harness.api.validation.causes import invalid
-from harness.api.validation.cel_rules import broken_rules
 from harness.api.versions import as_stored, as_version, stored_resource
 from harness.api.webhooks.endpoints import Endpoints
 from harness.api.write import Operation, Write
@@ -38,7 +39,6 @@ from harness.core.runtime import Runtime
 from harness.model.frozen import EMPTY, FrozenDict, Json, same
 from harness.model.objects import Key, Object, is_terminating, key_of, with_metadata
 
-ADMISSION_GROUP = "admissionregistration.k8s.io"
 _DROPPED_ON_CREATE = frozenset(("deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"))
 
 
@@ -157,7 +157,7 @@ class ApiServer:
         stored = self.store.put(kind.resource, obj, **metadata)
         if kind.resource == Definitions.RESOURCE:
             self.definitions.reconcile(stored.name)
-        elif kind.group == ADMISSION_GROUP:
+        elif kind.group == configurations.GROUP:
             self.admission.reconfigure()
         return stored
 
@@ -167,7 +167,7 @@ class ApiServer:
             self.definitions.reconcile(key[1])
         elif kind.is_custom:
             self.definitions.release_if_empty(kind.resource)
-        elif kind.group == ADMISSION_GROUP:
+        elif kind.group == configurations.GROUP:
             self.admission.reconfigure()
 
     def check_namespace(self, kind: Kind, name: str, object_name: str) -> None:
@@ -238,6 +238,8 @@ def _validate(write: Write) -> None:
     obj = write.new = kind.prepare(obj, old, subresource)
     causes = kind.validate(obj, old, subresource)
     if kind.open_api is not None:
+        from harness.api.validation.cel_rules import broken_rules
+
         causes += broken_rules(kind.open_api, obj, old, causes, write.warn, write.cannot_evaluate)
     if causes:
         raise errors.invalid(kind, obj.name, causes)

@@ -5,6 +5,8 @@ caches and add work to a queue: it must not write. What it raises is held back u
 other handlers have heard of it, or their caches would be wrong for good.
 """
 
+from __future__ import annotations
+
 from collections import deque
 from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import contextmanager
@@ -65,7 +67,7 @@ class Publisher:
     def __init__(self) -> None:
         self.handlers: list[Handler] = []
 
-    def subscribe(self, handler: Handler) -> "Subscription":
+    def subscribe(self, handler: Handler) -> Subscription:
         self.handlers.append(handler)
         return Subscription(self, handler)
 

@@ -1,5 +1,7 @@
 """Uids and generated names, drawn from the cluster's seed."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from harness.core.runtime import Runtime

@@ -1,5 +1,7 @@
 """`User`: who makes a request."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,5 +1,7 @@
 """`Write`: a change on its way to the store, as admission steps see it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal

@@ -4,6 +4,8 @@ Each method builds a `Call` and hands it to the request path, so each write is a
 with a `Failure`. A write to an object is meant for that object: if another has taken its name since, it is a conflict.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any

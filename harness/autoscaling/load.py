@@ -4,6 +4,8 @@ Nothing is sampled or stored. Each figure is worked out when somebody asks, from
 instant, so load costs nothing while nobody looks at it.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -50,7 +52,7 @@ class Load:
     def start(self, api: Api) -> None:
         self._api = api
 
-    def fork(self) -> "Load":
+    def fork(self) -> Load:
         twin = Load()
         twin.metrics = dict(self.metrics)
         twin._usage = dict(self._usage)

@@ -1,5 +1,7 @@
 """`Series`: an amount that a test gives, which is fixed or follows the clock."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from fractions import Fraction
 

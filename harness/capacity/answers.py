@@ -1,5 +1,7 @@
 """The answers of `capacity`, and how they print."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from harness.core.wording import as_table, counted, shortened

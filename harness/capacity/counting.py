@@ -1,5 +1,7 @@
 """How many more replicas fit, and how many nodes some pods need, by the scheduler's own filters."""
 
+from __future__ import annotations
+
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from itertools import count, islice

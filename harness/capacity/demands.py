@@ -1,5 +1,7 @@
 """`Demand`: the pods that room is sought for."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import NamedTuple
 

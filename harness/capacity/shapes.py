@@ -1,5 +1,7 @@
 """`NodeShape`: what the nodes are like that a cluster would get more of."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 

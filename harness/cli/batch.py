@@ -1,5 +1,7 @@
 """`Batch`: runs scenarios one after another for the command line, and keeps what it was asked to write."""
 
+from __future__ import annotations
+
 import json
 import re
 import shlex

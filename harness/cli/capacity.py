@@ -1,5 +1,7 @@
 """`kube-harness capacity`."""
 
+from __future__ import annotations
+
 import dataclasses
 import sys
 import warnings
@@ -82,7 +84,7 @@ def capacity(
     sys.exit(0 if fits else 1)
 
 
-def _shape(cluster: "Cluster", text: str) -> "NodeShape":
+def _shape(cluster: Cluster, text: str) -> NodeShape:
     from harness.capacity.shapes import shape_of_node, shape_of_options
 
     if set(text).isdisjoint("{:="):
@@ -91,8 +93,8 @@ def _shape(cluster: "Cluster", text: str) -> "NodeShape":
 
 
 def _demands(
-    cluster: "Cluster", workload: str, namespace: str, replicas: int | None, claims: ExitStack, *, fills_up: bool
-) -> "list[Demand]":
+    cluster: Cluster, workload: str, namespace: str, replicas: int | None, claims: ExitStack, *, fills_up: bool
+) -> list[Demand]:
     """By default, one more of a workload that is named, and of a file's as many as they ask for."""
     from harness.capacity.demands import Demand, replicas_of, shared_disks
     from harness.cli.dumps import workloads_in
@@ -131,7 +133,7 @@ def _warn_of_disks(workload: str, claims: list[str]) -> None:
         warnings.warn(f"{problem}, so of those that fit only the ones on a single node can start", stacklevel=1)
 
 
-def _warn_of_quotas(cluster: "Cluster", demands: "list[Demand]") -> None:
+def _warn_of_quotas(cluster: Cluster, demands: list[Demand]) -> None:
     for namespace in dict.fromkeys(demand.pod.namespace for demand in demands):
         for quota in cluster.list("ResourceQuota", namespace):
             advice = "what-if --apply says whether it allows them"

@@ -1,5 +1,7 @@
 """A cluster made from a dump, for the commands that answer a question about one."""
 
+from __future__ import annotations
+
 import gc
 import warnings
 from collections import Counter
@@ -12,8 +14,8 @@ from harness import make
 from harness.api import Api
 from harness.cli.inputs import source
 from harness.cluster import Cluster, wiring_of
+from harness.core.collector import gc_paused
 from harness.core.errors import NotSimulatedWarning
-from harness.core.loop import gc_paused
 from harness.core.wording import abridged
 from harness.model import pods
 from harness.model.frozen import dig

@@ -1,5 +1,7 @@
 """How a command refuses its input."""
 
+from __future__ import annotations
+
 import click
 
 

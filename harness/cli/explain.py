@@ -1,5 +1,7 @@
 """`kube-harness explain`."""
 
+from __future__ import annotations
+
 import dataclasses
 from typing import TYPE_CHECKING, Any
 
@@ -47,7 +49,7 @@ def explain(dump: str, pod: str, namespace: str, scheduler_config: str | None, o
         say("\n\n".join(map(str, decisions)))
 
 
-def _current_node(cluster: "Cluster", name: str, namespace: str) -> str | None:
+def _current_node(cluster: Cluster, name: str, namespace: str) -> str | None:
     from harness.cluster import wiring_of
     from harness.subjects import named
 
@@ -55,7 +57,7 @@ def _current_node(cluster: "Cluster", name: str, namespace: str) -> str | None:
     return node
 
 
-def _as_json(decision: "Decision", current_node: str | None) -> dict[str, Any]:
+def _as_json(decision: Decision, current_node: str | None) -> dict[str, Any]:
     answer = {field.name: getattr(decision, field.name) for field in dataclasses.fields(decision)}
     rejected = {node: {"plugin": why.plugin, "reasons": why.reasons} for node, why in decision.rejected.items()}
     return answer | {"rejected": rejected, "current_node": current_node}

@@ -1,5 +1,7 @@
 """Reading the commands' input, and refusing it with one line."""
 
+from __future__ import annotations
+
 import sys
 import warnings
 from collections.abc import Iterator
@@ -28,7 +30,7 @@ set_option = click.option(
 )
 
 
-def source(argument: str) -> "Path | list[Manifest]":
+def source(argument: str) -> Path | list[Manifest]:
     """A path, or what is on standard input for `-`."""
     from harness.model.documents import decode_text
     from harness.model.manifests import parse_text

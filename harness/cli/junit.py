@@ -1,5 +1,7 @@
 """Scenarios' results as JUnit XML."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring

@@ -1,5 +1,7 @@
 """The group that holds the commands."""
 
+from __future__ import annotations
+
 import click
 
 from harness.cli.capacity import capacity

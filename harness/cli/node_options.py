@@ -1,5 +1,7 @@
 """The options with which a question adds nodes, describes some, or chooses some."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -43,7 +45,7 @@ def node_arguments(option: str, text: str, **more_keys: Any) -> dict[str, Any]:
     return dict(document.content)
 
 
-def chosen_nodes(nodes: "Sequence[Object]", choices: Iterable[str]) -> list[str]:
+def chosen_nodes(nodes: Sequence[Object], choices: Iterable[str]) -> list[str]:
     """The names of the nodes that any of the choices matches. Each is a name, a glob or a label selector."""
     from harness.scenario.selection import choose
 
@@ -57,13 +59,13 @@ def chosen_nodes(nodes: "Sequence[Object]", choices: Iterable[str]) -> list[str]
     return list(chosen)
 
 
-def _parts(nodes: "Sequence[Object]", text: str) -> list[str]:
+def _parts(nodes: Sequence[Object], text: str) -> list[str]:
     """The names in `a,b` or in `node/a`, as kubectl prints one. Any other text is one choice."""
     names = [part.strip().removeprefix("node/") for part in text.split(",")]
     return names if any(node.name in names for node in nodes) else [text]
 
 
-def _check_is_no_label_value(nodes: "Sequence[Object]", name: str) -> None:
+def _check_is_no_label_value(nodes: Sequence[Object], name: str) -> None:
     keys = sorted({key for node in nodes for key, value in node.labels.items() if value == name})
     if keys and all(node.name != name for node in nodes):
         raise ValueError(f'no node is named "{name}"; to choose by that label, write {keys[-1]}={name}')

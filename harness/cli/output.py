@@ -1,5 +1,7 @@
 """What the commands share in talking to people and to scripts."""
 
+from __future__ import annotations
+
 import json
 import re
 import sys

@@ -1,5 +1,7 @@
 """`kube-harness run` and `kube-harness schema`."""
 
+from __future__ import annotations
+
 import sys
 from pathlib import Path
 

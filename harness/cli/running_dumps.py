@@ -1,5 +1,7 @@
 """From a dump or plain manifests, to the settled cluster that a rehearsal or a count starts from."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,8 +9,8 @@ from typing import NamedTuple
 from harness.cli import dumps
 from harness.cli.inputs import source
 from harness.cluster import Cluster, wiring_of
+from harness.core.collector import gc_paused
 from harness.core.errors import NotSimulatedWarning
-from harness.core.loop import gc_paused
 from harness.core.wording import abridged
 from harness.dumps.gaps import fill_gaps
 from harness.dumps.workloads import Workload

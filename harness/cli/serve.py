@@ -1,5 +1,7 @@
 """`kube-harness serve`: a cluster on loopback, until it is interrupted."""
 
+from __future__ import annotations
+
 import gc
 import hashlib
 import os
@@ -120,8 +122,8 @@ def serve(
 
 
 def _after_scenario(
-    file: str, settings: Sequence[str], make_cluster: Callable[..., "Cluster"], objects: Sequence[object]
-) -> "Cluster":
+    file: str, settings: Sequence[str], make_cluster: Callable[..., Cluster], objects: Sequence[object]
+) -> Cluster:
     from harness.cli.batch import find_scenarios
 
     found = [scenario for _, scenario in find_scenarios([file], settings)]
@@ -145,7 +147,7 @@ def _stop_signals() -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
-def _report_errors(cluster: "Cluster") -> None:
+def _report_errors(cluster: Cluster) -> None:
     """There is no test to fail, so what went wrong inside the cluster is printed, unless the cluster is busy."""
     from harness.cluster import wiring_of
 

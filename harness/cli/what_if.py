@@ -1,5 +1,7 @@
 """`kube-harness what-if`."""
 
+from __future__ import annotations
+
 import dataclasses
 import gc
 import sys
@@ -73,7 +75,7 @@ def what_if(
     """
     from harness.cli.dumps import load_dump
     from harness.cli.running_dumps import load_for_question, manifests_to_apply
-    from harness.core.loop import gc_paused
+    from harness.core.collector import gc_paused
     from harness.model.manifests import read_manifests
     from harness.rehearsal.changes import Change, Rehearsal
 
@@ -113,7 +115,7 @@ def _refuse_options_of_the_other_form(names: tuple[str, ...]) -> None:
             raise BadInput(f"--{name.replace('_', '-')} is only for {form}")
 
 
-def _answer_for_change(outcome: "Outcome", max_downtime: float | None, output: str) -> NoReturn:
+def _answer_for_change(outcome: Outcome, max_downtime: float | None, output: str) -> NoReturn:
     too_long = [
         each.workload for each in outcome.workloads if max_downtime is not None and each.down_seconds > max_downtime
     ]
@@ -126,7 +128,7 @@ def _answer_for_change(outcome: "Outcome", max_downtime: float | None, output: s
     sys.exit(0 if outcome.recovers and not too_long else 1)
 
 
-def _answer_for_policy(result: "WhatIf", output: str) -> NoReturn:
+def _answer_for_policy(result: WhatIf, output: str) -> NoReturn:
     if output == "json":
         moves = [_fields(move) for move in result.moves]
         loops = [_fields(loop, "moves") | {"nodes": loop.nodes, "evictions": len(loop.moves)} for loop in result.loops]

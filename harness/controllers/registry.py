@@ -1,14 +1,16 @@
 """`Controllers`: the component that runs the built-in controllers, chosen by name, and users' own."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from functools import cache, partial
-from pkgutil import resolve_name
 from typing import Any, Self
 
 from harness.api import Api
 from harness.api.access.built_in import CLUSTER_ROLES
 from harness.api.access.signers import SIGNING_REQUESTS
 from harness.controllers.framework.controller import Controller
+from harness.core.loading import load
 from harness.core.switches import switched_on
 
 BUILT_IN: dict[str, dict[str, str]] = {
@@ -91,7 +93,7 @@ def _start_built_in(api: Api, path: str) -> None:
 
 @cache
 def _built_in_class(path: str) -> Any:
-    return resolve_name(f"harness.controllers.builtin.{path}")
+    return load(f"harness.controllers.builtin.{path}")
 
 
 def chosen_controllers(names: bool | Collection[str]) -> Collection[str]:

@@ -1,5 +1,7 @@
 """`Action`: one thing that a component, a client or the test did."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields

@@ -1,9 +1,10 @@
 """Reactors, the named chains that hold them, and what their results mean."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from harness.core.action import Action
 from harness.core.errors import Failure, PluginError, ScriptedException
@@ -57,11 +58,10 @@ def as_failure(error: BaseException | str) -> Failure:
     return ScriptedException(error) if isinstance(error, BaseException) else PluginError(error)
 
 
-@dataclass(frozen=True, slots=True)
-class Reply:
+class Reply(NamedTuple):
     """A reactor's result for an action that it handled."""
 
-    chain: "Chain"
+    chain: Chain
     reactor: Reactor
     point: str
     value: Any

@@ -1,5 +1,7 @@
 """Virtual time, and the spellings of times and durations."""
 
+from __future__ import annotations
+
 import math
 import re
 from collections.abc import Callable

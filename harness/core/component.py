@@ -7,6 +7,8 @@ new cluster is, from a copy of the store and from these twins, and no part has a
 The protocols are structural, so a component need not import them. `harness.wiring.components` lists the components.
 """
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Callable
 from typing import Any, ClassVar, Protocol, Self, TypeVar

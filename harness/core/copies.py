@@ -3,6 +3,8 @@
 Most of a pod's actions say no more than that a point went as it did for the pod before, and most tests never look.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime

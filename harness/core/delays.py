@@ -5,6 +5,8 @@ request up to its client. The client waits there, and then makes the request aga
 action of the log, and the reactors that have seen it are not asked twice.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase

@@ -4,6 +4,8 @@ A `Failure` is something that also goes wrong in a real cluster, so components c
 exception is a mistake in the test, and no component catches it.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from http import HTTPStatus

@@ -1,5 +1,7 @@
 """`ClusterLock`: the one lock of a cluster."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager

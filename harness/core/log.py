@@ -1,5 +1,7 @@
 """The action log, and the assertions on it."""
 
+from __future__ import annotations
+
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -127,7 +129,7 @@ class Actions(Sequence[Action]):
         self._entries = entries
         self._queries = queries
 
-    def where(self, pattern: str = "*", **fields: Any) -> "Actions":
+    def where(self, pattern: str = "*", **fields: Any) -> Actions:
         """The actions so far at the matching points, whose fields are as given. Text is a glob."""
         query = Query(pattern, fields, self._log.field_tests)
         for field, usual in _USUAL_VALUES.items():
@@ -151,7 +153,7 @@ class Actions(Sequence[Action]):
     def assert_none(self) -> None:
         self.assert_count(0)
 
-    def assert_order(self, *steps: "str | Actions") -> None:
+    def assert_order(self, *steps: str | Actions) -> None:
         """These occur in this order, maybe with others between. A step is a pattern, or the result of a `where`."""
         if not steps:
             raise TypeError("assert_order needs at least one step")
@@ -187,7 +189,7 @@ class Actions(Sequence[Action]):
     def _criteria(self) -> str:
         return " and ".join(map(str, self._queries)) or "*"
 
-    def _disorder(self, selections: list["Actions"], found: list[Action]) -> str:
+    def _disorder(self, selections: list[Actions], found: list[Action]) -> str:
         missing = selections[len(found)]
         rows = _labelled("matched", [(action, "") for action in found])
         early = [(action, "(too early)") for action in missing[-MOST_NEAREST:]]
@@ -220,8 +222,8 @@ class Actions(Sequence[Action]):
     @overload
     def __getitem__(self, index: int) -> Action: ...
     @overload
-    def __getitem__(self, index: slice) -> "Actions": ...
-    def __getitem__(self, index: int | slice) -> "Action | Actions":
+    def __getitem__(self, index: slice) -> Actions: ...
+    def __getitem__(self, index: int | slice) -> Action | Actions:
         if isinstance(index, slice):
             return Actions(self._log, self._entries[index], self._queries)
         return self._entries[index]

@@ -7,7 +7,8 @@ Another thread can't take the cluster's lock from work in progress, so it asks t
 work looks after each task and each write (`raise_pending`), which leaves every object whole.
 """
 
-import gc
+from __future__ import annotations
+
 import heapq
 import itertools
 import threading
@@ -18,6 +19,7 @@ from random import Random
 from typing import Any
 
 from harness.core.clock import MICROS, Clock
+from harness.core.collector import gc_paused
 from harness.core.errors import NotSettled
 from harness.core.log import ActionLog
 from harness.core.predicates import Predicate, is_true
@@ -36,18 +38,6 @@ class Interrupted(BaseException):
 
     def __init__(self) -> None:
         super().__init__("the cluster was closed by another thread")
-
-
-@contextmanager
-def gc_paused() -> Iterator[None]:
-    """Bulk work makes many long-lived objects and no cycles, which the collector would only scan again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class Timer:

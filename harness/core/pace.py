@@ -4,6 +4,8 @@ It works in short turns, and gives up the cluster's lock between them. Virtual t
 up in the next ones, but only so much of it: otherwise a machine that is too slow would fall ever further behind.
 """
 
+from __future__ import annotations
+
 import threading
 import warnings
 from collections.abc import Callable

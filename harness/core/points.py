@@ -8,12 +8,14 @@ where the keys are the fields of `Point`. The declarations are data and not code
 misspelt name must know every point, also those of packages that nothing has imported. They are read at first need.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import Enum
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from harness.core.errors import suggestion
 
@@ -28,8 +30,7 @@ class PointKind(Enum):
     NOTICE = "anything"
 
 
-@dataclass(frozen=True, slots=True)
-class Point:
+class Point(NamedTuple):
     """A place at which a component offers its actions to reactors."""
 
     kind: PointKind

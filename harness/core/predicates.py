@@ -1,5 +1,7 @@
 """The conditions that tests wait for and insist on."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Callable
 

@@ -1,5 +1,7 @@
 """`Query`: which actions a reactor or an assertion is about."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any

@@ -3,6 +3,8 @@
 Each way records the action. Those that take `chains` let a component leave out plugins that a profile disables.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace

@@ -1,5 +1,7 @@
 """`Runtime`: the one clock, loop, log, seed and lock that all parts of a cluster share."""
 
+from __future__ import annotations
+
 import threading
 import warnings
 from collections.abc import Callable, Collection

@@ -1,5 +1,7 @@
 """`Script`: the one-line reactor that `cluster.react` makes."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 

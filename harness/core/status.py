@@ -1,5 +1,7 @@
 """`Status`: a plugin's answer."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from enum import Enum
 
@@ -28,31 +30,31 @@ class Status:
     timeout: float = 0
 
     @classmethod
-    def success(cls) -> "Status":
+    def success(cls) -> Status:
         return SUCCESS
 
     @classmethod
-    def unschedulable(cls, *reasons: str) -> "Status":
+    def unschedulable(cls, *reasons: str) -> Status:
         """A refusal that preempting other pods might lift."""
         return cls(Code.UNSCHEDULABLE, reasons)
 
     @classmethod
-    def unresolvable(cls, *reasons: str) -> "Status":
+    def unresolvable(cls, *reasons: str) -> Status:
         """A refusal that preemption can't lift."""
         return cls(Code.UNRESOLVABLE, reasons)
 
     @classmethod
-    def error(cls, err: BaseException | str) -> "Status":
+    def error(cls, err: BaseException | str) -> Status:
         """The plugin itself failed."""
         return cls(Code.ERROR, (str(err),), PluginError(err) if isinstance(err, str) else err)
 
     @classmethod
-    def skip(cls) -> "Status":
+    def skip(cls) -> Status:
         """At `pre_filter` or `pre_score`: this plugin has nothing to say about this pod."""
         return cls(Code.SKIP)
 
     @classmethod
-    def wait(cls, timeout: Duration) -> "Status":
+    def wait(cls, timeout: Duration) -> Status:
         """At `permit`: hold the pod until it is allowed or rejected, for `timeout` at most."""
         return cls(Code.WAIT, timeout=seconds(timeout))
 

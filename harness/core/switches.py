@@ -1,5 +1,7 @@
 """Arguments such as `Cluster(controllers=...)`, which switch parts on and off by name."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 
 from harness.core.errors import ConfigError, suggestion

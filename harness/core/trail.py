@@ -4,6 +4,8 @@ Positions count from the first action of the run, whatever has been dropped. Who
 error and never a part of the answer, so code that can do with a part must say so, by reading `kept`.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import cast, overload

@@ -1,5 +1,7 @@
 """Waiting for a predicate, while the user's threads and tasks run."""
 
+from __future__ import annotations
+
 from time import monotonic, sleep
 
 from harness.core.clock import MICROS

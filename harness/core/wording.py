@@ -1,5 +1,7 @@
 """Pieces of messages that several packages need."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 

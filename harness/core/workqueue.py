@@ -1,9 +1,10 @@
 """A queue of keys to reconcile, with retries on the virtual clock."""
 
+from __future__ import annotations
+
 from collections import deque
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from harness.core.clock import MICROS
 from harness.core.errors import Failure
@@ -12,8 +13,7 @@ from harness.core.loop import Loop, Timer
 K = TypeVar("K", bound=Hashable)
 
 
-@dataclass(frozen=True, slots=True)
-class Backoff:
+class Backoff(NamedTuple):
     """A delay in seconds that doubles with each failure."""
 
     initial: float

@@ -1,5 +1,7 @@
 """The actions of the descheduler's four extension points."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self

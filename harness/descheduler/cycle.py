@@ -1,5 +1,7 @@
 """`Cycle`: what the profiles of one cycle share, which is their view of the cluster, the limits and the report."""
 
+from __future__ import annotations
+
 from collections import Counter
 from functools import cached_property
 

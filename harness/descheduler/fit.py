@@ -1,5 +1,7 @@
 """`Fit`: the descheduler's own, rough idea of where a pod could go. It reserves nothing."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 

@@ -1,5 +1,7 @@
 """`Handle`: a plugin's access to the cluster, and to its profile's filters."""
 
+from __future__ import annotations
+
 import builtins
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime

@@ -4,6 +4,8 @@ Strategies ask about every pod and every node. Answering for all nodes at once, 
 a cycle's cost in line with the size of the cluster instead of its square.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar

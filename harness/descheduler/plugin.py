@@ -1,5 +1,7 @@
 """What every descheduler plugin is made of: a class, and a frozen dataclass of its arguments."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 

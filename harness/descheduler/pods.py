@@ -1,5 +1,7 @@
 """Pods as the descheduler sees them, which is more simply than the scheduler does."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 
 from harness.model.frozen import EMPTY, Json, dig

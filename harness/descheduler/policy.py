@@ -1,5 +1,7 @@
 """A `descheduler/v1alpha2` `DeschedulerPolicy`: finding it in a source, and decoding it."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -130,7 +132,7 @@ class Policy:
             self.warn(path, f"ignored, as it is an {problem}")
 
     @classmethod
-    def of(cls, source: Source) -> "Policy":
+    def of(cls, source: Source) -> Policy:
         return source if isinstance(source, cls) else cls(source)
 
     @contextmanager

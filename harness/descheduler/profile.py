@@ -1,5 +1,7 @@
 """`CycleProfile`: the plugins of one profile of a policy, built for one cycle, and how they are called."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """The plugins that a policy can name: the built-in ones, and those that a user installed."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +25,7 @@ class RegisteredPlugin:
     """What an instance had when it was installed."""
 
     @classmethod
-    def of(cls, plugin: Any, name: str | None) -> "RegisteredPlugin":
+    def of(cls, plugin: Any, name: str | None) -> RegisteredPlugin:
         plugin_class = plugin if isinstance(plugin, type) else type(plugin)
         if not issubclass(plugin_class, DeschedulerPlugin):
             raise TypeError(f"expected a DeschedulerPlugin, or a subclass of it, got {plugin!r}")

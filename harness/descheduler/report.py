@@ -1,5 +1,7 @@
 """`Report`: what one cycle evicted, what it wanted to and could not, and why."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -18,7 +20,7 @@ class Objection(Status):
     rule: str = ""
 
     @classmethod
-    def of(cls, rule: str, reason: str) -> "Objection":
+    def of(cls, rule: str, reason: str) -> Objection:
         return cls(Code.UNSCHEDULABLE, (reason,), rule=rule)
 
 

@@ -1,12 +1,14 @@
 """`Descheduler`: runs cycles, once or at an interval."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 
 from harness.api import Api
 from harness.core.clock import MICROS, Duration, seconds
+from harness.core.collector import gc_paused
 from harness.core.errors import PluginError
-from harness.core.loop import gc_paused
 from harness.descheduler.actions import ACTOR, BALANCE, DESCHEDULE
 from harness.descheduler.cycle import Cycle
 from harness.descheduler.policy import API_VERSION, Policy
@@ -37,7 +39,7 @@ class Descheduler:
         if inherited is not None and (delay := inherited.due_in) is not None:
             self._start_interval(inherited.seconds, inherited.policy, delay)
 
-    def fork(self) -> "Descheduler":
+    def fork(self) -> Descheduler:
         """A descheduler with the same policy and interval."""
         twin = Descheduler()
         twin._policy = self._policy
@@ -81,7 +83,7 @@ class Descheduler:
         ]
         return report
 
-    def run_every(self, interval: Duration, policy: Source = None) -> "Interval":
+    def run_every(self, interval: Duration, policy: Source = None) -> Interval:
         """Run a cycle when the cluster next settles, and then at each interval. It replaces an earlier call."""
         if (length := seconds(interval)) < 1:
             raise ValueError(f"the descheduler's interval must be at least a second, got {interval!r}")
@@ -91,7 +93,7 @@ class Descheduler:
         if self._interval is not None:
             self._interval.stop()
 
-    def _start_interval(self, length: float, policy: Policy, delay: float) -> "Interval":
+    def _start_interval(self, length: float, policy: Policy, delay: float) -> Interval:
         self.stop()
         self._interval = Interval(self, self._api, policy, length, delay)
         return self._interval

@@ -1,5 +1,7 @@
 """The arguments that narrow a strategy down to some pods: namespaces and a label selector."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property

@@ -4,6 +4,8 @@
 policy would seem to converge.
 """
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any

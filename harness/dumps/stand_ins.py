@@ -1,5 +1,7 @@
 """Stand-ins for owners that a dump lacks, or whose operator does not run here."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from harness.api import Api, direct

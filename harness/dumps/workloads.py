@@ -1,5 +1,7 @@
 """Whose a pod is, and whether anything in the cluster would make it again."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from typing import NamedTuple
 

@@ -1,5 +1,7 @@
 """`Fake`: what the fake plugins share, which is a named chain of reactors and the ways to build one."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from typing import Any, ClassVar, Self

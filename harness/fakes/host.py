@@ -1,5 +1,7 @@
 """`Fakes`: the component that takes a test's fake plugins."""
 
+from __future__ import annotations
+
 from harness.api import Api
 from harness.descheduler.runner import Descheduler
 from harness.fakes.base import Fake
@@ -12,7 +14,7 @@ class Fakes:
         self._reactors = api.reactors
         self._descheduler = descheduler
 
-    def fork(self) -> "Fakes":
+    def fork(self) -> Fakes:
         return Fakes()
 
     def install(self, plugin: Fake | type[Fake], name: str | None, weight: int) -> None:

@@ -1,5 +1,7 @@
 """The four fake plugins. Their methods say what a direct call does, or a call from a profile that names the fake."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NoReturn

@@ -1,5 +1,7 @@
 """Running a user's reconciler as a supervisor would: when it is killed, it is started again."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager

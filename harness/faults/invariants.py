@@ -1,5 +1,7 @@
 """Predicates that must hold after every change to the store."""
 
+from __future__ import annotations
+
 from harness.api import Api
 from harness.core.chain import name_of
 from harness.core.predicates import Predicate, is_true

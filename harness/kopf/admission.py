@@ -1,5 +1,7 @@
 """Serves an operator's `on.validate` and `on.mutate` handlers in process, in place of the server that it configures."""
 
+from __future__ import annotations
+
 import asyncio
 import json
 from collections.abc import AsyncIterator, Sequence

@@ -1,5 +1,7 @@
 """`operator`: what `kopf run` does, as a function for `cluster.start` or an image's `runs=`."""
 
+from __future__ import annotations
+
 import copy
 import inspect
 import logging

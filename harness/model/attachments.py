@@ -1,5 +1,7 @@
 """CSI volumes that are attached to a node before they are mounted, and the names that an attachment goes by."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from hashlib import sha256
 from typing import NamedTuple

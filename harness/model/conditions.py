@@ -1,5 +1,7 @@
 """Reading and setting `status.conditions`."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json

@@ -7,6 +7,8 @@ number must be in, or `Parsed`. A rule that spans fields goes in `__post_init__`
 starts from that dataclass.
 """
 
+from __future__ import annotations
+
 import dataclasses
 import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
@@ -39,7 +41,7 @@ class FieldError(ConfigError):
         self.problem = problem
 
     @classmethod
-    def under(cls, path: str, error: ConfigError) -> "FieldError":
+    def under(cls, path: str, error: ConfigError) -> FieldError:
         """A plugin's complaint, which may start with one of its keys, as an error of the whole configuration."""
         key, problem = re.fullmatch(r"(?s)(?:([^\s:]+): )?(.*)", str(error)).groups()  # type: ignore[union-attr]
         return cls(join(path, key) if key else path, problem)
@@ -108,12 +110,12 @@ def decode(cls: type[T], value: Any, path: str = "", on_unknown: OnUnknown = ref
 
 
 @cache
-def _fields(cls: type) -> dict[str, tuple["dataclasses.Field[Any]", Any]]:
+def _fields(cls: type) -> dict[str, tuple[dataclasses.Field[Any], Any]]:
     hints = get_type_hints(cls, include_extras=True)
     return {_key_of(field): (field, hints[field.name]) for field in dataclasses.fields(cls) if field.init}
 
 
-def _key_of(field: "dataclasses.Field[Any]") -> str:
+def _key_of(field: dataclasses.Field[Any]) -> str:
     return field.metadata.get("key") or re.sub(r"_(.)", lambda match: match[1].upper(), field.name)
 
 

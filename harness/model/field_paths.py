@@ -4,6 +4,8 @@ A path is keys joined by dots. `[0]` takes a list's item, `[type=Ready]` the ite
 that has dots itself.
 """
 
+from __future__ import annotations
+
 import re
 
 _STEP = re.compile(r"\[([^\]]+)\]|([^.\[\]]+)")

@@ -4,15 +4,17 @@ A stored value never changes, so it is shared freely: between versions of an obj
 clusters. `a is b` therefore proves that a part is unchanged, and whatever is computed from a value can be kept on it.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from itertools import compress, count
 from operator import is_not
+from types import ModuleType
 from typing import Any, NoReturn, TypeVar
 
-import yaml
-
 from harness.core.errors import ManifestError
+from harness.core.import_hooks import ImportHooks
 
 Json = Mapping[str, Any]
 T = TypeVar("T")
@@ -190,6 +192,10 @@ def _represent(dumper: Any, value: FrozenDict | FrozenList) -> Any:
     return dumper.represent_dict(value) if isinstance(value, dict) else dumper.represent_list(value)
 
 
-for _representer in (yaml.representer.SafeRepresenter, yaml.representer.Representer):
-    _representer.add_multi_representer(FrozenDict, _represent)
-    _representer.add_multi_representer(FrozenList, _represent)
+def _teach_yaml(module: ModuleType) -> None:
+    for representer in (module.SafeRepresenter, module.Representer):
+        representer.add_multi_representer(FrozenDict, _represent)
+        representer.add_multi_representer(FrozenList, _represent)
+
+
+ImportHooks({"yaml.representer": _teach_yaml}).install()

@@ -4,6 +4,8 @@ Renewing a Lease every few seconds would make idle time expensive. So a node tha
 time of its last heartbeat in `renewTime`, and a node without the mark is healthy.
 """
 
+from __future__ import annotations
+
 from harness.model.objects import Object
 
 LEASE_NAMESPACE = "kube-node-lease"

@@ -1,5 +1,7 @@
 """What marks a Job's pods, and how a Job shows that it has ended."""
 
+from __future__ import annotations
+
 from harness.model.conditions import conditions_of
 from harness.model.frozen import Json
 

@@ -1,5 +1,7 @@
 """The syntax of label keys and values. The API server quotes these patterns in its errors, so their text matters."""
 
+from __future__ import annotations
+
 import re
 
 DNS_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"

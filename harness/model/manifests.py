@@ -1,5 +1,7 @@
 """Turning what users hand us (dicts, client models, YAML text, files and folders) into manifests."""
 
+from __future__ import annotations
+
 import os
 import re
 import warnings
@@ -7,13 +9,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from harness.core.clock import format_time
+from harness.core.collector import gc_paused
 from harness.core.errors import ConfigError, ManifestError, NotSimulatedWarning
-from harness.core.loop import gc_paused
-from harness.model.documents import Document, FieldPath, parse_documents, read_text
 from harness.model.frozen import MAX_DEPTH, FrozenDict, FrozenList, Json, freeze, too_deep
+
+if TYPE_CHECKING:
+    from harness.model.documents import Document, FieldPath
 
 Source = Any
 """A dict, a model of the official client, YAML or JSON text, a file or folder, or a list of those."""
@@ -48,7 +52,7 @@ class Manifest:
         """A message that starts with the file and line, if there are any."""
         return f"{self.locate(field)}: {problem}" if self.document else problem
 
-    def __getitem__(self, step: str | int) -> "Manifest":
+    def __getitem__(self, step: str | int) -> Manifest:
         return Manifest(self.content[step], self.document, (*self.path, step))
 
 
@@ -141,7 +145,7 @@ def read_documents(*sources: Source, levels: int = MAX_DEPTH) -> Iterator[Manife
             yield Manifest(source)
         elif _names_a_file(source):
             path = Path(source)
-            yield from _folder(path) if path.is_dir() else parse_text(read_text(path), str(path))
+            yield from _folder(path) if path.is_dir() else _file(path)
         elif isinstance(source, str):
             yield from parse_text(source, "<text>")
         elif is_model(source):
@@ -153,6 +157,8 @@ def read_documents(*sources: Source, levels: int = MAX_DEPTH) -> Iterator[Manife
 
 
 def parse_text(text: str, name: str) -> list[Manifest]:
+    from harness.model.documents import parse_documents  # A test that gives only dicts does not wait for PyYAML.
+
     return [Manifest(document.content, document) for document in parse_documents(text, name)]
 
 
@@ -163,6 +169,12 @@ def is_path(text: str) -> bool:
 
 def _names_a_file(source: Source) -> bool:
     return isinstance(source, os.PathLike) or (isinstance(source, str) and is_path(source))
+
+
+def _file(path: Path) -> list[Manifest]:
+    from harness.model.documents import read_text
+
+    return parse_text(read_text(path), str(path))
 
 
 def _folder(folder: Path) -> list[Manifest]:
@@ -180,7 +192,7 @@ def _folder(folder: Path) -> list[Manifest]:
         )
     for file in files:
         if file.suffix.lower() in SUFFIXES and file.name not in KUSTOMIZATIONS:
-            found += filter(_is_for_a_cluster, parse_text(read_text(file), str(file)))
+            found += filter(_is_for_a_cluster, _file(file))
     if not found:
         raise ManifestError(f"{folder}: the folder has no Kubernetes object in a {', '.join(SUFFIXES)} file")
     return found

@@ -1,5 +1,7 @@
 """Which nodes a pod's `nodeSelector` and node affinity ask for."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 from harness.model.frozen import EMPTY, Json, derived, dig
@@ -21,7 +23,7 @@ class NodeTerm(NamedTuple):
     name: tuple[Requirement, ...]
 
     @classmethod
-    def of(cls, term: Json) -> "NodeTerm":
+    def of(cls, term: Json) -> NodeTerm:
         labels = Selector(tuple(map(Requirement.of, term.get("matchExpressions") or ())))
         return cls(labels, tuple(map(Requirement.of, term.get("matchFields") or ())))
 

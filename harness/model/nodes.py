@@ -1,5 +1,7 @@
 """Short questions about a node."""
 
+from __future__ import annotations
+
 from harness.model.frozen import EMPTY, FrozenDict, Json
 
 CORDON_TAINT = FrozenDict(key="node.kubernetes.io/unschedulable", effect="NoSchedule")

@@ -1,5 +1,7 @@
 """`Object`: one version of a Kubernetes object, in wire format."""
 
+from __future__ import annotations
+
 import json
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NoReturn

@@ -1,5 +1,7 @@
 """`Partition`: nodes grouped by a value, so that a question about all of them is asked once for each group."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 

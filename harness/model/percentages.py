@@ -1,5 +1,7 @@
 """Fields such as `maxUnavailable`, which hold a count or a percentage like `"25%"`."""
 
+from __future__ import annotations
+
 
 def scaled(amount: int | str, total: int, *, round_up: bool) -> int:
     """The count itself, or that percentage of `total`."""

@@ -1,5 +1,7 @@
 """Short questions about a pod."""
 
+from __future__ import annotations
+
 from harness.model.conditions import holds
 from harness.model.frozen import EMPTY, Json
 from harness.model.objects import controller_of, is_terminating

@@ -1,5 +1,7 @@
 """Host ports: which ones a pod takes on its node, and when two of them conflict."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,7 +18,7 @@ class HostPort(NamedTuple):
     port: int
     address: str
 
-    def conflicts_with(self, other: "HostPort") -> bool:
+    def conflicts_with(self, other: HostPort) -> bool:
         if self.port != other.port or self.protocol != other.protocol:
             return False
         return self.address == other.address or ANY_ADDRESS in (self.address, other.address)

@@ -1,5 +1,7 @@
 """A pod's quality-of-service class: `Guaranteed`, `Burstable` or `BestEffort`."""
 
+from __future__ import annotations
+
 from harness.model.frozen import EMPTY, Json, derived
 from harness.model.quantity import milli
 

@@ -1,5 +1,7 @@
 """Quantities such as `100m` and `1.5Gi`, in exact arithmetic."""
 
+from __future__ import annotations
+
 import math
 import re
 from fractions import Fraction

@@ -1,5 +1,7 @@
 """The ConfigMaps and Secrets without which a pod does not start."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -1,5 +1,7 @@
 """Charts and overlays as sources, rendered by the user's own `helm`, `kustomize` or `kubectl`."""
 
+from __future__ import annotations
+
 import json
 import os
 import shutil

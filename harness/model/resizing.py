@@ -1,5 +1,7 @@
 """Pods that are resized in place, whose containers may hold other resources than their spec asks for."""
 
+from __future__ import annotations
+
 from operator import itemgetter
 
 from harness.model.conditions import conditions_of

@@ -1,5 +1,7 @@
 """What a pod requests and a node offers, as integers: millicores for cpu, and whole units for the rest."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction

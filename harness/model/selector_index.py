@@ -4,6 +4,8 @@ Most selectors require some label to have one of a few values. Such labels are t
 under them, and an object is filed under each of its labels, so the two meet only where they may match.
 """
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Generic, TypeVar

@@ -1,5 +1,7 @@
 """Label selectors, as objects write them and as queries spell them, and field selectors."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -10,13 +12,13 @@ from harness.model.labels import is_label_key, is_label_value
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 _WORD = r"[^\s,()!=<>]"
-_TERM = re.compile(
+_TERM = (
     rf"\s*(?:!\s*(?P<absent>{_WORD}+)|(?P<key>{_WORD}+)"
     rf"(?:\s*(?P<sign>==|=|!=|<|>)\s*(?P<value>{_WORD}*)|\s+(?P<word>in|notin)\s*\((?P<values>[^()]*)\))?)\s*(?:,(?!\s*$)|$)"
 )
 _OPERATORS = {"=": "In", "==": "In", "!=": "NotIn", "<": "Lt", ">": "Gt", "in": "In", "notin": "NotIn"}
 _SIGNS = {"Gt": ">", "Lt": "<", "In": "="}
-_FIELD_TERM = re.compile(r"([^=!]*)(==|=|!=)((?:[^\\=]|\\[\\,=])*)")
+_FIELD_TERM = r"([^=!]*)(==|=|!=)((?:[^\\=]|\\[\\,=])*)"
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -28,7 +30,7 @@ class Requirement:
     values: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, expression: Json) -> "Requirement":
+    def of(cls, expression: Json) -> Requirement:
         return cls(expression["key"], expression["operator"], tuple(sorted(expression.get("values") or ())))
 
     def accepts(self, value: str | None) -> bool:
@@ -70,7 +72,7 @@ class Selector:
                 return False
         return True
 
-    def __and__(self, other: "Selector") -> "Selector":
+    def __and__(self, other: Selector) -> Selector:
         return Selector(tuple(sorted({*self.requirements, *other.requirements})))
 
     def __str__(self) -> str:
@@ -102,7 +104,7 @@ def parse_selector(text: str) -> Selector:
     return Selector(tuple(sorted(_requirements(text))))
 
 
-def as_selector(labels: "str | Json | Selector | None") -> Selector:
+def as_selector(labels: str | Json | Selector | None) -> Selector:
     """From whatever a user would pass as `labels=`: a query, a map of labels, or a selector as objects write it."""
     if labels is None or isinstance(labels, Selector):
         return labels or EVERYTHING
@@ -120,7 +122,7 @@ def as_selector(labels: "str | Json | Selector | None") -> Selector:
 def _requirements(text: str) -> Iterator[Requirement]:
     position = 0
     while text[position:].strip():
-        term = _TERM.match(text, position)
+        term = re.compile(_TERM).match(text, position)
         if term is None:
             raise ValueError(f'unable to parse the label selector "{text}" from "{text[position:].strip()}" on')
         position = term.end()
@@ -145,7 +147,7 @@ def parse_field_selector(text: str) -> tuple[Requirement, ...]:
     """From a query such as `spec.nodeName=node-0,status.phase!=Running`. Raises `ValueError`."""
     requirements = []
     for term in re.findall(r"(?:[^\\,]|\\.?)+", text):
-        match = _FIELD_TERM.fullmatch(term)
+        match = re.fullmatch(_FIELD_TERM, term)
         if match is None:
             raise ValueError(f"invalid selector: '{text}'; can't understand '{term}'")
         requirements.append(Requirement(match[1], _OPERATORS[match[2]], (re.sub(r"\\(.)", r"\1", match[3]),)))

@@ -4,6 +4,8 @@ Nearly every pod has it, so all share one copy, and what looks at a pod's volume
 its name always ends alike, where Kubernetes draws the last five characters for each pod.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from harness.model.frozen import FrozenList, Json, derived, freeze

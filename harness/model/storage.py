@@ -1,5 +1,7 @@
 """Claims and volumes: their class and size, and whether a volume can serve a claim."""
 
+from __future__ import annotations
+
 from fractions import Fraction
 
 from harness.model.frozen import EMPTY, Json, dig

@@ -1,5 +1,7 @@
 """Taints and tolerations."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Sequence
 
 from harness.model.frozen import Json

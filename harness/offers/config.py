@@ -1,5 +1,7 @@
 """The engine's settings."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 

@@ -1,5 +1,7 @@
 """Constraints: trees of `And` and `Or` over leaves that count labels."""
 
+from __future__ import annotations
+
 import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """`Dispatcher`: the life of a task, from the queue through a group or the reserver to its launch or its failure."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 
 from harness.core.clock import MICROS

@@ -1,5 +1,7 @@
 """`Engine`: offer-based placement by itself, on plain hosts and tasks and on a virtual clock of its own."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from typing import Any
 

@@ -1,5 +1,7 @@
 """A dry run for a pod of the offers scheduler, on a pool of its own in which no host is leased or reserved."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress

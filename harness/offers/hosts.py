@@ -1,5 +1,7 @@
 """Hosts, and the account of what runs on each."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace

@@ -1,5 +1,7 @@
 """`HostPool`: the source of offers. It knows the hosts, what runs on them, and who has leased or reserved which."""
 
+from __future__ import annotations
+
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -1,5 +1,7 @@
 """Port ranges, and picking numbers from them."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """What Kubernetes objects mean to the engine: pods are tasks, and nodes are hosts."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -37,7 +39,7 @@ class NodeRules:
     nodes: Mapping[Key, Object] = field(compare=False)
 
     @classmethod
-    def of(cls, pod: Object, nodes: Mapping[Key, Object]) -> "NodeRules":
+    def of(cls, pod: Object, nodes: Mapping[Key, Object]) -> NodeRules:
         rules = pod["spec"].get("nodeSelector"), node_affinity_of(pod).get(REQUIRED), tolerations_of(pod)
         return cls(json.dumps(rules, sort_keys=True), pod, nodes)
 

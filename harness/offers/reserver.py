@@ -1,5 +1,7 @@
 """`Reserver`: keeps a host for a task that keeps failing, until enough is free there."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from random import Random
 

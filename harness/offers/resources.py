@@ -1,5 +1,7 @@
 """`Resources`: what a task needs or a host has."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -24,7 +26,7 @@ class Resources:
     def by_name(self) -> dict[str, int]:
         return {"cpu": self.cpu, "memory": self.memory, "disk": self.disk, "gpu": self.gpu, **self.other}
 
-    def covers(self, need: "Resources") -> bool:
+    def covers(self, need: Resources) -> bool:
         return (
             need.cpu <= self.cpu
             and need.memory <= self.memory
@@ -33,7 +35,7 @@ class Resources:
             and all(amount <= self.other.get(name, 0) for name, amount in need.other.items())
         )
 
-    def without(self, used: Mapping[str, int]) -> "Resources":
+    def without(self, used: Mapping[str, int]) -> Resources:
         """What is left after the amounts in `used`, and never less than nothing."""
         left = {name: max(amount - used.get(name, 0), 0) for name, amount in self.by_name().items()}
         cpu, memory, disk, gpu = (left.pop(name) for name in _MAIN)

@@ -4,6 +4,8 @@ A waiting group would look again every second. It sleeps through the looks that 
 wakes on that same beat when a host changes or a deadline passes.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Protocol
 

@@ -5,6 +5,8 @@ from the store, and we learn from its handle of the pods that it has given a nod
 which it is making room.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import partial
 
@@ -33,7 +35,7 @@ class Offers:
         self._has_engine = False
         api.watch("Pod", self._on_pod)
 
-    def fork(self) -> "Offers":
+    def fork(self) -> Offers:
         return Offers()
 
     def explain(self, pod: Object) -> Decision:

@@ -1,5 +1,7 @@
 """What a user tells the engine in a cluster: annotations on pods and nodes, and the ConfigMap of its settings."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial

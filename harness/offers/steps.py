@@ -3,6 +3,8 @@
 Whichever way a step fails, no lease is left that would not end.
 """
 
+from __future__ import annotations
+
 import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress

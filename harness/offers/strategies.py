@@ -1,5 +1,7 @@
 """Strategies: which of a round's offers each task gets."""
 
+from __future__ import annotations
+
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """Tasks, and the offers on which they are placed."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field

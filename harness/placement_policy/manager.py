@@ -1,5 +1,7 @@
 """Looking up policies and the pods that they count, and noting a pod's preference on it."""
 
+from __future__ import annotations
+
 import builtins
 from collections.abc import Mapping
 from functools import lru_cache

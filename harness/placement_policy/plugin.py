@@ -1,5 +1,7 @@
 """The scheduler plugin `placementpolicy`: `Strict` policies filter, and `BestEffort` ones score."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Container, Iterable, Sequence
 from functools import partial
 
@@ -31,7 +33,7 @@ class PlacementPolicies:
     ) -> None:
         install(PlacementPolicyPlugin(other_schedulers), NAME)
 
-    def fork(self) -> "PlacementPolicies":
+    def fork(self) -> PlacementPolicies:
         return PlacementPolicies()
 
 

@@ -1,5 +1,7 @@
 """The PlacementPolicy resource: its fields and rules, and which of several policies wins."""
 
+from __future__ import annotations
+
 import re
 from dataclasses import dataclass
 

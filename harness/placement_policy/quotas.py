@@ -1,5 +1,7 @@
 """For each valid policy, how many pods it counts and how many of those are placed: kept up to date by watches."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from harness.api import Api

@@ -1,5 +1,7 @@
 """`Alarm`: a program's own timer for SIGALRM. The real one belongs to the test process, and to pytest-timeout."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 from harness.core.loop import Timer

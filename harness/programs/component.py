@@ -1,5 +1,7 @@
 """`Programs`: the component that runs a cluster's programs."""
 
+from __future__ import annotations
+
 import inspect
 import threading
 from collections.abc import Callable

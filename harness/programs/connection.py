@@ -1,5 +1,7 @@
 """How a program's requests reach a cluster."""
 
+from __future__ import annotations
+
 from asyncio import get_running_loop
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context

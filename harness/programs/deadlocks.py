@@ -4,6 +4,8 @@ Most waits prove nothing: the test may yet set that event, or fill that queue. O
 fail a test for.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 
 from harness.core.virtual_time.stacks import frames_of, module_of

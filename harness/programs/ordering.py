@@ -4,6 +4,8 @@ Sets of tasks and of futures are ordered by memory address, and sets of names by
 its watches from a set. Neither may show in the action log.
 """
 
+from __future__ import annotations
+
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future

@@ -4,6 +4,8 @@ Its own are those of the same top-level package, and those in a script's folder.
 to import, and many can't be imported twice.
 """
 
+from __future__ import annotations
+
 import importlib
 import importlib.machinery
 import importlib.util

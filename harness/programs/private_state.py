@@ -3,6 +3,8 @@
 Each part is put in place for a turn, and taken away after it.
 """
 
+from __future__ import annotations
+
 import random
 import sys
 from collections.abc import Callable

@@ -1,5 +1,7 @@
 """`Process`: one life of a program, from its start to its end or its kill."""
 
+from __future__ import annotations
+
 import asyncio
 import concurrent.futures.thread
 import copy
@@ -34,7 +36,7 @@ from harness.programs.threads import ProgramThread
 from harness.programs.turns import Seat, Turns
 from harness.transport.clients.capture import routed_by
 
-_orphaned_loops: "WeakSet[BaseEventLoop]" = WeakSet()
+_orphaned_loops: WeakSet[BaseEventLoop] = WeakSet()
 """Loops that ran for ever on a thread of a process that is over. A module may still hand them work."""
 
 
@@ -50,7 +52,7 @@ class Process:
         turns: Turns,
         link: Link,
         on_thread_failure: Callable[[threading.Thread, BaseException], None],
-        on_end: Callable[["Process"], None],
+        on_end: Callable[[Process], None],
     ) -> None:
         """Either callback may raise, to fail the test."""
         self.name = name

@@ -1,5 +1,7 @@
 """`Program`: what `cluster.start` returns."""
 
+from __future__ import annotations
+
 import asyncio
 import glob
 import signal

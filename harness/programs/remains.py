@@ -4,6 +4,8 @@ Left to the collector, their `finally` blocks would run at any time and on any t
 in some later test. Cancelled, they would go on to shut down in good order, which a killed process never does.
 """
 
+from __future__ import annotations
+
 import asyncio
 import gc
 import inspect
@@ -20,11 +22,11 @@ _MOST_THROWS = 50
 """Each `await` in a `finally` takes one more."""
 
 
-def has_code_left(task: "asyncio.Task[Any]") -> bool:
+def has_code_left(task: asyncio.Task[Any]) -> bool:
     return getattr(task.get_coro(), "cr_frame", None) is not None
 
 
-def end_tasks(tasks: Sequence["asyncio.Task[Any]"]) -> None:
+def end_tasks(tasks: Sequence[asyncio.Task[Any]]) -> None:
     """Run none of their code but `finally` blocks, and those only as far as they get without waiting."""
     if not tasks:
         return
@@ -53,6 +55,6 @@ def _unstarted_young_coroutines() -> list[Any]:
     return [each for each in young if inspect.getcoroutinestate(each) == inspect.CORO_CREATED]
 
 
-def _retrieve_exception(task: "asyncio.Task[Any]") -> None:
+def _retrieve_exception(task: asyncio.Task[Any]) -> None:
     if not task.cancelled():
         task.exception()

@@ -4,6 +4,8 @@ Only one thread runs at a time. If one blocked on such a socket it would keep it
 answer. So it ends its turn until the socket has something to read. Sockets that lead anywhere else simply block.
 """
 
+from __future__ import annotations
+
 import selectors
 import socket
 from collections.abc import Callable
@@ -17,8 +19,8 @@ from harness.programs.threads import ProgramThread, current_thread
 
 _INTERNET = (socket.AF_INET, socket.AF_INET6)
 
-_bound: "WeakSet[socket.socket]" = WeakSet()
-_connections: "WeakSet[socket.socket]" = WeakSet()
+_bound: WeakSet[socket.socket] = WeakSet()
+_connections: WeakSet[socket.socket] = WeakSet()
 """Both ends of the connections to programs' servers."""
 
 

@@ -4,6 +4,8 @@ The request holds the cluster's lock, so the program gets turns there and then, 
 still. The request may be the program's own. Its loop therefore hands its writes to other threads, and stays free.
 """
 
+from __future__ import annotations
+
 import asyncio
 import contextvars
 from collections.abc import Callable, Coroutine

@@ -4,6 +4,8 @@ Programs take themselves for the main thread of a process: they handle SIGTERM, 
 does when it can't stop in ten minutes. On the cluster's clock that comes at once, and would kill pytest.
 """
 
+from __future__ import annotations
+
 import asyncio
 import logging
 import math

@@ -1,5 +1,7 @@
 """`ProgramThread`: how a thread of a program tells the time and waits. All of it runs on that thread."""
 
+from __future__ import annotations
+
 import asyncio
 import threading
 import traceback
@@ -133,7 +135,7 @@ class ProgramThread(Timekeeper):
         else:
             self.requests.release()
 
-    def task_ended(self, task: "asyncio.Task[Any]") -> None:
+    def task_ended(self, task: asyncio.Task[Any]) -> None:
         if self.is_active and not self.process.is_killed and _unseen_error(task) is not None:
             self._failed_tasks.append(task)
 
@@ -166,7 +168,7 @@ class ProgramThread(Timekeeper):
     def executor_for(self, executor: ThreadPoolExecutor) -> ThreadPoolExecutor:
         return self.process.executor_for(executor)
 
-    def submit(self, executor: ThreadPoolExecutor, submit: Callable[[], "Future[Any]"]) -> "Future[Any]":
+    def submit(self, executor: ThreadPoolExecutor, submit: Callable[[], Future[Any]]) -> Future[Any]:
         self.check_alive()
         self._is_submitting = True
         try:
@@ -214,7 +216,7 @@ def current_thread() -> ProgramThread | None:
     return keeper if isinstance(keeper, ProgramThread) and not keeper.is_inside_cluster else None
 
 
-def _make_task(loop: asyncio.AbstractEventLoop, coro: Any, **options: Any) -> "asyncio.Task[Any]":
+def _make_task(loop: asyncio.AbstractEventLoop, coro: Any, **options: Any) -> asyncio.Task[Any]:
     thread = current_thread()
     if thread is None:
         return asyncio.Task(coro, loop=loop, **options)
@@ -223,7 +225,7 @@ def _make_task(loop: asyncio.AbstractEventLoop, coro: Any, **options: Any) -> "a
     return task
 
 
-def _unseen_error(task: "asyncio.Task[Any]") -> BaseException | None:
+def _unseen_error(task: asyncio.Task[Any]) -> BaseException | None:
     """The exception that ended it, if nobody has asked for that. This does not count as asking."""
     private = cast("Any", task)
     return cast("BaseException", private._exception) if private._log_traceback else None

@@ -1,5 +1,7 @@
 """`Turns`: lets one thread of one program run at a time, as a task of the cluster's loop."""
 
+from __future__ import annotations
+
 import ctypes
 import threading
 from collections import Counter
@@ -10,8 +12,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from harness.core.clock import format_duration
+from harness.core.collector import gc_paused
 from harness.core.errors import Stuck
-from harness.core.loop import Timer, gc_paused
+from harness.core.loop import Timer
 from harness.core.runtime import Runtime
 from harness.core.virtual_time.blocking import acquire_for_real
 from harness.core.virtual_time.clocks import real_sleep
@@ -41,7 +44,7 @@ class Owner(Protocol):
     def entered(self) -> AbstractContextManager[object]:
         """Put in place what a real process would have for itself."""
 
-    def after_turn(self, seat: "Seat") -> None: ...
+    def after_turn(self, seat: Seat) -> None: ...
 
     def kill(self) -> None: ...
 

@@ -1,5 +1,7 @@
 """`Watchdog`: tells a long turn from one that will never end."""
 
+from __future__ import annotations
+
 import threading
 import time
 

@@ -1,5 +1,7 @@
 """`Availability`: how many pods of each workload serve, from moment to moment."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import pairwise

@@ -1,5 +1,7 @@
 """Making a change to a running cluster, and watching what follows."""
 
+from __future__ import annotations
+
 import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence

@@ -1,5 +1,7 @@
 """Why pods are blocked or Pending and workloads are short, read from the cluster as a change has left it."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Sequence
 
 from harness.api import Api

@@ -1,5 +1,7 @@
 """`Outcome`: what a change did to a cluster, and how that prints."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 

@@ -1,5 +1,7 @@
 """Applying manifests as people ship them, which count on a cluster that has more than a dump shows."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 
 from harness.api import Api, direct

@@ -1,5 +1,7 @@
 """The action log as JSON Lines: a header for each run, then its steps and actions in order."""
 
+from __future__ import annotations
+
 import json
 import os
 from collections import deque

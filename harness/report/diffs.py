@@ -1,5 +1,7 @@
 """What a write changed, as the lines of a YAML diff. Each line begins with `+`, `-` or a space."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence

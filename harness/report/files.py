@@ -1,5 +1,7 @@
 """Writing output files."""
 
+from __future__ import annotations
+
 import os
 import secrets
 from collections.abc import Iterable

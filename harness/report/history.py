@@ -5,6 +5,8 @@ have taken effect although they failed. The journal, the actions, the programs' 
 and a *place* is a number in that one sequence. -1 is before its start.
 """
 
+from __future__ import annotations
+
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -4,6 +4,8 @@ Texts repeat a great deal, so each is a number into the run's `texts`. That tabl
 secrets are taken out: whatever may hold a user's words must go through `_text`.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
 from harness.api import TEST_ACTOR, Api

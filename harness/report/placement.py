@@ -1,5 +1,7 @@
 """Why each pod went to its node, or to none, and why the other nodes lost."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from harness.api import Api

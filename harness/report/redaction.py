@@ -5,6 +5,8 @@ into a log line, an error or another object. So every text is searched for each 
 had or was meant to have, in the forms in which code prints it.
 """
 
+from __future__ import annotations
+
 import base64
 import json
 import re

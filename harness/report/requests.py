@@ -1,5 +1,7 @@
 """Whose a request was, and what became of it."""
 
+from __future__ import annotations
+
 from collections.abc import Container
 
 from harness.api import Api

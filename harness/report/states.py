@@ -1,5 +1,7 @@
 """The state that an object is in, in one word that has its colour on the page, and why a pod waits."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 from harness.api import Api

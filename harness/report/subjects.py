@@ -1,5 +1,7 @@
 """`Subject`: an object or a program, with its story."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from typing import NamedTuple
 

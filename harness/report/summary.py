@@ -1,5 +1,7 @@
 """The state of a cluster in a few lines, for a failed test's report."""
 
+from __future__ import annotations
+
 from collections.abc import Container, Iterable, Sequence
 
 from harness.api import Api

@@ -1,5 +1,7 @@
 """The timeline: one HTML file that needs no network. `page_data` gathers what it shows, and `page/` draws it."""
 
+from __future__ import annotations
+
 import base64
 import hashlib
 import html

@@ -1,5 +1,7 @@
 """Telling the user's frames from those of libraries, which make up most of a traceback and explain the least."""
 
+from __future__ import annotations
+
 import re
 import sysconfig
 from itertools import groupby

@@ -4,6 +4,8 @@ Scenarios are not read by `model.decoding`, as configurations are: their format 
 and checking with that same schema keeps the two from drifting apart.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 

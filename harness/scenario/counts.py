@@ -1,5 +1,7 @@
 """`Count`: how many of something are expected."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Self
 

@@ -1,5 +1,7 @@
 """The scenario format as one JSON Schema, which serves both the parser and editors."""
 
+from __future__ import annotations
+
 import copy
 from typing import Any
 

@@ -1,5 +1,7 @@
 """What `expect`, `run_until` and `always` say of a cluster."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Sorting what goes wrong in a step into a failure or bad input, and giving it the scenario's line."""
 
+from __future__ import annotations
+
 import contextlib
 import traceback
 from collections.abc import Iterator, Sequence

@@ -3,6 +3,8 @@
 The kind's schema tells a misspelt field from an absent one, and a quantity from text.
 """
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterator
 from contextlib import suppress

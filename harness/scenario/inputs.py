@@ -1,5 +1,7 @@
 """The files and inline documents that a scenario names. All are read before its first step runs."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 from harness.api.kinds import Kinds

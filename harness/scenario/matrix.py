@@ -3,6 +3,8 @@
 The spelling is that of Kubernetes' own variables. Unlike `${name}`, it needs no quotes inside YAML's braces.
 """
 
+from __future__ import annotations
+
 import itertools
 import json
 import re

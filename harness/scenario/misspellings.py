@@ -1,5 +1,7 @@
 """Catches the misspelt names that would let an expectation such as `count: 0` pass for no good reason."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 

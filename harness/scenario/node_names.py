@@ -1,5 +1,7 @@
 """`NodeNames`: numbers for new nodes."""
 
+from __future__ import annotations
+
 import re
 
 from harness.cluster import Cluster, wiring_of

@@ -1,5 +1,7 @@
 """The nodes of a scenario: making them, at the start or on the way, and choosing some for a step."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path

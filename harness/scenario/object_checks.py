@@ -1,5 +1,7 @@
 """Expectations about the objects in a cluster."""
 
+from __future__ import annotations
+
 import json
 from collections import Counter
 from collections.abc import Callable, Sequence

@@ -1,5 +1,7 @@
 """The steps that start programs and act on them, and the Python that a scenario names."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from pathlib import Path

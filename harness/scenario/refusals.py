@@ -1,5 +1,7 @@
 """The step `refused`, which passes only if the cluster turns another step down."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 

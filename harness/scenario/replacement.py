@@ -1,5 +1,7 @@
 """The step `replace_nodes`: a rolling upgrade, as a cloud's node pool does it."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import Any
 

@@ -1,5 +1,7 @@
 """`Scenario`: reading a scenario, and running its steps."""
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence

@@ -1,5 +1,7 @@
 """The steps that script outcomes: `react` and `fake_plugin`."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import Any
 

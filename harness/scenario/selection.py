@@ -1,5 +1,7 @@
 """Choosing the objects that a step acts on, by name, by labels and by count, and saying why none was found."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path

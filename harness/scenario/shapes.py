@@ -1,5 +1,7 @@
 """The words in which the scenario format is defined. Each makes a piece of JSON Schema."""
 
+from __future__ import annotations
+
 from typing import Any
 
 Shape = dict[str, Any]

@@ -1,5 +1,7 @@
 """The steps that bring objects: `apply`, `load`, `helm` and `kustomize`."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 from harness.core.errors import ManifestError

@@ -1,5 +1,7 @@
 """`Stage`: what the steps of one run share."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 
 from harness.cluster import Cluster

@@ -1,5 +1,7 @@
 """The table of steps. Each has the shape of its argument, and the call of the Python API that it stands for."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """The step `webhook`, whose handler is named as text."""
 
+from __future__ import annotations
+
 import runpy
 from importlib import import_module
 from pathlib import Path

@@ -1,5 +1,7 @@
 """`Decision`: the result of `explain`, and its tables."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
@@ -19,7 +21,7 @@ class Rejection(str):
     """Whether preempting other pods might lift it."""
 
     @classmethod
-    def of(cls, plugin: str, reasons: tuple[str, ...], *, resolvable: bool) -> "Rejection":
+    def of(cls, plugin: str, reasons: tuple[str, ...], *, resolvable: bool) -> Rejection:
         rejection = cls(", ".join(reasons))
         rejection.plugin = plugin
         rejection.reasons = reasons

@@ -5,6 +5,8 @@ asks, as `config` has it. `framework` is what plugins are written against, `plug
 holds the nodes and their pods.
 """
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
@@ -56,7 +58,7 @@ class Scheduler:
             if profile.plugins and all(name in BUILT_IN for name in names):
                 SchedulerProfile(profile, {}, self.handle, self._plugins[profile.name])
 
-    def fork(self) -> "Scheduler":
+    def fork(self) -> Scheduler:
         """A scheduler with the same configuration, whose file may be gone by now."""
         return Scheduler(self.configuration)
 
@@ -83,7 +85,7 @@ class Scheduler:
             return Decision(full_name(pod), message=message)
         return explain(pod, self._profile(name), self._cache, self._runner.next_start if self._runner else 0)
 
-    def simulate(self) -> "AbstractContextManager[Simulation]":
+    def simulate(self) -> AbstractContextManager[Simulation]:
         """For a block in which to ask where pods would fit if there were other nodes."""
         from harness.scheduler.scheduling.simulation import simulation
 

@@ -4,6 +4,8 @@ What a program leaves to chance, such as a password or a name, differs as soon a
 could tell such values from others, so the baseline learns them from a clean run under another seed.
 """
 
+from __future__ import annotations
+
 import json
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence

@@ -4,6 +4,8 @@ A container, or a program with `restarts=True`, is restarted for ever and fails 
 from the log.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from harness.core.clock import format_duration

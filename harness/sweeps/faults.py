@@ -1,5 +1,7 @@
 """The faults of a sweep: what each can strike, and how it comes about."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial

@@ -1,5 +1,7 @@
 """`Findings`: what the runs of a sweep have shown, and the text that says so."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from textwrap import indent

@@ -1,5 +1,7 @@
 """`Injector`: a sweep's hand in one run. It notes what clients ask and see, and brings the run's faults about."""
 
+from __future__ import annotations
+
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable

@@ -3,6 +3,8 @@
 Nearly every kopf operator would fail there, and its author could do nothing about it, so sweeps pass them by.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from harness.core.action import Action

@@ -1,5 +1,7 @@
 """The arguments of the two sweep markers."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any, Self

@@ -4,6 +4,8 @@ An operator repeats itself: it polls, and it does the same for each object. The 
 less than the first in another, so every choice here goes by how often a situation has been tried already.
 """
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass

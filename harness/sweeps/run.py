@@ -1,5 +1,7 @@
 """One run of a sweep: its seed and its faults. As text, it is what `--kube-replay` takes."""
 
+from __future__ import annotations
+
 import re
 from dataclasses import dataclass
 from typing import Self

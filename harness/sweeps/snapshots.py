@@ -1,5 +1,7 @@
 """`Snapshot`: how a cluster ended, less what two runs of a correct program need not agree on."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence

@@ -4,6 +4,8 @@ It runs nothing itself. Its methods are generators that yield a `Trial`, and are
 plan reads from top to bottom while pytest keeps the loop.
 """
 
+from __future__ import annotations
+
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 from traceback import walk_tb

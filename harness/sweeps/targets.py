@@ -1,5 +1,7 @@
 """What a fault can strike: a client's request, or a change as it reaches a program's watch."""
 
+from __future__ import annotations
+
 import re
 import sys
 from collections.abc import Hashable

@@ -1,21 +1,21 @@
 """The files that lead a client to a cluster: a kubeconfig, and a service account's token and certificate."""
 
+from __future__ import annotations
+
 import atexit
 import base64
 import json
 import os
 import shutil
 import tempfile
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 NAME = "kube-harness"
 
 
-@dataclass(frozen=True, slots=True)
-class Access:
+class Access(NamedTuple):
     """A way in to one cluster: its address, a token, and the folder with the files that name them."""
 
     host: str

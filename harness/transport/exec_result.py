@@ -1,5 +1,7 @@
 """`ExecResult`: apart from the sessions that carry it, which need asyncio."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 

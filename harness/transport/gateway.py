@@ -1,5 +1,7 @@
 """`Gateway`: all the ways in which clients reach one cluster. Each part is built when it is first used."""
 
+from __future__ import annotations
+
 import itertools
 import os
 import threading
@@ -17,7 +19,6 @@ from harness.core.errors import ApiError
 from harness.transport.access import Access
 from harness.transport.clients import capture, routing
 from harness.transport.guard import servers
-from harness.transport.rest.messages import Request, Response
 from harness.transport.server import Server
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from harness.transport.network import Network
     from harness.transport.rest.exec import ExecSession
     from harness.transport.rest.handler import Handler
+    from harness.transport.rest.messages import Request, Response
 
 _numbers = itertools.count(1)
 
@@ -58,7 +60,7 @@ class Gateway:
         return threading.current_thread() is self._thread
 
     @property
-    def network(self) -> "Network":
+    def network(self) -> Network:
         if self._network is None:
             from harness.transport.network import Network
 
@@ -143,7 +145,7 @@ class Gateway:
             return self._handler.interrupt_watches(found, expire=expire)
 
     @property
-    def _handler(self) -> "Handler":
+    def _handler(self) -> Handler:
         if self._built_handler is None:
             from harness.transport.rest.handler import Handler
 
@@ -176,6 +178,8 @@ class Gateway:
         """An exception can't cross the wire. The handler has kept those that fail the test."""
         from asyncio import CancelledError
 
+        from harness.transport.rest.messages import Response
+
         try:
             return self._noted(await self.network.carry_async(request, is_remote=True))
         except (ConnectionError, CancelledError):
@@ -183,7 +187,7 @@ class Gateway:
         except BaseException as error:
             return Response.of_error(ApiError(500, f"{type(error).__name__}: {error}"))
 
-    def _stop_serving(self, listener: "Listener") -> None:
+    def _stop_serving(self, listener: Listener) -> None:
         listener.stop()
         self._server = None
         address = servers.Address(listener.access.host, listener.access.port)

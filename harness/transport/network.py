@@ -1,5 +1,7 @@
 """`Network`: what lies between the clients and the REST handler. Requests may be refused here, or have to wait."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -102,7 +104,7 @@ class Network:
         return Versions(self._api)
 
     @cached_property
-    def _workers(self) -> "ThreadPoolExecutor":
+    def _workers(self) -> ThreadPoolExecutor:
         from concurrent.futures import ThreadPoolExecutor
 
         workers = ThreadPoolExecutor(_MOST_WORKERS, f"{OWN_THREADS}request")

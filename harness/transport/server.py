@@ -1,5 +1,7 @@
 """`Server`: what `cluster.serve()` returns."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from pathlib import Path
 from typing import Self

@@ -1,5 +1,7 @@
 """The four executors, which say how a selected pod is to change, and the manager that picks among them."""
 
+from __future__ import annotations
+
 from typing import Protocol
 
 from harness.core.errors import PluginError

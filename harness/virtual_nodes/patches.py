@@ -1,5 +1,7 @@
 """The two forms in which an executor asks for a change to a pod."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any

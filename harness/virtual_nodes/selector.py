@@ -1,5 +1,7 @@
 """`Selector`: which pods a policy is for, and what it does to them; and the Kubernetes resource that holds one."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum

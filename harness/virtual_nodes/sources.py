@@ -3,6 +3,8 @@
 They are read from the store and cached on the stored object, so a pod sees a selector that is applied along with it.
 """
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple

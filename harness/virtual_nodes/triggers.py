@@ -1,5 +1,7 @@
 """The three moments at which a pod's winning selector is applied, each as a `policy.*` action."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
 from functools import lru_cache, partial
@@ -50,7 +52,7 @@ class VirtualNodes:
         api.watch(SELECTORS.resource, partial(self._on_source_change, read_selector))
         api.watch("ConfigMap", self._on_config_map_change)
 
-    def fork(self) -> "VirtualNodes":
+    def fork(self) -> VirtualNodes:
         return VirtualNodes()
 
     def _on_config_map_change(self, old: Object | None, new: Object | None) -> None:

@@ -1,5 +1,7 @@
 """The providers of virtual nodes: how their nodes are marked, and how their policies differ."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace

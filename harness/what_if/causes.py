@@ -1,5 +1,7 @@
 """Why a loop is one: what the scheduler does with the next replacement, against what the strategy hopes for."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Mapping, Sequence
 

@@ -1,5 +1,7 @@
 """Why a cycle of the descheduler evicted nothing."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from harness.core.wording import counted

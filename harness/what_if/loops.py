@@ -5,6 +5,8 @@ is placement, also gains nothing if the workload ends up where it has been befor
 latest cycles have brought it only such moves.
 """
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar

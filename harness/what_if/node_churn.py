@@ -1,5 +1,7 @@
 """`NodeChurn`: the nodes that the node autoscaler adds and removes between cycles, and the loops that this makes."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol

@@ -1,5 +1,7 @@
 """The answer of `what_if`, and how it prints."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 

@@ -1,5 +1,7 @@
 """Running the descheduler, the controllers, the scheduler and the agents together, cycle after cycle."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from functools import partial

@@ -1,5 +1,7 @@
 """`Tracker`: follows evicted pods until they are gone, and their replacements until they have started."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from harness.api import Api

@@ -4,10 +4,11 @@ It knows the components only through their list and their contract. A new cluste
 same steps; a fork merely begins with a copy of the store, and with twins of the components that had started.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from harness.api import direct
@@ -15,6 +16,7 @@ from harness.api.action_fields import kind_test, labels_test
 from harness.controllers.framework.limits import pods_asked_for
 from harness.controllers.registry import chosen_controllers
 from harness.core.component import Component, Host, Plugin
+from harness.core.loading import load
 from harness.core.query import Test
 from harness.core.runtime import Runtime
 from harness.faults.crashes import Supervisor
@@ -41,7 +43,7 @@ class _Installation(NamedTuple):
 class Wiring:
     """One cluster's runtime, API server and components, and the gateway by which clients reach them."""
 
-    def __init__(self, settings: Settings, original: "Wiring | None" = None) -> None:
+    def __init__(self, settings: Settings, original: Wiring | None = None) -> None:
         """With an `original`, this is a fork of it."""
         self.settings = settings
         self.runtime = Runtime(
@@ -81,19 +83,19 @@ class Wiring:
         self.runtime.start_pace()
 
     @property
-    def scheduler(self) -> "Scheduler":
+    def scheduler(self) -> Scheduler:
         return cast("Scheduler", self.component("scheduler"))
 
     @property
-    def descheduler(self) -> "Descheduler":
+    def descheduler(self) -> Descheduler:
         return cast("Descheduler", self.component("descheduler"))
 
     @property
-    def agents(self) -> "Agents | None":
+    def agents(self) -> Agents | None:
         return cast("Agents", self.component("agents")) if "agents" in self._entries else None
 
     @property
-    def node_autoscaler(self) -> "NodeAutoscaler | None":
+    def node_autoscaler(self) -> NodeAutoscaler | None:
         """`None` until there is a node group."""
         return cast("NodeAutoscaler | None", self._components.get("node_autoscaler"))
 
@@ -127,11 +129,11 @@ class Wiring:
         if host.forks_plugins:
             self._installations.append(_Installation(plugin, name, weight))
 
-    def install_default_plugin(self, plugin: "SchedulerPlugin", name: str) -> None:
+    def install_default_plugin(self, plugin: SchedulerPlugin, name: str) -> None:
         """For an extension's scheduler plugin, which profiles treat as one of the default set."""
         self.scheduler.install(plugin, name, default=True)
 
-    def fork(self, **changes: Any) -> "Wiring":
+    def fork(self, **changes: Any) -> Wiring:
         """A copy with the same objects, clock and users' plugins, but no reactors, fakes or actions."""
         if self.runtime.loop.holds:
             raise RuntimeError("a cluster can't be forked inside a reaction, a plugin or a reconciler")
@@ -152,9 +154,9 @@ class Wiring:
         if entry.name in self._twins:
             component = self._twins.pop(entry.name)
         elif entry.configuration is not None:
-            component = resolve_name(entry.path)(getattr(self.settings, entry.configuration))
+            component = load(entry.path)(getattr(self.settings, entry.configuration))
         else:
-            component = resolve_name(entry.path)()
+            component = load(entry.path)()
         needs = {keyword: self.look_up(path) for keyword, path in entry.needs.items()}
         self._components[entry.name] = component  # First, as its own writes may set off its triggers.
         component.start(self.api, **needs)

@@ -4,6 +4,8 @@ Components are named by text and not imported, so a test pays only for those tha
 the list, which is also the order in which their watches hear of a write: changing it changes the action log.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 

@@ -1,5 +1,7 @@
 """`Settings`: what a cluster was asked to be."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime

@@ -7,12 +7,14 @@ An object that is loaded passes no admission, so a component may be started from
 then reports that object twice: as one that exists, and as the write that is being announced.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from pkgutil import resolve_name
 from typing import Any, Protocol
 
 from harness.api import Api, Write, direct
 from harness.controllers.registry import chosen_controllers
+from harness.core.loading import load
 from harness.model.objects import Key, Object, key_of
 from harness.model.pods import scheduler_name
 
@@ -71,10 +73,10 @@ def on_custom_kind(kind: str, resource: str, rules: str) -> Trigger:
     def arrange(parts: Parts, start: Start) -> None:
         def on_write(write: Write) -> Object | None:
             start()
-            admitted: Object | None = resolve_name(rules).admit(write)
+            admitted: Object | None = load(rules).admit(write)
             return admitted
 
-        parts.api.define_on_demand(kind, resource, lambda: resolve_name(rules).definition())
+        parts.api.define_on_demand(kind, resource, lambda: load(rules).definition())
         parts.api.admit(resource, on_write)
         parts.api.watch(resource, lambda old, new: start())
 

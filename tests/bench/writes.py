@@ -8,7 +8,7 @@ import resource
 import time
 
 from harness import Cluster, make
-from harness.core.loop import gc_paused
+from harness.core.collector import gc_paused
 from harness.model.conditions import with_condition
 from harness.model.frozen import freeze, replace
 from harness.model.objects import controller_reference

@@ -1,5 +1,7 @@
 """Draining a node as `kubectl drain --ignore-daemonsets` does. It acts as a client, so reactors see each request."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from harness.api import Api

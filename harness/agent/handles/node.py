@@ -1,5 +1,7 @@
 """`cluster.node(name)`: makes things happen to one node, and shows what is on it."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager

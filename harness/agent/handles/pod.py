@@ -1,5 +1,7 @@
 """`cluster.pod(name)`: makes things happen to the containers of one pod."""
 
+from __future__ import annotations
+
 from harness.agent.agents import Agents
 from harness.agent.pods.container import Role, containers_of
 from harness.agent.runtime.images import check_exit_code

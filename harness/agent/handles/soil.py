@@ -1,5 +1,7 @@
 """`cluster.node(name).soil`: gives one node its soil pods, and shows how they fare."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from os import PathLike

@@ -1,5 +1,7 @@
 """Pod addresses: from the node's `podCIDR` if it has one, and otherwise from one range for the whole cluster."""
 
+from __future__ import annotations
+
 from ipaddress import ip_address, ip_network
 
 _CLUSTER_RANGE = (0x0AF40000, 0x0B000000)  # 10.244.0.0 to the end of 10.0.0.0/8

@@ -1,5 +1,7 @@
 """`Dependencies`: what all the nodes and pods of one cluster are given to work with."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection
 
 from harness.agent.host.addresses import Addresses

@@ -1,5 +1,7 @@
 """`Machine`: one node's systemd, files and evaluator, which its Kubernetes pods and its soil pods share."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
@@ -115,7 +117,7 @@ class Machine:
         if self.manifests:
             self.provisioner.configure(self.manifests, self.node.labels, self.is_draining)
 
-    def inherit_soil(self, original: "Machine") -> None:
+    def inherit_soil(self, original: Machine) -> None:
         """Take over the soil pods of a machine in another cluster. They count from the next `restart`."""
         for allocation in original.provisioner.evaluator.state.finished.values():
             if allocation.namespace != pod_allocation.NAMESPACE:

@@ -4,6 +4,8 @@ The pod's unit stands for the sandbox. The containers' units carry no commands, 
 container may start: that depends on init containers, pulls and backoffs. Their worker gives those commands.
 """
 
+from __future__ import annotations
+
 import shlex
 from collections.abc import Sequence
 

@@ -1,5 +1,7 @@
 """Which pods depend on which ConfigMaps, Secrets and claims, so that a change wakes only them."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 from harness.api import Api, direct

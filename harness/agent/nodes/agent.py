@@ -1,5 +1,7 @@
 """`NodeAgent`: the kubelet of one node. It admits pods, keeps a worker for each, and reports on the node."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from functools import partial
 

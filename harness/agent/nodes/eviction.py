@@ -1,5 +1,7 @@
 """Which pods a node that runs short of something evicts. Nothing uses a resource here, so the test says how many."""
 
+from __future__ import annotations
+
 from harness.agent.nodes.agent import NodeAgent
 from harness.agent.pods.admission import is_critical
 from harness.model import pods

@@ -1,5 +1,7 @@
 """Warns when a loaded container is due to change, because it stays as it was loaded until the test acts on it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 
 from harness.agent.host.dependencies import Dependencies
@@ -35,7 +37,7 @@ class LoadedPods:
             self._is_timer_set = True
             self._deps.api.loop.call_later(PROGRESS_CHECK_SECONDS, self._check_progress)
 
-    def inherit(self, original: "LoadedPods") -> None:
+    def inherit(self, original: LoadedPods) -> None:
         """All pods of a fork arrive as if loaded, but those that the original started have had their scripts."""
         self._uids = dict(original._uids)
 

@@ -4,6 +4,8 @@ A kubelet creates its Node with all of this in place. Here the test creates the 
 and no second write is needed. What the test gave is kept. Loaded nodes pass no admission, and stay as they are.
 """
 
+from __future__ import annotations
+
 from functools import lru_cache
 from hashlib import blake2b
 from uuid import UUID

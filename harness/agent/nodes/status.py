@@ -1,5 +1,7 @@
 """What an agent writes about its node: conditions, their Events, and the mark on its Lease."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 
 from harness.agent.pods.admission import PRESSURES

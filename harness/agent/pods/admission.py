@@ -1,5 +1,7 @@
 """A node's own check of a pod that the default scheduler did not place."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 
 from harness.agent.pods.state import PodFailure

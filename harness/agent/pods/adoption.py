@@ -1,5 +1,7 @@
 """Workers for pods that were running before the agent met them: loaded ones, and those of a cluster that was forked."""
 
+from __future__ import annotations
+
 import copy
 
 from harness.agent.host.machine import Machine

@@ -1,5 +1,7 @@
 """`Container`: the state of one container of a pod over all its runs, and its entry in the pod's status."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from enum import StrEnum
 from functools import lru_cache

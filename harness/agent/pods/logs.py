@@ -1,5 +1,7 @@
 """A container's log, as the API server reads it."""
 
+from __future__ import annotations
+
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 

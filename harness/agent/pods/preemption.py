@@ -1,5 +1,7 @@
 """Which pods a full node gives up, so that it can admit a critical one."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from harness.agent.pods.admission import is_critical

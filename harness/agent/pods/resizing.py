@@ -4,6 +4,8 @@ A container has three sets of resources. The pod's spec has what is desired, `Co
 allocated, and `Run.spec` what the process really has.
 """
 
+from __future__ import annotations
+
 import json
 from collections.abc import Sequence
 

@@ -1,5 +1,7 @@
 """`Sandbox`: one pod's place on its node, and all that its containers can reach."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from contextlib import suppress
 

@@ -1,5 +1,7 @@
 """`PodState`: how far a pod has come on its node. Its worker changes this, and its status is made from it."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 from harness.agent.moments import NEVER

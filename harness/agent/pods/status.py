@@ -1,5 +1,7 @@
 """A pod's status, as a kubelet words it."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import lru_cache
 from operator import attrgetter

@@ -1,5 +1,7 @@
 """Stopping a container as a kubelet does: its `preStop` hook, then SIGTERM, and SIGKILL after the grace period."""
 
+from __future__ import annotations
+
 from harness.agent.moments import SECOND, Moment
 from harness.agent.pods.container import Container
 from harness.agent.pods.sandbox import Sandbox

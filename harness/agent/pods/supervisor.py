@@ -1,5 +1,7 @@
 """Starts and watches single containers, with a kubelet's backoffs, reasons and Events."""
 
+from __future__ import annotations
+
 from hashlib import sha256
 
 from harness.agent.moments import SECOND, Moment

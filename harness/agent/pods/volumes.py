@@ -1,5 +1,7 @@
 """What a pod reads from other objects: the files of its volumes, and the sources of its environment."""
 
+from __future__ import annotations
+
 import json
 import math
 from base64 import b64decode

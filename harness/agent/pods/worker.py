@@ -4,6 +4,8 @@
 the restart that follows, as watchers of a real pod would see it.
 """
 
+from __future__ import annotations
+
 import math
 
 from harness.agent.moments import NEVER, SECOND, Moment

@@ -1,5 +1,7 @@
 """Scripts that say what the containers of an image do."""
 
+from __future__ import annotations
+
 import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping

@@ -10,6 +10,8 @@ past. It reports that it has no exit and that its last answer holds for ever, an
 whenever that stops being true. Neither kind may change what it has said about the past.
 """
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Protocol

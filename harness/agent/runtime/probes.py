@@ -8,6 +8,8 @@ One thing is quicker than on a kubelet: a container that is up at once passes a 
 and not at the first tick, so that `settle` alone makes its pod ready.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple

@@ -1,5 +1,7 @@
 """`Run`: what the agent knows of one run of a container, from its start to its exit."""
 
+from __future__ import annotations
+
 from bisect import bisect_right
 from collections.abc import Callable
 

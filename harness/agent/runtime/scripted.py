@@ -1,5 +1,7 @@
 """The runtime that runs nothing: each process does what the script of its image says, and knows that from its start."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Sequence
 

@@ -4,6 +4,8 @@ Most allocations are written once and never compared or read back, so the hashes
 out only when somebody asks for them.
 """
 
+from __future__ import annotations
+
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -43,7 +45,7 @@ class UnitFile:
     def __init__(
         self,
         path: str,
-        source: "str | PodUnitText | None" = "",
+        source: str | PodUnitText | None = "",
         create: str = "start",
         update: str = "restart",
         destroy: str = "stop",
@@ -87,9 +89,7 @@ class PodUnitText:
 
     __slots__ = ("allocation", "pod_exec", "target")
 
-    def __init__(
-        self, allocation: "Allocation", target: str = DEFAULT_TARGET, pod_exec: str = DEFAULT_POD_EXEC
-    ) -> None:
+    def __init__(self, allocation: Allocation, target: str = DEFAULT_TARGET, pod_exec: str = DEFAULT_POD_EXEC) -> None:
         self.allocation = allocation
         self.target = target
         self.pod_exec = pod_exec
@@ -177,7 +177,7 @@ class Allocation:
     @classmethod
     def from_manifest(
         cls, manifest: Manifest, env: Mapping[str, str], paths: SystemPaths = DEFAULT_PATHS
-    ) -> "Allocation":
+    ) -> Allocation:
         """The manifest's units and blobs, with their names and sources interpolated."""
         names = manifest.name_variables
         folder = paths.runtime if manifest.runtime else paths.local

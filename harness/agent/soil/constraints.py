@@ -1,5 +1,7 @@
 """Interpolation of `${key}`, and the constraints that decide whether a pod may be on a node."""
 
+from __future__ import annotations
+
 import operator
 import re
 from collections.abc import Callable, Mapping

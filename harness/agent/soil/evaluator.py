@@ -1,5 +1,7 @@
 """The evaluator: runs plans against systemd and the file system, phase by phase, and reports each pod's state."""
 
+from __future__ import annotations
+
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial

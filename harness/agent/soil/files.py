@@ -1,5 +1,7 @@
 """A node's file system, held in memory. It never touches the disk."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, MutableMapping
 from typing import Protocol
 

@@ -1,5 +1,7 @@
 """A reader for HCL 1, the syntax of soil's manifests. It returns items with their lines, and gives them no meaning."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Iterator
@@ -38,7 +40,7 @@ class Number(NamedTuple):
 class Block(NamedTuple):
     """The items between two braces, or of a whole document."""
 
-    items: list["Item"]
+    items: list[Item]
 
 
 Value: TypeAlias = "str | bool | Number | Block | list[Value]"

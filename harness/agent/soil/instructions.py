@@ -1,5 +1,7 @@
 """The steps of a plan. Each does one thing to systemd or to a file."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 
 from harness.agent.soil.allocation import Blob, UnitFile

@@ -4,6 +4,8 @@ An evaluation always commits, so no later plan repeats what failed. The journal 
 It belongs to the node and outlasts the agent, like a file in its state folder.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import NamedTuple
 

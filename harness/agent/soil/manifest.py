@@ -1,5 +1,7 @@
 """What a pod asks of a node, before interpolation."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Mapping
 from hashlib import blake2b

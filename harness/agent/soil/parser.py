@@ -1,5 +1,7 @@
 """Reads manifests from HCL or from their JSON form, and refuses what could not run."""
 
+from __future__ import annotations
+
 import json
 import math
 import re

@@ -1,5 +1,7 @@
 """Plans: the instructions that turn what is on a node (left) into what is wanted (right)."""
 
+from __future__ import annotations
+
 from harness.agent.soil.allocation import Allocation, Blob, UnitFile
 from harness.agent.soil.instructions import (
     DELETE_BLOB,

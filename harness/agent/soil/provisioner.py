@@ -1,5 +1,7 @@
 """Decides which manifests a node should run, and in what environment, and keeps the evaluator told."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Reads allocations back from a node's files, so that a restarted agent knows what runs there."""
 
+from __future__ import annotations
+
 import json
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Hands out values, such as ports, from the providers that pods declare."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 
 from harness.agent.soil.allocation import Allocation

@@ -1,5 +1,7 @@
 """Decides which evaluations may start: one at a time per pod, and none that would take another pod's unit or file."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import NamedTuple
 

@@ -1,5 +1,7 @@
 """A systemd that keeps the state of units and runs no process."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 

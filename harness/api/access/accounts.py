@@ -1,5 +1,7 @@
 """The check that a user whom a test has named as a service account is one."""
 
+from __future__ import annotations
+
 from harness.api.server import ApiServer
 from harness.api.users import account_name, account_of
 from harness.core.errors import suggestion

@@ -1,5 +1,7 @@
 """Aggregation: a ClusterRole with an `aggregationRule` has the rules of the ClusterRoles that it selects."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 
 from harness.model.frozen import Json

@@ -1,5 +1,7 @@
 """`Attributes`: a request as an authorizer sees it, and `Verdict`: the answer."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable
 from typing import NamedTuple

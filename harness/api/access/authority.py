@@ -3,6 +3,8 @@
 There is one for each process, made on first use, and its key never leaves memory.
 """
 
+from __future__ import annotations
+
 import base64
 from collections.abc import Collection
 from datetime import datetime, timedelta

@@ -4,6 +4,8 @@ They enter a table when it is first asked for, as if they had always been there:
 draws no uid. A test that never looks at roles does not even read the file, and looking changes nothing else.
 """
 
+from __future__ import annotations
+
 import json
 from functools import cache, partial
 from hashlib import blake2b

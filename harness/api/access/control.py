@@ -1,5 +1,7 @@
 """`AccessControl`: one cluster's authorizer, with its record of what each user has asked for."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Callable
 
@@ -7,7 +9,7 @@ from harness.api.access.attributes import Attributes, Verdict, refusal
 from harness.api.store import Store
 from harness.api.users import User
 
-observers: list[Callable[["AccessControl", Attributes], object]] = []
+observers: list[Callable[[AccessControl, Attributes], object]] = []
 """Are told of each new request that any cluster of the process notes."""
 
 

@@ -1,5 +1,7 @@
 """The smallest roles that grant a set of needs, as manifests that a person would write."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable
 from itertools import groupby
 from typing import Any, NamedTuple

@@ -1,5 +1,7 @@
 """The usual slips behind a refusal, for which one more rule would be the wrong cure."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from harness.api.access import rbac

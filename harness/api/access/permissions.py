@@ -1,5 +1,7 @@
 """`Permissions`: what one user has asked for, set against what their roles grant."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple

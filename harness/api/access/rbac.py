@@ -1,5 +1,7 @@
 """RBAC: which roles a user is bound to, and whether they allow a request. It reads the store, and keeps no state."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

@@ -1,5 +1,7 @@
 """The answers to reviews: questions about identity and access, which are created but never stored."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,5 +1,7 @@
 """The rules of a role: what one allows, and the single rights that it is made of."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from itertools import product
 

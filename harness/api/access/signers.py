@@ -1,5 +1,7 @@
 """The names that the API server and the controllers share for CertificateSigningRequests."""
 
+from __future__ import annotations
+
 SIGNING_REQUESTS = "certificatesigningrequests.certificates.k8s.io"
 CLIENT_SIGNER = "kubernetes.io/kube-apiserver-client"
 KUBELET_CLIENT_SIGNER = "kubernetes.io/kube-apiserver-client-kubelet"

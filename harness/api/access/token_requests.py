@@ -1,5 +1,7 @@
 """A service account's `token` subresource."""
 
+from __future__ import annotations
+
 from harness.api import errors
 from harness.api.access import tokens
 from harness.api.call import Call, Result

@@ -3,6 +3,8 @@
 The key is drawn anew for each process, and not from the seed: a served cluster must not accept what anybody can forge.
 """
 
+from __future__ import annotations
+
 import base64
 import hmac
 import json

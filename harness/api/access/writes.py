@@ -3,6 +3,8 @@
 Nobody may grant a right that they do not hold, unless they may `escalate` the role, or `bind` it.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 
 from harness.api import errors

@@ -1,21 +1,21 @@
 """The admission steps that every cluster starts with, in order. Components add theirs at the end."""
 
+from __future__ import annotations
+
 from harness.api import newer_fields
 from harness.api.access.signers import SIGNING_REQUESTS
 from harness.api.admission import (
-    certificates,
     classes,
     limit_ranges,
     pod_security,
     pods,
-    policies,
     service_accounts,
-    services,
     unenforced,
-    webhooks,
 )
 from harness.api.admission.chain import OPERATIONS, WRITES, Step
-from harness.api.write import Operation
+from harness.api.admission.configurations import BINDINGS, MUTATING, VALIDATING
+from harness.api.write import AdmissionStep, Operation
+from harness.core.loading import deferred
 from harness.model.pods import TEMPLATE_PATHS
 
 _CREATE: tuple[Operation] = ("CREATE",)
@@ -26,6 +26,12 @@ _PROTECTED = {
     "persistentvolumes": "kubernetes.io/pv-protection",
     "volumeattributesclasses.storage.k8s.io": "kubernetes.io/vac-protection",
 }
+
+
+def _rare(path: str) -> AdmissionStep:
+    """A step of this package that many tests never reach, and so do not import."""
+    return deferred(f"{__package__}.{path}")
+
 
 BUILT_IN = (
     Step("LimitRanger", "pods", _CREATE, limit_ranges.default_pod, is_mutating=True),
@@ -49,9 +55,9 @@ BUILT_IN = (
     Step("PersistentVolumeClaimResize", _CLAIMS, _UPDATE, classes.check_expansion),
     Step("RuntimeClass", "pods", _CREATE, pods.apply_runtime_class, is_mutating=True),
     Step("RuntimeClass", "pods", _CREATE, pods.check_overhead),
-    Step("CertificateApproval", f"{SIGNING_REQUESTS}/approval", _UPDATE, certificates.check_approver),
-    Step("CertificateSigning", f"{SIGNING_REQUESTS}/status", _UPDATE, certificates.check_signer),
-    Step("CertificateSubjectRestriction", SIGNING_REQUESTS, _CREATE, certificates.check_subject),
+    Step("CertificateApproval", f"{SIGNING_REQUESTS}/approval", _UPDATE, _rare("certificates:check_approver")),
+    Step("CertificateSigning", f"{SIGNING_REQUESTS}/status", _UPDATE, _rare("certificates:check_signer")),
+    Step("CertificateSubjectRestriction", SIGNING_REQUESTS, _CREATE, _rare("certificates:check_subject")),
     Step(
         "DefaultIngressClass", "ingresses.networking.k8s.io", _CREATE, classes.default_ingress_class, is_mutating=True
     ),
@@ -59,17 +65,17 @@ BUILT_IN = (
         "MutatingAdmissionWebhook",
         "*/*",
         OPERATIONS,
-        webhooks.mutate,
+        _rare("webhooks:mutate"),
         is_mutating=True,
-        configured_by=webhooks.MUTATING,
+        configured_by=MUTATING,
     ),
-    Step("ValidatingAdmissionPolicy", "*/*", OPERATIONS, policies.validate, configured_by=policies.BINDINGS),
-    Step("ValidatingAdmissionWebhook", "*/*", OPERATIONS, webhooks.validate, configured_by=webhooks.VALIDATING),
+    Step("ValidatingAdmissionPolicy", "*/*", OPERATIONS, _rare("policies:validate"), configured_by=BINDINGS),
+    Step("ValidatingAdmissionWebhook", "*/*", OPERATIONS, _rare("webhooks:validate"), configured_by=VALIDATING),
     # In Kubernetes these are part of a resource's storage.
     Step(None, "pods", _CREATE, pods.adopt_app_armor_annotations, is_mutating=True),
-    Step(None, "services", WRITES, services.allocate, is_mutating=True),
-    Step(None, SIGNING_REQUESTS, WRITES, certificates.note_requester, is_mutating=True),
-    Step(None, f"{SIGNING_REQUESTS}/*", _UPDATE, certificates.time_conditions, is_mutating=True),
+    Step(None, "services", WRITES, _rare("services:allocate"), is_mutating=True),
+    Step(None, SIGNING_REQUESTS, WRITES, _rare("certificates:note_requester"), is_mutating=True),
+    Step(None, f"{SIGNING_REQUESTS}/*", _UPDATE, _rare("certificates:time_conditions"), is_mutating=True),
     Step(None, "persistentvolumes/status", WRITES, classes.time_phase, is_mutating=True),
     # These warn of what has no effect. The first comes before validation, which may miss what was dropped.
     *(Step(None, resource, WRITES, unenforced.newer_fields, is_mutating=True) for resource in newer_fields.RESOURCES),

@@ -1,5 +1,7 @@
 """Admission of CertificateSigningRequests: who asked, and who may approve and sign."""
 
+from __future__ import annotations
+
 from harness.api import errors
 from harness.api.access.attributes import Attributes
 from harness.api.access.signers import CLIENT_SIGNER

@@ -4,6 +4,8 @@ The mutating steps run before validation and the others after it, each in the or
 worked out once, so a write pays only for the steps that concern it.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 

@@ -1,5 +1,7 @@
 """Admission of storage and of ingresses: default classes, protective finalizers and growing a claim."""
 
+from __future__ import annotations
+
 from harness.api.admission.common import refusal
 from harness.api.write import AdmissionStep, Write
 from harness.model.frozen import dig, replace

@@ -1,5 +1,7 @@
 """What admission steps share."""
 
+from __future__ import annotations
+
 from harness.api.write import Write
 from harness.core.errors import ApiError
 

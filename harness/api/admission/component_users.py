@@ -4,6 +4,8 @@ Components are never refused, so their calls carry the administrator. But polici
 controller by its account, or all of `system:masters`, and so must be shown the user that a real cluster would show.
 """
 
+from __future__ import annotations
+
 from harness.api.users import ADMINISTRATOR, AUTHENTICATED, User, account_name, user_named
 from harness.api.write import Write
 from harness.model.pods import node_name

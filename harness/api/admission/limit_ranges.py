@@ -1,5 +1,7 @@
 """The admission plugin LimitRanger: default requests and limits, and bounds on them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from harness.api.admission.common import refusal

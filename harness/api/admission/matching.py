@@ -1,5 +1,7 @@
 """Which writes a policy, a binding or a webhook is for: its rules, its selectors and its match conditions."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
@@ -57,7 +59,7 @@ def conditions_hold(request: AdmissionRequest, conditions: Sequence[Json], param
 
 
 def evaluate(
-    request: AdmissionRequest, compile_text: "Callable[[str], Program]", text: str, variables: "Variables"
+    request: AdmissionRequest, compile_text: Callable[[str], Program], text: str, variables: Variables
 ) -> object:
     """The value of an expression. One that can't be evaluated here warns, and gives `None`."""
     from harness.api import cel

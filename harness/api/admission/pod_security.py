@@ -3,6 +3,8 @@
 The standards themselves are in `pod_standards`, which is imported only once a namespace names one.
 """
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

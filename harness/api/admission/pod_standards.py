@@ -4,6 +4,8 @@ A control is a function that yields its name and the details if a pod fails it. 
 tests and people search for them.
 """
 
+from __future__ import annotations
+
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple

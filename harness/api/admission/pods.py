@@ -3,6 +3,8 @@
 What they make of a spec is kept on that spec, so the pods of one template end up sharing a single one.
 """
 
+from __future__ import annotations
+
 import math
 
 from harness.api.admission.common import refusal

@@ -4,11 +4,14 @@ All bindings are evaluated, so that every warning is given, and the first denial
 takes them in no fixed order, they go by name.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from harness.api import errors
+from harness.api.admission.configurations import BINDINGS, POLICIES
 from harness.api.admission.matching import ExpressionFailed, conditions_hold, evaluate, match
 from harness.api.admission.requests import AdmissionRequest
 from harness.api.kinds import Kind
@@ -23,8 +26,6 @@ from harness.model.selectors import label_selector
 if TYPE_CHECKING:
     from harness.api.cel import AdmissionScope, Variables
 
-POLICIES = "validatingadmissionpolicies.admissionregistration.k8s.io"
-BINDINGS = "validatingadmissionpolicybindings.admissionregistration.k8s.io"
 _CODES = {"Forbidden": 403, "Invalid": 422, "RequestEntityTooLarge": 413, "Unauthorized": 401}
 
 
@@ -111,7 +112,7 @@ def _parameters(request: AdmissionRequest, kind: Kind | None, reference: Json | 
 
 
 @derived
-def _scope(spec: Json) -> "AdmissionScope":
+def _scope(spec: Json) -> AdmissionScope:
     from harness.api import cel
 
     return cel.AdmissionScope("paramKind" in spec, spec.get("variables", ()))
@@ -141,7 +142,7 @@ def _failures(request: AdmissionRequest, spec: Json, params: Json | None) -> Ite
             yield from _unless_ignored(spec, _Failure(str(error), always_denies=True))
 
 
-def _message(request: AdmissionRequest, scope: "AdmissionScope", validation: Json, variables: "Variables") -> str:
+def _message(request: AdmissionRequest, scope: AdmissionScope, validation: Json, variables: Variables) -> str:
     message = ""
     if validation.get("messageExpression"):
         with suppress(ExpressionFailed):

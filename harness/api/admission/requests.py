@@ -4,6 +4,8 @@ A `Write` holds what the server needs, such as the pod that a binding is for. Po
 sent, such as the Binding, and in the version that they asked for.
 """
 
+from __future__ import annotations
+
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -114,7 +116,7 @@ class AdmissionRequest:
             "options": self._options(),
         }
 
-    def variables(self, params: Json | None = None, namespace: Json | None = None) -> "Variables":
+    def variables(self, params: Json | None = None, namespace: Json | None = None) -> Variables:
         """What CEL expressions are evaluated on. Match conditions get no `namespaceObject`."""
         from harness.api import cel
 

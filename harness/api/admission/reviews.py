@@ -1,5 +1,7 @@
 """AdmissionReviews: what a webhook is sent, and how its answer is read."""
 
+from __future__ import annotations
+
 import base64
 import json
 from typing import Any, NamedTuple

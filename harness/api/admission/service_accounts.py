@@ -3,6 +3,8 @@
 What it makes of a spec is kept on that spec, so the pods of one template go on sharing a single one.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from harness.api.admission.common import refusal

@@ -4,6 +4,8 @@ What is taken is read from an index of the stored Services, so deleting, rolling
 The cluster is single-stack IPv4.
 """
 
+from __future__ import annotations
+
 import zlib
 from collections.abc import Hashable, Iterator
 from ipaddress import IPv4Network

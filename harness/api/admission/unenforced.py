@@ -1,5 +1,7 @@
 """Warns of what is accepted but has no effect, where a real cluster would answer later requests differently."""
 
+from __future__ import annotations
+
 from harness.api.newer_fields import warn_of_newer_fields
 from harness.api.write import Write
 

@@ -4,10 +4,13 @@ Configurations go by name, and the webhooks of each as listed. Validating webhoo
 calls them at the same time, and the first denial is the answer.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 
 from harness.api import errors
+from harness.api.admission.configurations import GROUP, MUTATING, VALIDATING
 from harness.api.admission.matching import ExpressionFailed, conditions_hold, match
 from harness.api.admission.requests import AdmissionRequest
 from harness.api.admission.reviews import Verdict, review_of, verdict_of
@@ -20,10 +23,6 @@ from harness.api.write import Write
 from harness.core.errors import ApiError
 from harness.model.frozen import Json
 from harness.model.objects import Object, key_of
-
-_GROUP = "admissionregistration.k8s.io"
-MUTATING = f"mutatingwebhookconfigurations.{_GROUP}"
-VALIDATING = f"validatingwebhookconfigurations.{_GROUP}"
 
 
 def mutate(write: Write) -> None:
@@ -84,7 +83,7 @@ class _Mutation:
 
 def _configured(write: Write, resource: str) -> Iterator[Json]:
     """None judges the configuration of admission itself, so that a broken one can always be mended."""
-    if write.kind.group != _GROUP and write.user is not API_SERVER:
+    if write.kind.group != GROUP and write.user is not API_SERVER:
         for _, configuration in sorted(write.objects(resource).items()):
             yield from (webhook for webhook in configuration.get("webhooks", ()) if "rules" in webhook)
 

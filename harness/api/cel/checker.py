@@ -4,6 +4,8 @@ The library knows objects only as protocol buffer messages, so each object type 
 a compiler costs more than compiling, so it is told only of the fields and functions that the text names.
 """
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Mapping

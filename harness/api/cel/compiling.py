@@ -1,5 +1,7 @@
 """The way to a `Program`, and the only one to the library, which has no build for the newest Python."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.util import find_spec
@@ -13,8 +15,8 @@ if TYPE_CHECKING:
 
 
 def compile_expression(
-    text: str, variables: Mapping[str, Type], definitions: "Iterable[tuple[str, Program]] | None" = None
-) -> "Program":
+    text: str, variables: Mapping[str, Type], definitions: Iterable[tuple[str, Program]] | None = None
+) -> Program:
     """Raises `CompileError` or `CannotEvaluate`. `definitions` are a policy's `variables`, in their order."""
     if not _has_library():
         raise CannotEvaluate("cel-expr-python is not installed, as it has no build for Python 3.15 or later")

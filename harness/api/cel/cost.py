@@ -5,6 +5,8 @@ paths of fields and through a few functions, and takes any other result for endl
 estimate is the lower, so that it never refuses what a real server takes.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Mapping
 from typing import NamedTuple

@@ -1,5 +1,7 @@
 """The three ways in which an expression gives no value. A real server has the first two."""
 
+from __future__ import annotations
+
 TOO_COSTLY = "operation cancelled: actual cost limit exceeded"
 LONGEST_VALUE = 10_000_000
 """A longer string alone exceeds Kubernetes' limit on the cost of one expression."""

@@ -1,5 +1,7 @@
 """The checks of literals that Kubernetes adds to the type checker's: they refuse what could never work."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 from harness.api.cel import tree

@@ -1,5 +1,7 @@
 """`Program`: a compiled expression."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
@@ -35,7 +37,7 @@ _KUBERNETES_WORDING = {
 class Program:
     """An expression that compiles. It holds no state, so clusters share it."""
 
-    def __init__(self, checked: Checked, definitions: Mapping[str, "Program"]) -> None:
+    def __init__(self, checked: Checked, definitions: Mapping[str, Program]) -> None:
         self.text = checked.text
         self.result = checked.type_of(checked.root)
         self.checked = checked
@@ -70,7 +72,7 @@ class Program:
             return self._plan.run(values)
 
     @cached_property
-    def _plan(self) -> "_Plan":
+    def _plan(self) -> _Plan:
         definitions = {name: program.checked for name, program in self.definitions.items()}
         return _Plan(Rewriter(self.checked, definitions), self.checked.root)
 

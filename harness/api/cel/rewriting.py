@@ -4,6 +4,8 @@ The replacements are themselves written in CEL, with capitals for the parts that
 becomes `python(N, [arguments])`, a call of the Nth entry in the program's list of callbacks.
 """
 
+from __future__ import annotations
+
 import json
 from collections.abc import Callable, Mapping
 from functools import cache, partial

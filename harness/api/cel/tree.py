@@ -3,6 +3,8 @@
 It ships no classes for them, so the fields that are used here are declared here. Others pass through untouched.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from typing import Any
 

@@ -1,5 +1,7 @@
 """The types of an expression's variables, and how an OpenAPI schema gives them."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -20,8 +22,8 @@ class Type:
 
     name: str
     """Such as `int`, `list`, `map`, `optional_type`, `object` or `net.IP`."""
-    parameters: tuple["Type", ...] = ()
-    properties: tuple[tuple[str, "Type"], ...] = ()
+    parameters: tuple[Type, ...] = ()
+    properties: tuple[tuple[str, Type], ...] = ()
     """Of an object, by their names in JSON."""
     is_unordered: bool = False
     """Of a list whose `x-kubernetes-list-type` is `set` or `map`."""
@@ -43,17 +45,17 @@ class Type:
         return hash((self.name, self.parameters, self.properties, self.max_size))
 
     @cached_property
-    def fields(self) -> Mapping[str, "Type"]:
+    def fields(self) -> Mapping[str, Type]:
         """The properties, by every name that an expression may use for them."""
         return {spelling: type_ for name, type_ in self.properties for spelling in spellings(name)}
 
     @cached_property
-    def by_json_name(self) -> Mapping[str, tuple[tuple[str, ...], "Type"]]:
+    def by_json_name(self) -> Mapping[str, tuple[tuple[str, ...], Type]]:
         """The spellings and the type of each property."""
         return {name: (spellings(name) or (name,), type_) for name, type_ in self.properties}
 
     @property
-    def element(self) -> "Type":
+    def element(self) -> Type:
         """What a list, a map or an optional holds."""
         return self.parameters[-1] if self.parameters else DYN
 

@@ -1,5 +1,7 @@
 """Lists whose `x-kubernetes-list-type` is `set` or `map`: their order does not count, and `+` merges them."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from harness.api.cel.types import DYN, Type

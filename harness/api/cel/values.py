@@ -1,5 +1,7 @@
 """Turns JSON into the values that the library takes: plain dicts and lists, with times as protocol buffers."""
 
+from __future__ import annotations
+
 import base64
 import json
 import re

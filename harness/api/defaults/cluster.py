@@ -1,5 +1,7 @@
 """Defaults of nodes, namespaces, configuration, access rules and the kinds that extend the API."""
 
+from __future__ import annotations
+
 import base64
 
 from harness.api.defaults.common import Defaults, Fields, in_thousandths

@@ -1,5 +1,7 @@
 """The shape of a table of defaults, and rules that several structs share."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache

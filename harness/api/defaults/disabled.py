@@ -1,5 +1,7 @@
 """Fields behind feature gates that are off in Kubernetes 1.34. The server accepts them, and drops them."""
 
+from __future__ import annotations
+
 from harness.api.defaults.common import Defaults, Fields, Rule
 from harness.model.frozen import FrozenList, replace
 

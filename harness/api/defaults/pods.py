@@ -1,5 +1,7 @@
 """Defaults of pods and pod templates."""
 
+from __future__ import annotations
+
 from fractions import Fraction
 from functools import lru_cache
 

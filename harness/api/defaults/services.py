@@ -1,5 +1,7 @@
 """Defaults of Services and the other networking kinds."""
 
+from __future__ import annotations
+
 from harness.api.defaults.common import Defaults, Fields
 from harness.model.frozen import FrozenList, Json, dig, freeze, merge, replace
 

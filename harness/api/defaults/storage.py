@@ -1,5 +1,7 @@
 """Defaults of volumes, claims and the storage kinds."""
 
+from __future__ import annotations
+
 from harness.api.defaults.common import Defaults, in_thousandths
 from harness.model.frozen import FrozenList
 

@@ -1,5 +1,7 @@
 """Defaults of the kinds that run or scale pods."""
 
+from __future__ import annotations
+
 from harness.api.defaults.common import Defaults, Fields
 from harness.model.frozen import EMPTY, FrozenDict, FrozenList, Json, dig, freeze, merge, replace
 

@@ -1,5 +1,7 @@
 """`cluster.apply`, which works as `kubectl apply` does, and `cluster.patch`."""
 
+from __future__ import annotations
+
 import json
 import warnings
 from collections import ChainMap

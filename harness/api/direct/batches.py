@@ -1,5 +1,7 @@
 """Writing many manifests as one: in an order that works, all or nothing, with errors that say where they are."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -8,8 +10,8 @@ from harness.api.bodies import UnknownFields
 from harness.api.client import Api, server_of
 from harness.api.kinds import Kind
 from harness.api.schema import UnreadableField
+from harness.core.collector import gc_paused
 from harness.core.errors import ApiError, ManifestError, NotFound, suggestion
-from harness.core.loop import gc_paused
 from harness.model.frozen import EMPTY, FrozenDict, Json, dig
 from harness.model.manifests import Manifest, freeze_given
 from harness.model.objects import Object

@@ -1,5 +1,7 @@
 """What even a loaded object must have for components to make sense of it. It is filled in, or else refused."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from harness.api.admission.services import allocate

@@ -1,5 +1,7 @@
 """`cluster.load`: storing objects as given, with no admission and no validation."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Sequence
 from functools import partial

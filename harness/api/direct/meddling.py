@@ -1,5 +1,7 @@
 """Changes that no request could make, for faults and for questions about what would happen."""
 
+from __future__ import annotations
+
 from harness.api.call import Call
 from harness.api.client import Api, server_of
 from harness.api.pipeline import handle

@@ -4,6 +4,8 @@ Only node agents see them, so that new pods start. They are not stored: the real
 type and keys, and from then on there is no placeholder.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 
 from harness.api.client import Api, server_of

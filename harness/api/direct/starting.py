@@ -1,5 +1,7 @@
 """A cluster's first state: what every cluster has, or a copy of another cluster's."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from datetime import datetime
 from functools import lru_cache

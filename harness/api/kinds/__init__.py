@@ -1,9 +1,8 @@
 """What differs from kind to kind. Everything else in the API server is driven by these rows."""
 
-from harness.api.kinds.custom import custom_kinds
 from harness.api.kinds.kind import Kind, ScalePaths
 from harness.api.kinds.registry import Kinds
 from harness.api.kinds.unserved import is_unserved
 from harness.api.validation import Cause
 
-__all__ = ["Cause", "Kind", "Kinds", "ScalePaths", "custom_kinds", "is_unserved"]
+__all__ = ["Cause", "Kind", "Kinds", "ScalePaths", "is_unserved"]

@@ -1,5 +1,7 @@
 """The `Warning` headers with which the real server answers writes that are valid, but likely mistakes."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 

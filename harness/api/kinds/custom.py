@@ -1,5 +1,7 @@
 """The rows that a CustomResourceDefinition adds to the table of kinds."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 
 from harness.api.kinds.kind import Kind, Path, ScalePaths

@@ -1,5 +1,7 @@
 """What is wrong with the certificate and the key of a TLS Secret, in the words of Go's `tls.X509KeyPair`."""
 
+from __future__ import annotations
+
 import base64
 import re
 from typing import NamedTuple

@@ -1,13 +1,15 @@
 """`Kind`: one row of the table of kinds."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from pkgutil import resolve_name
 from typing import Any, NamedTuple, cast
 
 from harness.api.schema import Schema, UnknownField, custom_schema, decode, decode_custom, schema_of
 from harness.api.validation import Cause, Rules
+from harness.core.loading import load
 from harness.model.frozen import EMPTY, Json, same
 from harness.model.objects import Object, with_metadata
 
@@ -49,7 +51,7 @@ class Kind:
     scale: ScalePaths | None = None
     selectable_fields: Mapping[str, str] = field(default_factory=dict)
     """What a field selector may name besides name and namespace, each with the path of its value."""
-    stored_as: "Kind | None" = None
+    stored_as: Kind | None = None
     """The version in which objects are stored, if it is another."""
     converter: Callable[[Object, str], Json] | None = None
     """For a custom resource with a conversion webhook: gives an object in another `apiVersion`."""
@@ -118,7 +120,7 @@ class Kind:
     def _rules(self) -> Rules:
         if isinstance(self.rules, Rules):
             return self.rules
-        return cast("Rules", resolve_name(f"harness.api.validation.{self.rules}"))
+        return cast("Rules", load(f"harness.api.validation.{self.rules}"))
 
     @cached_property
     def _empty_status(self) -> Any:

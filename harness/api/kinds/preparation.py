@@ -1,5 +1,7 @@
 """What the server sets on particular kinds as they are written."""
 
+from __future__ import annotations
+
 from functools import cache
 
 from harness.api.defaults.workloads import TEMPLATE_GENERATION, InheritedLabels

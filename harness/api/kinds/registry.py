@@ -1,5 +1,7 @@
 """`Kinds`: the kinds that one cluster serves, by every name they go by."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 
 from harness.api.kinds.kind import Kind

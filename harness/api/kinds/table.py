@@ -1,5 +1,7 @@
 """The built-in kinds. Where two share a name, the first is the one that the name alone means."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from functools import partial
 

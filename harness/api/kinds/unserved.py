@@ -1,5 +1,7 @@
 """The kinds that a real server has and this one does not."""
 
+from __future__ import annotations
+
 _KINDS = {
     "": "ComponentStatus",
     "flowcontrol.apiserver.k8s.io": "FlowSchema PriorityLevelConfiguration",

@@ -1,5 +1,7 @@
 """Server-side apply."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Mapping
 from functools import reduce

@@ -4,6 +4,8 @@ Every write comes through here, so only what changed is visited: a part that kep
 answer for a part that many objects share is remembered.
 """
 
+from __future__ import annotations
+
 from collections.abc import Container
 from functools import lru_cache
 from typing import Any

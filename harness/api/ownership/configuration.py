@@ -1,5 +1,7 @@
 """An applied configuration: checking its types, and finding the fields that it has an opinion on."""
 
+from __future__ import annotations
+
 from collections.abc import Container, Iterator
 from typing import Any
 

@@ -6,6 +6,8 @@ an item of a set. A node without children is in the set, and one with children i
 Trees that are built alike are one object. So thousands of pods share theirs, and operations are cached by identity.
 """
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterator, Mapping
 from functools import lru_cache

@@ -1,5 +1,7 @@
 """`metadata.managedFields`: who owns which fields, and how an ordinary write changes that."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -23,7 +25,7 @@ class Manager(NamedTuple):
     def group(self) -> str:
         return self.api_version.rpartition("/")[0]
 
-    def is_same(self, other: "Manager") -> bool:
+    def is_same(self, other: Manager) -> bool:
         """An applier stays the same whichever version it applies."""
         return self == other._replace(api_version=self.api_version) if self.operation == "Apply" else self == other
 
@@ -47,7 +49,7 @@ class ManagedFields(FrozenList):
     rows: Sequence[Row]
 
     @classmethod
-    def of(cls, rows: Iterable[Row]) -> "ManagedFields":
+    def of(cls, rows: Iterable[Row]) -> ManagedFields:
         """The entries of the managers that own anything: appliers first, then from the oldest to the newest."""
         owners = [row for row in rows if row[1].fields is not None]
         owners.sort(key=_order)

@@ -1,5 +1,7 @@
 """Merging an applied configuration into an object, and taking out what its manager no longer applies."""
 
+from __future__ import annotations
+
 from collections import deque
 from typing import Any
 

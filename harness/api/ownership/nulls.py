@@ -4,6 +4,8 @@ A built-in struct writes a time that is not set as `null`, as in `lastProbeTime:
 whole, a configuration without that null is a change, and so a conflict with the list's owner.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
 from harness.api.schema import Schema

@@ -1,5 +1,7 @@
 """A Scale's `spec.replicas` is a field of another object, and has that field's owners."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,5 +1,7 @@
 """How a schema divides a value into parts that can have different owners."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Mapping
 from functools import lru_cache

@@ -1,5 +1,7 @@
 """The ownership that follows from an ordinary write to a kind."""
 
+from __future__ import annotations
+
 from functools import lru_cache
 
 from harness.api.ownership.compare import compare_objects

@@ -3,13 +3,14 @@
 The server lets `replace`, `copy` and `test` name a key that is missing, and counts negative indexes from the end.
 """
 
+from __future__ import annotations
+
 import json
 from collections.abc import Callable
 from typing import Any
 
 from harness.core.errors import ApiError
-from harness.model.documents import MAX_DEPTH
-from harness.model.frozen import FrozenDict, FrozenList, Json, freeze, same
+from harness.model.frozen import MAX_DEPTH, FrozenDict, FrozenList, Json, freeze, same
 
 MAX_OPERATIONS = 10_000
 MAX_COPIED_BYTES = 3 * 1024 * 1024

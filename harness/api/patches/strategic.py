@@ -1,5 +1,7 @@
 """Strategic merge patch: a merge patch in which some lists merge by a key, steered by `$` directives."""
 
+from __future__ import annotations
+
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any

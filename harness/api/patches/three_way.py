@@ -1,5 +1,7 @@
 """The three-way merge of `kubectl apply`: set what is applied, and take away what no longer is."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 

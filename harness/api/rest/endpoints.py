@@ -1,5 +1,7 @@
 """`Rest`: turns each of a client's requests into a call, and its result into a response. The caller holds the lock."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar

@@ -1,5 +1,7 @@
 """`Gate`: authenticates and authorizes clients' requests, before anything else looks at them."""
 
+from __future__ import annotations
+
 import dataclasses
 import secrets
 from collections.abc import Mapping, Sequence

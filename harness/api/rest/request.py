@@ -1,5 +1,7 @@
 """A request, its response, and the options in a request's query."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple

@@ -6,7 +6,7 @@ from harness.api.schema.pruning import decode_custom
 from harness.api.schema.structural import custom_schema
 from harness.api.schema.table import (
     ProtobufFields,
-    declared_types,
+    declared_type,
     named_schema,
     protobuf_fields,
     schema_of,
@@ -21,7 +21,7 @@ __all__ = [
     "UnknownField",
     "UnreadableField",
     "custom_schema",
-    "declared_types",
+    "declared_type",
     "decode",
     "decode_custom",
     "named_schema",

@@ -5,6 +5,8 @@ looked at. And the parts that many objects repeat (a pod's spec, labels, conditi
 that equal parts become one value, and whatever later steps work out about that value is worked out once.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import Any

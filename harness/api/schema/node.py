@@ -1,5 +1,7 @@
 """`Schema`: the type of one value, and how it is merged, patched and encoded."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -32,10 +34,10 @@ class Schema:
     type: Type
     name: str = ""
     """Of a built-in struct or opaque type, such as `core.v1.PodSpec` or `meta.v1.FieldsV1`."""
-    load_fields: Callable[[], Mapping[str, "Schema"]] = field(default=dict, repr=False)
-    values: "Schema | None" = None
+    load_fields: Callable[[], Mapping[str, Schema]] = field(default=dict, repr=False)
+    values: Schema | None = None
     """The type of a map's values. A struct has `fields` instead."""
-    items: "Schema | None" = None
+    items: Schema | None = None
     required: tuple[str, ...] = ()
     enum: tuple[Any, ...] = ()
     default: Any = None
@@ -56,11 +58,11 @@ class Schema:
     """The OpenAPI node that a custom resource's schema was made from."""
 
     @cached_property
-    def fields(self) -> Mapping[str, "Schema"]:
+    def fields(self) -> Mapping[str, Schema]:
         """A struct's fields, in the order in which the real server writes them."""
         return self.load_fields()
 
-    def child(self, key: str) -> "Schema | None":
+    def child(self, key: str) -> Schema | None:
         """The type of what an object holds under `key`, or `None` if the key is unknown."""
         return self.fields.get(key) or self.values or (ANY if self.preserve_unknown else None)
 

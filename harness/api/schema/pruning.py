@@ -3,6 +3,8 @@
 Unlike a built-in kind's, a custom resource's zero values are kept, and wrong types are left for validation to report.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
 from harness.api.schema.decoding import decode_part

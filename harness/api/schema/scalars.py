@@ -1,5 +1,7 @@
 """Reading single values: each reader returns the spelling that is stored, or raises `Mismatch`."""
 
+from __future__ import annotations
+
 import base64
 import re
 from collections.abc import Callable

@@ -3,6 +3,8 @@
 The memory is bounded and holds only frozen values, so clusters may share it.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import cache
 from typing import Any

@@ -1,5 +1,7 @@
 """Schemas of custom resources, built from a definition's `openAPIV3Schema`."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from functools import partial
 

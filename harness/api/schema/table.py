@@ -4,6 +4,8 @@ The file maps a type's name to its `fields`, `required` and `map_type`. A field 
 and `{}` a map), its presence, its protobuf numbers and, if any, its merge rules. `tests/real/draw_schema.py` draws it.
 """
 
+from __future__ import annotations
+
 import json
 from collections.abc import Mapping
 from functools import cache, partial
@@ -21,9 +23,16 @@ _META_KINDS = ("DeleteOptions", "Status")
 
 
 @cache
-def declared_types() -> Mapping[str, Json]:
-    """The content of `types.json`."""
-    return cast("dict[str, Json]", json.loads(Path(__file__).with_name("types.json").read_bytes()))
+def _lines() -> Mapping[str, str]:
+    """Each type has a line of the file. A test needs few of them, so they are parsed one by one."""
+    lines = Path(__file__).with_name("types.json").read_text(encoding="utf-8").splitlines()[1:-1]
+    return {name.strip('"'): text.rstrip(",") for name, _, text in (line.partition(":") for line in lines)}
+
+
+@cache
+def declared_type(name: str) -> Json:
+    """What `types.json` says of a type, which for a scalar, a list or a map is nothing."""
+    return cast("Json", json.loads(_lines().get(name, "{}")))
 
 
 def type_name_of(api_version: str, kind: str) -> str:
@@ -36,7 +45,7 @@ def type_name_of(api_version: str, kind: str) -> str:
 def schema_of(api_version: str, kind: str) -> Schema | None:
     """The schema of a built-in kind or request body, such as `Scale`, `Eviction` or `DeleteOptions`."""
     name = type_name_of(api_version, kind)
-    return named_schema(name) if name in declared_types() else None
+    return named_schema(name) if name in _lines() else None
 
 
 @cache
@@ -49,7 +58,7 @@ def named_schema(name: str) -> Schema:
 def protobuf_fields(name: str) -> ProtobufFields:
     """How the message of the built-in struct `name` is numbered."""
     table: dict[int, Any] = {}
-    for key, (_, _, numbers, *_) in declared_types()[name].get("fields", EMPTY).items():
+    for key, (_, _, numbers, *_) in declared_type(name).get("fields", EMPTY).items():
         if numbers:
             message = table
             for number in numbers[:-1]:
@@ -60,7 +69,7 @@ def protobuf_fields(name: str) -> ProtobufFields:
 
 @cache
 def _fields(name: str) -> Mapping[str, Schema]:
-    rows = declared_types()[name].get("fields", EMPTY)
+    rows = declared_type(name).get("fields", EMPTY)
     return {key: _build(row[0], row[1], row[3]) if row[3:] else _plain(row[0], row[1]) for key, row in rows.items()}
 
 
@@ -70,7 +79,7 @@ def _plain(type_name: str, presence: Presence) -> Schema:
 
 
 def _build(type_name: str, presence: Presence, extras: Json) -> Schema:
-    declared = declared_types().get(type_name, EMPTY)
+    declared = declared_type(type_name)
     node = partial(
         Schema,
         presence=presence,
@@ -85,7 +94,7 @@ def _build(type_name: str, presence: Presence, extras: Json) -> Schema:
         return node("array", items=items, list_type=extras.get("list_type", "atomic"), list_keys=keys)
     if type_name.startswith("{}"):
         return node("object", values=_plain(type_name[2:], "optional"))
-    if type_name not in declared_types():
+    if type_name not in _lines():
         return node(cast("Type", type_name), enum=tuple(extras.get("enum", ())))
     if declared.get("opaque"):
         return node("any", type_name, preserve_unknown=True, atomic=True)

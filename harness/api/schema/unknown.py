@@ -1,5 +1,7 @@
 """Finds the fields of a request that its schema does not know."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
 

@@ -1,5 +1,7 @@
 """The rules of roles and their bindings."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from harness.api.defaults.cluster import RBAC_GROUP

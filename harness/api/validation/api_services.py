@@ -1,5 +1,7 @@
 """The rules of APIServices."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from harness.api.validation.causes import Cause, invalid, missing, under

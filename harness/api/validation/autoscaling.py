@@ -1,5 +1,7 @@
 """The rules of horizontal pod autoscalers."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from harness.api.validation.causes import Cause, forbidden, invalid, missing, under, unsupported

@@ -1,5 +1,7 @@
 """`Cause`: one reason why an object is invalid, worded as the real server words it."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple

@@ -1,5 +1,7 @@
 """Checks the CEL rules of a definition when it is written: each must be well formed, compile, and not cost too much."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

@@ -5,6 +5,8 @@ only where the stored object has a value at the same place. Any other rule is ra
 is unchanged, the writer gets a warning and no refusal.
 """
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -56,7 +58,7 @@ def field_path(schema: Json, path: str) -> str | None:
 class Rule:
     """One entry of `x-kubernetes-validations`. Its expressions compile when they are first asked for."""
 
-    def __init__(self, entry: Json, self_type: "Type") -> None:
+    def __init__(self, entry: Json, self_type: Type) -> None:
         from harness.api import cel
 
         self.entry = entry
@@ -68,12 +70,12 @@ class Rule:
         }
 
     @cached_property
-    def program(self) -> "Program":
+    def program(self) -> Program:
         """Raises `CompileError`, in the real server's words."""
         return self._compile(self.entry["rule"], "bool", "", "cel expression")
 
     @cached_property
-    def message_program(self) -> "Program":
+    def message_program(self) -> Program:
         return self._compile(self.entry["messageExpression"], "string", "messageExpression ", "messageExpression")
 
     @cached_property
@@ -89,7 +91,7 @@ class Rule:
     def label(self) -> str:
         return str(self.entry.get("message") or self.entry["rule"]).strip()
 
-    def _compile(self, text: str, result: str, prefix: str, noun: str) -> "Program":
+    def _compile(self, text: str, result: str, prefix: str, noun: str) -> Program:
         from harness.api import cel
 
         try:
@@ -208,7 +210,7 @@ class _Walk:
                 else:
                     yield cause
 
-    def _message(self, rule: Rule, variables: "Variables", has_old_self: bool) -> str:
+    def _message(self, rule: Rule, variables: Variables, has_old_self: bool) -> str:
         """A real server gives a message `oldSelf` only beside a transition rule, and never as an optional."""
         from harness.api import cel
 

@@ -1,5 +1,7 @@
 """The rules of a CertificateSigningRequest."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 

@@ -4,6 +4,8 @@ A check takes a decoded value and gives its causes, with fields relative to that
 only the fields that are present cost anything, and the verdict on a shared part can be kept on it.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any

@@ -1,5 +1,7 @@
 """The rules of nodes, namespaces, classes and leases."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from harness.api.validation import placement

@@ -1,5 +1,7 @@
 """The rules of ConfigMaps, Secrets, limit ranges and quotas."""
 
+from __future__ import annotations
+
 import base64
 import json
 from collections.abc import Iterator

@@ -1,5 +1,7 @@
 """Checks of one container, as far as they don't depend on the rest of its pod."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 

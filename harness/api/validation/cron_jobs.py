@@ -1,5 +1,7 @@
 """The rules of CronJobs."""
 
+from __future__ import annotations
+
 import re
 import zoneinfo
 from collections.abc import Iterator

@@ -3,6 +3,8 @@
 As on the real server, an update is not blamed for a part that it leaves as it was, even if the schema now refuses it.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any

@@ -1,5 +1,7 @@
 """The rules of CustomResourceDefinitions."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from harness.api.validation.causes import Cause, Causes, forbidden, invalid, missing, under

@@ -1,5 +1,7 @@
 """The rules of Events, in the core group and in `events.k8s.io`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from harness.api.validation.causes import Cause, Causes, invalid, missing

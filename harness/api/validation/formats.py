@@ -1,5 +1,7 @@
 """The `format`s of strings in a custom resource's schema. An unknown format allows anything."""
 
+from __future__ import annotations
+
 import base64
 import re
 from collections.abc import Callable

@@ -1,5 +1,7 @@
 """Checks of a Job's status: it agrees with itself, and what is final stays so."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 

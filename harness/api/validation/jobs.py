@@ -1,5 +1,7 @@
 """The rules of Jobs."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from harness.api.validation.causes import Cause, Causes, duplicate, invalid, missing, under, unsupported

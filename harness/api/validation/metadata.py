@@ -1,5 +1,7 @@
 """What all kinds share: metadata, labels, selectors and conditions, and `Rules`, which holds one kind's checks."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -35,7 +37,7 @@ def labels(mapping: Json) -> Iterator[Cause]:
 
 
 @remembered
-def annotations(mapping: Json) -> Iterator[Cause]:
+def _annotations(mapping: Json) -> Iterator[Cause]:
     for key in mapping:
         yield from (invalid("", key, cause.message.split('": ', 1)[1]) for cause in qualified_name(key.lower()))
     if sum(len(f"{key}{value}".encode(errors="replace")) for key, value in mapping.items()) > _MOST_ANNOTATION_BYTES:
@@ -109,11 +111,11 @@ common_metadata = struct(
     namespace=dns_label,
     generation=not_negative,
     labels=labels,
-    annotations=annotations,
+    annotations=_annotations,
     ownerReferences=_owners,
     finalizers=remembered(_finalizers),
 )
-template_metadata = struct(labels=labels, annotations=annotations)
+template_metadata = struct(labels=labels, annotations=_annotations)
 _FIXED_METADATA = ("name", "namespace", "uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds")
 _CHECKED_AS_IF_NEW = {
     *("ConfigMap", "ControllerRevision", "CSINode", "CSIStorageCapacity", "Endpoints", "EndpointSlice"),

@@ -1,5 +1,7 @@
 """Checks of text: names, keys, paths and addresses."""
 
+from __future__ import annotations
+
 import ipaddress
 import re
 from collections.abc import Callable, Iterable, Iterator

@@ -1,5 +1,7 @@
 """The rules of Ingresses, their classes and network policies."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from harness.api.validation.causes import Cause, Causes, forbidden, invalid, missing, under, unsupported

@@ -1,5 +1,7 @@
 """The regular expressions of schemas and of CEL. They run on RE2, which has Go's syntax and never backtracks."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any

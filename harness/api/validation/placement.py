@@ -1,5 +1,7 @@
 """Checks of what steers scheduling: affinity, tolerations, taints and topology spread."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from harness.api.validation.causes import Cause, Causes, duplicate, forbidden, invalid, missing, under, unsupported

@@ -1,5 +1,7 @@
 """Checks of a pod's spec, wherever it appears: in a pod or in a template."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 

@@ -1,5 +1,7 @@
 """What may change through a pod's subresources `resize` and `ephemeralcontainers`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from harness.api.validation.causes import Cause, forbidden, invalid

@@ -1,5 +1,7 @@
 """The rules of a Pod: what it may be created with, and the little that may change afterwards."""
 
+from __future__ import annotations
+
 import difflib
 import json
 from collections.abc import Iterator

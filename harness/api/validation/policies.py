@@ -1,5 +1,7 @@
 """The rules of ValidatingAdmissionPolicies and their bindings. A policy's expressions must compile."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from functools import partial
 

@@ -1,5 +1,7 @@
 """Checks of resource names, requests and limits."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 

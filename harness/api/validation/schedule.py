@@ -1,5 +1,7 @@
 """Reads a CronJob's schedule."""
 
+from __future__ import annotations
+
 import re
 from functools import lru_cache
 from typing import NamedTuple

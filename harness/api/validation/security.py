@@ -1,5 +1,7 @@
 """Checks of the security contexts of pods and containers."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 

@@ -1,5 +1,7 @@
 """The rules of Services and their endpoints."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import partial
 

@@ -1,5 +1,7 @@
 """The rules of volumes, claims and the storage kinds."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import cast
 

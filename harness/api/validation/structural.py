@@ -1,5 +1,7 @@
 """Checks the `openAPIV3Schema` of a definition: it must be structural, and use only what Kubernetes supports."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from harness.api.schema import custom_schema

@@ -1,5 +1,7 @@
 """Checks of the volume sources that pods and persistent volumes both have. Of retired plugins, the main rules."""
 
+from __future__ import annotations
+
 import re
 
 from harness.api.validation.causes import Causes, invalid, missing

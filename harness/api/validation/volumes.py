@@ -1,5 +1,7 @@
 """Checks of a pod's volumes, and of how its containers mount them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 
 from harness.api.validation.causes import Cause, Causes, duplicate, forbidden, invalid, missing, not_found, under

@@ -1,5 +1,7 @@
 """The rules of webhook configurations, and the parts of them that admission policies share."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from urllib.parse import urlsplit
 

@@ -1,5 +1,7 @@
 """The rules of the kinds that keep pods running, and of the budgets that guard them."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 

@@ -1,5 +1,7 @@
 """Binding: giving a pod its node."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache

@@ -3,6 +3,8 @@
 The body of either call is a function that turns the node's answer into the action's outcome.
 """
 
+from __future__ import annotations
+
 from harness.api.call import Call, Result
 from harness.api.options import ContainerOptions
 from harness.api.server import ApiServer

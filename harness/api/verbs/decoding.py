@@ -1,5 +1,7 @@
 """The stage that turns a create, an update or a patch in any of the four formats into the object to be written."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Callable
 from typing import Any

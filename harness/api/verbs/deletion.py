@@ -1,5 +1,7 @@
 """Deletion: at once, after a grace period, or when the finalizers are gone."""
 
+from __future__ import annotations
+
 from harness.api import errors
 from harness.api.call import Call, Result
 from harness.api.definitions import Definitions

@@ -1,5 +1,7 @@
 """Eviction: deleting a pod if its disruption budget allows."""
 
+from __future__ import annotations
+
 from harness.api import errors
 from harness.api.budgets import budgets_of
 from harness.api.call import Call, Result

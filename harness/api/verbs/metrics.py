@@ -1,5 +1,7 @@
 """The resource metrics API, which `kubectl top` reads. Its objects are worked out on request, and never stored."""
 
+from __future__ import annotations
+
 from fractions import Fraction
 
 from harness.api.call import Call, Result

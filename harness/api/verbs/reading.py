@@ -1,5 +1,7 @@
 """A client's get, list and watch. Components read through a `Reader`, which makes no calls."""
 
+from __future__ import annotations
+
 from harness.api.call import Call, Result
 from harness.api.lists import requested_version
 from harness.api.query import Query

@@ -1,5 +1,7 @@
 """Reviews and token requests, which are created but never stored. The code that answers them is imported on use."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from harness.api.call import Call, Result

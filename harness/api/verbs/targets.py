@@ -1,5 +1,7 @@
 """What an update or a patch is aimed at: an object, or the Scale that stands for its replicas."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from harness.api import errors

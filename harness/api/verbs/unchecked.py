@@ -1,9 +1,12 @@
 """The harness's own two verbs, which store a decoded object with no admission and no validation."""
 
+from __future__ import annotations
+
+from harness.api.admission import configurations
 from harness.api.call import Call, Result
 from harness.api.definitions import Definitions
 from harness.api.options import LoadOptions
-from harness.api.server import ADMISSION_GROUP, ApiServer
+from harness.api.server import ApiServer
 from harness.api.versions import as_stored, stored_resource
 
 
@@ -18,7 +21,7 @@ def load(server: ApiServer, call: Call[LoadOptions]) -> Result:
     server.store.restore(resource, as_stored(kind, obj))
     if resource == Definitions.RESOURCE:
         server.definitions.reconcile(obj.name)
-    elif kind.group == ADMISSION_GROUP:
+    elif kind.group == configurations.GROUP:
         server.admission.reconfigure()
     return Result(obj)
 

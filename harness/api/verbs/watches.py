@@ -1,5 +1,7 @@
 """A client's watch: the changes since a version, and then each new one, as its selectors see them."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -38,7 +40,7 @@ class Watch:
         refuse_options("ListOptions", list(_option_faults(query)))
         self._since = requested_version(query)
 
-    def start(self) -> "Watch":
+    def start(self) -> Watch:
         store = self._server.store
         wants_initial_events = parse_flag(self._query.get("sendInitialEvents"))
         if wants_initial_events:
@@ -65,7 +67,7 @@ class Watch:
             self._server.definitions.on_withdrawn.setdefault(self._resource, []).append(self._end)
         return self
 
-    def play(self, events: Iterable[Json]) -> "Watch":
+    def play(self, events: Iterable[Json]) -> Watch:
         """Deliver these events in place of the real ones, and end."""
         for event in events:
             self._deliver(event["type"], event["object"])

@@ -1,5 +1,7 @@
 """HorizontalPodAutoscalers in `autoscaling/v1`, which knows only a CPU target. The rest rides in annotations."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Callable
 from typing import Any

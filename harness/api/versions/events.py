@@ -1,5 +1,7 @@
 """Events of the core group and of `events.k8s.io` are the same objects, under different field names."""
 
+from __future__ import annotations
+
 from harness.model.frozen import Json
 
 _NEW_NAMES = {

@@ -1,5 +1,7 @@
 """Converts a custom resource to another version through its definition's webhook."""
 
+from __future__ import annotations
+
 from harness.api import errors
 from harness.api.webhooks.endpoints import Endpoints, Webhook
 from harness.api.webhooks.failures import CallFailed

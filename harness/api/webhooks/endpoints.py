@@ -1,5 +1,7 @@
 """`Endpoints`: finds what answers a webhook, and sends it a review."""
 
+from __future__ import annotations
+
 import ipaddress
 import json
 from collections.abc import Callable

@@ -1,5 +1,7 @@
 """How a call to a webhook fails."""
 
+from __future__ import annotations
+
 import json
 
 

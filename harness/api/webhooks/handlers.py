@@ -1,5 +1,7 @@
 """Runs a user's function as a webhook's server would."""
 
+from __future__ import annotations
+
 import asyncio
 import contextvars
 import inspect

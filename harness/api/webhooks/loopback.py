@@ -1,5 +1,7 @@
 """Sends a review to a real server on loopback, as the API server would: over TLS, with no proxy and no redirect."""
 
+from __future__ import annotations
+
 import base64
 import http.client
 import socket

@@ -4,6 +4,8 @@ The real one scans every 10 seconds for ever. This one keeps to that beat, but s
 or when a wait runs out, so a cluster at rest has no timer.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager

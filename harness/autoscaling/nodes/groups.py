@@ -1,5 +1,7 @@
 """`NodeGroup`: nodes of one shape, and `Provider`: the cloud that starts them."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from copy import deepcopy
@@ -121,7 +123,7 @@ class Provider:
         for upcoming in self.upcoming.values():
             self._await(upcoming)
 
-    def fork(self) -> "Provider":
+    def fork(self) -> Provider:
         twin = Provider()
         twin.groups = {name: replace(group) for name, group in self.groups.items()}
         twin.upcoming = dict(self.upcoming)

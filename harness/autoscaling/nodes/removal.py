@@ -1,5 +1,7 @@
 """`Remover`: waits out the time for which a node must be unneeded, drains it and deletes it."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -42,7 +44,7 @@ class Remover:
         self._api = api
         self._pods_on = api.index("Pod", by_node)
 
-    def fork(self) -> "Remover":
+    def fork(self) -> Remover:
         twin = Remover()
         twin.unneeded_since = dict(self.unneeded_since)
         twin.draining_since = dict(self.draining_since)

@@ -1,5 +1,7 @@
 """Which nodes the cluster could do without, and why it needs the others."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 

@@ -1,5 +1,7 @@
 """Which group to grow, and by which nodes, for the pods that fit nowhere."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress

@@ -5,6 +5,8 @@ something. Once nothing has changed for as long as it can remember, it sleeps, a
 spec or the load wakes it for its next beat. It then acts as if it had made the same recommendation all along.
 """
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -69,7 +71,7 @@ class PodAutoscalers:
         load.listeners.append(self._wake_all)
         api.runtime.hints.append(self._hint)
 
-    def fork(self) -> "PodAutoscalers":
+    def fork(self) -> PodAutoscalers:
         """A twin with the same beats and histories."""
         twin = PodAutoscalers()
         twin._asleep = dict(self._asleep)

@@ -4,6 +4,8 @@ Times are seconds on the cluster's clock. An entry that is exactly as old as its
 controller's syncs are always a little more than a period apart.
 """
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -27,7 +29,7 @@ class History:
     changes: list[Entry] = field(default_factory=list)
     """Replicas that were added, or if negative removed."""
 
-    def copy(self) -> "History":
+    def copy(self) -> History:
         return History(list(self.recommendations), list(self.changes))
 
     def stabilize(self, spec: Json, current: int, proposed: int, now: float) -> int:

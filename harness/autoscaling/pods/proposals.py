@@ -3,6 +3,8 @@
 Values are whole thousandths and ratios are floats, as in Kubernetes, since its rounding decides the edge cases.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction

@@ -1,5 +1,7 @@
 """`Sync`: one pass over one autoscaler, from its target's Scale to a new size, conditions and Events."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Keeps the rules of each ClusterRole that has an `aggregationRule`."""
 
+from __future__ import annotations
+
 from harness.api import Api
 from harness.api.access.aggregation import CONTROLLER, effective_rules
 from harness.controllers.framework.controller import Controller

@@ -1,5 +1,7 @@
 """The controllers of CertificateSigningRequests: approval for kubelets, Kubernetes' three signers, and clean-up."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 

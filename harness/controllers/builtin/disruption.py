@@ -1,5 +1,7 @@
 """PodDisruptionBudgets: how many of the selected pods may be evicted now."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 

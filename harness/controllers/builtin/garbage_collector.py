@@ -3,6 +3,8 @@
 It keeps no graph. The store's indexes find an owner's dependents, among the resources that have ever had an owner.
 """
 
+from __future__ import annotations
+
 from functools import partial
 
 from harness.api import Api

@@ -1,5 +1,7 @@
 """Empties a terminating namespace, pods first, and then lets it go."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Collection, Mapping
 from functools import partial

@@ -1,5 +1,7 @@
 """Removes the pods that no node will: those of a node that is gone or out of service, and too many finished ones."""
 
+from __future__ import annotations
+
 from harness.api import Api
 from harness.api.indexers import by_node
 from harness.controllers.framework.fields import generation, omit_empty, status_of

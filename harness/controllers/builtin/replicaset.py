@@ -1,5 +1,7 @@
 """ReplicaSets and ReplicationControllers: keep a number of pods active."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Sequence
 from functools import partial
 from itertools import repeat

@@ -1,5 +1,7 @@
 """Keeps the `default` ServiceAccount and the ConfigMap `kube-root-ca.crt` in every namespace."""
 
+from __future__ import annotations
+
 from harness.api import Api
 from harness.api.namespace_defaults import DEFAULT_ACCOUNT, ROOT_CA
 from harness.controllers.framework.controller import Controller

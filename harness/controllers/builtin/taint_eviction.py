@@ -1,5 +1,7 @@
 """Taint eviction: deletes the pods on a node with `NoExecute` taints when their tolerations run out."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 

@@ -1,5 +1,7 @@
 """Fills in Secrets of the type `kubernetes.io/service-account-token`, and deletes them with their accounts."""
 
+from __future__ import annotations
+
 import base64
 
 from harness.api import Api

@@ -1,5 +1,7 @@
 """Deletes a Job, with its pods, `ttlSecondsAfterFinished` after it has ended."""
 
+from __future__ import annotations
+
 from harness.controllers.framework.clock_skew import warn_of_skew
 from harness.controllers.framework.controller import Controller
 from harness.controllers.framework.retries import soonest

@@ -1,5 +1,7 @@
 """`BuiltInController`: what the built-in controllers share beyond `Controller`."""
 
+from __future__ import annotations
+
 from harness.api import Api
 from harness.controllers.framework.controller import Controller
 from harness.controllers.framework.fields import status_of

@@ -1,5 +1,7 @@
 """Warns of a dump that is younger than the cluster's clock. What counts from a time in it might wait for years."""
 
+from __future__ import annotations
+
 from harness.api import Api
 from harness.model.objects import Object, full_name
 

@@ -1,5 +1,7 @@
 """`Controller`: the base class of users' controllers, and of the built-in ones."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial

@@ -3,6 +3,8 @@
 Kubernetes replaces them as fast as it can, for ever. Here that would keep the cluster from ever coming to rest.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from harness.core.workqueue import Backoff

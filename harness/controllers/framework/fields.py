@@ -1,5 +1,7 @@
 """Reading and building the fields that objects of many kinds have."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from harness.core.errors import ApiError, Failure

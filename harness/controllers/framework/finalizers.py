@@ -1,5 +1,7 @@
 """Adding and removing finalizers. Neither writes if there is nothing to change."""
 
+from __future__ import annotations
+
 from harness.api import Api
 from harness.model.frozen import Json
 from harness.model.objects import Object

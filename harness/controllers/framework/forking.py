@@ -1,5 +1,7 @@
 """Copying a user's controller for a fork of its cluster."""
 
+from __future__ import annotations
+
 import copy
 import gc
 import io

@@ -4,6 +4,8 @@ Kubernetes takes `replicas: 2147483647`, and works at it for ever. Here that wou
 one `settle`. So the write is refused, and a loaded object, which passes no admission, is refused by its controller.
 """
 
+from __future__ import annotations
+
 from harness.api import Api, Write
 from harness.core.errors import Unsupported
 from harness.model.frozen import EMPTY, Json, dig

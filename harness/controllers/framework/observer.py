@@ -1,5 +1,7 @@
 """`PodObserver`: a controller whose objects select pods without owning them, as budgets and Services do."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Sequence
 
 from harness.controllers.framework.base import BuiltInController

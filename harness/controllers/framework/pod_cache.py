@@ -3,6 +3,8 @@
 Counting ten thousand pods again whenever one of them changes would make a rollout quadratic.
 """
 
+from __future__ import annotations
+
 import heapq
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, repeat

@@ -1,5 +1,7 @@
 """Which pods a shrinking workload gives up first."""
 
+from __future__ import annotations
+
 import heapq
 from collections.abc import Sequence
 from itertools import repeat

@@ -1,5 +1,7 @@
 """Making many calls of which some may fail, and choosing when to reconcile again."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import TypeVar

@@ -1,5 +1,7 @@
 """`History`: the ControllerRevisions of a StatefulSet or a DaemonSet, one for each template that it has had."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 
 from harness.api import Api

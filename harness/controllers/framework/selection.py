@@ -1,5 +1,7 @@
 """Matching selectors with labelled objects, in both directions and without a scan; adopting and releasing."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Hashable, Iterable
 
 from harness.api import Api, Indexer

@@ -1,5 +1,7 @@
 """Naming and comparing pod templates."""
 
+from __future__ import annotations
+
 import json
 import zlib
 

@@ -4,6 +4,8 @@ They live here and not in `Controller`, so that a user's subclass has all privat
 one watch until the first object of its kind appears. Only then is the rest set up.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Protocol
 

@@ -1,5 +1,7 @@
 """`WorkloadController`: a controller whose objects own pods, which it claims, counts, creates and deletes."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Sequence
 
 from harness.controllers.framework.base import BuiltInController

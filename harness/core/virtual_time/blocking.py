@@ -4,6 +4,8 @@ Events, conditions, semaphores, barriers, timers, queues and futures are all bui
 `SimpleQueue.get` and `Thread.join` are the only waits to replace.
 """
 
+from __future__ import annotations
+
 import queue
 import sys
 import threading
@@ -82,13 +84,13 @@ def _restore(lock: Any, state: Any) -> None:
     _restore_rlock(lock, state)
 
 
-def _get(items: "queue.SimpleQueue[Any]", /, block: bool = True, timeout: float | None = None) -> Any:
+def _get(items: queue.SimpleQueue[Any], /, block: bool = True, timeout: float | None = None) -> Any:
     if not block or (timeout is not None and timeout <= 0):
         return _get_for_real(items, block, timeout)
     return _wait_for_item(items, timeout)
 
 
-def _wait_for_item(items: "queue.SimpleQueue[Any]", timeout: float | None) -> Any:
+def _wait_for_item(items: queue.SimpleQueue[Any], timeout: float | None) -> Any:
     taken = []
 
     def attempt(left: float | None) -> bool:
@@ -133,9 +135,9 @@ def _joining(real: Callable[..., None]) -> Callable[..., None]:
     return join
 
 
-def _submitting(real: Callable[..., "Future[Any]"]) -> Callable[..., "Future[Any]"]:
+def _submitting(real: Callable[..., Future[Any]]) -> Callable[..., Future[Any]]:
     @wraps(real)
-    def submit(executor: ThreadPoolExecutor, /, *args: Any, **kwargs: Any) -> "Future[Any]":
+    def submit(executor: ThreadPoolExecutor, /, *args: Any, **kwargs: Any) -> Future[Any]:
         keeper = current_timekeeper()
         if keeper is None or keeper.is_inside_cluster or executor._shutdown:
             return real(executor, *args, **kwargs)

@@ -4,6 +4,8 @@ time-machine provides the calendar (`datetime.now`, `time.gmtime` and their like
 the time from here. The counters, which it leaves alone or can't tell apart from the calendar, are replaced directly.
 """
 
+from __future__ import annotations
+
 import datetime
 import time
 from collections.abc import Callable

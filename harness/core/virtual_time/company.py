@@ -5,6 +5,8 @@ jump. Their waits therefore pass through here. A thread that runs an event loop 
 clock. Any other is a `Bystander`, and keeps real time.
 """
 
+from __future__ import annotations
+
 import math
 import threading
 from asyncio import BaseEventLoop
@@ -79,7 +81,7 @@ class Company:
             self.guests[thread] = Guest(self, self._runtime, self._monotonic_origin)
             self._activities[thread] = _Activity()
 
-    def expect_job(self, job: "Future[Any]") -> None:
+    def expect_job(self, job: Future[Any]) -> None:
         """For a pool whose workers are older than the test, and so can't be seen to wake."""
         self._jobs[job] = real_monotonic() + timekeeper.PATIENCE_SECONDS
         job.add_done_callback(lambda job: self._jobs.update({job: real_monotonic() + _CALLBACKS_SECONDS}))

@@ -5,6 +5,8 @@ the thread's timekeeper, and not in the selector. Loops are not replaced, so `as
 work as they are. Everything that touches asyncio's private state is in this module.
 """
 
+from __future__ import annotations
+
 import asyncio
 import heapq
 import threading
@@ -27,7 +29,7 @@ _END_OF_SLEEP = "_set_result_unless_cancelled"
 hosts: list[Callable[[BaseEventLoop], Timekeeper | None]] = []
 """Asked when an event loop runs on a thread with no timekeeper. One may give that thread a timekeeper."""
 
-_answers: "WeakKeyDictionary[BaseEventLoop, Answers]" = WeakKeyDictionary()
+_answers: WeakKeyDictionary[BaseEventLoop, Answers] = WeakKeyDictionary()
 
 
 def install(patches: Patches) -> None:

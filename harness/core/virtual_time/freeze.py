@@ -1,5 +1,7 @@
 """`freeze_time`: the test's own thread on the cluster's clock. Whenever it waits, it runs the cluster."""
 
+from __future__ import annotations
+
 import asyncio
 import math
 import time
@@ -136,7 +138,7 @@ class FrozenThread(Timekeeper):
     def invite(self, loop: BaseEventLoop) -> None:
         self._company.invite(loop)
 
-    def submit(self, executor: ThreadPoolExecutor, submit: Callable[[], "Future[Any]"]) -> "Future[Any]":
+    def submit(self, executor: ThreadPoolExecutor, submit: Callable[[], Future[Any]]) -> Future[Any]:
         job = submit()
         if not all(map(self._runtime.is_other_thread, list(executor._threads))):
             self._company.expect_job(job)
@@ -193,7 +195,7 @@ class FrozenThread(Timekeeper):
         except Exception:  # Its own task will meet the same, and raise it.
             return True
 
-    def _is_work_outside(self, wait: Wait, silence: "_Silence") -> bool:
+    def _is_work_outside(self, wait: Wait, silence: _Silence) -> bool:
         """Whether something in wall time may yet end the wait. Nothing ends a sleep."""
         if wait.reason is Reason.SLEEP:
             return False

@@ -6,6 +6,8 @@ functions are changed in place, and built-in types get new methods, as time-mach
 on CPython's C API; the layout that the first needs is checked before anything is written.
 """
 
+from __future__ import annotations
+
 import ctypes
 import gc
 import sys
@@ -53,7 +55,7 @@ def copy_of_builtin(function: F) -> F:
     return cast("F", _new_function(_fields_of(function)[_DEFINITION], sys.modules[function.__module__], None))
 
 
-def _fields_of(function: Any) -> "ctypes.Array[ctypes.c_size_t]":
+def _fields_of(function: Any) -> ctypes.Array[ctypes.c_size_t]:
     size = object.__basicsize__ + ctypes.sizeof(_Fields)
     if isinstance(function, BuiltinFunctionType) and type(function).__basicsize__ == size:
         fields = _Fields.from_address(id(function) + object.__basicsize__)

@@ -4,6 +4,8 @@ A database or a mock server answers in wall time. If the clock jumped meanwhile,
 an idle connection must not hold the clock either, so what counts is who spoke last.
 """
 
+from __future__ import annotations
+
 import selectors
 import socket
 import sys
@@ -23,7 +25,7 @@ _REST_OF_ANSWER_SECONDS = 0.05
 
 _last_sent: dict[int, float] = {}
 """The wall time, by file descriptor."""
-_accepted: "WeakKeyDictionary[socket.socket, None]" = WeakKeyDictionary()
+_accepted: WeakKeyDictionary[socket.socket, None] = WeakKeyDictionary()
 
 
 def install(patches: Patches) -> None:

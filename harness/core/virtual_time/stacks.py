@@ -1,5 +1,7 @@
 """Where other threads are, for the message of a failure."""
 
+from __future__ import annotations
+
 import sys
 import sysconfig
 import threading

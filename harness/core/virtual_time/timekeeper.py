@@ -1,5 +1,7 @@
 """`Timekeeper`: what time it is on one thread, and how that thread waits."""
 
+from __future__ import annotations
+
 import sys
 import threading
 from abc import ABC, abstractmethod
@@ -116,10 +118,10 @@ class Timekeeper(ABC):
     def took_lock(self, lock: object) -> None:  # noqa: B027
         """Called after this thread has acquired a lock."""
 
-    def before_pass(self, loop: "BaseEventLoop", is_idle: bool) -> None:  # noqa: B027
+    def before_pass(self, loop: BaseEventLoop, is_idle: bool) -> None:  # noqa: B027
         """Called before each pass of an event loop on this thread. It may add callbacks."""
 
-    def invite(self, loop: "BaseEventLoop") -> None:  # noqa: B027
+    def invite(self, loop: BaseEventLoop) -> None:  # noqa: B027
         """Called as this thread hands a callback to an event loop that it does not run."""
 
     def start_thread(self, thread: threading.Thread, start: Callable[[], None]) -> None:
@@ -127,11 +129,11 @@ class Timekeeper(ABC):
         with in_real_time():
             start()
 
-    def executor_for(self, executor: "ThreadPoolExecutor") -> "ThreadPoolExecutor":
+    def executor_for(self, executor: ThreadPoolExecutor) -> ThreadPoolExecutor:
         """The executor that does this thread's jobs in place of the given one."""
         return executor
 
-    def submit(self, executor: "ThreadPoolExecutor", submit: Callable[[], "Future[Any]"]) -> "Future[Any]":
+    def submit(self, executor: ThreadPoolExecutor, submit: Callable[[], Future[Any]]) -> Future[Any]:
         """Called in place of `executor.submit(...)`."""
         return submit()
 

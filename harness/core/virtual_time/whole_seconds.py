@@ -5,6 +5,8 @@ that happens once in a million; on the cluster's clock, nearly always. So the AP
 `isoformat()` has lately written it. One from a format that never has a fraction is refused, as it would be for real.
 """
 
+from __future__ import annotations
+
 import re
 from collections import deque
 

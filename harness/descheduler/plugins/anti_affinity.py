@@ -1,5 +1,7 @@
 """RemovePodsViolatingInterPodAntiAffinity: part pods that must not share a node or a zone."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Mapping, Sequence
 
 from harness.descheduler.plugin import DeschedulerPlugin

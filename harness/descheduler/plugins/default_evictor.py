@@ -1,5 +1,7 @@
 """DefaultEvictor: the filters that keep a pod from every strategy of a profile."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta

@@ -1,5 +1,7 @@
 """RemoveDuplicates: spread the pods of one owner over the nodes."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field

@@ -1,5 +1,7 @@
 """RemoveFailedPods: clear away pods that have failed."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 

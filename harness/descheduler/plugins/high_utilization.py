@@ -1,5 +1,7 @@
 """HighNodeUtilization: empty the idle nodes, in the hope that their pods are packed onto the others."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial

@@ -1,5 +1,7 @@
 """PodLifeTime: evict pods by their age, state, conditions or exit codes."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal

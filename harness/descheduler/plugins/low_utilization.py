@@ -1,5 +1,7 @@
 """LowNodeUtilization: evict pods from busy nodes, in the hope that they land on idle ones."""
 
+from __future__ import annotations
+
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """RemovePodsViolatingNodeAffinity: evict pods from nodes that they no longer ask for, or prefer less."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 

@@ -1,5 +1,7 @@
 """RemovePodsViolatingNodeTaints: evict pods from nodes that were tainted after they came."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial

@@ -1,5 +1,7 @@
 """RemovePodsHavingTooManyRestarts: evict pods whose containers keep restarting."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal

@@ -1,5 +1,7 @@
 """RemovePodsViolatingTopologySpreadConstraint: move pods from the fullest domains of a constraint to the emptiest."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -39,7 +41,7 @@ class _Constraint:
     masks: tuple[Mask, ...] = field(compare=False)
 
     @classmethod
-    def of(cls, entry: Json, pod: Object, table: NodeColumns) -> "_Constraint":
+    def of(cls, entry: Json, pod: Object, table: NodeColumns) -> _Constraint:
         selector = label_selector(entry.get("labelSelector"))
         if own := {key: pod.labels[key] for key in entry.get("matchLabelKeys") or () if key in pod.labels}:
             selector &= equality_selector(own)

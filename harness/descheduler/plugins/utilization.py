@@ -1,5 +1,7 @@
 """What LowNodeUtilization and HighNodeUtilization share: nodes' usage, and moving pods off some for room on others."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 

@@ -3,6 +3,5 @@
 from harness.model.documents.document import Document, parse_documents
 from harness.model.documents.encoding import decode_text, read_text
 from harness.model.documents.yaml_reader import FieldPath
-from harness.model.frozen import MAX_DEPTH
 
-__all__ = ["MAX_DEPTH", "Document", "FieldPath", "decode_text", "parse_documents", "read_text"]
+__all__ = ["Document", "FieldPath", "decode_text", "parse_documents", "read_text"]

@@ -1,5 +1,7 @@
 """`Document`: a value that was read from text, and can say on which line each of its fields stands."""
 
+from __future__ import annotations
+
 import gc
 import json
 import re

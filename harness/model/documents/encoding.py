@@ -1,5 +1,7 @@
 """From a file's bytes to text."""
 
+from __future__ import annotations
+
 import json
 from pathlib import Path
 

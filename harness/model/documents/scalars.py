@@ -4,6 +4,8 @@ That is neither YAML 1.1 nor 1.2: `y` and `on` are true, `0644` is octal, `1e8` 
 timestamps are text.
 """
 
+from __future__ import annotations
+
 import math
 import re
 from functools import lru_cache

@@ -4,6 +4,8 @@ PyYAML's own loader resolves scalars differently from kubectl, lets a key occur 
 times the time and memory on a dump of a cluster.
 """
 
+from __future__ import annotations
+
 import base64
 from collections.abc import Iterator
 from typing import Any

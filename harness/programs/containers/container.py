@@ -1,5 +1,7 @@
 """`Container`: what code in a container finds around it, and `container()`, by which it asks."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

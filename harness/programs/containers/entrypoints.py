@@ -1,5 +1,7 @@
 """What `runs=` takes: a function, or text that says where to find one."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import reduce
 from typing import Any

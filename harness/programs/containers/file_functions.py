@@ -1,5 +1,7 @@
 """Stand-ins for the standard library's functions that take a path, which lead a container to its mounts."""
 
+from __future__ import annotations
+
 import errno
 import io
 import os
@@ -103,7 +105,7 @@ def _scandir(real: Callable[..., Any], /, path: Any = None) -> Any:
 class _Entry:
     """An `os.DirEntry` that has the container's path."""
 
-    def __init__(self, entry: "os.DirEntry[Any]", folder: Any) -> None:
+    def __init__(self, entry: os.DirEntry[Any], folder: Any) -> None:
         self._entry = entry
         self.path = os.path.join(folder, entry.name)  # noqa: PTH118
 

@@ -1,5 +1,7 @@
 """`Interpreter`: the parts of `sys` and `logging` that are a container's own during its turns."""
 
+from __future__ import annotations
+
 import io
 import logging
 import posixpath

@@ -5,6 +5,8 @@ written there until the container touches the mount. Outside its mounts, a conta
 stand for its image.
 """
 
+from __future__ import annotations
+
 import os
 import posixpath
 import shutil

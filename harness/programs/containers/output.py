@@ -1,5 +1,7 @@
 """`Output`: a container's log, which is all that it prints and logs."""
 
+from __future__ import annotations
+
 import io
 import logging
 from collections.abc import Callable

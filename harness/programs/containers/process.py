@@ -1,5 +1,7 @@
 """`CodeProcess`: one run of a container whose image runs code, between the node's agent and a program."""
 
+from __future__ import annotations
+
 import signal
 import threading
 from collections.abc import Callable, Sequence
@@ -35,7 +37,7 @@ class CodeProcess(interface.Process):
         script: ImageScript,
         output: Output,
         now: Callable[[], Moment],
-        launch: Callable[["CodeProcess"], "ContainerProgram"],
+        launch: Callable[[CodeProcess], ContainerProgram],
     ) -> None:
         super().__init__()
         self.config = config

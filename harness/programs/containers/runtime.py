@@ -1,5 +1,7 @@
 """`Containers`: the component that gives the node agents a runtime for images that run code."""
 
+from __future__ import annotations
+
 import os
 from collections import Counter
 from collections.abc import Callable

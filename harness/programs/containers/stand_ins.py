@@ -4,6 +4,8 @@ Each asks who is calling. The test, its other threads and reactions get the real
 and the process's own environment is never written.
 """
 
+from __future__ import annotations
+
 import logging
 import logging.config
 import os

@@ -1,5 +1,7 @@
 """`Storage`: turns a container's `volumeMounts` into `Mounts`, and keeps the volumes that outlive a container."""
 
+from __future__ import annotations
+
 import itertools
 import shutil
 from collections.abc import Callable, Mapping

@@ -1,5 +1,7 @@
 """`MountedToken`: the service account token in one file of a pod's projected volume."""
 
+from __future__ import annotations
+
 import uuid
 
 from harness.api import Api

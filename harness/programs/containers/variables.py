@@ -1,5 +1,7 @@
 """A container's environment and host name, as a kubelet works them out when it creates the container."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Iterator, Mapping
 

@@ -4,6 +4,8 @@ Changes are only noted as they happen, and taken in by `refresh`. So an attempt 
 its plugins write, and a pod that changes ten times between two attempts is looked at once.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -39,7 +41,7 @@ class Cache:
         self.is_deciding = False
         """A scheduling cycle is under way, so its plugins must go on seeing the state that it began with."""
 
-    def current(self) -> "Cache":
+    def current(self) -> Cache:
         """The cache, brought up to date unless a scheduling cycle is under way."""
         if not self.is_deciding:
             self.refresh()

@@ -4,6 +4,8 @@ Whole numbers are kept as floats, which divide several times faster than integer
 hundredfold stays below 2**53, so a resource with a larger amount is kept as Python's own integers instead.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,5 +1,7 @@
 """`NodeInfo`: a node, the pods on it, and the sum of their requests."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Hashable
 from typing import Any, Self
 
@@ -68,7 +70,7 @@ class NodeInfo:
         del self._pods[pod.key]
         self._count(pod, -1)
 
-    def altered(self, *, add: Collection[PodInfo] = (), remove: Collection[PodInfo] = ()) -> "NodeInfo":
+    def altered(self, *, add: Collection[PodInfo] = (), remove: Collection[PodInfo] = ()) -> NodeInfo:
         """A copy with other pods, to ask what would be."""
         twin = NodeInfo(self.name)
         twin.object = self.object
@@ -84,7 +86,7 @@ class NodeInfo:
             twin.add(pod)
         return twin
 
-    def with_nominated(self, pods: list[PodInfo]) -> "NodeInfo":
+    def with_nominated(self, pods: list[PodInfo]) -> NodeInfo:
         """Not public: as `altered`, but kept, since each pod in the queue asks the same."""
         if self._crowded is None or self._crowded[:2] != (self.revision, pods):
             self._crowded = (self.revision, pods, self.altered(add=pods))

@@ -1,5 +1,7 @@
 """`PlacedPods`: the pods on all nodes, by everything that plugins look them up by."""
 
+from __future__ import annotations
+
 from harness.model.objects import Key
 from harness.model.selector_index import SelectorIndex
 from harness.scheduler.cache.node_info import NodeInfo

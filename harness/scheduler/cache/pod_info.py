@@ -1,5 +1,7 @@
 """`PodInfo`: a pod, with what the scheduler reads from it again and again."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any, Self
 

@@ -1,5 +1,7 @@
 """Requests as plugins see them, and as scoring does: there a container that asks for nothing counts for a little."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from harness.model.frozen import EMPTY, FrozenDict, Json, derived

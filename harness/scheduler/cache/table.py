@@ -1,5 +1,7 @@
 """`NodeTable`: all nodes at once, as plugins in the all-nodes form get them."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
@@ -130,7 +132,7 @@ class NodeTable:
             change[row] = sum(map(weigh, node.added)) - sum(map(weigh, node.removed))
         return change
 
-    def with_altered(self, nodes: Sequence[NodeInfo]) -> "NodeTable":
+    def with_altered(self, nodes: Sequence[NodeInfo]) -> NodeTable:
         view = copy.copy(self)
         view.altered = {**self.altered, **{node.row: node for node in nodes}}
         return view

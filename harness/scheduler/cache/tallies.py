@@ -1,5 +1,7 @@
 """Counts of pods for each node, which are kept up to date as pods come and go."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
@@ -80,7 +82,7 @@ class PodQuery(NamedTuple):
     def matches(self, pod: PodInfo) -> bool:
         return self.admits(pod) and self.selector.matches(pod.labels)
 
-    def narrowed(self, other: "PodQuery") -> "PodQuery":
+    def narrowed(self, other: PodQuery) -> PodQuery:
         """The pods that both match."""
         ours, theirs = self.namespaces, other.namespaces
         if ours is None:

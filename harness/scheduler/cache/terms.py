@@ -1,5 +1,7 @@
 """Pod affinity and anti-affinity terms, in a form that is equal for equal terms."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple

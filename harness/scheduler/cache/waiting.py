@@ -1,5 +1,7 @@
 """`WaitingPod`: a pod that has a node, and that plugins hold back from being bound."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from functools import partial
 

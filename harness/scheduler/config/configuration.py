@@ -1,8 +1,10 @@
 """A scheduler's configuration as plain data. `reading` makes one from a KubeSchedulerConfiguration."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.core.workqueue import Backoff
 from harness.model.frozen import Json
@@ -25,8 +27,7 @@ POINTS = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class EnabledPlugin:
+class EnabledPlugin(NamedTuple):
     """A plugin that is to run, at one point or at all that it has."""
 
     name: str
@@ -35,16 +36,14 @@ class EnabledPlugin:
     """For errors: the file, line and path at which it is named."""
 
 
-@dataclass(frozen=True, slots=True)
-class PluginSet:
+class PluginSet(NamedTuple):
     """How a profile changes the plugins of one point."""
 
     enabled: tuple[EnabledPlugin, ...] = ()
     disabled: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class RawArgs:
+class RawArgs(NamedTuple):
     """The arguments of a plugin that is not built in, which reads them itself in `configured`."""
 
     content: Json

@@ -1,5 +1,7 @@
 """The fields of a KubeSchedulerConfiguration as it is written, and the rules that they must keep."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal

@@ -1,5 +1,7 @@
 """Which plugins a profile runs at each point, in which order and with what weight."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Sequence
 
 from harness.core.errors import ConfigError

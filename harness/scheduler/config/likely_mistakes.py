@@ -1,5 +1,7 @@
 """What upstream accepts in a configuration, but its author can hardly have meant."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from harness.core.errors import suggestion

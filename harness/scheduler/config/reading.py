@@ -1,5 +1,7 @@
 """From a KubeSchedulerConfiguration to a `Configuration`, checked as far as it can be before plugins are installed."""
 
+from __future__ import annotations
+
 from typing import Any, Literal
 
 from harness.core.errors import ConfigError, Unsupported
@@ -86,5 +88,4 @@ def _args(entry: ArgsEntry, path: str, manifest: Manifest) -> Any:
     for key, expected in {"kind": f"{entry.name}Args", "apiVersion": API_VERSION}.items():
         if entry.args.get(key) is not None:
             convert(Literal[expected], entry.args[key], f"{path}.{key}")
-    args_class = BUILT_IN[entry.name].Args
-    return None if args_class is None else decode(args_class, content, path)
+    return BUILT_IN[entry.name].read_args(content, path)

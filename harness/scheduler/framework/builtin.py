@@ -1,8 +1,12 @@
 """`BuiltInPlugin`: what the default plugins have beyond a user's."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
+from harness.model.decoding import decode
+from harness.model.frozen import Json
 from harness.scheduler.cache.pod_info import PodInfo
 from harness.scheduler.framework.hints import QueueingHint
 from harness.scheduler.framework.plugin import Refusal, SchedulerPlugin
@@ -18,7 +22,12 @@ class BuiltInPlugin(SchedulerPlugin):
     scores_by_load: ClassVar[bool] = False
     """Its score for a node follows from the pod's requests and the node's `load`."""
     Args: ClassVar[type | None] = None
-    """The dataclass into which the plugin's entry in `pluginConfig` is decoded, if it takes arguments."""
+    """The class of its arguments, if it takes any. Called with nothing, it gives the defaults."""
+
+    @classmethod
+    def read_args(cls, content: Json, path: str) -> Any:
+        """From its entry in `pluginConfig`. Raises `FieldError`."""
+        return None if cls.Args is None else decode(cls.Args, content, path)
 
     def __init__(self, args: Any = None) -> None:
         self.args = args

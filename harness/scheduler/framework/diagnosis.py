@@ -1,5 +1,7 @@
 """`Diagnosis`: which nodes the filters refused, and why. The whys are only worked out when somebody asks."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -24,7 +26,7 @@ def nodes_unavailable(total: int, reasons: Mapping[str, int]) -> str:
 class Diagnosis(Mapping[str, Status]):
     """What the filters made of each node. As a mapping, the status of each refused node by its name."""
 
-    retry: Callable[[Sequence[NodeInfo]], "Diagnosis"]
+    retry: Callable[[Sequence[NodeInfo]], Diagnosis]
     """For preemption: runs the filters again, on these altered nodes alone."""
     notes: dict[NodeInfo, Any] | None = None
     """For preemption, if the pod is judged node by node: a place for what it finds, which like pods share."""

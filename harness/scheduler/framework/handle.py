@@ -1,5 +1,7 @@
 """`Handle`: a plugin's way to the cluster and to the scheduler."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any, Self

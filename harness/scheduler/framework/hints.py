@@ -1,5 +1,7 @@
 """Queueing hints: the events in the cluster that may help an unschedulable pod, so that no other wakes it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable
 from enum import StrEnum
 from typing import Any, NamedTuple

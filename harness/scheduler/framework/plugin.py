@@ -1,5 +1,7 @@
 """`SchedulerPlugin`: the base class of plugins, with a method for each extension point."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -46,7 +48,7 @@ class SchedulerPlugin:
     def setup(self) -> None:
         """Called once the plugin has its `handle`. The place to start watches."""
 
-    def configured(self, args: Json) -> "SchedulerPlugin":
+    def configured(self, args: Json) -> SchedulerPlugin:
         """The plugin for a profile whose `pluginConfig` has these arguments for it. May raise `ConfigError`."""
         raise ConfigError(f"{type(self).__name__} takes no arguments, as it does not override configured(args)")
 

@@ -1,7 +1,8 @@
 """NodeAffinity's arguments: the affinity that a profile adds to every pod."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 from harness.model.decoding import Count, FieldError, require
@@ -72,12 +73,12 @@ class AddedAffinity:
 class NodeAffinityArgs:
     added_affinity: AddedAffinity = AddedAffinity()
 
-    @cached_property
+    @property
     def required(self) -> NodeTerms | None:
         selector = self.added_affinity.required_during_scheduling_ignored_during_execution
         return None if selector is None else tuple(term.as_term() for term in selector.node_selector_terms)
 
-    @cached_property
+    @property
     def preferred(self) -> tuple[tuple[int, NodeTerm], ...]:
         entries = self.added_affinity.preferred_during_scheduling_ignored_during_execution
         return tuple((entry.weight, entry.preference.as_term()) for entry in entries)

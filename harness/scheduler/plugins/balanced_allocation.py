@@ -1,5 +1,7 @@
 """NodeResourcesBalancedAllocation: prefer the nodes whose resources would be about equally full."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,5 +1,7 @@
 """The plugins that are a few lines each."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 
 from harness.scheduler.framework import NodeInfo, PodInfo, Status

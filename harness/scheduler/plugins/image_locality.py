@@ -1,5 +1,7 @@
 """ImageLocality: prefer nodes that have the pod's images, the more so if these are large and widespread."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from harness.scheduler.cache.columns import percent

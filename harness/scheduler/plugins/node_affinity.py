@@ -1,16 +1,20 @@
 """NodeAffinity: `nodeSelector`, node affinity, and the affinity that a profile adds to every pod."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from harness.model.node_affinity import NodeTerms, node_affinity_of, preferred_terms, required_terms
+from harness.model.decoding import decode
+from harness.model.frozen import Json
+from harness.model.node_affinity import NodeTerm, NodeTerms, node_affinity_of, preferred_terms, required_terms
 from harness.model.objects import Object
 from harness.model.selectors import equality_selector
 from harness.scheduler.framework import Column, Mask, NodeTable, PodInfo, Refusal, Status
 from harness.scheduler.framework.builtin import BuiltInPlugin
 from harness.scheduler.framework.hints import ClusterEvent, QueueingHint
-from harness.scheduler.plugins.added_affinity import NodeAffinityArgs
 from harness.scheduler.plugins.node_terms import matching_any, matching_term, wanted_nodes
 from harness.scheduler.plugins.scaling import share_of_highest
 
@@ -18,11 +22,25 @@ _ENFORCED = Status.unresolvable("node(s) didn't match scheduler-enforced node af
 _UNWANTED = Status.unresolvable("node(s) didn't match Pod's node affinity/selector")
 
 
+class Added(NamedTuple):
+    """The affinity that a profile adds to every pod."""
+
+    required: NodeTerms | None = None
+    preferred: tuple[tuple[int, NodeTerm], ...] = ()
+
+
 class NodeAffinity(BuiltInPlugin):
     weight = 2
     also_at = ("preScore",)
-    Args = NodeAffinityArgs
-    args: NodeAffinityArgs
+    Args = Added
+    args: Added
+
+    @classmethod
+    def read_args(cls, content: Json, path: str) -> Added:
+        from harness.scheduler.plugins.added_affinity import NodeAffinityArgs  # Its classes are slow to define.
+
+        given = decode(NodeAffinityArgs, content, path)
+        return Added(given.required, given.preferred)
 
     def pre_filter(self, pod: PodInfo) -> Status | Collection[str] | None:
         """If every term names its nodes, as those of a DaemonSet's pods do, only they are worth trying."""

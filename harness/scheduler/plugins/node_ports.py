@@ -1,5 +1,7 @@
 """NodePorts: two pods on a node can't share a host port."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Node selector terms, matched against all nodes at once."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from harness.model.node_affinity import NodeTerm, NodeTerms, required_terms

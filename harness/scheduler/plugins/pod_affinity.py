@@ -1,5 +1,7 @@
 """InterPodAffinity: pods that want to be near others, or away from them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 

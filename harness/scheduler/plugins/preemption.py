@@ -3,6 +3,8 @@
 Nodes are tried side by side: each round puts one more pod back on every node, and runs the filters once for all.
 """
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

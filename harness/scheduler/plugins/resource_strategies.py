@@ -1,5 +1,7 @@
 """How NodeResourcesFit scores: LeastAllocated, MostAllocated and RequestedToCapacityRatio."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property

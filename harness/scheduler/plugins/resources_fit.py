@@ -1,5 +1,7 @@
 """NodeResourcesFit: a pod needs room for its requests, and scores by how full it would leave a node."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache

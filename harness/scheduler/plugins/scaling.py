@@ -1,5 +1,7 @@
 """Bringing raw scores into the range from 0 to 100."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from harness.scheduler.framework import Column, Mask

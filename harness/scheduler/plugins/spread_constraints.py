@@ -1,8 +1,10 @@
 """A pod's topology spread constraints: its own, or else the profile's defaults."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from harness.api import Api, Index
@@ -30,7 +32,7 @@ class SpreadConstraint(NamedTuple):
     honors_taints: bool = False
 
     @classmethod
-    def of(cls, entry: Json, selector: Selector) -> "SpreadConstraint":
+    def of(cls, entry: Json, selector: Selector) -> SpreadConstraint:
         return cls(
             entry["topologyKey"],
             entry["maxSkew"],
@@ -107,6 +109,8 @@ class ConstraintFinder:
     def __init__(self, api: Api, args: PodTopologySpreadArgs) -> None:
         self._api = api
         self._defaults = {hard: tuple(one for one in args.defaults if one.is_hard is hard) for hard in (True, False)}
+        self._services: Index | None = None
+        api.when_used("services", self._index_services)
 
     def find(self, pod: PodInfo, *, hard: bool) -> Sequence[SpreadConstraint]:
         if entries := pod.object["spec"].get("topologySpreadConstraints"):
@@ -119,13 +123,15 @@ class ConstraintFinder:
             return ()
         return _with_selector(self._defaults[hard], selector)
 
-    @cached_property
-    def _services(self) -> Index:
-        return self._api.index("Service", _by_first_selected_label)
+    def _index_services(self) -> None:
+        """Not before somebody else uses Services, as their first use starts their controllers."""
+        self._services = self._api.index("Service", _by_first_selected_label)
 
     def _default_selector(self, pod: PodInfo) -> Selector:
         """What the pod's Services and its controller select, together."""
         selector = self._controllers_selector(pod) if "ownerReferences" in pod.object["metadata"] else EVERYTHING
+        if self._services is None:
+            return selector
         for label in pod.labels.items():
             for service in self._services[pod.key[0], label]:
                 if (own := equality_selector(service["spec"]["selector"])).matches(pod.labels):

@@ -1,5 +1,7 @@
 """NodeUnschedulable and TaintToleration: keep pods off the nodes that do not want them."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Sequence
 
 from harness.model.frozen import Json, derived

@@ -1,5 +1,7 @@
 """PodTopologySpread: keep the pods that a selector matches even across zones, nodes or other domains."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Sequence
 

@@ -1,5 +1,7 @@
 """`SchedulerProfile`: the plugins of one `schedulerName`, ready to be called."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from textwrap import shorten

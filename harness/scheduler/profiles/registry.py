@@ -1,7 +1,9 @@
 """The plugins that a scheduler knows by name, and the points at which each takes part."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
 from functools import lru_cache
+from typing import NamedTuple
 
 from harness.scheduler.framework import Handle, SchedulerPlugin
 from harness.scheduler.framework.builtin import BuiltInPlugin
@@ -26,8 +28,7 @@ POINT_OF_METHOD = {
 METHODS = (*POINT_OF_METHOD, "normalize_score", "add_pod", "remove_pod")
 
 
-@dataclass(frozen=True, slots=True)
-class Installed:
+class Installed(NamedTuple):
     """A plugin that is not built in, as it was installed."""
 
     plugin: SchedulerPlugin

@@ -1,5 +1,7 @@
 """The checks on a plugin that is installed: whatever would never be called, or could not be, is refused at once."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches

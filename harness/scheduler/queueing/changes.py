@@ -1,5 +1,7 @@
 """What an edit of a node or a pod means to the pods that are unschedulable."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from harness.model.nodes import is_cordoned

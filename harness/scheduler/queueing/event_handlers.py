@@ -1,5 +1,7 @@
 """`EventHandlers`: the watches that bring pods into the queue, and wake unschedulable ones."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Iterable
 
 from harness.api import Api

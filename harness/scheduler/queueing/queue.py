@@ -4,6 +4,8 @@ A pod *arrives*, passes `pre_enqueue`, and is *active* until it is popped. If it
 an event that may help. If it met an error, it *backs off* on a timer. Either way it then arrives again.
 """
 
+from __future__ import annotations
+
 import heapq
 import itertools
 from collections.abc import Callable, Collection, Iterable

@@ -1,5 +1,7 @@
 """`UnschedulablePods`: refused pods, each filed under the events that may help it."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 
 from harness.model.frozen import EMPTY

@@ -1,5 +1,7 @@
 """`Attempt`: one try at scheduling one pod, and the actions that it leaves in the log."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,5 +1,7 @@
 """`BindingCycle`: the points from `reserve` to `post_bind`, for a pod that has been given a node."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace

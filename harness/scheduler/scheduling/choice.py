@@ -1,5 +1,7 @@
 """`Choice`: why the other nodes did not get a pod, kept for the timeline."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,5 +1,7 @@
 """The scheduling cycle: from a pod to its best nodes, or to why there is none. It stores nothing."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial

@@ -1,5 +1,7 @@
 """A dry run of the scheduling cycle, as a `Decision`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 

@@ -1,5 +1,7 @@
 """The points `pre_filter` and `filter`: which nodes a pod may go to."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Collection, Iterable, Mapping, Sequence
 

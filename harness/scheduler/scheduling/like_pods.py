@@ -8,6 +8,8 @@ that the plugins have given.
 A default plugin that comes to read more of a pod, or more than one node, must be accounted for in `_shape_of`.
 """
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Sequence
 from typing import Any
 

@@ -1,5 +1,7 @@
 """What the scheduler writes when it can't bind a pod: its condition, an Event, and the victims of preemption."""
 
+from __future__ import annotations
+
 from contextlib import suppress
 
 from harness.api import Api

@@ -1,5 +1,7 @@
 """`SchedulingLoop`: takes pods from the queue, tries each, and files those that fail."""
 
+from __future__ import annotations
+
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress

@@ -1,5 +1,7 @@
 """`percentageOfNodesToScore`: stop looking once enough feasible nodes are found."""
 
+from __future__ import annotations
+
 from itertools import zip_longest
 
 import numpy as np

@@ -1,5 +1,7 @@
 """The points `pre_score` and `score`: how good each feasible node is."""
 
+from __future__ import annotations
+
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from random import Random

@@ -4,6 +4,8 @@ It changes the scheduler's own cache and notes how to undo each change, so it co
 the cluster. Nothing reaches the store or the log, and plugins see `handle.dry_run`.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass

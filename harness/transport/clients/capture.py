@@ -1,15 +1,17 @@
 """Opening and closing guards, and with them the hooks in the libraries and the redirected configuration."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 
+from harness.core.import_hooks import Hook, ImportHooks
 from harness.transport.access import Access
 from harness.transport.clients import environment, kubeconfigs, kubernetes_clients, routing
 from harness.transport.guard import inheritance, scope, servers, sockets
-from harness.transport.guard.imports import Hook, ImportHooks
 
 Report = Callable[[BaseException], object]
 

@@ -4,6 +4,8 @@ It has no thread, socket or timer. The request is answered when the client first
 that a scripted exception reaches the caller. A connection is never used again, and so each request is routed anew.
 """
 
+from __future__ import annotations
+
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -105,7 +107,7 @@ class Connection:
             self.channel.close()
 
     @cached_property
-    def _parser(self) -> "h11.Connection":
+    def _parser(self) -> h11.Connection:
         import h11
 
         return h11.Connection(h11.SERVER, _LONGEST_HEAD)

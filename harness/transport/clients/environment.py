@@ -1,5 +1,7 @@
 """While a guard is open, leads the environment and the official clients' defaults to the test's cluster."""
 
+from __future__ import annotations
+
 import os
 import sys
 from functools import cache

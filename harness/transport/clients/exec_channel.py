@@ -1,5 +1,7 @@
 """An exec's messages as WebSocket frames, for a connection in memory."""
 
+from __future__ import annotations
+
 import asyncio
 
 from wsproto import WSConnection

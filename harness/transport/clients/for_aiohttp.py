@@ -1,5 +1,7 @@
 """aiohttp, and so kopf and the asynchronous official clients: its own protocol, over a transport in memory."""
 
+from __future__ import annotations
+
 import asyncio
 import errno
 from collections.abc import Callable

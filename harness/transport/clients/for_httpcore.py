@@ -3,6 +3,8 @@
 The two libraries have the same shape and different classes, so everything here is given the one that it serves.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial

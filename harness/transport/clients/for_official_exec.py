@@ -3,6 +3,8 @@
 No time passes here either: the timeouts of its reads are added up to tell when its input has paused.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from types import ModuleType

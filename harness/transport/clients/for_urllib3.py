@@ -4,6 +4,8 @@ The pool is urllib3's own, with its retries and its errors. A whole response ski
 more than the cluster's answer does; a stream is read by http.client.
 """
 
+from __future__ import annotations
+
 import http.client
 import sys
 from collections.abc import Callable, Iterator
@@ -66,7 +68,7 @@ def _sleep(original: Callable[..., None], *args: Any, **kwargs: Any) -> None:
         original(*args, **kwargs)
 
 
-def _pool_beside(pool: Any, address: Address) -> "_Pool":
+def _pool_beside(pool: Any, address: Address) -> _Pool:
     twins: dict[Address, _Pool] = vars(pool).setdefault("_kube_harness_pools", {})
     if address not in twins:
         twins[address] = _Pool(*address, timeout=pool.timeout, headers=pool.headers, retries=pool.retries)

@@ -1,5 +1,7 @@
 """websocket-client, which the official client's `stream` uses: its own `WebSocket`, over a socket in memory."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any

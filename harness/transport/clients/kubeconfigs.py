@@ -4,6 +4,8 @@ Requests go to the test's cluster wherever they were addressed, so production co
 and must not run a credential plugin or refresh a token, which would leave the process.
 """
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Callable

@@ -4,6 +4,8 @@ Each tells routing which server it is about to call, so that the request goes to
 kubeconfig that we know of names that server.
 """
 
+from __future__ import annotations
+
 import shutil
 import time
 from collections.abc import Callable

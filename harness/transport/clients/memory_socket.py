@@ -1,5 +1,7 @@
 """A connection in memory with the methods of a socket, for the libraries that block."""
 
+from __future__ import annotations
+
 import io
 import os
 from functools import cache

@@ -6,17 +6,21 @@ Kubernetes goes to the cluster that has the clients, or is refused. The rest go 
 A request is meant for Kubernetes if a Kubernetes client makes it, or if it asks a real server for an API path.
 """
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 from weakref import WeakValueDictionary
 
 from harness.core.errors import Unsupported
 from harness.transport.guard import scope, servers, sockets
 from harness.transport.guard.servers import DOMAIN, Address
-from harness.transport.rest.messages import Request, Response
+
+if TYPE_CHECKING:
+    from harness.transport.rest.messages import Request, Response
 
 _ROOT = re.compile(r"/(apis?|version|openapi|healthz|livez|readyz)(/|$)")
 _USER_AGENTS = ("kopf/", "kr8s/", "pykube-ng/")

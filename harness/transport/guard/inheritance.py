@@ -4,6 +4,8 @@ Tasks and callbacks need nothing, since asyncio copies the context. A job has th
 not that of its worker, which serves one test after another.
 """
 
+from __future__ import annotations
+
 import _thread
 import atexit
 import os

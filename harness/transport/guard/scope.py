@@ -5,6 +5,8 @@ or job was started. That one holds for ever, because a timer which fires after i
 and the kubeconfig, of the test that started it.
 """
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -1,5 +1,7 @@
 """Replacing a function of another library, once, and failing closed if it is no longer there."""
 
+from __future__ import annotations
+
 import inspect
 import sys
 from collections.abc import Callable

@@ -3,12 +3,13 @@
 The files are read only when a connection has to be judged, and again when they have changed.
 """
 
+from __future__ import annotations
+
 import ipaddress
 import json
 import os
 import socket
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import astuple, dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -69,8 +70,7 @@ def address_of(url: str) -> Address | None:
         return None
 
 
-@dataclass(frozen=True, slots=True)
-class Settings:
+class Settings(NamedTuple):
     """What an environment says about real clusters."""
 
     kubeconfigs: str
@@ -98,7 +98,7 @@ class Settings:
             found[address] = "KUBERNETES_SERVICE_HOST"
         return found
 
-    def leads_to(self, other: "Settings") -> bool:
+    def leads_to(self, other: Settings) -> bool:
         """Whether these variables name one of the other's kubeconfigs, or its in-cluster server."""
         if self.in_cluster and self.in_cluster == other.in_cluster:
             return True
@@ -129,7 +129,7 @@ lasting_settings: set[Settings] = {Settings(*fields) for fields in json.loads(os
 
 
 def as_inherited(settings: Iterable[Settings]) -> str:
-    return json.dumps(sorted(astuple(each) for each in settings))
+    return json.dumps(sorted(each for each in settings))
 
 
 def real_servers(settings: Iterable[Settings]) -> Servers:

@@ -4,6 +4,8 @@ An audit hook sees each `connect`, whoever calls it. Python has no such event fo
 classes are wrapped as well: for connections that were open before the guard, and for tunnels through a proxy.
 """
 
+from __future__ import annotations
+
 import re
 import socket
 import sys

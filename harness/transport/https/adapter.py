@@ -1,5 +1,7 @@
 """Carries aiohttp's requests to the handler, and its answers back."""
 
+from __future__ import annotations
+
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable

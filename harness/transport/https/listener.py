@@ -1,5 +1,7 @@
 """The listening socket, its throwaway certificate, and the thread that serves it."""
 
+from __future__ import annotations
+
 import asyncio
 import logging
 import secrets

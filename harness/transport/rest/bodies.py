@@ -1,5 +1,7 @@
 """Decoding request bodies, within limits that keep a hostile or broken one cheap."""
 
+from __future__ import annotations
+
 import json
 import math
 from collections import Counter
@@ -9,7 +11,8 @@ from itertools import accumulate
 from typing import Any
 
 from harness.core.errors import ApiError, ManifestError
-from harness.model.documents import MAX_DEPTH, parse_documents
+from harness.model.documents import parse_documents
+from harness.model.frozen import MAX_DEPTH
 
 MAX_BYTES = 3 << 20
 

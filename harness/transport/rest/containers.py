@@ -1,5 +1,7 @@
 """The subresources that reach into a pod's container: `log` and `exec`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial

@@ -1,5 +1,7 @@
 """The documents that describe the server: its version, its groups and their resources."""
 
+from __future__ import annotations
+
 import re
 from typing import Any
 

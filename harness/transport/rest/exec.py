@@ -3,6 +3,8 @@
 A session speaks the channel protocol of `v4.channel.k8s.io` and `v5`: each message starts with its channel's number.
 """
 
+from __future__ import annotations
+
 import asyncio
 import math
 import threading

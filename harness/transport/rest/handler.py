@@ -1,5 +1,7 @@
 """`Handler`: answers one request under the cluster's lock, and lets the cluster settle afterwards."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar

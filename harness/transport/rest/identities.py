@@ -1,5 +1,7 @@
 """`Identities`: reads from a request who makes it and what it asks for, and has the API's gate judge that."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from urllib.parse import unquote
 

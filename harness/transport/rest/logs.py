@@ -1,5 +1,7 @@
 """A container's log: the request's options, over the lines that the node's agent has."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta

@@ -1,5 +1,7 @@
 """Requests and responses, free of any HTTP library."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -41,7 +43,7 @@ class Request:
     """The client's, in DER. TLS has checked its issuer, but not its dates."""
     timeout: float | None = None
     """How many seconds a client in this process would wait for the response."""
-    peer: "Peer | None" = None
+    peer: Peer | None = None
     """The program that makes it."""
 
     @classmethod
@@ -111,9 +113,9 @@ class Response:
     body: bytes = b""
     content_type: str = JSON
     extra_headers: list[tuple[str, str]] = field(default_factory=list)
-    stream: "Stream | None" = None
+    stream: Stream | None = None
     """The body of a watch or of a followed log."""
-    session: "ExecSession | None" = None
+    session: ExecSession | None = None
     """What follows the upgrade to a WebSocket."""
 
     @classmethod

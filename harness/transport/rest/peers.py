@@ -3,6 +3,8 @@
 A real server answers watches, and lists at `resourceVersion=0`, from a cache. A lag is that cache running behind.
 """
 
+from __future__ import annotations
+
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """Decoding the protobuf request bodies that kubectl and helm send. Responses are JSON, which both accept."""
 
+from __future__ import annotations
+
 import base64
 import struct
 from collections.abc import Iterator
@@ -9,7 +11,7 @@ from typing import Any
 from harness.api.schema import Schema, protobuf_fields, schema_of
 from harness.core.clock import format_time
 from harness.core.errors import ApiError, Unsupported
-from harness.model.documents import MAX_DEPTH
+from harness.model.frozen import MAX_DEPTH
 from harness.transport.rest.bodies import decode_json, too_deep
 
 _MAGIC = b"k8s\0"

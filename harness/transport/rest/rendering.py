@@ -1,5 +1,7 @@
 """Writing answers in the form that a request's `Accept` header asks for."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Callable, Sequence
 from functools import lru_cache

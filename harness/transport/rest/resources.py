@@ -1,5 +1,7 @@
 """Requests about objects: which verb a method means, and the call of the API layer that carries it out."""
 
+from __future__ import annotations
+
 from harness.api import Api, rest
 from harness.api.kinds import Kind
 from harness.core.errors import ApiError

@@ -1,5 +1,7 @@
 """What a path names."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote

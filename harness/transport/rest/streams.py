@@ -4,6 +4,8 @@ The thread that made the cluster waits by moving its clock. Other threads, and c
 anything: on the clock in a program or in frozen time, and otherwise in wall time.
 """
 
+from __future__ import annotations
+
 import asyncio
 import math
 import threading

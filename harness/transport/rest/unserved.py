@@ -1,5 +1,7 @@
 """What a real server has and this one does not. It is a 501, so that nobody takes it for a missing object."""
 
+from __future__ import annotations
+
 from harness.api.kinds import Kind, is_unserved
 from harness.core.errors import Unsupported
 from harness.transport.rest.routes import Route

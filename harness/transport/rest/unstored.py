@@ -1,5 +1,7 @@
 """Resources that can only be created, and are never stored: bindings, and reviews."""
 
+from __future__ import annotations
+
 from harness.api.kinds import Kind
 from harness.api.rest import REVIEW_KINDS
 

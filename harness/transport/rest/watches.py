@@ -1,5 +1,7 @@
 """The body of a watch: events that wait in a bounded backlog, and are encoded only as they are read."""
 
+from __future__ import annotations
+
 from collections import deque
 
 from harness.api import rest

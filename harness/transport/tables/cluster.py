@@ -1,5 +1,7 @@
 """The columns of nodes, Events, configuration and access control."""
 
+from __future__ import annotations
+
 from harness.transport.tables.columns import (
     AGE,
     NAME,

@@ -1,5 +1,7 @@
 """What a Table's columns are made of, and the cell formats that several kinds share."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime

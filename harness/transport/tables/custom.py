@@ -1,5 +1,7 @@
 """The columns of a custom resource: its definition's `additionalPrinterColumns`, each a JSONPath."""
 
+from __future__ import annotations
+
 import json
 import operator
 import re

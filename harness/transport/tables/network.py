@@ -1,5 +1,7 @@
 """The columns of Services, endpoints, Ingresses and network policies."""
 
+from __future__ import annotations
+
 from harness.transport.tables.columns import (
     AGE,
     NAME,

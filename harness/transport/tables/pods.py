@@ -1,5 +1,7 @@
 """The columns of pods. STATUS, READY and RESTARTS summarise the containers' states."""
 
+from __future__ import annotations
+
 from harness.model.frozen import Json, dig
 from harness.transport.tables.columns import AGE, NAME, NONE, Column, Row, field, wide
 

@@ -1,5 +1,7 @@
 """The columns of volumes, claims, storage classes and CSI objects."""
 
+from __future__ import annotations
+
 from harness.model.storage import class_name
 from harness.transport.tables.columns import AGE, NAME, UNSET, Cell, Column, Row, count, field, flag, joined, wide
 

@@ -1,5 +1,7 @@
 """The columns of workloads, and of the kinds that scale and guard them."""
 
+from __future__ import annotations
+
 from datetime import datetime
 
 from harness.model.frozen import Json, dig

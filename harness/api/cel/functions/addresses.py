@@ -1,5 +1,7 @@
 """`ip()` and `cidr()`. A value is its canonical text; a CIDR keeps the bits after its prefix."""
 
+from __future__ import annotations
+
 import re
 from ipaddress import IPv6Address, ip_address, ip_interface, ip_network
 

@@ -3,6 +3,8 @@
 A value is the attributes that were named so far, under the keys of a SubjectAccessReview's.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar

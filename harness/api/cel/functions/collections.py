@@ -1,5 +1,7 @@
 """Functions of lists, and what the library lacks for building maps and opening optional values."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial

@@ -1,5 +1,7 @@
 """`format.dns1123Label().validate(text)` and its like. A value is the format's name."""
 
+from __future__ import annotations
+
 from functools import partial
 
 from harness.api.cel.errors import EvaluationError

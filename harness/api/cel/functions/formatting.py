@@ -1,5 +1,7 @@
 """`'%d of %s'.format([...])`, as the early version of the function that Kubernetes keeps to."""
 
+from __future__ import annotations
+
 import json
 import re
 from datetime import UTC

@@ -5,6 +5,8 @@ So a value is a pair: the exact amount as text, and a zero that is an `int` for 
 CEL holds those two zeros equal.
 """
 
+from __future__ import annotations
+
 import re
 from fractions import Fraction
 from typing import Any

@@ -4,6 +4,8 @@ The runtime has no types of ours. A value of a type with a dot in its name, such
 to a plain value, which must be equal for equal values. Functions take and return only the plain value.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple, TypeVar

@@ -1,5 +1,7 @@
 """Regular expressions, and the functions and conversions of text where the library and Kubernetes differ."""
 
+from __future__ import annotations
+
 import math
 import re
 from datetime import timedelta

@@ -1,5 +1,7 @@
 """`url()`, `isURL()` and the parts of a URL. A value is its text, with the scheme in lower case."""
 
+from __future__ import annotations
+
 import re
 from urllib.parse import SplitResult, quote, unquote, unquote_plus, unquote_to_bytes, urlsplit
 

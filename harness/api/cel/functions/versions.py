@@ -1,5 +1,7 @@
 """`semver()`. A value is its text without the build, which no comparison looks at."""
 
+from __future__ import annotations
+
 import re
 from typing import Any
 

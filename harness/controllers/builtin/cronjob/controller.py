@@ -1,5 +1,7 @@
 """The CronJob controller: starts the run that is due, follows its Job, and trims the history."""
 
+from __future__ import annotations
+
 from datetime import datetime, timedelta
 from typing import Any
 

@@ -1,5 +1,7 @@
 """`CronJobSchedule`: the times of a cron expression in a time zone, in the dialect of Kubernetes."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache

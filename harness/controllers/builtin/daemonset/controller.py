@@ -1,5 +1,7 @@
 """The DaemonSet controller: gives each suitable node its pod, and updates them a few nodes at a time."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Sequence
 from functools import partial
 from itertools import islice

@@ -1,5 +1,7 @@
 """`DaemonNodes`: how one DaemonSet stands on each node. Only nodes where something changed are assessed again."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 

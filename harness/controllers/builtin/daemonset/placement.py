@@ -1,5 +1,7 @@
 """Which nodes a daemon belongs on, and the pod that the scheduler can only put on one of them."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 from harness.controllers.framework.workload import pod_from, with_labels

@@ -1,5 +1,7 @@
 """The Deployment controller: decides whether to scale or to roll, and reports."""
 
+from __future__ import annotations
+
 from harness.api import Api
 from harness.controllers.builtin.deployment import scaling, strategies
 from harness.controllers.builtin.deployment.rollout import REVISION, Rollout

@@ -1,5 +1,7 @@
 """`Rollout`: a Deployment and its ReplicaSets during one reconcile, and the writes to those."""
 
+from __future__ import annotations
+
 from harness.api import Api
 from harness.controllers.builtin.deployment.status import DeploymentStatus, fenceposts, replicas
 from harness.controllers.framework.fields import generation, message_of, omit_empty, status_of

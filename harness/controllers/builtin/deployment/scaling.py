@@ -1,5 +1,7 @@
 """Resizing a Deployment. In the middle of a rollout, each ReplicaSet gets its share of the change."""
 
+from __future__ import annotations
+
 import math
 
 from harness.controllers.builtin.deployment.rollout import DESIRED, MAXIMUM, Rollout, number_in

@@ -1,5 +1,7 @@
 """A Deployment's status: its counts, its three conditions and the progress deadline."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,5 +1,7 @@
 """One step of a RollingUpdate or a Recreate. Each change to a ReplicaSet brings the next step."""
 
+from __future__ import annotations
+
 from harness.controllers.builtin.deployment.rollout import Rollout
 from harness.controllers.builtin.deployment.status import replicas
 from harness.controllers.framework.fields import status_of

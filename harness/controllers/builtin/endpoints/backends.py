@@ -1,5 +1,7 @@
 """What a pod is to a Service: an address, some ports and a host name."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 from harness.controllers.framework.fields import omit_empty, status_of
@@ -23,7 +25,7 @@ class Port(NamedTuple):
         return omit_empty(name=self.name, port=self.port, protocol=self.protocol, appProtocol=self.app_protocol)
 
     @classmethod
-    def of(cls, port: Json) -> "Port":
+    def of(cls, port: Json) -> Port:
         return cls(port.get("name", ""), port.get("port", 0), port.get("protocol", "TCP"), port.get("appProtocol", ""))
 
 

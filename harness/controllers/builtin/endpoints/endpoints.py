@@ -1,5 +1,7 @@
 """Keeps the Endpoints object of each Service that has a selector."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Sequence
 from itertools import islice
 from operator import itemgetter

@@ -1,5 +1,7 @@
 """Mirrors the hand-written Endpoints of a Service without a selector into EndpointSlices."""
 
+from __future__ import annotations
+
 from harness.api import kubernetes_service
 from harness.controllers.builtin.endpoints.backends import Port, family_of
 from harness.controllers.builtin.endpoints.packing import Identity, Shape, SliceWriter, identity

@@ -1,5 +1,7 @@
 """Dealing endpoints out to EndpointSlices. An endpoint stays in the slice that has it, so few slices are written."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import islice, repeat

@@ -1,5 +1,7 @@
 """Keeps the EndpointSlices of each Service that has a selector."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any

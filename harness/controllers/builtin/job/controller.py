@@ -1,5 +1,7 @@
 """The Job controller: keeps the right number of pods active, and counts each one that ends."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 from itertools import islice, repeat

@@ -1,5 +1,7 @@
 """What a pod's failure means to its Job: the pod failure policy, and the wait before a replacement."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -92,7 +94,7 @@ class BackoffRecord:
     failures: int = 0
     last: float = 0
 
-    def after(self, clock: Clock, succeeded: Iterable[Object], failed: Iterable[Object]) -> "BackoffRecord":
+    def after(self, clock: Clock, succeeded: Iterable[Object], failed: Iterable[Object]) -> BackoffRecord:
         record = self
         ends = [(end_time(clock, pod), False) for pod in failed] + [(end_time(clock, pod), True) for pod in succeeded]
         for time, is_success in sorted(ends):

@@ -1,5 +1,7 @@
 """`IndexSet`: some of an Indexed Job's indexes, kept as intervals so that its size does not follow `completions`."""
 
+from __future__ import annotations
+
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
@@ -39,10 +41,10 @@ class IndexSet:
             start = last + 1
         yield from range(start, completions)
 
-    def count_common(self, other: "IndexSet") -> int:
+    def count_common(self, other: IndexSet) -> int:
         return len(self) + len(other) - len(self | other)
 
-    def __or__(self, other: "IndexSet") -> "IndexSet":
+    def __or__(self, other: IndexSet) -> IndexSet:
         return IndexSet(self._intervals + other._intervals) if other._intervals else self
 
     def __contains__(self, index: int) -> bool:

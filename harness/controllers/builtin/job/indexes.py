@@ -1,5 +1,7 @@
 """Indexed Jobs: reading a pod's index, and giving it one."""
 
+from __future__ import annotations
+
 from harness.model.frozen import Json, replace
 from harness.model.objects import Object, with_metadata
 

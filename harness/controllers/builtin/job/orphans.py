@@ -1,5 +1,7 @@
 """Takes the tracking finalizer off the pods that no Job will count any more."""
 
+from __future__ import annotations
+
 from harness.api.indexers import by_owner
 from harness.controllers.framework.base import BuiltInController
 from harness.controllers.framework.finalizers import drop_finalizer

@@ -1,5 +1,7 @@
 """A Job's status as it is being worked out: its counts, its conditions and its times."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Any
 

@@ -4,6 +4,8 @@ Each pod is counted exactly once, whichever write fails. It keeps a finalizer un
 uid stays there until the finalizer is gone and a counter has taken its place.
 """
 
+from __future__ import annotations
+
 from harness.controllers.builtin.job import indexes
 from harness.controllers.builtin.job.failures import PolicyMatch, match_policy
 from harness.controllers.builtin.job.index_set import IndexSet

@@ -1,5 +1,7 @@
 """Whether a Job has succeeded or failed, and why."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 from harness.controllers.builtin.job.failures import container_statuses

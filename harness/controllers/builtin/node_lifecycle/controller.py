@@ -1,5 +1,7 @@
 """Node lifecycle: a silent node turns Unknown, a node's conditions become taints, and its pods go unready with it."""
 
+from __future__ import annotations
+
 from harness.api import Api, Write
 from harness.api.indexers import by_node
 from harness.controllers.builtin.node_lifecycle.no_execute_taints import (

@@ -4,6 +4,8 @@ Many nodes that fail together suggest a fault of the network, where evictions wo
 node tainted at a time, a zone that is mostly down slows or stops, and when every node is down all lose the taint.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Hashable
 

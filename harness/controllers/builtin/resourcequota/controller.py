@@ -4,6 +4,8 @@ Usage is read from an index of the store, which is right even in the middle of a
 quota holds from the moment at which it is stored, and there is no usage to reserve or to give back.
 """
 
+from __future__ import annotations
+
 from collections import defaultdict
 from fractions import Fraction
 from functools import partial

@@ -1,5 +1,7 @@
 """What one object counts for against a quota, and which quotas it counts against."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple

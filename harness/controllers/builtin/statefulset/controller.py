@@ -1,5 +1,7 @@
 """The StatefulSet controller: fills the ordinals from below, and shrinks and updates from above."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Sequence
 from functools import lru_cache, partial
 from itertools import filterfalse

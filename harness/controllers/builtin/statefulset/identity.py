@@ -1,5 +1,7 @@
 """What makes a pod the member of a StatefulSet that it is: its ordinal, its names and its claims."""
 
+from __future__ import annotations
+
 from harness.controllers.framework.revisions import template_in
 from harness.controllers.framework.selection import owners_of
 from harness.controllers.framework.workload import pod_from

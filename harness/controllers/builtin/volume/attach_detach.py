@@ -4,6 +4,8 @@ A volume that only one node may use is not attached to a second until it is deta
 detached while the first lists it in `volumesInUse`. That is what holds up a rollout, or the move off a failed node.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from harness.api.indexers import by_node

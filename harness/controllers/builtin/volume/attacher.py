@@ -1,5 +1,7 @@
 """Stands in for the attacher of every CSI driver."""
 
+from __future__ import annotations
+
 from contextlib import suppress
 
 from harness.controllers.framework.base import BuiltInController

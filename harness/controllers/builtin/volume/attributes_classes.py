@@ -1,5 +1,7 @@
 """Keeps a deleted VolumeAttributesClass for as long as a volume or a claim names it."""
 
+from __future__ import annotations
+
 from harness.controllers.builtin.volume.matching import ACTOR
 from harness.controllers.framework.controller import Controller
 from harness.controllers.framework.finalizers import drop_finalizer

@@ -1,5 +1,7 @@
 """A claim's side: find or provision its volume, bind the two, and keep the claim while a pod uses it."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Hashable
 
 from harness.api import Api

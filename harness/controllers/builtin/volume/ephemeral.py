@@ -1,5 +1,7 @@
 """Makes the claim of each generic ephemeral volume. The pod owns it, so the two go together."""
 
+from __future__ import annotations
+
 from harness.controllers.framework.controller import Controller
 from harness.controllers.framework.selection import is_controlled_by
 from harness.model.objects import Key, Object, is_terminating, key_of

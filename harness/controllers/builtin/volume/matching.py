@@ -1,5 +1,7 @@
 """Choosing the best volume for a claim."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Hashable
 
 from harness.api import Api

@@ -1,5 +1,7 @@
 """Stands in for the provisioner of every StorageClass."""
 
+from __future__ import annotations
+
 from harness.api import Api
 from harness.controllers.builtin.volume.matching import request
 from harness.controllers.framework.fields import omit_empty, reference_to

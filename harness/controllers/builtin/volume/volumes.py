@@ -1,5 +1,7 @@
 """A volume's side: its phase, reclaiming it when its claim is gone, and keeping it while it is bound."""
 
+from __future__ import annotations
+
 from harness.api import Api
 from harness.controllers.builtin.volume.matching import (
     ACTOR,

@@ -1,9 +1,11 @@
 """VolumeBinding: a pod goes where its volumes are, or where its unbound claims can get some."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,8 +34,7 @@ _CRAMPED = Status.unresolvable("node(s) did not have enough free storage")
 _VANISHED = Status.unresolvable("node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)")
 
 
-@dataclass(frozen=True, slots=True)
-class VolumePlan:
+class VolumePlan(NamedTuple):
     """For a pod that has its node: each unbound claim with its volume, or with `None` if one is to be made."""
 
     node: NodeInfo

@@ -1,5 +1,7 @@
 """Short questions about claims and volumes, and what the volume plugins have in common."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import cached_property
 

@@ -1,5 +1,7 @@
 """NodeVolumeLimits: a CSI driver can attach only so many volumes to a node, as its CSINode says."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 

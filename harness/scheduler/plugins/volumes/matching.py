@@ -1,7 +1,9 @@
 """What would become, on each node, of the claims that wait for their first consumer."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,8 +29,7 @@ from harness.scheduler.plugins.volumes.claims import class_of
 PROVISION = -1
 
 
-@dataclass(frozen=True, slots=True)
-class Prospect:
+class Prospect(NamedTuple):
     """The volume that one claim would get on each node."""
 
     claim: Object
@@ -37,8 +38,7 @@ class Prospect:
     """For each node, an index into `volumes`, or `PROVISION`."""
 
 
-@dataclass(frozen=True, slots=True)
-class Prospects:
+class Prospects(NamedTuple):
     """The prospect of each of a pod's unbound claims, and the nodes that they rule out."""
 
     claims: Sequence[Prospect]

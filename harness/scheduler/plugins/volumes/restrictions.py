@@ -1,5 +1,7 @@
 """VolumeRestrictions: claims that only one pod may use, and disks that only one pod on a node may write to."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 
 from harness.model.frozen import Json

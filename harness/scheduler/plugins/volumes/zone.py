@@ -1,5 +1,7 @@
 """VolumeZone: a volume that is labelled with zones or regions ties its pod to them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 
 import numpy as np

@@ -1,5 +1,7 @@
 """The `paths` of a document. They tell tools a resource's kind, and the patches and parameters that it takes."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple

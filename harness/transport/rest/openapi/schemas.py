@@ -1,9 +1,11 @@
 """The `components.schemas` of a document, under the names that the real server gives them."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from harness.api.kinds import Kind
-from harness.api.schema import declared_types, type_name_of
+from harness.api.schema import declared_type, type_name_of
 from harness.model.frozen import EMPTY, Json
 
 _GROUP_VERSION_KIND = "x-kubernetes-group-version-kind"
@@ -95,7 +97,7 @@ class Schemas:
         return _reference(name)
 
     def _struct(self, type_name: str) -> dict[str, Any]:
-        declared = declared_types()[type_name]
+        declared = declared_type(type_name)
         if declared.get("opaque") and type_name.startswith("apiextensions."):
             return {}  # Any JSON value, or one of several shapes.
         schema = {"type": "object", **_keywords(declared)}
@@ -118,7 +120,7 @@ class Schemas:
                 schema["default"] = _ZEROS[type_name]
             return schema | {"enum": enum} if enum else schema
         schema = {"allOf": [self.of_type(type_name)]}
-        if presence == "always" and "fields" in declared_types().get(type_name, EMPTY):
+        if presence == "always" and "fields" in declared_type(type_name):
             schema["default"] = {}
         return schema
 

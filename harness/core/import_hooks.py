@@ -1,8 +1,10 @@
-"""Running code when a module is imported, so that a test which never imports a client does not pay for it.
+"""Running code when a module is imported, so that a test which never imports a library does not pay for it.
 
 wrapt's post-import hooks fire only once. These fire at each import, since tools such as pytester take modules out of
 `sys.modules`, and a library that came back without its hook would be unguarded.
 """
+
+from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Mapping, Sequence

@@ -1,0 +1,35 @@
+"""Keeping Python's cycle collector from scanning what can't be garbage. It is the user's too, so nothing lasts."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_FROZEN_BY_PYTHON = 1000
+"""Python 3.12 freezes a few hundred objects of its own. A program that calls `gc.freeze` freezes far more."""
+
+
+@contextmanager
+def gc_paused() -> Iterator[None]:
+    """Bulk work makes many long-lived objects and no cycles, which the collector would only scan again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """What an import makes lasts as long as the process, so it goes to the oldest generation without being scanned.
+
+    Young garbage goes along, and waits for the next full collection. So this is only for what happens once.
+    """
+    with gc_paused():
+        yield
+        if gc.get_freeze_count() < _FROZEN_BY_PYTHON:
+            gc.freeze()
+            gc.unfreeze()
