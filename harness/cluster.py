@@ -30,7 +30,6 @@ from harness.faults.invariants import Invariant
 from harness.model.frozen import Json
 from harness.model.manifests import Source, in_namespace, read_manifests
 from harness.model.objects import Object
-from harness.scheduler import Decision
 from harness.subjects import pod_to_explain, stored
 from harness.transport import Server
 from harness.wiring import Settings, Wiring
@@ -41,6 +40,7 @@ if TYPE_CHECKING:
     from harness.autoscaling.series import Amount
     from harness.descheduler import Interval, Report
     from harness.programs.program import Program
+    from harness.scheduler import Decision
     from harness.what_if import WhatIf
 
 T = TypeVar("T")

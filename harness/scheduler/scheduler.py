@@ -19,17 +19,16 @@ from harness.model.pods import scheduler_name
 from harness.scheduler.cache.cache import Cache
 from harness.scheduler.config.configuration import Configuration
 from harness.scheduler.config.likely_mistakes import likely_mistakes
-from harness.scheduler.decision import Decision
 from harness.scheduler.framework import Handle, SchedulerPlugin
 from harness.scheduler.plugins import BUILT_IN
 from harness.scheduler.profiles.profile import SchedulerProfile
 from harness.scheduler.profiles.registry import Installed, attach
 from harness.scheduler.profiles.vetting import check_installable
 from harness.scheduler.scheduling.attempt import ACTOR
-from harness.scheduler.scheduling.explain import explain
 from harness.scheduler.scheduling.runner import SchedulingLoop
 
 if TYPE_CHECKING:
+    from harness.scheduler.decision import Decision
     from harness.scheduler.scheduling.simulation import Simulation
 
 
@@ -76,6 +75,9 @@ class Scheduler:
 
     def explain(self, pod: Object) -> Decision:
         """A dry run. The pod need not be stored, and one that is bound is taken as if it were not."""
+        from harness.scheduler.decision import Decision
+        from harness.scheduler.scheduling.explain import explain
+
         name = scheduler_name(pod)
         known = [profile.name for profile in self.configuration.profiles]
         if name in self.explainers:

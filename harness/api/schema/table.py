@@ -29,10 +29,14 @@ def _lines() -> Mapping[str, str]:
     return {name.strip('"'): text.rstrip(",") for name, _, text in (line.partition(":") for line in lines)}
 
 
-@cache
 def declared_type(name: str) -> Json:
     """What `types.json` says of a type, which for a scalar, a list or a map is nothing."""
     return cast("Json", json.loads(_lines().get(name, "{}")))
+
+
+@cache
+def _traits(name: str) -> Json:
+    return {key: value for key, value in declared_type(name).items() if key != "fields"}
 
 
 def type_name_of(api_version: str, kind: str) -> str:
@@ -79,7 +83,7 @@ def _plain(type_name: str, presence: Presence) -> Schema:
 
 
 def _build(type_name: str, presence: Presence, extras: Json) -> Schema:
-    declared = declared_type(type_name)
+    declared = _traits(type_name)
     node = partial(
         Schema,
         presence=presence,

@@ -20,9 +20,12 @@ from harness.api.validation.checks import (
 from harness.api.validation.containers import VOLUME_FIELDS, field_reference, resource_reference
 from harness.api.validation.metadata import template_metadata
 from harness.api.validation.names import dns_label, dns_subdomain, file_in_volume, no_backsteps, relative_path
-from harness.api.validation.storage import claim_spec
-from harness.api.validation.volume_sources import DISK_SOURCES, driver_name
+from harness.core.loading import deferred, load
 from harness.model.frozen import EMPTY, Json, derived
+
+_DISKS = "harness.api.validation.volume_sources"
+"""The rules for storage are many, and most pods need none of them."""
+claim_spec: Check = deferred("harness.api.validation.storage:claim_spec")
 
 _mode = between(0, 0o777, "must be a number between 0 and 0777 (octal), both inclusive")
 _items = each(struct(key=required(), path=required(file_in_volume), mode=_mode))
@@ -84,7 +87,7 @@ _SOURCES: dict[str, Check] = {
     "downwardAPI": struct(_downward_files, defaultMode=_mode),
     "configMap": struct(_named_items, defaultMode=_mode),
     "projected": struct(_projections, defaultMode=_mode, sources=each(_projection)),
-    "csi": struct(driver=driver_name, nodePublishSecretRef=struct(name=required(dns_subdomain))),
+    "csi": struct(driver=deferred(f"{_DISKS}:driver_name"), nodePublishSecretRef=struct(name=required(dns_subdomain))),
     "ephemeral": struct(
         volumeClaimTemplate=required(
             struct(
@@ -103,7 +106,13 @@ _PRECEDENCE = """emptyDir hostPath gitRepo gcePersistentDisk awsElasticBlockStor
     persistentVolumeClaim rbd cinder cephfs quobyte downwardAPI fc flexVolume configMap azureFile vsphereVolume
     photonPersistentDisk portworxVolume azureDisk storageos projected scaleIO csi ephemeral"""
 """Of several sources in one volume, the real server accepts the one that comes first here."""
-_source = one_member("volume type", **{key: _SOURCES.get(key) or DISK_SOURCES[key] for key in _PRECEDENCE.split()})
+
+
+def _disk(key: str) -> Check:
+    return lambda source: load(_DISKS).DISK_SOURCES[key](source)
+
+
+_source = one_member("volume type", **{key: _SOURCES.get(key) or _disk(key) for key in _PRECEDENCE.split()})
 _volume = struct(_source, name=required(dns_label))
 
 

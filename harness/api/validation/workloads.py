@@ -23,7 +23,7 @@ from harness.api.validation.checks import (
 from harness.api.validation.metadata import Rules, conditions, selector
 from harness.api.validation.names import dns_label, path_segment, percent_faults
 from harness.api.validation.pod_spec import pod_template
-from harness.api.validation.storage import claim_spec
+from harness.api.validation.volumes import claim_spec
 from harness.model.frozen import EMPTY, FrozenDict, Json, derived, replace
 from harness.model.selectors import label_selector
 
