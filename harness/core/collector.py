@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 _FROZEN_BY_PYTHON = 1000
 """Python 3.12 freezes a few hundred objects of its own. A program that calls `gc.freeze` freezes far more."""
+_YOUNG_OBJECTS_OF_A_RUN = 50_000
 
 
 @contextmanager
@@ -20,6 +21,18 @@ def gc_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@contextmanager
+def collecting_rarely() -> Iterator[None]:
+    """For many short runs with a collection after each, which frees at one scan what would have had several."""
+    usual = gc.get_threshold()
+    if 0 < usual[0] < _YOUNG_OBJECTS_OF_A_RUN:
+        gc.set_threshold(_YOUNG_OBJECTS_OF_A_RUN)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 @contextmanager

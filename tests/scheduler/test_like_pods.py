@@ -76,6 +76,22 @@ def test_like_pods_fare_as_if_each_were_the_first(seed):
     assert history(seed) == history(seed, Onlooker())
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_pods_of_workloads_are_spread_as_if_each_were_the_first(seed):
+    def placements(*plugins):
+        with Cluster(seed=seed, agents=False) as cluster:
+            for plugin in plugins:
+                cluster.install(plugin)
+            cluster.apply([make.node(name, cpu=2, zone="aab"[index % 3]) for index, name in enumerate(NODES)])
+            cluster.apply(make.deployment("web", 25, cpu="250m"), make.deployment("db", 25, cpu="250m"))
+            cluster.settle()
+            return [(action.name, action.node, action.outcome) for action in cluster.actions.where("scheduler.score")]
+
+    kept = placements()
+    assert len(kept) > 40
+    assert kept == placements(Onlooker())
+
+
 def test_a_services_pods_are_spread_though_they_follow_like_pods_of_no_service(cluster):
     cluster.apply(make.nodes(4), make.service("db", selector={"app": "db"}))
     apps = ["web"] * 10 + ["db"] * 4

@@ -2,8 +2,8 @@
 
 Most pods are judged node by node: what the plugins make of a node follows from that node, the pods on it, and a few
 fields of the pod, its *shape*. So a pod is refused just as the last of its shape was, if nothing has changed since. And
-if that one was placed, only its node can have another score. In any other case the cycle runs, so every answer is one
-that the plugins have given.
+if that one was placed, only its node can have another score, except from the default spreading of a workload's
+pods, which alone is asked again. In any other case the cycle runs, so every answer is one that the plugins have given.
 
 A default plugin that comes to read more of a pod, or more than one node, must be accounted for in `_shape_of`.
 """
@@ -16,7 +16,7 @@ from typing import Any
 from harness.core.action import Action
 from harness.model.pods import nominated_node
 from harness.scheduler.cache.cache import Cache
-from harness.scheduler.framework import NodeInfo
+from harness.scheduler.framework import Mask, NodeInfo
 from harness.scheduler.plugins.topology_spread import PodTopologySpread
 from harness.scheduler.scheduling.attempt import Attempt
 from harness.scheduler.scheduling.cycle import CycleResult, decide
@@ -56,7 +56,7 @@ class LikePods:
         changes = self._cache.table.revision - self._revision
         if last is not None and changes == 0 and last.message is not None and last.nomination is None:
             return self._repeat(attempt, last, start)
-        if last is not None and changes == 1 and last.scores is not None and not _is_spread(attempt, hard=False):
+        if last is not None and changes == 1 and last.scores is not None:
             return self._after_placement(attempt, last, last.scores, start)
         self._scores_by_load = {}
         return self._decide_anew(attempt, start)
@@ -65,8 +65,11 @@ class LikePods:
         """The last pod's coming to its node is the only change."""
         node = self._cache.table.rows[scores.winner]
         load = node.load
-        if (known := self._scores_by_load.get(load)) is not None:
+        known, was_spread = self._scores_by_load.get(load), _SPREAD in scores.by_plugin
+        if known is not None and _is_spread(attempt, hard=False) == was_spread:
             scores.change(node.row, known)
+            if was_spread:
+                self._spread_again(attempt, scores, last.diagnosis.feasible)
             self._repeat(attempt, last, start)
             action = attempt.begin("score")
             action.nodes = scores.action.nodes
@@ -77,10 +80,14 @@ class LikePods:
             self._scores_by_load[load] = outcome.scores.picked(node.row, attempt.profile.scoring_by_load)
         return outcome
 
+    def _spread_again(self, attempt: Attempt, scores: Scores, feasible: Mask) -> None:
+        hook = next(hook for hook in attempt.profile.hooks["score"] if hook.name == _SPREAD)
+        scores.renew(_SPREAD, hook.call(attempt.pod, self._cache.table, feasible) * hook.weight, feasible)
+
     def _decide_anew(self, attempt: Attempt, start: int) -> CycleResult:
         self._last = None
         outcome = decide(attempt, self._cache, start, self._notes)
-        if outcome.scores is None or not (self._cache.nominated or _SPREAD in outcome.scores.by_plugin):
+        if outcome.scores is None or not self._cache.nominated:
             self._last = outcome
             self._actions = attempt.actions[:-1] if outcome.scores else attempt.actions[:]
             self._revision = self._cache.table.revision

@@ -116,6 +116,12 @@ class Scores:
             if not best:
                 self._best = _highest(self._totals)
 
+    def renew(self, plugin: str, column: Column, feasible: Mask) -> None:
+        """Replace all of one plugin's weighted scores."""
+        self.by_plugin[plugin] = column
+        self._totals = _totals(self.by_plugin.values(), len(feasible), feasible)
+        self._best = _highest(self._totals)
+
 
 def _totals(scores: Iterable[Column | int], size: int, feasible: Mask | None) -> Column:
     """A new column that ranks the nodes as their totals do. Those that are not feasible come last."""

@@ -18,6 +18,7 @@ from harness.transport.clients import routing
 from harness.transport.clients.connection import Connection
 from harness.transport.guard.seams import intercept, required
 from harness.transport.guard.servers import Address
+from harness.transport.rest.messages import Request
 
 _READ_SIZE = 1 << 18
 _connectors: WeakKeyDictionary[aiohttp.BaseConnector, asyncio.AbstractEventLoop] = WeakKeyDictionary()
@@ -86,6 +87,14 @@ class _Protocol(ResponseHandler):
         super().set_exception(*args, **kwargs)
         self._memory.stop_awaiting_request()
 
+    def request_without_body(self) -> Request | None:
+        """Once aiohttp has written the head, such a request is whole, and need not be parsed back from its bytes."""
+        request = self._request
+        if "Content-Length" in request.headers or "Transfer-Encoding" in request.headers:
+            return None
+        headers = [(name, value.encode().decode("latin-1")) for name, value in request.headers.items()]
+        return Request.of(request.method, routing.api_target(request.url.raw_path_qs), headers)
+
     def fail_body(self, error: BaseException) -> None:
         if (payload := required(self, "_payload")) is not None:
             payload.set_exception(error)
@@ -140,7 +149,10 @@ class _Transport(asyncio.Transport):
 
     def write(self, data: Any) -> None:
         if not self._is_closing:
-            self._connection.write(bytes(data))
+            if self._connection.request is None and (whole := self._protocol.request_without_body()):
+                self._connection.request = whole
+            else:
+                self._connection.write(bytes(data))
             if self._connection.request is not None:
                 self._is_written.set()
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from typing import Any
 
 from harness.api.kinds import Kind, Kinds
@@ -10,6 +11,7 @@ from harness.api.rest import METRICS_KINDS
 from harness.model.frozen import Json
 from harness.model.version import KUBERNETES_VERSION
 from harness.transport.rest import unstored
+from harness.transport.rest.encoding import encode
 from harness.transport.rest.routes import Route
 
 VERSION = {
@@ -88,13 +90,22 @@ def group(kinds: Kinds, name: str) -> Json | None:
     return found and {"kind": "APIGroup", "apiVersion": "v1", **found}
 
 
-def resource_list(kinds: Kinds, api_version: str) -> Json | None:
-    resources = [entry for kind in served_kinds(kinds) if kind.api_version == api_version for entry in _resources(kind)]
-    if not resources:
+def resource_list(kinds: Kinds, api_version: str) -> bytes | None:
+    """It comes encoded, since each start of an operator asks for all of them, and the built-in ones never change."""
+    own = tuple(kind for kind in (*kinds, *unstored.KINDS, *METRICS_KINDS) if kind.api_version == api_version)
+    if not own:
         return None
-    resources.sort(key=lambda entry: entry["name"])
+    return _resource_list(own) if any(kind.is_custom for kind in own) else _built_in_resource_list(own)
+
+
+def _resource_list(kinds: tuple[Kind, ...]) -> bytes:
+    api_version = kinds[0].api_version
+    resources = sorted((entry for kind in kinds for entry in _resources(kind)), key=lambda entry: entry["name"])
     typed = {} if api_version == "v1" else {"apiVersion": "v1"}
-    return {"kind": "APIResourceList", **typed, "groupVersion": api_version, "resources": resources}
+    return encode({"kind": "APIResourceList", **typed, "groupVersion": api_version, "resources": resources})
+
+
+_built_in_resource_list = cache(_resource_list)
 
 
 def paths(kinds: Kinds) -> Json:

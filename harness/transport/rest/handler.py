@@ -10,6 +10,7 @@ from harness.api import Api
 from harness.api.kinds import Kind
 from harness.core.errors import ApiError, Failure, ScriptedException, Unsupported
 from harness.core.loop import Interrupted
+from harness.model.frozen import Json
 from harness.model.objects import Object
 from harness.transport.rest import bodies, discovery
 from harness.transport.rest.encoding import encode
@@ -130,6 +131,7 @@ class Handler:
             from harness.transport.rest import openapi
 
             return openapi.serve(self._kinds, request)
+        document: Json | bytes | None
         if route is None:
             document = {
                 "": lambda: discovery.paths(self._kinds),
@@ -145,7 +147,7 @@ class Handler:
             raise no_such_path()
         if request.method != "GET":
             raise method_not_allowed()
-        return Response(200, encode(document) + b"\n")
+        return Response(200, (document if isinstance(document, bytes) else encode(document)) + b"\n")
 
     def _track(self, stream: Stream) -> None:
         for each in self._streams:
