@@ -26,7 +26,7 @@ class Partition:
         self.ids = np.array([groups.setdefault(value, len(groups)) for value in values], np.intp)
         self.groups = groups
         self.present: Mask = self.ids != 0
-        self.is_complete = bool(self.present.all())
+        self.is_complete = bool(np.count_nonzero(self.ids) == len(self.ids))
         self.is_one_to_one = len(groups) == len(self.ids) + 1
 
     def map(self, function: Callable[[Any], Any], dtype: type = bool) -> Column:

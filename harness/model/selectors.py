@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from harness.model.frozen import Json, derived
 from harness.model.labels import is_label_key, is_label_value
@@ -60,7 +60,7 @@ class Requirement:
         return f"{self.key} {self.operator.lower()} ({','.join(self.values)})"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Selector:
     """Requirements that must all hold. Equal selectors are equal and hash alike, however they were written."""
 
@@ -71,6 +71,14 @@ class Selector:
             if not requirement.accepts(labels.get(requirement.key)):
                 return False
         return True
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """Kept, since the scheduler looks its counts up by selector several times for each pod."""
+        return hash(self.requirements)
 
     def __and__(self, other: Selector) -> Selector:
         return Selector(tuple(sorted({*self.requirements, *other.requirements})))

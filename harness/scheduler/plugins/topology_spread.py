@@ -57,15 +57,16 @@ class PodTopologySpread(BuiltInPlugin):
         is_lenient = self.args.uses_system_defaults and not pod.object["spec"].get("topologySpreadConstraints")
         labelled = None if is_lenient else _with_all_keys(constraints, nodes)
         scored = feasible if labelled is None else feasible & labelled
-        raw = np.zeros(len(nodes))
-        for constraint in constraints:
+        raw = _crowding(pod, constraints[0], nodes, scored, labelled)
+        for constraint in constraints[1:]:
             raw += _crowding(pod, constraint, nodes, scored, labelled)
         raw = np.floor(raw + 0.5)
         values = raw[scored]
-        highest = values.max(initial=0)
+        # On a few nodes, `max` and `min` take five times as long.
+        highest = values.item(values.argmax()) if len(values) else 0
         if highest == 0:
             return scored * 100.0
-        return percent((highest + values.min() - raw) * scored, highest)
+        return percent((highest + values.item(values.argmin()) - raw) * scored, highest)
 
     def hints(self, pod: PodInfo) -> Iterator[QueueingHint]:
         yield from map(QueueingHint, (ClusterEvent.NODE_ADDED, ClusterEvent.NODE_REMOVED, ClusterEvent.NODE_LABELS))
