@@ -2,7 +2,6 @@
 
 python -m tests.bench.growth  # CPU time
 python -m tests.bench.growth preemption --calls  # function calls, which are the same on every run
-python -m tests.bench.growth arriving_nodes --writes  # what the cluster itself has to do
 """
 
 import argparse
@@ -20,7 +19,7 @@ def arriving_nodes(cluster, size):
     """Pods are pending, and nodes for them arrive one at a time.
 
     Each pod's condition says how many nodes refused it, so every node costs a write for every pod that still waits,
-    as in a real cluster. The writes therefore grow with the square of the size: see `--writes`.
+    as `tests/real/scheduler/test_arriving_nodes.py` shows of the real scheduler. So the writes grow as a square.
     """
     cluster.apply(make.deployment("web", size, cpu=1))
     cluster.settle()
@@ -100,22 +99,22 @@ def main():
     parser.add_argument("stories", nargs="*", metavar="story", help=f"of {', '.join(STORIES)}; all if none is named")
     parser.add_argument("--size", type=int, default=40, help="of the smaller run")
     parser.add_argument("--calls", action="store_true", help="count function calls, and not time")
-    parser.add_argument("--writes", action="store_true", help="count writes to the API, and not time")
-    parser.add_argument("--at-most", type=float, default=16, help="fail if a ratio is higher")
+    parser.add_argument("--at-most", type=float, default=16, help="fail if ten times the writes cost more")
     options = parser.parse_args()
     if unknown := [name for name in options.stories if name not in STORIES]:
         parser.error(f"there is no story {unknown[0]}")
     measure, runs = (calls, 1) if options.calls else (milliseconds, 3)
-    if options.writes:
-        measure, runs = writes, 1
     ratios = []
     for name in options.stories or STORIES:
         story = STORIES[name]
         cost(story, 10, measure)  # The first run pays for imports.
         pairs = [(cost(story, options.size, measure), cost(story, 10 * options.size, measure)) for _ in range(runs)]
         small, large = map(min, zip(*pairs, strict=True))
-        ratios.append(large / max(small, 1))
-        print(f"{name:15} {small:12,.0f} {large:12,.0f} {measure.__name__:13} {ratios[-1]:5.1f} times", flush=True)
+        ratio = large / max(small, 1)
+        work = cost(story, 10 * options.size, writes) / max(cost(story, options.size, writes), 1)
+        ratios.append(ratio * 10 / max(work, 10))
+        remark = f", for {work:.0f} times the writes" if work > 11 else ""
+        print(f"{name:15} {small:12,.0f} {large:12,.0f} {measure.__name__:13} {ratio:5.1f} times{remark}", flush=True)
     return int(max(ratios) > options.at_most)
 
 
