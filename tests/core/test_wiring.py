@@ -21,7 +21,8 @@ with Cluster() as cluster:
     assert cluster.actions.where("*")
 print(*sys.modules)
 """
-UNUSED = ("descheduler", "offers", "virtual_nodes", "placement_policy", "what_if", "report", "fakes")
+UNUSED = ("agent.handles", "api.admission.webhooks", "controllers.builtin.endpoints", "scheduler.decision")
+UNUSED += ("descheduler", "offers", "virtual_nodes", "placement_policy", "what_if", "report", "fakes")
 
 
 def policy(**changes):
@@ -45,7 +46,7 @@ BILLED = profile([{"name": "all", "objectSelector": {}, "effect": {"labels": {"b
 def test_a_plain_test_imports_nothing_that_it_does_not_use():
     output = subprocess.run([sys.executable, "-c", PLAIN_TEST], capture_output=True, text=True, check=True).stdout
 
-    assert not {"asyncio", *(f"harness.{name}" for name in UNUSED)} & set(output.split())
+    assert not {"asyncio", "yaml", *(f"harness.{name}" for name in UNUSED)} & set(output.split())
 
 
 def test_the_first_object_of_an_extensions_kind_is_validated(cluster):
