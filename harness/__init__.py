@@ -112,7 +112,7 @@ _HOMES = {
 """The module that defines each of the names above."""
 
 if not TYPE_CHECKING:
-    __getattr__ = lazy_names(__name__, _HOMES)
+    __getattr__, _ = lazy_names(__name__, _HOMES)
 
     def __dir__():
         return __all__

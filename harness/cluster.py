@@ -12,6 +12,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, cast
 
 from harness import agent
+from harness import scheduler as scheduling
 from harness.agent.agents import NO_AGENTS, Agents
 from harness.api import direct, kubernetes_service
 from harness.api.access import built_in
@@ -40,7 +41,6 @@ if TYPE_CHECKING:
     from harness.autoscaling.series import Amount
     from harness.descheduler import Interval, Report
     from harness.programs.program import Program
-    from harness.scheduler import Decision
     from harness.what_if import WhatIf
 
 T = TypeVar("T")
@@ -188,7 +188,7 @@ class Cluster:
             raise self._timeout(predicate, f"{format_duration(seconds(timeout))} of wall time")
         self._runtime.extend_wait(None)
 
-    def explain(self, pod: Source, namespace: str = "default") -> Decision:
+    def explain(self, pod: Source, namespace: str = "default") -> scheduling.Decision:
         """Where a pod would go, and why not elsewhere. It is a name, `namespace/name`, or a manifest. A dry run."""
         with self._runtime, pod_to_explain(self._api, pod, namespace) as subject:
             return self._wiring.scheduler.explain(subject)

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from harness.agent.soil.hcl import SoilSyntaxError
     from harness.agent.soil.parser import parse_pods
 else:
-    __getattr__ = lazy_names(
+    __getattr__, __dir__ = lazy_names(
         __name__,
         {
             "DrainError": "handles.drain",

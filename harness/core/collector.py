@@ -36,8 +36,8 @@ def collecting_rarely() -> Iterator[None]:
 
 
 @contextmanager
-def importing() -> Iterator[None]:
-    """What an import makes lasts as long as the process, so it goes to the oldest generation without being scanned.
+def making_lasting_objects() -> Iterator[None]:
+    """For what lasts as long as the process, such as modules. It goes to the oldest generation without being scanned.
 
     Young garbage goes along, and waits for the next full collection. So this is only for what happens once.
     """

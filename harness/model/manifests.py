@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from harness.core.clock import format_time
 from harness.core.collector import gc_paused
 from harness.core.errors import ConfigError, ManifestError, NotSimulatedWarning
+from harness.core.loading import deferred
 from harness.model.frozen import MAX_DEPTH, FrozenDict, FrozenList, Json, freeze, too_deep
 
 if TYPE_CHECKING:
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 
 Source = Any
 """A dict, a model of the official client, YAML or JSON text, a file or folder, or a list of those."""
+
+# A test that gives only dicts does not wait for PyYAML.
+_parse_documents: Callable[[str, str], list[Document]] = deferred("harness.model.documents:parse_documents")
+_read_text: Callable[[Path], str] = deferred("harness.model.documents:read_text")
 
 SUFFIXES = (".yaml", ".yml", ".json")
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
@@ -157,9 +162,7 @@ def read_documents(*sources: Source, levels: int = MAX_DEPTH) -> Iterator[Manife
 
 
 def parse_text(text: str, name: str) -> list[Manifest]:
-    from harness.model.documents import parse_documents  # A test that gives only dicts does not wait for PyYAML.
-
-    return [Manifest(document.content, document) for document in parse_documents(text, name)]
+    return [Manifest(document.content, document) for document in _parse_documents(text, name)]
 
 
 def is_path(text: str) -> bool:
@@ -172,9 +175,7 @@ def _names_a_file(source: Source) -> bool:
 
 
 def _file(path: Path) -> list[Manifest]:
-    from harness.model.documents import read_text
-
-    return parse_text(read_text(path), str(path))
+    return parse_text(_read_text(path), str(path))
 
 
 def _folder(folder: Path) -> list[Manifest]:

@@ -18,7 +18,7 @@ from harness.scheduler.framework import (
 if TYPE_CHECKING:
     from harness.scheduler.decision import Decision, Rejection
 else:
-    __getattr__ = lazy_names(__name__, {"Decision": "decision", "Rejection": "decision"})
+    __getattr__, __dir__ = lazy_names(__name__, {"Decision": "decision", "Rejection": "decision"})
 
 __all__ = [
     "Decision",

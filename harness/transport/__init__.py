@@ -9,6 +9,6 @@ from harness.transport.server import Server
 if TYPE_CHECKING:
     from harness.transport.exec_result import ExecResult
 else:
-    __getattr__ = lazy_names(__name__, {"ExecResult": "exec_result"})
+    __getattr__, __dir__ = lazy_names(__name__, {"ExecResult": "exec_result"})
 
 __all__ = ["ExecResult", "Gateway", "Server"]

@@ -56,3 +56,40 @@ def test_a_sweep_puts_the_collectors_threshold_back(tmp_path):
         """,
     )
     assert (suite.outcomes, gc.get_threshold()) == ({"test_it": "passed"}, usual)
+
+
+def test_what_was_first_imported_under_a_patch_of_sys_modules_outlives_it():
+    output = output_of("""
+        import sys
+        from unittest import mock
+        from harness import Cluster, make
+
+        for name in "ab":
+            with mock.patch.dict(sys.modules, {"boto3": mock.Mock()}), Cluster() as cluster:
+                cluster.apply(make.node("node"), make.pod(name), "{apiVersion: v1, kind: Secret, metadata: {name: s}}")
+                cluster.settle()
+                print(cluster.get("Pod", name)["status"]["phase"])
+        import numpy.linalg, yaml
+        print(numpy.linalg.norm([3, 4]), yaml.load("[a]", getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+    """)
+    assert output.splitlines() == ["Running", "Running", "5.0 ['a']"]
+
+
+def test_every_name_can_be_fetched_while_time_is_mocked_as_freezegun_does_it():
+    output = output_of("""
+        import time
+        from unittest import mock
+        import harness
+
+        with mock.patch("time.monotonic"), mock.patch("time.sleep"):
+            for name in dir(harness):
+                getattr(harness, name)
+            try:
+                harness.Cluster().freeze_time().__enter__()
+            except harness.Unsupported as error:
+                print("freezegun" in str(error))
+        with harness.Cluster() as cluster, cluster.freeze_time():
+            time.sleep(90)
+            print(cluster.now.time())
+    """)
+    assert output.splitlines() == ["True", "00:01:30"]

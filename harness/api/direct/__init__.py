@@ -11,7 +11,7 @@ from harness.core.loading import lazy_names
 if TYPE_CHECKING:
     from harness.api.direct.loading import load, supply_accounts
 else:
-    __getattr__ = lazy_names(__name__, {"load": "loading", "supply_accounts": "loading"})
+    __getattr__, __dir__ = lazy_names(__name__, {"load": "loading", "supply_accounts": "loading"})
 
 __all__ = [
     "add_placeholders",

@@ -7,8 +7,11 @@ the time from here. The counters, which it leaves alone or can't tell apart from
 from __future__ import annotations
 
 import datetime
+import importlib.util
 import time
 from collections.abc import Callable
+from importlib.machinery import BuiltinImporter, ModuleSpec
+from types import BuiltinFunctionType
 from typing import Any
 
 import time_machine
@@ -29,21 +32,21 @@ from harness.core.virtual_time.timekeeper import (
 calendars: list[Timekeeper] = []
 """The last one tells the date to threads that have no timekeeper, since they compare it with objects' times."""
 
-_FUNCTIONS = {
-    name: getattr(time, name)
-    for name in (
-        "time",
-        "time_ns",
-        "monotonic",
-        "monotonic_ns",
-        "perf_counter",
-        "perf_counter_ns",
-        "sleep",
-        "ctime",
-        "asctime",
-    )
-}
-_REAL = {name: copy_of_builtin(function) for name, function in _FUNCTIONS.items()}
+_NAMES = (
+    "time",
+    "time_ns",
+    "monotonic",
+    "monotonic_ns",
+    "perf_counter",
+    "perf_counter_ns",
+    "sleep",
+    "ctime",
+    "asctime",
+)
+# freezegun or a mock may have replaced some just now. That is an error only if it is still so at `install`.
+_FUNCTIONS = {name: function for name in _NAMES if isinstance(function := getattr(time, name), BuiltinFunctionType)}
+_UNTOUCHED = importlib.util.module_from_spec(ModuleSpec("time", BuiltinImporter))  # type: ignore[arg-type]
+_REAL = {name: copy_of_builtin(getattr(_UNTOUCHED, name)) for name in _NAMES}
 _REAL["time"] = time_machine.escape_hatch.time.time
 _REAL["time_ns"] = time_machine.escape_hatch.time.time_ns
 real_monotonic: Callable[[], float] = _REAL["monotonic"]
@@ -69,7 +72,7 @@ def install(patches: Patches) -> None:
         "asctime": _asctime,
     }
     for name, stand_in in stand_ins.items():
-        patches.builtin(_FUNCTIONS[name], stand_in)
+        patches.builtin(_FUNCTIONS.get(name) or getattr(time, name), stand_in)
     patches.method(datetime.datetime, "isoformat", _isoformat)
     patches.callback(whole_seconds.forget)
 

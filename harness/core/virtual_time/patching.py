@@ -111,6 +111,7 @@ class Patches(ExitStack):
 
     def builtin(self, function: Callable[..., Any], stand_in: Callable[..., Any]) -> None:
         """Make a function that is written in C call `stand_in`, under whatever name it is reached."""
+        _fields_of(function)  # A mock has no name.
         name = function.__name__
         if name not in _definitions:
             # `PyObject_Call(self, args, kwargs)` has the very signature of a built-in function.

@@ -92,7 +92,7 @@ class _Protocol(ResponseHandler):
         request = self._request
         if "Content-Length" in request.headers or "Transfer-Encoding" in request.headers:
             return None
-        headers = [(name, value.encode().decode("latin-1")) for name, value in request.headers.items()]
+        headers = [(name, value.strip(" \t").encode().decode("latin-1")) for name, value in request.headers.items()]
         return Request.of(request.method, routing.api_target(request.url.raw_path_qs), headers)
 
     def fail_body(self, error: BaseException) -> None:

@@ -7,11 +7,10 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-import yaml
-
 from harness.api import Api
 from harness.api.kinds import Kind
 from harness.core.errors import ApiError
+from harness.core.loading import load
 from harness.model.frozen import Json, derived, dig
 from harness.transport.rest.bodies import YAML
 from harness.transport.rest.encoding import encode
@@ -111,7 +110,7 @@ class Renderer:
 
     def _finish(self, code: int, body: bytes) -> Response:
         if self._form.media_type == YAML:
-            return Response(code, yaml.safe_dump(json.loads(body)).encode(), YAML)
+            return Response(code, load("yaml").safe_dump(json.loads(body)).encode(), YAML)
         return Response(code, body + b"\n")
 
     def _view(self, obj: Json) -> Json:
