@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 
 from harness.api import Api
@@ -16,7 +17,7 @@ from harness.report.history import History
 from harness.report.redaction import Redactor
 from harness.report.requests import WRITES, is_own, remark_on
 from harness.report.states import present_obstacles, why_pending
-from harness.report.tracebacks import without_library_frames
+from harness.report.tracebacks import in_one_line, without_library_frames
 
 LAST_REQUESTS = 12
 LAST_REFUSALS = 5
@@ -100,9 +101,15 @@ def _faults(api: Api, history: History) -> list[str]:
 
 
 def _notes(log: ActionLog, redact: Redactor) -> list[str]:
-    """Log lines don't crowd out starts and ends, and the latest traceback is shown however long ago it was."""
+    """Log lines don't crowd out starts and ends, and the latest traceback is shown however long ago it was.
+
+    A log line that repeats, as a timer's does, is shown once, at its last time.
+    """
     notes = [note for note in log.notes if note.program and note.event != "fault"]
     logged = [note for note in notes if note.event == "log"]
+    counts = Counter((note.program, note.text) for note in logged)
+    latest = {(note.program, note.text): note for note in logged}
+    logged = [note for note in logged if latest[note.program, note.text] is note]
     events = [note for note in notes if note.event != "log"]
     whole = next((note for note in reversed(notes) if "\n" in note.text.strip()), None)
     shown = {id(note) for note in (*logged[-LAST_LOG_LINES:], *events[-LAST_PROGRAM_EVENTS:], whole)}
@@ -110,10 +117,11 @@ def _notes(log: ActionLog, redact: Redactor) -> list[str]:
     for note in notes:
         if id(note) in shown:
             text = redact(note.text).strip()  # Before it is cut, as half of a secret would not be known for one.
-            first, *others = map(_cut, without_library_frames(text).split("\n"))
-            if others and note is not whole:
-                first, others = f"{first} ... {others[-1]}", []
+            text = without_library_frames(text) if note is whole else in_one_line(text)
+            first, *others = map(_cut, text.split("\n"))
             event = "" if note.event == "log" else f"[{note.event}] "
+            if note.event == "log" and (count := counts[note.program, note.text]) > 1:
+                first += f" ({count} times)"
             elapsed = format_duration((note.time - log.clock.start).total_seconds())
             lines.append(f"  +{elapsed}  {note.program}  {event}{first}".rstrip())
             lines += [f"      {line}" for line in others if line]

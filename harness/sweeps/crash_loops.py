@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from harness.core.clock import format_duration
 from harness.core.log import ActionLog, Note
+from harness.report.tracebacks import without_library_frames
 
 
 class CrashLoop(AssertionError):
@@ -37,9 +38,8 @@ class StruckProgram:
         deaths = self._late_deaths()
         if len(deaths) > self.deaths_allowed:
             span = format_duration(self.log.clock.elapsed - self.faults_end)
-            raise CrashLoop(
-                f"{self.name} has died {len(deaths)} times in the {span} since the fault\n{deaths[-1].text}"
-            )
+            last = without_library_frames(deaths[-1].text)
+            raise CrashLoop(f"{self.name} has died {len(deaths)} times in the {span} since the fault\n{last}")
 
     def _late_deaths(self) -> list[Note]:
         start = self.log.clock.start

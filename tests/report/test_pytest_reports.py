@@ -96,6 +96,14 @@ def test_chatter(cluster):
     cluster.advance("10m")
     raise AssertionError("on purpose")
 
+def test_deaths(cluster):
+    def lister():
+        client.CoreV1Api().list_node()
+
+    cluster.start(lister, restarts=True).disconnect()
+    cluster.advance("15s")
+    raise AssertionError("on purpose")
+
 @pytest.mark.parametrize("shape", ["text", "dict"])
 def test_compared(cluster, shape):
     value = "Zq7" * 30 + "-Zq7Zq7"
@@ -162,6 +170,14 @@ def test_a_programs_chatter_leaves_its_start_and_its_own_frames_in_sight(suite):
     assert 'client.CoreV1Api().read_namespaced_pod("absent", "default")\n' in section
     assert "site-packages" not in section
     assert max(map(len, section.splitlines())) < 300
+    assert section.count("... (50 times)") == 1
+
+
+def test_a_death_is_shown_by_the_users_frames_and_the_exception(suite):
+    section = section_of(suite, "test_deaths")
+    assert "+0s  lister  [crash] urllib3.exceptions.MaxRetryError: " in section
+    assert section.count("Traceback") == section.count('File "') == 1
+    assert "client.CoreV1Api().list_node()" in section
 
 
 def test_what_pytest_leaves_of_a_secret_is_hidden(suite):
