@@ -83,6 +83,10 @@ class Programs:
         else:
             program.restart()
 
+    def take_down(self, peer: Peer, length: float) -> None:
+        """As `crash`, but the next start comes only after so many seconds."""
+        self._behind(peer)._take_down(length)
+
     def lives_of(self, peer: Peer) -> int:
         """How often a program has been started."""
         return self._behind(peer)._lives

@@ -137,6 +137,15 @@ class Program:
         )
         self._processes = [*(each for each in self._processes if not each.has_ended), process]
 
+    def _take_down(self, length: float) -> None:
+        """Kill it, and start it again after so many seconds. This may be inside a write, so it unwinds only later."""
+        if not self.is_running:
+            return
+        if not self._process.is_stopping:
+            self._next_start = self._runtime.loop.call_later(length, self._begin)
+        self._note("kill")
+        self._process.kill()
+
     def _let_it_react(self) -> None:
         if not self._runtime.loop.holds:  # Inside a reaction, its turn comes later in the same `settle`.
             self._process.run_alone()

@@ -76,6 +76,10 @@ def _kill(scene: Scene) -> None:
     raise ScriptedException(Crash(), takes_effect=True)
 
 
+def _take_down(scene: Scene) -> None:
+    scene.wiring.look_up("programs.take_down")(scene.peer, scene.length)
+
+
 def _hold_back(scene: Scene) -> Any:
     assert scene.action is not None
     return delaying(scene.length)(scene.action)
@@ -153,6 +157,9 @@ FAULTS = {
         Fault("watch-end", "the watch ends", _is_watch, _watch_ending_with()),
         Fault("watch-expired", "the watch expires with 410", _is_watch, _watch_ending_with(_EXPIRED)),
         Fault("crash", "killed after the write", _can_crash, _kill),
+        Fault(
+            "down", "killed, and down for {}", lambda target: target.brings_step, _take_down, 30, is_for_programs=True
+        ),
         # Longer than the usual timeouts and leases, and shorter than the minute after which a server gives up.
         Fault("slow", "held back for {}", _can_be_slow, _hold_back, 45, is_for_programs=True),
         Fault(

@@ -24,6 +24,7 @@ from harness.model.frozen import Json
 from harness.sweeps.convergence import Baseline
 from harness.sweeps.crash_loops import StruckProgram, deaths_in
 from harness.sweeps.faults import FAULTS, Scene
+from harness.sweeps.hindsight import Noted, complete
 from harness.sweeps.kopf_limits import has_stalled, spare_kopf
 from harness.sweeps.run import Run, Strike
 from harness.sweeps.snapshots import Snapshot
@@ -33,6 +34,7 @@ from harness.sweeps.targets import (
     Aim,
     Target,
     call_stack,
+    lasting_name,
     names_version,
     subject_of,
 )
@@ -70,7 +72,14 @@ class _Site:
     steps: list[Action] = field(default_factory=list)
     """The test's own writes."""
     scanned: int = 0
-    noted: list[tuple[Target, Action | None]] = field(default_factory=list)
+    noted: list[Noted] = field(default_factory=list)
+    names: dict[str, str] = field(default_factory=dict)
+
+    def name_of(self, peer: Peer) -> str:
+        """By which faults are aimed at it."""
+        if peer.program not in self.names:
+            self.names[peer.program] = lasting_name(self.wiring.api, peer.program)
+        return self.names[peer.program]
 
     def count_steps(self) -> int:
         entries = self.wiring.runtime.log.entries
@@ -145,7 +154,7 @@ class Injector:
             StruckProgram(name, site.wiring.runtime.log, site.faults_end or 0, _DEATHS_PER_FAULT * len(self.struck))
             for site in self._sites
             for name in site.struck_programs
-            if name not in self._dying_anyway
+            if site.names[name] not in self._dying_anyway
         ]
         suspects = [program for program in programs if program.is_suspect]
         if not (suspects or self._takes_snapshots or self._baseline):
@@ -168,13 +177,14 @@ class Injector:
             raise ScriptedException(Crash())
         network, verb = wiring.gateway.network, action.point.removeprefix("api.")
         peer = network.request.peer if network.request and action.program else None
-        program = None if peer is None else peer.program
+        program = None if peer is None else site.name_of(peer)
         meaning = (program, verb, action.kind, action.subresource)
         place = "/".join(filter(None, (action.namespace, action.name, action.subresource)))
+        steps = site.count_steps()
         target = Target(
             self._next_aim(*meaning),
             " ".join(filter(None, (verb, action.kind, place, program and f"by {program}"))),
-            (meaning, site.count_steps(), call_stack()),
+            (meaning, steps, call_stack()),
             subject_of(action),
             is_conditional=names_version(action),
             is_supervised=wiring.supervisor.is_running,
@@ -187,7 +197,8 @@ class Injector:
             target.fills_new_cache = key[2] > 1 and key not in self._cached_lists
             self._cached_lists.add(key)
         self._requests += 1
-        strike = self._note(site, target, action, Aim(None, None, None, None, self._requests))
+        site.noted.append(Noted(target, action, steps))
+        strike = self._note(target, Aim(None, None, None, None, self._requests))
         if strike is None:
             return None
         scene = partial(Scene, wiring, _kind_of(wiring), action, peer, wiring.api.version)
@@ -195,17 +206,19 @@ class Injector:
 
     def _on_event(self, site: _Site, peer: Peer, kind: Kind, obj: Json) -> None:
         wiring, metadata = site.wiring, obj["metadata"]
-        cause = wiring.api.cause
-        origin = cause and (cause.program or cause.actor, cause.point, cause.subresource)
+        program, cause, steps = site.name_of(peer), wiring.api.cause, site.count_steps()
+        origin = cause and (site.names.get(cause.program or "") or cause.actor, cause.point, cause.subresource)
         place = "/".join(filter(None, (metadata.get("namespace"), metadata.get("name"))))
         target = Target(
-            self._next_aim(peer.program, EVENT, kind.kind, None),
-            f"the news for {peer.program} of "
+            self._next_aim(program, EVENT, kind.kind, None),
+            f"the news for {program} of "
             + (f"{cause.point} {cause.describe()}" if cause else f"a change to {kind.kind} {place}"),
-            (peer.program, kind.kind, origin, site.count_steps()),
+            (program, kind.kind, origin, steps),
             cause and subject_of(cause),
         )
-        if strike := self._note(site, target, cause):
+        if cause is not None:
+            site.noted.append(Noted(target, cause, steps, metadata.get("uid")))
+        if strike := self._note(target):
             scene = partial(Scene, wiring, kind, None, peer, int(metadata["resourceVersion"]) - 1)
             self._strike(site, strike, target, cause, scene)
 
@@ -214,19 +227,22 @@ class Injector:
         self._counts[meaning] += 1
         return Aim(*meaning, self._counts[meaning])
 
-    def _note(self, site: _Site, target: Target, action: Action | None, alias: Aim | None = None) -> Strike | None:
+    def _note(self, target: Target, alias: Aim | None = None) -> Strike | None:
         """Returns the strike that is aimed at it, if there is one."""
         self.targets.append(target)
-        site.noted.append((target, action))
         return next((strike for strike in self.unstruck if strike.aim in (target.aim, alias)), None)
 
     def _strike(
         self, site: _Site, strike: Strike, target: Target, action: Action | None, scene_for: Callable[[float], Scene]
     ) -> Any:
-        fault, runtime, program = FAULTS[strike.fault], site.wiring.runtime, target.aim.program
+        fault, runtime = FAULTS[strike.fault], site.wiring.runtime
         scene = scene_for(fault.length if strike.length is None else strike.length)
+        program = None if scene.peer is None else scene.peer.program
         # A name may have been written by hand, and threads may bring another request to this place.
-        supposed = replace(target, wrote=target.aim.verb in WRITES, is_listed_from_cache=program is not None)
+        is_program = program is not None
+        supposed = replace(
+            target, wrote=target.aim.verb in WRITES, is_listed_from_cache=is_program, brings_step=is_program
+        )
         if not fault.can_strike(supposed):
             return None
         self.unstruck.remove(strike)
@@ -284,21 +300,11 @@ class Injector:
         """Note what only hindsight shows, and let go of the cluster."""
         self._sites.remove(site)
         site.count_steps()
-        self.died.update(note.program for note in deaths_in(site.wiring.runtime.log))
-        kopfs = [(target, action) for target, action in site.noted if target.is_by_kopf and action is not None]
+        self.died.update(site.names.get(note.program, note.program) for note in deaths_in(site.wiring.runtime.log))
+        kopfs = [(each.target, each.action) for each in site.noted if each.target.is_by_kopf]
         spare_kopf(kopfs)
         self.has_stalled_kopf |= has_stalled(kopfs)
-        watched = {(target.aim.program, target.aim.kind) for target, _ in site.noted if target.is_event}
-        listed = {(program, kind) for program, kind, _ in self._cached_lists} - watched
-        for target, action in site.noted:
-            if action is None:
-                continue
-            if not target.is_event:
-                target.wrote = target.aim.verb in WRITES and not action.failed
-                target.is_listed_from_cache = (target.aim.program, target.aim.kind) in listed
-            elif action.actor == TEST_ACTOR:
-                later = next((step for step in site.steps if step.time > action.time), None)
-                target.until_next_step = None if later is None else (later.time - action.time).total_seconds()
+        complete(site.noted, site.steps, {(program, kind) for program, kind, _ in self._cached_lists})
 
 
 def _waits_on_clock(wiring: Wiring) -> bool:

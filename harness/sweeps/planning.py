@@ -97,9 +97,9 @@ class Planner:
             fault = FAULTS[name]
             if fault.can_strike(target):
                 yield Strike(name, target.aim)
-                gap = target.until_next_step
+                gap = target.state_lasts
                 if name == "disconnect" and gap and fault.length <= gap <= _LONGEST_DISCONNECT:
-                    yield Strike(name, target.aim, round(gap + fault.length))  # It misses a state of the test's whole.
+                    yield Strike(name, target.aim, round(gap + fault.length))  # It misses that state whole.
 
     def _faults_for(self, target: Target) -> Iterable[str]:
         if self._options.faults is not None:

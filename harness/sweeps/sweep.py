@@ -306,9 +306,9 @@ def _may_be_early(trial: Trial, outcome: Outcome) -> bool:
 
 
 def _programs_hint(options: FaultOptions, targets: Sequence[Target]) -> str:
-    if any(target.aim.program for target in targets) or not {"crash", "stale"} & set(options.faults or ()):
+    if any(target.aim.program for target in targets) or not {"crash", "down", "stale"} & set(options.faults or ()):
         return ""
-    return "\ncrash and stale strike code that cluster.start runs; crash also strikes a write inside cluster.run"
+    return "\ncrash, down and stale strike code that cluster.start runs; crash also strikes a write inside cluster.run"
 
 
 def _kinds_named(spellings: Sequence[str], targets: Sequence[Target]) -> set[str]:

@@ -9,6 +9,7 @@ from dataclasses import KW_ONLY, dataclass
 from types import FrameType
 from typing import Any, NamedTuple
 
+from harness.api import Api
 from harness.core.action import Action
 from harness.model.frozen import dig
 
@@ -55,8 +56,10 @@ class Target:
     """Whether kopf itself makes it, and not one of its handlers."""
     spared: str | None = None
     """A fault that kopf does not survive here, whatever the operator does. It strikes only when asked for by name."""
-    until_next_step: float | None = None
-    """For an event of the test's own making, the seconds until the test's next change at a later time."""
+    brings_step: bool = False
+    """Whether it is how a running program would learn of a change that the test has made."""
+    state_lasts: float | None = None
+    """For an event, the seconds after which the state that it tells of is past, through no doing of its program."""
 
     @property
     def is_event(self) -> bool:
@@ -77,6 +80,18 @@ def subject_of(action: Action) -> Hashable:
     """Numbered and generated names count as one, and so do patches to the same fields."""
     name = dig(action.object, ("metadata", "generateName")) or action.name or ""
     return action.namespace, _NUMBERED.sub("#", str(name)), _outline(action.patch)
+
+
+def lasting_name(api: Api, program: str) -> str:
+    """A container goes by its workload, as its pod's name depends on chance and on the template."""
+    namespace, _, rest = program.partition("/")
+    pod_name, _, container = rest.partition("/")
+    pod = api.find("Pod", pod_name, namespace) if container else None
+    prefix = dig(pod, ("metadata", "generateName"))
+    if pod is None or not prefix:
+        return program
+    workload = prefix.removesuffix("-").removesuffix(f"-{pod.labels.get('pod-template-hash')}")
+    return f"{namespace}/{workload}/{container}"
 
 
 def call_stack() -> int:

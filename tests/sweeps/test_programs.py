@@ -12,7 +12,7 @@ import itertools, secrets, threading, time, uuid
 from contextlib import suppress
 from datetime import UTC, datetime
 import pytest
-from kubernetes import client
+from kubernetes import client, watch
 from harness import make
 
 sweep = pytest.mark.fault_sweep
@@ -70,13 +70,13 @@ def test_a_thread_dies(cluster):
     cluster.start(lambda: threading.Thread(target=ensure, args=["a"]).start())
     cluster.settle()
 
-def run_in_a_pod(cluster, main):
+def run_in_a_pod(cluster, main, workload=None):
     cluster.image("tool", runs=main)
     role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"}
     subjects = [{"kind": "ServiceAccount", "name": "default", "namespace": "default"}]
     cluster.apply({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRoleBinding",
                    "metadata": {"name": "all"}, "roleRef": role, "subjects": subjects})
-    cluster.apply(make.node("a"), make.pod("tool", image="tool", spec={"restartPolicy": "OnFailure"}))
+    cluster.apply(make.node("a"), workload or make.pod("tool", image="tool", spec={"restartPolicy": "OnFailure"}))
     cluster.advance("1s")
 
 @sweep(faults="crash")
@@ -91,6 +91,58 @@ def test_a_container_in_a_crash_loop(cluster):
 @sweep(faults="error")
 def test_a_container_that_dies_anyway(cluster):
     run_in_a_pod(cluster, lambda: create("Bad name"))
+
+@sweep(faults="error")
+def test_a_pod_with_a_new_name_in_each_run(cluster, tmp_path):
+    web = make.deployment("web", image="tool")
+    web["spec"]["template"]["metadata"]["annotations"] = {"folder": str(tmp_path)}
+    run_in_a_pod(cluster, lambda: (ensure("a"), time.sleep(86400)), web)
+    assert not cluster.list("Pod")[0]["status"]["containerStatuses"][0]["restartCount"]
+
+def notes_a_deletion(cluster, main):
+    cluster.apply(make.pod("p"))
+    cluster.start(main)
+    cluster.advance("1m")
+    cluster.delete("Pod", "p")
+    cluster.advance("1m")
+    assert ours(cluster) == ["gone"]
+
+@sweep(faults="down")
+def test_a_watcher_is_down(cluster):
+    def main():
+        for event in watch.Watch().stream(API().list_namespaced_pod, "default"):
+            if event["type"] == "DELETED":
+                ensure("gone")
+    notes_a_deletion(cluster, main)
+
+def polls(remembers):
+    has_seen = not remembers
+    while (pods := API().list_namespaced_pod("default").items) or not has_seen:
+        has_seen |= bool(pods)
+        time.sleep(25)
+    ensure("gone")
+
+@sweep(faults="down")
+def test_a_poller_is_down(cluster):
+    notes_a_deletion(cluster, lambda: polls(remembers=True))
+
+@sweep(faults="down")
+def test_nothing_to_forget(cluster):
+    notes_a_deletion(cluster, lambda: polls(remembers=False))
+
+@sweep(faults="disconnect", kinds="Job")
+def test_a_state_that_the_cluster_ends(cluster):
+    def main():
+        for event in watch.Watch().stream(client.BatchV1Api().list_namespaced_job, "default"):
+            if event["object"].status.succeeded:
+                ensure("done")
+    cluster.image("*", runs_for="1m")
+    template = {"spec": make.pod("p", spec={"restartPolicy": "Never"})["spec"]}
+    cluster.apply(make.node("a"), {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "j"},
+                                   "spec": {"ttlSecondsAfterFinished": 120, "template": template}})
+    cluster.start(main)
+    cluster.advance("5m")
+    assert ours(cluster) == ["done"]
 
 def retries_after_a_minute():
     while True:
@@ -275,6 +327,7 @@ def suite(folder):
         ("test_a_container", "2 runs, 1 fault struck"),
         ("test_a_container_that_dies_anyway", "3 runs, 2 faults struck"),
         ("test_true_only_for_a_time", "2 runs, 1 fault struck"),
+        ("test_nothing_to_forget", "2 runs, 1 fault struck"),
         ("test_polls", "3 runs, 2 faults struck, 18 repeated requests left out"),
         ("test_plain_code_on_request", "3 runs, 2 faults struck"),
         ("test_a_second_fault_follows_an_acceptable_end", "3 runs, 2 raised an acceptable exception, 3 faults struck"),
@@ -295,6 +348,10 @@ def test_a_sweep_that_passes_says_what_it_did(suite, test, headline):
         ("test_crash_loop", "409.*crash@my%20tool:create:ConfigMap:1"),
         ("test_a_container_in_a_crash_loop", "CrashLoop: default/tool/.* has died . times in .*AlreadyExists"),
         ("test_harm_after_the_last_wait", "assert 2 == 1.*lost-response@retries_after_a_minute:create:Secret:1,wait=1"),
+        ("test_a_pod_with_a_new_name_in_each_run", "--kube-replay=error@default/web/.*:create:ConfigMap:1"),
+        ("test_a_watcher_is_down", "1 of 2 runs failed.*down@main:event:Pod:1,wait=2  killed, and down for 30s"),
+        ("test_a_poller_is_down", "1 of 2 runs failed.*down@.*:list:Pod:4"),
+        ("test_a_state_that_the_cluster_ends", "disconnect=150s@main:event:Job:"),
         ("test_a_thread_dies", "1 of 2 runs failed.*500.*raised by the thread"),
         ("test_reads_its_cache_after_its_write", "assert 3 == 1.*stale@main:create:Secret:1"),
         ("test_distinct_first", "1 of 3 runs failed.*4 left out by the budget.*error@create:ConfigMap:1"),
@@ -318,6 +375,12 @@ def test_a_sweep_that_passes_says_what_it_did(suite, test, headline):
 )
 def test_a_failed_sweep_says_why(suite, test, text):
     assert re.search(text, suite.texts[test], re.DOTALL), suite.texts[test]
+
+
+def test_a_crash_loop_is_shown_without_the_frames_of_libraries(suite):
+    shown = suite.texts["test_a_container_in_a_crash_loop"].rpartition("has died")[2]
+    assert "in create\n" in shown
+    assert "site-packages" not in shown
 
 
 def test_a_long_sweep_shows_its_progress(suite):

@@ -154,6 +154,9 @@ class ContainerProgram(Program):
             self._note("kill")
             self._process.kill()
 
+    def _take_down(self, length: float) -> None:
+        self.kill_without_waiting()
+
     def _main(self) -> Any:
         self._process.state.add(Interpreter(self._container, getattr(self._entrypoint, "__name__", "")))
         for package in PACKAGES:  # Or the last container to log in would have all others use its token.
