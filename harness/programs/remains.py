@@ -23,7 +23,10 @@ _MOST_THROWS = 50
 
 
 def has_code_left(task: asyncio.Task[Any]) -> bool:
-    return getattr(task.get_coro(), "cr_frame", None) is not None
+    code = task.get_coro()
+    if hasattr(code, "cr_frame"):
+        return code.cr_frame is not None
+    return not task.cancelling()  # Such as the task by which asyncio closes a generator that was dropped.
 
 
 def end_tasks(tasks: Sequence[asyncio.Task[Any]]) -> None:

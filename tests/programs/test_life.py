@@ -84,6 +84,30 @@ def test_after_a_kill_it_makes_no_request(cluster, function):
     assert (recorded(cluster), program.is_running) == (["began"], False)
 
 
+def test_a_kill_also_ends_the_clean_up_of_a_dropped_generator(cluster):
+    ended = []
+
+    async def numbers():
+        try:
+            yield 1
+        finally:
+            try:
+                while True:
+                    with contextlib.suppress(asyncio.CancelledError):
+                        await asyncio.sleep(60)
+            except BaseException as error:
+                ended.append(type(error).__name__)
+
+    async def main():
+        await anext(numbers())
+        await asyncio.sleep(3600)
+
+    program = cluster.start(main)
+    cluster.settle()
+    program.kill()
+    assert ended == ["Killed"]  # And not later, by the collector.
+
+
 @SHAPES
 def test_closing_the_cluster_stops_it(function):
     with Cluster() as cluster:
