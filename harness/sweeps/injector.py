@@ -56,6 +56,8 @@ class Struck:
     fault: str
     meaning: str
     target: Target
+    wait: int
+    """The test's wait in which it struck, or the next one."""
 
     def __str__(self) -> str:
         return f"{self.meaning}, at {self.target}"
@@ -188,6 +190,7 @@ class Injector:
             subject_of(action),
             is_conditional=names_version(action),
             is_supervised=wiring.supervisor.is_running,
+            is_by_drain=network.request is None and verb != "exec",
             is_on_clock=network.client_can_wait and _waits_on_clock(wiring),
         )
         if program and network.request and network.request.headers.get("user-agent", "").startswith("kopf/"):
@@ -246,7 +249,8 @@ class Injector:
         if not fault.can_strike(supposed):
             return None
         self.unstruck.remove(strike)
-        self.struck.append(Struck(fault.name, fault.description.format(format_duration(scene.length)), target))
+        meaning = fault.description.format(format_duration(scene.length))
+        self.struck.append(Struck(fault.name, meaning, target, self.waits + 1))
         runtime.log.note(program or "", "fault", f"{fault.name}: {self.struck[-1]}")
         if program is not None:
             site.struck_programs.append(program)

@@ -43,6 +43,7 @@ class Planner:
         self._options = options
         self._kinds = kinds
         self._clean = clean
+        self._is_only_a_drain = all(target.is_by_drain for target in clean)
         self._clean_counts = Counter((target.situation, target.subject) for target in clean)
         self._seconds: list[tuple[tuple[Strike, Strike], Target, bool]] = []
 
@@ -89,6 +90,8 @@ class Planner:
         return sorted(candidates, key=lambda candidate: candidate.rank)
 
     def _is_wanted(self, target: Target) -> bool:
+        if target.is_by_drain and not self._is_only_a_drain:
+            return False  # It gives up at the first error, which says nothing about the code under test.
         verb = "watch" if target.is_event else target.aim.verb
         return verb in self._options.verbs and (not self._kinds or str(target.aim.kind).lower() in self._kinds)
 

@@ -287,11 +287,26 @@ class Sweep:
         for _ in range(_CLEAN_REPEATS):
             yield from self._repeat_clean(clean)
         for group in list(self.findings.groups.values())[known:_MOST_REPLAYS]:
-            _, outcome = yield from self._repeat(group.failures[0].run, is_shown=True)
+            trial, outcome = yield from self._repeat(group.failures[0].run, is_shown=True)
             if outcome.error is None:
                 group.remark = (
                     "it passed when it was replayed, so it also depends on the timing of threads or on chance"
                 )
+            elif (yield from self._needs_overlap(trial)):
+                group.remark = (
+                    "the first of these passes if the program recovers before the test goes on, so the harm needs "
+                    "the test's next step. If that step may count on the program being done, wait for it with run_until"
+                )
+
+    def _needs_overlap(self, failed: Trial) -> Trials[bool]:
+        """Whether the failure goes away if the wait in which a fault struck is longer too."""
+        run, injector = failed.run, failed.injector
+        waits = {struck.wait for struck in injector.struck if struck.target.aim.program is not None}
+        early = {wait for wait in waits if wait < injector.waits} - set(run.longer_waits)
+        if not early:
+            return False
+        trial, outcome = yield from self._repeat(replace(run, longer_waits=tuple(sorted({*run.longer_waits, *early}))))
+        return outcome.error is None and not trial.injector.unstruck
 
 
 def _may_be_early(trial: Trial, outcome: Outcome) -> bool:

@@ -52,6 +52,8 @@ class Target:
     """Whether its program knows this kind by lists from the server's cache, and by no watch."""
     fills_new_cache: bool = False
     """Whether it is the first list of its kind from the server's cache since its program was restarted."""
+    is_by_drain: bool = False
+    """Whether the test's own `drain()` makes it, which acts as a client."""
     is_by_kopf: bool = False
     """Whether kopf itself makes it, and not one of its handlers."""
     spared: str | None = None

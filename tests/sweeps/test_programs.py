@@ -144,6 +144,21 @@ def test_a_state_that_the_cluster_ends(cluster):
     cluster.advance("5m")
     assert ours(cluster) == ["done"]
 
+@sweep(faults="error")
+def test_a_drain_is_the_tests_own(cluster):
+    cluster.apply(make.node("a"))
+    cluster.start(lambda: ensure("a"))
+    cluster.settle()
+    cluster.node("a").drain()
+
+@sweep(faults="slow")
+def test_a_step_overtakes_the_program(cluster):
+    cluster.start(lambda: ensure("a", by="program"))
+    cluster.advance("1s")
+    cluster.apply(make.config_map("a"))
+    cluster.advance("1s")
+    assert cluster.get("ConfigMap", "a").get("data")
+
 def retries_after_a_minute():
     while True:
         with suppress(client.ApiException):
@@ -328,6 +343,7 @@ def suite(folder):
         ("test_a_container_that_dies_anyway", "3 runs, 2 faults struck"),
         ("test_true_only_for_a_time", "2 runs, 1 fault struck"),
         ("test_nothing_to_forget", "2 runs, 1 fault struck"),
+        ("test_a_drain_is_the_tests_own", "2 runs, 1 fault struck"),
         ("test_polls", "3 runs, 2 faults struck, 18 repeated requests left out"),
         ("test_plain_code_on_request", "3 runs, 2 faults struck"),
         ("test_a_second_fault_follows_an_acceptable_end", "3 runs, 2 raised an acceptable exception, 3 faults struck"),
@@ -352,6 +368,7 @@ def test_a_sweep_that_passes_says_what_it_did(suite, test, headline):
         ("test_a_watcher_is_down", "1 of 2 runs failed.*down@main:event:Pod:1,wait=2  killed, and down for 30s"),
         ("test_a_poller_is_down", "1 of 2 runs failed.*down@.*:list:Pod:4"),
         ("test_a_state_that_the_cluster_ends", "disconnect=150s@main:event:Job:"),
+        ("test_a_step_overtakes_the_program", "passes if the program recovers before the test goes on"),
         ("test_a_thread_dies", "1 of 2 runs failed.*500.*raised by the thread"),
         ("test_reads_its_cache_after_its_write", "assert 3 == 1.*stale@main:create:Secret:1"),
         ("test_distinct_first", "1 of 3 runs failed.*4 left out by the budget.*error@create:ConfigMap:1"),
@@ -381,6 +398,10 @@ def test_a_crash_loop_is_shown_without_the_frames_of_libraries(suite):
     shown = suite.texts["test_a_container_in_a_crash_loop"].rpartition("has died")[2]
     assert "in create\n" in shown
     assert "site-packages" not in shown
+
+
+def test_a_failure_that_needs_no_overlap_has_no_such_remark(suite):
+    assert "before the test goes on" not in suite.texts["test_a_watcher_is_down"]
 
 
 def test_a_long_sweep_shows_its_progress(suite):
