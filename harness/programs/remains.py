@@ -41,9 +41,23 @@ def end_tasks(tasks: Sequence[asyncio.Task[Any]]) -> None:
                     cast("Any", task.get_coro()).throw(Killed())
             task.add_done_callback(_retrieve_exception)
             task.cancel()
-    for coroutine in _unstarted_young_coroutines():
-        if id(coroutine) not in earlier:
-            coroutine.close()
+    close_unstarted([each for each in _unstarted_young_coroutines() if id(each) not in earlier])
+
+
+def held_coroutines(loop: asyncio.AbstractEventLoop) -> list[Any]:
+    """Those that a loop's tasks have in their variables, to await them later."""
+    held: list[Any] = []
+    for task in asyncio.all_tasks(loop):
+        code: object = task.get_coro()
+        while type(code) is CoroutineType:
+            held += filter(_is_unstarted, gc.get_referents(code))
+            code = code.cr_await
+    return held
+
+
+def close_unstarted(coroutines: Sequence[Any]) -> None:
+    for coroutine in filter(_is_unstarted, coroutines):
+        coroutine.close()
 
 
 def silence(loop: asyncio.AbstractEventLoop) -> None:
@@ -54,8 +68,11 @@ def silence(loop: asyncio.AbstractEventLoop) -> None:
 
 
 def _unstarted_young_coroutines() -> list[Any]:
-    young = (each for each in gc.get_objects(generation=0) if type(each) is CoroutineType)
-    return [each for each in young if inspect.getcoroutinestate(each) == inspect.CORO_CREATED]
+    return [each for each in gc.get_objects(generation=0) if type(each) is CoroutineType and _is_unstarted(each)]
+
+
+def _is_unstarted(value: object) -> bool:
+    return type(value) is CoroutineType and inspect.getcoroutinestate(value) == inspect.CORO_CREATED
 
 
 def _retrieve_exception(task: asyncio.Task[Any]) -> None:

@@ -15,7 +15,7 @@ from harness.core.clock import MICROS
 from harness.core.virtual_time.timekeeper import Reason, Timekeeper, Wait, current_timekeeper, micros_in
 from harness.programs.ordering import OrderedFuture, OrderedTask, Requests
 from harness.programs.private_state import PrivateState
-from harness.programs.remains import end_tasks, has_code_left, silence
+from harness.programs.remains import close_unstarted, end_tasks, has_code_left, held_coroutines, silence
 from harness.programs.turns import Killed, Owner, Seat, Turns
 
 _MONOTONIC_ORIGIN = 2**25 * MICROS
@@ -64,6 +64,7 @@ class ProgramThread(Timekeeper):
         self._kills = 0
         self._is_submitting = False
         self._failed_tasks: list[asyncio.Task[Any]] = []
+        self._unawaited: list[Any] = []
 
     @property
     def is_inside_cluster(self) -> bool:
@@ -72,6 +73,8 @@ class ProgramThread(Timekeeper):
     def check_alive(self) -> None:
         if not self.process.is_killed:
             return
+        if not self._kills and (loop := asyncio._get_running_loop()) is not None:
+            self._unawaited = held_coroutines(loop)  # The rest of this pass may cancel their tasks.
         self._kills += 1
         if self._kills > _MOST_KILLS:
             self.seat.is_over = True
@@ -199,7 +202,9 @@ class ProgramThread(Timekeeper):
 
     def _unwind(self, loop: BaseEventLoop, is_at_rest: bool) -> None:
         tasks = [task for task in asyncio.all_tasks(loop) - self.spared_tasks if has_code_left(task)]
+        unawaited, self._unawaited = [*self._unawaited, *held_coroutines(loop)], []
         end_tasks(tasks)
+        close_unstarted(unawaited)
         if self.leave is not None:
             self.leave()
             loop.call_soon(int)

@@ -3,11 +3,13 @@
 import asyncio
 import contextlib
 import functools
+import gc
 import os
 import signal
 import sys
 import threading
 import time
+import warnings
 
 import pytest
 from kubernetes import client, watch
@@ -106,6 +108,30 @@ def test_a_kill_also_ends_the_clean_up_of_a_dropped_generator(cluster):
     cluster.settle()
     program.kill()
     assert ended == ["Killed"]  # And not later, by the collector.
+
+
+def test_a_kill_leaves_no_coroutine_to_warn_that_it_was_never_awaited(cluster):
+    async def later(work):
+        await asyncio.sleep(60)
+        await work
+
+    async def start_up(tasks):
+        try:
+            time.sleep(60)
+        finally:
+            tasks.pop().cancel()
+
+    async def main():
+        tasks = []
+        tasks += [asyncio.create_task(start_up(tasks)), asyncio.create_task(later(asyncio.sleep(1)))]
+        await tasks[0]
+
+    program = cluster.start(main)
+    cluster.settle()
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        program.kill()
+        gc.collect()
+    assert [str(each.message) for each in caught if "never awaited" in str(each.message)] == []
 
 
 @SHAPES
