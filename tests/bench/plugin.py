@@ -74,7 +74,7 @@ def run_seconds(folder, test):
 def one_test_ratio():
     """In turns, so that both meet the same noise. The first pair compiles the bytecode, and is left out."""
     with tempfile.TemporaryDirectory() as folder:
-        pairs = [(run_seconds(folder, ONE_TEST), run_seconds(folder, EMPTY_TEST)) for _ in range(12)]
+        pairs = [(run_seconds(folder, ONE_TEST), run_seconds(folder, EMPTY_TEST)) for _ in range(41)]
     one, empty = map(statistics.median, zip(*pairs[1:], strict=True))
     print(f"a run of one test {one:.2f} s, an empty run {empty:.2f} s")
     return one / empty
