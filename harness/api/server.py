@@ -10,7 +10,7 @@ from typing import Any
 
 from harness.api import errors
 from harness.api.access.control import AccessControl
-from harness.api.admission import BUILT_IN, AdmissionChain, configurations
+from harness.api.admission import AdmissionChain, built_in_steps, configurations
 from harness.api.admission.chain import mutate
 from harness.api.bodies import read_object
 from harness.api.call import Call
@@ -55,7 +55,7 @@ class ApiServer:
         self.definitions = Definitions(runtime.clock, self.kinds, self.store, self.update_itself, self._convert)
         self.lister = Lister(self.store)
         self.access = AccessControl(self.store, runtime.log.entries.limit)
-        self.admission = AdmissionChain(BUILT_IN, self.store.has_objects)
+        self.admission = AdmissionChain(built_in_steps, self.store.has_objects)
         self.containers: Containers | None = None
         self.usage: Usage = lambda pod: None
         self.placeholders: dict[tuple[str, str, str], list[str]] = {}

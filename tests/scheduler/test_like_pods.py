@@ -8,11 +8,33 @@ from harness import Cluster, SchedulerPlugin, make
 from tests.scheduler.helpers import CLASSES, ZONE, away_from
 
 NODES = [f"node-{index}" for index in range(7)]
-MOST_ALLOCATED = {
-    "profiles": [
-        {"pluginConfig": [{"name": "NodeResourcesFit", "args": {"scoringStrategy": {"type": "MostAllocated"}}}]}
-    ]
-}
+SHAPE = {"shape": [{"utilization": 0, "score": 3}, {"utilization": 40, "score": 10}, {"utilization": 100, "score": 0}]}
+BY_ZONE = {"maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "ScheduleAnyway"}
+
+
+def scoring(**strategy):
+    return {"pluginConfig": [{"name": "NodeResourcesFit", "args": {"scoringStrategy": strategy}}]}
+
+
+PROFILES = [
+    {},
+    scoring(type="MostAllocated"),
+    scoring(type="MostAllocated", resources=[{"name": "nvidia.com/gpu", "weight": 1}]),
+    scoring(type="RequestedToCapacityRatio", requestedToCapacityRatio=SHAPE),
+    {"plugins": {"filter": {"disabled": [{"name": "NodeResourcesFit"}]}}},
+    {"plugins": {"score": {"disabled": [{"name": "PodTopologySpread"}, {"name": "NodeResourcesFit"}]}}},
+    {"plugins": {"score": {"disabled": [{"name": "*"}]}}},
+    {
+        "pluginConfig": [
+            {"name": "PodTopologySpread", "args": {"defaultingType": "List", "defaultConstraints": [BY_ZONE]}}
+        ]
+    },
+]
+
+
+def config_for(seed):
+    head = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
+    return head | {"profiles": [PROFILES[seed % len(PROFILES)]]}
 
 
 class Onlooker(SchedulerPlugin):
@@ -44,8 +66,7 @@ CHOICES = {
 def history(seed, *plugins):
     """Runs of pods, each of which differs from the last in one way, with other changes in between."""
     rng = random.Random(seed)
-    config = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration", **MOST_ALLOCATED}
-    with Cluster(seed=seed, controllers=False, scheduler=config if seed % 2 else True) as cluster:
+    with Cluster(seed=seed, controllers=False, scheduler_config=config_for(seed)) as cluster:
         for plugin in plugins:
             cluster.install(plugin)
         cluster.apply(CLASSES, [random_node(rng, name) for name in NODES])
@@ -71,18 +92,20 @@ def history(seed, *plugins):
         return actions, scores, cluster.list("Pod")
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(len(PROFILES)))
 def test_like_pods_fare_as_if_each_were_the_first(seed):
     assert history(seed) == history(seed, Onlooker())
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(len(PROFILES)))
 def test_the_pods_of_workloads_are_spread_as_if_each_were_the_first(seed):
     def placements(*plugins):
-        with Cluster(seed=seed, agents=False) as cluster:
+        with Cluster(seed=seed, agents=False, scheduler_config=config_for(seed)) as cluster:
             for plugin in plugins:
                 cluster.install(plugin)
-            cluster.apply([make.node(name, cpu=2, zone="aab"[index % 3]) for index, name in enumerate(NODES)])
+            cluster.apply(
+                [make.node(name, cpu=2 + index % 2, zone="aab"[index % 3]) for index, name in enumerate(NODES)]
+            )
             cluster.apply(make.deployment("web", 25, cpu="250m"), make.deployment("db", 25, cpu="250m"))
             cluster.settle()
             return [(action.name, action.node, action.outcome) for action in cluster.actions.where("scheduler.score")]

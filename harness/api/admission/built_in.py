@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache, partial
+
 from harness.api import newer_fields
 from harness.api.access.signers import SIGNING_REQUESTS
 from harness.api.admission import (
@@ -12,7 +14,7 @@ from harness.api.admission import (
     service_accounts,
     unenforced,
 )
-from harness.api.admission.chain import OPERATIONS, WRITES, Step
+from harness.api.admission.chain import OPERATIONS, WRITES, Step, concerning
 from harness.api.admission.configurations import BINDINGS, MUTATING, VALIDATING
 from harness.api.write import AdmissionStep, Operation
 from harness.core.loading import deferred
@@ -81,5 +83,7 @@ BUILT_IN = (
     *(Step(None, resource, WRITES, unenforced.newer_fields, is_mutating=True) for resource in newer_fields.RESOURCES),
     Step(None, "apiservices.apiregistration.k8s.io", WRITES, unenforced.api_service),
 )
+built_in_steps = lru_cache(maxsize=1024)(partial(concerning, BUILT_IN))
+"""Those for one operation at one path, which all clusters share."""
 PLUGINS = (*dict.fromkeys(step.plugin for step in BUILT_IN if step.plugin), "ResourceQuota")
 """Those that can be switched off. The controller of quotas adds the steps of the last."""

@@ -38,17 +38,26 @@ class Matches(NamedTuple):
     validating: tuple[Step, ...]
 
 
+def concerning(steps: Iterable[Step], resource: str, subresource: str | None, operation: Operation) -> list[Step]:
+    suffix = "" if subresource is None else f"/{subresource}"
+    paths = {f"{resource}{suffix}", f"*{suffix}", f"{resource}/*", "*/*"}
+    return [step for step in steps if step.path in paths and operation in step.operations]
+
+
 class AdmissionChain:
     """The admission steps of one cluster."""
 
-    def __init__(self, steps: Iterable[Step], has_objects: Callable[[str], bool]) -> None:
+    def __init__(
+        self, built_in: Callable[[str, str | None, Operation], Sequence[Step]], has_objects: Callable[[str], bool]
+    ) -> None:
         self.switched_off: Collection[str] = ()
-        self._steps = list(steps)
+        self._built_in = built_in
+        self._added: list[Step] = []
         self._has_objects = has_objects
         self._matches: dict[tuple[str, str | None, Operation], Matches] = {}
 
     def add(self, step: Step) -> None:
-        self._steps.append(step)
+        self._added.append(step)
         self._matches.clear()
 
     def reconfigure(self) -> None:
@@ -63,9 +72,7 @@ class AdmissionChain:
     def matching(self, resource: str, subresource: str | None, operation: Operation) -> Matches:
         key = (resource, subresource, operation)
         if key not in self._matches:
-            suffix = "" if subresource is None else f"/{subresource}"
-            paths = {f"{resource}{suffix}", f"*{suffix}", f"{resource}/*", "*/*"}
-            steps = [step for step in self._steps if step.path in paths and operation in step.operations]
+            steps = [*self._built_in(*key), *concerning(self._added, *key)]
             steps = [step for step in steps if step.configured_by is None or self._has_objects(step.configured_by)]
             steps = [step for step in steps if step.plugin not in self.switched_off]
             mutating = [step for step in steps if step.is_mutating]

@@ -2,8 +2,8 @@
 
 Most pods are judged node by node: what the plugins make of a node follows from that node, the pods on it, and a few
 fields of the pod, its *shape*. So a pod is refused just as the last of its shape was, if nothing has changed since. And
-if that one was placed, only its node can have another score, except from the default spreading of a workload's
-pods, which alone is asked again. In any other case the cycle runs, so every answer is one that the plugins have given.
+if that one was placed, and there is room, only the scores by load can differ, on its node, and those of the default
+spreading of a workload's pods. In any other case the cycle runs, so every answer is one that the plugins have given.
 
 A default plugin that comes to read more of a pod, or more than one node, must be accounted for in `_shape_of`.
 """
@@ -16,7 +16,8 @@ from typing import Any
 from harness.core.action import Action
 from harness.model.pods import nominated_node
 from harness.scheduler.cache.cache import Cache
-from harness.scheduler.framework import Mask, NodeInfo
+from harness.scheduler.framework import NodeInfo, NodeTable
+from harness.scheduler.plugins.resources_fit import NodeResourcesFit
 from harness.scheduler.plugins.topology_spread import PodTopologySpread
 from harness.scheduler.scheduling.attempt import Attempt
 from harness.scheduler.scheduling.cycle import CycleResult, decide
@@ -63,26 +64,29 @@ class LikePods:
 
     def _after_placement(self, attempt: Attempt, last: CycleResult, scores: Scores, start: int) -> CycleResult:
         """The last pod's coming to its node is the only change."""
-        node = self._cache.table.rows[scores.winner]
+        profile, nodes = attempt.profile, self._cache.table
+        node = nodes.rows[scores.winner]
         load = node.load
         known, was_spread = self._scores_by_load.get(load), _SPREAD in scores.by_plugin
-        if known is not None and _is_spread(attempt, hard=False) == was_spread:
+        if _is_spread(attempt, hard=False) != was_spread or (known is None and _lacks_room_anywhere(attempt, nodes)):
+            outcome = self._decide_anew(attempt, start)
+            if outcome.scores is not None and outcome.diagnosis.feasible[node.row]:
+                self._scores_by_load[load] = outcome.scores.picked(node.row, profile.scoring_by_load)
+            return outcome
+        stale = [_SPREAD] if was_spread else []
+        if known is None:
+            stale += profile.scoring_by_load
+        else:
             scores.change(node.row, known)
-            if was_spread:
-                self._spread_again(attempt, scores, last.diagnosis.feasible)
-            self._repeat(attempt, last, start)
-            action = attempt.begin("score")
-            action.nodes = scores.action.nodes
-            scores.action = action
-            return last
-        outcome = self._decide_anew(attempt, start)
-        if outcome.scores is not None and outcome.diagnosis.feasible[node.row]:
-            self._scores_by_load[load] = outcome.scores.picked(node.row, attempt.profile.scoring_by_load)
-        return outcome
-
-    def _spread_again(self, attempt: Attempt, scores: Scores, feasible: Mask) -> None:
-        hook = next(hook for hook in attempt.profile.hooks["score"] if hook.name == _SPREAD)
-        scores.renew(_SPREAD, hook.call(attempt.pod, self._cache.table, feasible) * hook.weight, feasible)
+        if stale:
+            scores.renew(attempt, stale, nodes, last.diagnosis.feasible)
+        if known is None:
+            self._scores_by_load[load] = scores.picked(node.row, profile.scoring_by_load)
+        self._repeat(attempt, last, start)
+        action = attempt.begin("score")
+        action.nodes = scores.action.nodes
+        scores.action = action
+        return last
 
     def _decide_anew(self, attempt: Attempt, start: int) -> CycleResult:
         self._last = None
@@ -123,6 +127,11 @@ def _shape_of(attempt: Attempt, cache: Cache) -> Shape | None:
         spec.get("tolerations"),
         [container.get("image") for container in (*spec.get("initContainers", ()), *spec["containers"])],
     )
+
+
+def _lacks_room_anywhere(attempt: Attempt, nodes: NodeTable) -> bool:
+    plugin = attempt.profile.plugins.get(NodeResourcesFit.__name__)
+    return isinstance(plugin, NodeResourcesFit) and bool(plugin.filter_nodes(attempt.pod, nodes))
 
 
 def _is_spread(attempt: Attempt, *, hard: bool) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from random import Random
 from typing import Any, Generic, TypeVar, overload
 
@@ -75,9 +75,9 @@ class Scores:
         return {name: own if isinstance(own, int) else int(own.item(row)) for name, own in self.by_plugin.items()}
 
     def picked(self, row: int, plugins: Iterable[str]) -> dict[str, float]:
-        """Some plugins' scores for a node, as `change` takes them."""
-        scores = self.of(row)
-        return {name: scores[name] for name in plugins if name in scores}
+        """Some plugins' scores for a node, as `change` takes them. One number for all nodes can't change."""
+        columns = {name: self.by_plugin.get(name, 0) for name in plugins}
+        return {name: own.item(row) for name, own in columns.items() if not isinstance(own, int)}
 
     def best(self) -> list[int]:
         """The rows of the feasible nodes with the highest total, in order."""
@@ -116,9 +116,10 @@ class Scores:
             if not best:
                 self._best = _highest(self._totals)
 
-    def renew(self, plugin: str, column: Column, feasible: Mask) -> None:
-        """Replace all of one plugin's weighted scores."""
-        self.by_plugin[plugin] = column
+    def renew(self, attempt: Attempt, plugins: Container[str], nodes: NodeTable, feasible: Mask) -> None:
+        """Ask some of the plugins again, and keep what the others have said."""
+        hooks = [hook for hook in attempt.profile.hooks["score"] if hook.name in plugins]
+        _ask_plugins(attempt, hooks, nodes, feasible, self.by_plugin)
         self._totals = _totals(self.by_plugin.values(), len(feasible), feasible)
         self._best = _highest(self._totals)
 
@@ -156,7 +157,7 @@ def score(attempt: Attempt, nodes: NodeTable, feasible: Mask, count: int) -> Sco
     action.nodes = objects
     by_plugin: dict[str, Column | int] = {}
     try:
-        _ask_plugins(attempt, nodes, feasible, by_plugin)
+        _ask_plugins(attempt, attempt.profile.hooks["score"], nodes, feasible, by_plugin)
         if attempt.reactors.chains:
             _ask_reactors(attempt, nodes, action, by_plugin)
     except Failure as failure:
@@ -170,8 +171,10 @@ def _has_pre_score(attempt: Attempt) -> bool:
     return bool(hooks) and any(not hook.plugin.idle for hook in hooks)
 
 
-def _ask_plugins(attempt: Attempt, nodes: NodeTable, feasible: Mask, scores: dict[str, Column | int]) -> None:
-    for hook in attempt.profile.hooks["score"]:
+def _ask_plugins(
+    attempt: Attempt, hooks: Iterable[Hook], nodes: NodeTable, feasible: Mask, scores: dict[str, Column | int]
+) -> None:
+    for hook in hooks:
         if hook.is_built_in:
             own = hook.call(attempt.pod, nodes, feasible)
         elif hook.plugin.idle or hook.name in attempt.skipped:
