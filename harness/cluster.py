@@ -70,6 +70,8 @@ class Cluster:
             raise TypeError(f"seed must be an int, got {seed!r}")
         if not isinstance(pace, (int, float)) or not 0 <= pace < float("inf"):
             raise ValueError(f"pace is how many times faster than wall time the clock runs, or 0; got {pace!r}")
+        if isinstance(scheduler, (Mapping, str, PathLike)):
+            raise TypeError("scheduler is True or False; give a configuration as scheduler_config=")
         if authorization not in ("enforce", "audit"):
             raise ValueError(f'authorization is "enforce" or "audit", got {authorization!r}')
         if max_actions is not None and (type(max_actions) is not int or max_actions < 1):

@@ -179,3 +179,8 @@ def test_extenders_are_unsupported():
 def test_what_upstream_accepts_but_can_hardly_be_meant_warns(config, warning):
     with pytest.warns(NotSimulatedWarning, match=warning):
         explain(config)
+
+
+def test_a_configuration_given_as_the_switch_is_refused_and_not_ignored():
+    with pytest.raises(TypeError, match="give a configuration as scheduler_config="):
+        Cluster(scheduler="scheduler.yaml")
