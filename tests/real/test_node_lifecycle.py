@@ -103,8 +103,8 @@ def test_many_nodes_that_are_not_ready_are_tainted_at_the_real_pace():
             cluster.advance(seconds)
             time.sleep(seconds)
             theirs = tainted_by_zone(real.request("GET", "/api/v1/nodes")[1]["items"])
-            if theirs["a"] == [0]:  # The real one may taint a first node before it has counted the rest.
-                theirs["a"] = []
+            # The real one may taint a first node of a zone before it has counted the rest.
+            theirs = {zone: [] if times == [0] else times for zone, times in theirs.items()}
             assert tainted_by_zone(cluster.list("Node")) == theirs
             return theirs
 
