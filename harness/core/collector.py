@@ -9,6 +9,7 @@ from contextlib import contextmanager
 _FROZEN_BY_PYTHON = 1000
 """Python 3.12 freezes a few hundred objects of its own. A program that calls `gc.freeze` freezes far more."""
 _YOUNG_OBJECTS_OF_A_RUN = 50_000
+_RUNS_PER_FULL_COLLECTION = 200
 
 
 @contextmanager
@@ -33,6 +34,11 @@ def collecting_rarely() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*usual)
+
+
+def collect_after_run() -> None:
+    """The run's cluster is still young. Now and then the whole process is scanned, for those that outlived this."""
+    gc.collect(2 if gc.get_count()[2] >= _RUNS_PER_FULL_COLLECTION else 1)
 
 
 @contextmanager
